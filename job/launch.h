@@ -1,0 +1,30 @@
+// Which job, launch and rank a process belongs to, from what launchers leave in its environment.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ov::job {
+
+struct Launch {
+  std::uint64_t world = 0;  // The same for all ranks of one mpirun, job step or spawn. 0 outside any.
+  std::int32_t rank = -1;   // -1 where unknown, as is the size.
+  std::int32_t size = -1;
+};
+
+Launch find_launch();
+
+// OVCOLLECT_JOB, which whatever starts a job sets; else the launch's world; else a new random number.
+std::uint64_t find_job(const Launch& launch);
+
+// Sets OVCOLLECT_JOB, so that this process's descendants join the same job.
+void export_job(std::uint64_t job);
+
+// True for a process to keep out of the profile: a launcher, its daemons, ssh, ovcollect itself, and those of
+// their descendants that are not ranks. May set a variable, by which the descendants know.
+bool is_bystander(const char* executable, const Launch& launch);
+
+// The name of the experiment folder where the user gave none. The same for every process of the job.
+void default_folder(const char* program, std::uint64_t job, char* name, std::size_t capacity);
+
+}  // namespace ov::job

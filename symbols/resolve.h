@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profile/names.h"
+
+namespace ov::symbols {
+
+struct Request {
+  profile::Module module;
+  std::string path;  // Where to read it, if not at module.path: a /proc/self/fd link to a container's file.
+  std::vector<std::uint64_t> addresses;  // In any order, with repeats.
+};
+
+// The functions, lines, inlined calls and loops at the addresses: one result for each request, in order.
+// A file that is missing, damaged or not the one that ran shows in ModuleNames::state, and is no error.
+// The vDSO is read from this process, if it has the same build id.
+std::vector<profile::ModuleNames> resolve(std::vector<Request> requests);
+
+}  // namespace ov::symbols
