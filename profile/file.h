@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "profile/descriptor.h"
 #include "profile/host.h"
 #include "profile/manifest.h"
 #include "profile/process.h"
@@ -12,6 +13,9 @@
 namespace ov::profile {
 
 inline constexpr std::uint32_t format_version = 1;
+
+// Ends the name of a file that replace_file has not put in place yet.
+inline constexpr const char* draft_extension = ".tmp";
 
 // Record is Manifest, Process, Topology or Collection.
 template <class Record>
@@ -42,5 +46,25 @@ template <class Record>
 void write_file(const std::filesystem::path& path, const Record& record) {
   replace_file(path, file_bytes(record));
 }
+
+// The file of a running process: a snapshot, then checkpoints. A call that throws Error changes nothing.
+class ProcessFile {
+ public:
+  explicit ProcessFile(std::filesystem::path path);
+
+  // The first checkpoint is the snapshot.
+  void append(const Process& checkpoint);
+  // Replaces all that was written with one snapshot.
+  void rewrite(const Process& total);
+
+  bool written() const { return snapshot_size_ > 0; }
+  bool outgrown() const { return checkpoints_size_ > snapshot_size_; }
+
+ private:
+  std::filesystem::path path_;
+  Descriptor file_;
+  std::size_t snapshot_size_ = 0;
+  std::size_t checkpoints_size_ = 0;
+};
 
 }  // namespace ov::profile

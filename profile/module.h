@@ -27,7 +27,8 @@ struct Module {
 
   // Equal for the same binary, in any process on any host.
   std::string key() const {
-    return build_id.empty() ? path + ':' + std::to_string(size) + ':' + std::to_string(modified_ns) : build_id;
+    return build_id.empty() ? path + ':' + std::to_string(size) + ':' + std::to_string(modified_ns)
+                            : build_id;
   }
 };
 

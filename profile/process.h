@@ -1,6 +1,7 @@
 // All that was measured in one process. Times are microseconds; moments count from the start of the process.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -57,6 +58,14 @@ struct Cell {
     field(6, self.blocked);
   }
   bool operator==(const Cell&) const = default;
+
+  std::uint64_t key() const { return std::uint64_t{context} << 32 | static_cast<std::uint8_t>(phase); }
+  void add(const Cell& other) {
+    samples += other.samples;
+    user += other.user;
+    kernel += other.kernel;
+    blocked += other.blocked;
+  }
 };
 
 struct EventCell {
@@ -70,6 +79,9 @@ struct EventCell {
     field(3, self.count);
   }
   bool operator==(const EventCell&) const = default;
+
+  std::uint64_t key() const { return std::uint64_t{context} << 32 | event; }
+  void add(const EventCell& other) { count += other.count; }
 };
 
 // Time that a thread was seen to spend on one CPU, which is named by the kernel's number.
@@ -85,11 +97,12 @@ struct CpuUse {
 };
 
 struct Thread {
-  std::uint32_t serial = 0;  // Order of creation in the process; the main thread is 0. Unlike tid, never reused.
+  std::uint32_t serial =
+      0;  // Order of creation in the process; the main thread is 0. Unlike tid, never reused.
   std::uint32_t tid = 0;
   std::string name;
   std::optional<std::uint32_t> omp_thread;  // Its number in an outermost team.
-  bool in_openmp = false;                   // Also true for a member of nested teams only, which has no number.
+  bool in_openmp = false;  // Also true for a member of nested teams only, which has no number.
   Engine engine = Engine::none;
   std::uint32_t entry = 0;  // A context for the function that the thread was started in.
   Micros start = 0;
@@ -173,6 +186,13 @@ struct TimelineCell {
     field(5, self.blocked);
   }
   bool operator==(const TimelineCell&) const = default;
+
+  std::uint64_t key() const { return std::uint64_t{context} << 32 | slice; }
+  void add(const TimelineCell& other) {
+    user += other.user;
+    kernel += other.kernel;
+    blocked += other.blocked;
+  }
 };
 
 // Slice i covers [i, i + 1) * slice_length. Its times are the samples' own, not settled against the clocks.
@@ -188,6 +208,9 @@ struct Timeline {
     field(2, self.cells);
   }
   bool operator==(const Timeline&) const = default;
+
+  // Merges slices in pairs until they are at least this long.
+  void coarsen(Micros length);
 };
 
 struct Variable {
@@ -224,14 +247,14 @@ struct Identity {
   std::vector<std::string> command;
   std::string directory;
   std::vector<Variable> environment;  // Only the variables that describe the run.
-  // One launch (an mpirun, a job step, a spawn) is one world; 0 outside any. Wrapper scripts and children carry
-  // the world and rank of the rank they belong to: Status::mpi_init tells the one that used MPI.
+  // One launch (an mpirun, a job step, a spawn) is one world; 0 outside any. Wrapper scripts and children
+  // carry the world and rank of the rank they belong to: Status::mpi_init tells the one that used MPI.
   std::uint64_t world = 0;
   std::optional<std::uint32_t> rank;
   std::optional<std::uint32_t> world_size;
-  bool sampled = true;      // False for a rank that --sample-ranks left out.
-  Micros start_unix = 0;    // By this host's clock, which may differ from other hosts'.
-  Micros period = 0;        // Thread time between samples, as the perf engines take them.
+  bool sampled = true;    // False for a rank that --sample-ranks left out.
+  Micros start_unix = 0;  // By this host's clock, which may differ from other hosts'.
+  Micros period = 0;      // Thread time between samples, as the perf engines take them.
   std::vector<Event> events;
 
   static void fields(auto& self, auto&& field) {
@@ -321,12 +344,30 @@ struct Process {
   bool operator==(const Process&) const = default;
 };
 
+// Orders a table of cells, and sums those with the same key. The first `ordered` are in order already.
+template <class Row>
+void combine(Table<Row>& cells, std::size_t ordered = 0) {
+  const auto before = [](const Row& a, const Row& b) { return a.key() < b.key(); };
+  std::sort(cells.begin() + ordered, cells.end(), before);
+  std::inplace_merge(cells.begin(), cells.begin() + ordered, cells.end(), before);
+  std::size_t kept = 0;
+  for (const Row& cell : cells) {
+    if (kept > 0 && cells[kept - 1].key() == cell.key()) {
+      cells[kept - 1].add(cell);
+    } else {
+      cells[kept++] = cell;
+    }
+  }
+  cells.resize(kept);
+}
+
 // Adds a checkpoint. Modules and contexts are appended, cells are summed, and all else is replaced.
 void apply(Process& total, Process checkpoint);
 
-// Makes each thread's cells add up to its clocks: user + kernel to Thread::cpu, and blocked to what is left of
-// its elapsed time after `cpu` and `preempted` (where that is known). Kernel and blocked time that no sample
-// placed goes to the root context. Files hold raw cells; every reader settles them before it adds them up.
+// Makes each thread's cells add up to its clocks: user + kernel to Thread::cpu, and blocked to what is left
+// of its elapsed time after `cpu` and `preempted` (where that is known). Kernel and blocked time that no
+// sample placed goes to the root context. Files hold raw cells; every reader settles them before it adds them
+// up.
 void settle(Process& process);
 
 }  // namespace ov::profile

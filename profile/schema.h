@@ -1,8 +1,8 @@
-// How a record says what it stores. Each one lists its fields once, by number, in fields(); the writer and the
-// reader both walk that list. A number is never reused, and a reader skips the numbers it doesn't know.
+// How a record says what it stores. Each one lists its fields once, by number, in fields(); the writer and
+// the reader both walk that list. A number is never reused, and a reader skips the numbers it doesn't know.
 //
-// A field is an integer, bool, enum, double, string, another record, an optional of one of those (absent means
-// unknown), a vector of them, or a Table.
+// A field is an integer, bool, enum, double, string, another record, an optional of one of those (absent
+// means unknown), a vector of them, or a Table.
 #pragma once
 
 #include <cstdint>

@@ -1,0 +1,84 @@
+#include "profile/file.h"
+
+#include "profile/codec.h"
+#include "profile/frames.h"
+#include "profile/validate.h"
+
+namespace ov::profile {
+namespace {
+
+template <class Record>
+constexpr FileKind kind_of = std::is_same_v<Record, Manifest>   ? FileKind::manifest
+                             : std::is_same_v<Record, Process>  ? FileKind::process
+                             : std::is_same_v<Record, Topology> ? FileKind::topology
+                                                                : FileKind::collection;
+
+template <class Record>
+bool take_frame(Record& total, Record frame) {
+  if (!is_valid(frame)) return false;
+  total = std::move(frame);
+  return true;
+}
+
+bool take_frame(Process& total, Process frame) {
+  if (!is_valid(frame, total)) return false;
+  if (total.contexts.empty()) {
+    total = std::move(frame);
+  } else {
+    apply(total, std::move(frame));
+  }
+  return true;
+}
+
+template <class Record>
+bool read_frame(FrameReader& frames, Record& total) try {
+  const std::optional<std::string> payload = frames.next();
+  if (!payload) return false;
+  Record frame;
+  decode(*payload, frame);
+  return take_frame(total, std::move(frame));
+} catch (const Malformed&) {
+  return false;
+}
+
+}  // namespace
+
+template <class Record>
+Loaded<Record> parse_file(std::string_view bytes, const std::string& name) {
+  FrameReader frames(bytes, kind_of<Record>, name);
+  Loaded<Record> loaded;
+  if (!read_frame(frames, loaded.record)) {
+    throw Error(name + " is cut short or damaged, and none of it can be read; copy it again or remove it");
+  }
+  while (!frames.at_end()) {
+    if (read_frame(frames, loaded.record)) continue;
+    loaded.warning = name + " is cut short or damaged; only the part before the damage is used";
+    break;
+  }
+  return loaded;
+}
+
+template <class Record>
+Loaded<Record> read_file(const std::filesystem::path& path) {
+  return parse_file<Record>(read_bytes(path), path.string());
+}
+
+template <class Record>
+std::string file_bytes(const Record& record) {
+  return header_bytes(kind_of<Record>) + frame_bytes(encode(record));
+}
+
+std::string checkpoint_bytes(const Process& checkpoint) {
+  return frame_bytes(encode(checkpoint));
+}
+
+#define OV_FILE_OF(Record)                                                  \
+  template Loaded<Record> parse_file(std::string_view, const std::string&); \
+  template Loaded<Record> read_file(const std::filesystem::path&);          \
+  template std::string file_bytes(const Record&);
+OV_FILE_OF(Manifest)
+OV_FILE_OF(Process)
+OV_FILE_OF(Topology)
+OV_FILE_OF(Collection)
+
+}  // namespace ov::profile

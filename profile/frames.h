@@ -1,0 +1,33 @@
+// The container that all our files share: a header, then compressed frames that each carry a checksum.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ov::profile {
+
+enum class FileKind : std::uint16_t { manifest = 1, process, topology, collection, merged };
+
+std::string header_bytes(FileKind kind);
+std::string frame_bytes(std::string_view payload);
+
+class FrameReader {
+ public:
+  // Throws Error unless the bytes begin as a file of this kind does. `name` stands for the file in messages.
+  FrameReader(std::string_view bytes, FileKind kind, const std::string& name);
+
+  // The next payload. Nothing at the end of the file, or at a frame that is cut or damaged.
+  std::optional<std::string> next();
+  bool at_end() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+};
+
+// Throws Error.
+std::string read_bytes(const std::filesystem::path& path);
+
+}  // namespace ov::profile
