@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "analysis/model.h"
+#include "analysis/options.h"
+
+namespace ov::analysis {
+
+// Reads an experiment, finished or not. Damage that leaves something to report is in Quality::warnings.
+// Throws profile::Error if the folder is no experiment, or if nothing in it is in the scope.
+Model analyse(const std::filesystem::path& folder, const Options& options = {});
+
+}  // namespace ov::analysis

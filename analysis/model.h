@@ -1,0 +1,110 @@
+// All that is known about one experiment, ready to show. docs/metrics.md defines the figures.
+//
+// Times are microseconds. "Time" follows Model::clock unless a comment says otherwise. An empty optional is
+// unknown, and an index of `none` refers to nothing. Names, paths and messages hold users' bytes, unescaped.
+// Every order is total, so the same experiment always gives the same model.
+#pragma once
+
+#include "analysis/model/code.h"
+#include "analysis/model/detail.h"
+#include "analysis/model/machine.h"
+#include "analysis/model/parallel.h"
+#include "analysis/model/verdict.h"
+#include "analysis/options.h"
+#include "profile/manifest.h"
+
+namespace ov::analysis {
+
+// How the job was run.
+struct Run {
+  std::string name;  // The manifest's, else the folder's.
+  std::string folder;
+  profile::Manifest manifest;
+  std::vector<std::string> program;            // The command line of the first rank, or of the main process.
+  std::vector<profile::Variable> environment;  // Of that same process.
+  Micros wall = 0;    // Of the whole command where that is known; else first start to last end.
+  Micros window = 0;  // W of the efficiencies: MPI_Init to MPI_Finalize, less pauses, over all launches.
+  Micros longest_thread = 0;  // P: the largest Time of any thread.
+  // These count what is in the scope.
+  std::uint32_t processes = 0;
+  std::uint32_t ranks = 0;  // 0 without MPI.
+  std::uint32_t threads = 0;
+  std::uint32_t workers = 0;  // N. Launches and processes that follow one another count once.
+  std::uint32_t min_processes_per_host = 0;
+  std::uint32_t max_processes_per_host = 0;
+};
+
+struct CategoryTotal {
+  std::string name;
+  Micros time = 0;
+  double pct = 0;
+};
+
+struct EventTotal {
+  std::string name;
+  std::uint64_t period = 0;
+  std::optional<std::uint64_t>
+      count;             // Unknown if no host counted it; so then is its place in every EventCounts.
+  bool partial = false;  // Some processes could not count it.
+};
+
+struct LossTotal {
+  profile::Loss kind{};  // See profile::loss_kinds.
+  std::uint64_t count = 0;
+};
+
+struct Quality {
+  std::string
+      engine;  // "perf", "perf-async" or "timer"; joined by '+' if threads differed; empty if none ran.
+  std::optional<double> rate_hz;  // Samples taken per second of CPU time.
+  std::uint64_t samples = 0;
+  std::uint64_t lost_samples = 0;
+  std::vector<LossTotal> losses;  // Those that happened.
+  std::optional<double> complete_stacks_pct;
+  std::optional<double> unattributed_pct;  // Of CPU time: kernel time with no caller.
+  std::optional<double> handler_median_ns;
+  std::optional<double> handler_mean_ns;
+  std::vector<std::uint32_t> missing_ranks;    // Of any world; World::missing_ranks tells them apart.
+  std::vector<std::uint32_t> unsampled_ranks;  // Left out by --sample-ranks.
+  std::vector<std::string> missing_hosts;      // Known to have taken part, but with no process's data.
+  std::uint32_t unfinished_processes = 0;      // Process::state tells which.
+  Micros paused = 0;                           // The longest that any process had sampling off.
+  // One line each, complete in itself: all of the above that is amiss, damaged files, changed binaries.
+  std::vector<std::string> warnings;
+};
+
+struct Model {
+  Clock clock = Clock::cpu;
+  std::string level;  // "cluster", "host", "rank", "process" or "thread", from the scope.
+  Run run;
+  Quality quality;
+  Verdict verdict;
+
+  Micros total = 0;                       // All thread time: what every coverage is a share of.
+  std::vector<CategoryTotal> categories;  // The built-in ones in the order of Category, then the user's.
+  std::vector<EventTotal> events;
+
+  std::vector<Module> modules;      // Hottest first.
+  std::vector<std::string> files;   // Source paths.
+  std::vector<Function> functions;  // Hottest first. Those that only call others come last, by with_callees.
+  std::vector<Loop> loops;          // Hottest first by inclusive time, so a parent comes before its children.
+  std::vector<Line> lines;          // Hottest first.
+  double threshold_pct = 0;
+  Discarded discarded_functions;
+  Discarded discarded_loops;
+  Tree tree;
+
+  Efficiency efficiency;
+  std::vector<World> worlds;  // In order of their start.
+  Mpi mpi;
+  OpenMp openmp;
+
+  std::vector<Host> hosts;         // In natural order of their names: node2 before node10.
+  std::vector<Process> processes;  // By host, world and rank; each rank is followed by those listed under it.
+  std::vector<Thread> threads;     // By process; OpenMP threads by number, then the others by age.
+  std::vector<PhaseSummary> timings;
+
+  std::optional<Detail> detail;
+};
+
+}  // namespace ov::analysis

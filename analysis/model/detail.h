@@ -1,0 +1,70 @@
+// The profile by rank, by thread and over time, for pictures. Its size doesn't grow with the job's: ranks
+// share lanes and threads share columns once there are too many, and `aggregated` says so.
+#pragma once
+
+#include "analysis/model/basics.h"
+
+namespace ov::analysis {
+
+struct NodeTime {
+  std::uint32_t node = 0;  // Into Tree::nodes.
+  Micros time = 0;         // Its own, so an ancestor's total is the sum over its descendants.
+};
+
+// One lane in one slice.
+struct LaneSlice {
+  CategoryTimes categories;
+  std::uint32_t hottest_node = none;
+};
+
+// The threads of one lane that have one place in their processes.
+struct GridCell {
+  std::uint32_t threads = 0;  // The times are sums over these.
+  Micros time = 0;            // On a CPU.
+  Micros useful = 0;
+  Micros elapsed = 0;
+  CategoryTimes categories;
+};
+
+// A rank with the processes under it, a process outside MPI, or several neighbouring ones.
+struct Lane {
+  std::string name;                      // "rank 3", "ranks 0-63", "process 4242".
+  std::vector<std::uint32_t> processes;  // Into Model::processes.
+  std::uint32_t members = 0;             // The ranks or lone processes in it: divide by this for a mean.
+  Micros time = 0;
+  std::vector<NodeTime> profile;  // Its flame graph, ordered by node.
+  std::vector<LaneSlice> slices;
+  std::vector<GridCell> columns;  // Its row of the heat map.
+};
+
+// All lanes in one slice. A span's profile is the sum of its slices'. Slices tell functions apart, but
+// neither lines nor inlined calls.
+struct Slice {
+  CategoryTimes categories;
+  std::vector<NodeTime> profile;  // Ordered by node.
+};
+
+// One function's own time over the grid.
+struct Spread {
+  std::uint32_t function = 0;
+  std::vector<Micros> times;  // Summed over the threads of each GridCell, at lane * columns.size() + column.
+};
+
+struct Detail {
+  static constexpr std::uint32_t max_lanes = 128;
+  static constexpr std::uint32_t max_cells = 4096;  // Lanes times columns.
+  static constexpr std::uint32_t max_slices = 64;
+  static constexpr std::uint32_t max_spreads = 100;
+  static constexpr std::uint32_t max_node_times =
+      150'000;  // In the lanes' profiles, and again in the slices'.
+
+  std::vector<Lane> lanes;
+  std::vector<std::string>
+      columns;              // "0", "1" or "0-3": places in a process, in the order of Model::threads.
+  Micros slice_length = 0;  // Slice i starts at i * slice_length on the axis of Process::offset.
+  std::vector<Slice> slices;
+  std::vector<Spread> spreads;          // Of the hottest functions, in their order.
+  std::vector<std::string> aggregated;  // A sentence for each thing that was merged or left out.
+};
+
+}  // namespace ov::analysis

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ov::analysis {
+
+enum class Clock : std::uint8_t {
+  cpu,   // Time on a CPU, user and kernel.
+  wall,  // That, and blocked time.
+};
+
+// The part of the job that the figures cover. Each member that is set narrows it; with none it is the
+// cluster.
+struct Scope {
+  std::optional<std::string> host;
+  std::optional<std::uint32_t> world;  // World::number.
+  std::optional<std::uint32_t> rank;   // With the processes listed under it.
+  std::optional<std::uint32_t> pid;
+  std::optional<std::uint32_t> omp_thread;
+  std::optional<std::uint32_t> tid;
+
+  bool operator==(const Scope&) const = default;
+};
+
+// A user's category: the libraries whose file names match a shell pattern, such as "libpetsc*".
+struct CategoryRule {
+  std::string category;  // A new name, or that of a built-in category.
+  std::string pattern;
+};
+
+struct Options {
+  Clock clock = Clock::cpu;
+  Scope scope;
+  std::vector<CategoryRule> categories;
+  double threshold_pct = 0.01;  // Functions and loops under it are marked as discarded.
+  bool detail = false;          // Also fill Model::detail, which reads the files a second time.
+  unsigned threads = 0;         // To analyse with. 0 is every core.
+  // Called as files are read, from any thread but one call at a time.
+  std::function<void(std::size_t done, std::size_t total)> progress;
+};
+
+}  // namespace ov::analysis
