@@ -1,0 +1,149 @@
+#include "symbols/readable_name.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+namespace ov::symbols {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr std::string_view decimal_digits = "0123456789";
+
+bool is_upper(char c) {
+  return c >= 'A' && c <= 'Z';
+}
+
+std::uint32_t leading_number(std::string_view text) {
+  std::uint32_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+std::uint32_t trailing_number(std::string_view text) {
+  return leading_number(text.substr(text.find_last_not_of(decimal_digits) + 1));
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != npos; at += to.size()) text.replace(at, from.size(), to);
+}
+
+// Only templates have one. It ends at the last space outside brackets before the parameters.
+void drop_return_type(std::string& name) {
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const std::string_view rest = std::string_view(name).substr(i);
+    const bool starts_word = i == 0 || name[i - 1] == ' ' || name[i - 1] == ':';
+    if (depth == 0 && ((rest[0] == '(' && !starts_word) || (starts_word && rest.starts_with("operator")))) {
+      name.erase(0, start);
+      return;
+    }
+    if (rest[0] == '<' || rest[0] == '(' || rest[0] == '{') ++depth;
+    if (rest[0] == '>' || rest[0] == ')' || rest[0] == '}') --depth;
+    if (rest[0] == ' ' && depth == 0) start = i + 1;
+  }
+}
+
+std::string demangled(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  if (!text) return symbol;
+  std::string name = text.get();
+  replace_all(name, "[abi:cxx11]", "");
+  replace_all(name, "std::__cxx11::", "std::");
+  replace_all(name, "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
+  // Thunks and the like are described in words, which are no return type.
+  if (!symbol.starts_with("_ZT") && !symbol.starts_with("_ZG")) drop_return_type(name);
+  return name;
+}
+
+// flang writes each scope in lower case after a capital that says what it is: _QMgridFsolvePstep.
+std::string flang_name(std::string_view scopes) {
+  std::string name;
+  for (const char c : scopes) {
+    if (!is_upper(c)) {
+      name += c;
+    } else if (!name.empty()) {
+      name += "::";
+    }
+  }
+  return name;
+}
+
+// Fortran compilers write an external procedure in lower case, and add one underscore.
+bool looks_like_fortran(std::string_view symbol) {
+  return symbol.size() > 1 && symbol.front() != '_' && symbol.ends_with('_') && !symbol.ends_with("__") &&
+         (std::ranges::none_of(symbol, is_upper) || symbol.find("_IP_") != npos);
+}
+
+// Intel's compilers: L_solve__42__par_loop0_2_0.
+std::optional<OutlinedSymbol> parse_intel_outlined(std::string_view symbol) {
+  const std::size_t mark = std::min(symbol.find("__par_"), symbol.find("__task"));
+  if (!symbol.starts_with("L_") || mark == npos) return std::nullopt;
+  const std::string_view head = symbol.substr(0, mark);
+  const std::size_t line = head.find_last_not_of(decimal_digits);
+  if (line <= 2 || line + 1 == head.size() || head[line] != '_') return std::nullopt;
+  return OutlinedSymbol{head.substr(2, line - 2), trailing_number(head), 0, symbol[mark + 2] == 't'};
+}
+
+// NVIDIA's compilers and classic flang: __nv_solve__F1L42_1.
+std::optional<OutlinedSymbol> parse_nvidia_outlined(std::string_view symbol) {
+  const std::size_t mark = symbol.rfind("_F");
+  if (!symbol.starts_with("__nv_") || mark == npos || mark <= 5) return std::nullopt;
+  const std::size_t line = symbol.find_first_not_of(decimal_digits, mark + 2);
+  if (line == npos || symbol[line] != 'L') return std::nullopt;
+  return OutlinedSymbol{symbol.substr(5, mark - 5), leading_number(symbol.substr(line + 1))};
+}
+
+}  // namespace
+
+std::string readable_name(std::string_view symbol, Language language) {
+  // No language allows a dot in a name, so one starts a compiler's suffix, except in gfortran's submodules.
+  const std::size_t module_end = symbol.starts_with("__") ? symbol.find("_MOD_", 2) : npos;
+  std::string name(symbol.substr(0, symbol.find('.', module_end == npos ? 1 : module_end)));
+
+  if (name.starts_with("_Z")) return demangled(name);
+  if (language == Language::other) return name;
+  if (module_end != npos) {
+    name.replace(module_end, 5, "::").erase(0, 2);
+    replace_all(name, ".", "::");
+  } else if (name.starts_with("_QM") || name.starts_with("_QP") || name.starts_with("_QF")) {
+    name = flang_name(std::string_view(name).substr(2));
+  } else if (looks_like_fortran(name)) {
+    name.pop_back();
+    replace_all(name, "_mp_", "::");
+    replace_all(name, "_IP_", "::");
+  }
+  return name;
+}
+
+std::optional<std::string_view> cold_part_owner(std::string_view symbol) {
+  const std::size_t mark = symbol.rfind(".cold");
+  if (mark == npos || symbol.find_first_not_of(".0123456789", mark + 5) != npos) return std::nullopt;
+  return symbol.substr(0, mark);
+}
+
+std::optional<OutlinedSymbol> parse_outlined(std::string_view symbol) {
+  // gcc, clang (three), flang, and Intel's compilers that are built on LLVM.
+  for (const std::string_view mark :
+       {"._omp_fn.", ".omp_outlined", ".omp_task_entry", ".omp_par", ".DIR.OMP."}) {
+    const std::size_t at = symbol.find(mark);
+    if (at == npos) continue;
+    const std::string_view rest = symbol.substr(at + mark.size());
+    return OutlinedSymbol{.parent = symbol.substr(0, at),
+                          .number = leading_number(rest.substr(std::min(rest.find_first_of(decimal_digits), rest.size()))),
+                          .task = mark == ".omp_task_entry" || rest.starts_with("TASK")};
+  }
+  const std::optional<OutlinedSymbol> intel = parse_intel_outlined(symbol);
+  return intel ? intel : parse_nvidia_outlined(symbol);
+}
+
+std::string outlined_name(const std::string& parent, const OutlinedSymbol& outlined) {
+  return parent + (outlined.task ? " [OpenMP task " : " [OpenMP ") +
+         (outlined.line != 0 ? "line " + std::to_string(outlined.line) : '#' + std::to_string(outlined.number)) + ']';
+}
+
+}  // namespace ov::symbols

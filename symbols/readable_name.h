@@ -1,0 +1,31 @@
+// From the linker's name for a function to the one its author wrote.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ov::symbols {
+
+enum class Language : std::uint8_t { unknown, fortran, other };
+
+// Demangled, without a return type, and without the suffix of a clone, a cold part or an OpenMP body.
+std::string readable_name(std::string_view symbol, Language language = Language::unknown);
+
+// For `solve.cold`, `solve`.
+std::optional<std::string_view> cold_part_owner(std::string_view symbol);
+
+// What the symbol of an OpenMP construct's body says about it.
+struct OutlinedSymbol {
+  std::string_view parent;  // Empty from clang 16 and earlier.
+  std::uint32_t line = 0;
+  std::uint32_t number = 0;
+  bool task = false;
+};
+std::optional<OutlinedSymbol> parse_outlined(std::string_view symbol);
+
+// `solve [OpenMP line 42]`, or `solve [OpenMP #1]` where the line is unknown.
+std::string outlined_name(const std::string& parent, const OutlinedSymbol& outlined);
+
+}  // namespace ov::symbols
