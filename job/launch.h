@@ -17,12 +17,18 @@ Launch find_launch();
 // OVCOLLECT_JOB, which whatever starts a job sets; else the launch's world; else a new random number.
 std::uint64_t find_job(const Launch& launch);
 
+// A number that no other job has.
+std::uint64_t new_job();
+
 // Sets OVCOLLECT_JOB, so that this process's descendants join the same job.
 void export_job(std::uint64_t job);
 
 // True for a process to keep out of the profile: a launcher, its daemons, ssh, ovcollect itself, and those of
 // their descendants that are not ranks. May set a variable, by which the descendants know.
 bool is_bystander(const char* executable, const Launch& launch);
+
+// Whether the program starts ranks or remote commands, as mpirun, srun and ssh do.
+bool is_launcher(const char* executable);
 
 // The name of the experiment folder where the user gave none. The same for every process of the job.
 void default_folder(const char* program, std::uint64_t job, char* name, std::size_t capacity);

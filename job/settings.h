@@ -11,14 +11,15 @@ enum class Engine : std::uint8_t { automatic, perf, perf_async, timer };
 
 // Strings point into the environment, and are empty where a variable is not set.
 struct Settings {
-  const char* folder = "";        // OVCOLLECT_XP
-  double rate_hz = 193;           // OVCOLLECT_RATE
+  const char* folder = "";            // OVCOLLECT_XP
+  double rate_hz = 193;               // OVCOLLECT_RATE
   Engine engine = Engine::automatic;  // OVCOLLECT_ENGINE
-  const char* events = "";        // OVCOLLECT_EVENT: NAME[@PERIOD], separated by commas
-  const char* presets = "";       // OVCOLLECT_PROFILE, separated by commas
+  const char* events = "";            // OVCOLLECT_EVENT: NAME[@PERIOD], separated by commas
+  const char* presets = "";       // OVCOLLECT_PROFILE, separated by commas. OVCOLLECT_WITH_FLOPS adds FLOPS
   double delay_s = 0;             // OVCOLLECT_DELAY
   const char* sample_ranks = "";  // OVCOLLECT_SAMPLE_RANKS
   bool replace = false;           // OVCOLLECT_REPLACE
+  bool timings = false;           // OVCOLLECT_TIMINGS
   bool quiet = false;             // OVCOLLECT_QUIET
   // For the first bad value, which keeps its default: one line with the cause and the remedy. Else empty.
   char error[256] = "";

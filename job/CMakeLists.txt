@@ -1,0 +1,2 @@
+ov_library(job)
+ov_freestanding(ov_job)
