@@ -20,7 +20,8 @@ struct Section {
   Range range() const { return {header.sh_addr, header.sh_addr + header.sh_size}; }
 };
 
-// An ELF file in memory. Whatever lies outside the file reads as empty, so damage needs no handling elsewhere.
+// An ELF file in memory. Whatever lies outside the file reads as empty, so damage needs no handling
+// elsewhere.
 class ElfFile {
  public:
   // Null unless it is a regular file that can be read. One that is no ELF file has no sections or segments.

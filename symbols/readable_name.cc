@@ -27,7 +27,8 @@ std::uint32_t trailing_number(std::string_view text) {
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != npos; at += to.size()) text.replace(at, from.size(), to);
+  for (std::size_t at = 0; (at = text.find(from, at)) != npos; at += to.size())
+    text.replace(at, from.size(), to);
 }
 
 // Only templates have one. It ends at the last space outside brackets before the parameters.
@@ -48,8 +49,8 @@ void drop_return_type(std::string& name) {
 }
 
 std::string demangled(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (!text) return symbol;
   std::string name = text.get();
   replace_all(name, "[abi:cxx11]", "");
@@ -133,9 +134,10 @@ std::optional<OutlinedSymbol> parse_outlined(std::string_view symbol) {
     const std::size_t at = symbol.find(mark);
     if (at == npos) continue;
     const std::string_view rest = symbol.substr(at + mark.size());
-    return OutlinedSymbol{.parent = symbol.substr(0, at),
-                          .number = leading_number(rest.substr(std::min(rest.find_first_of(decimal_digits), rest.size()))),
-                          .task = mark == ".omp_task_entry" || rest.starts_with("TASK")};
+    return OutlinedSymbol{
+        .parent = symbol.substr(0, at),
+        .number = leading_number(rest.substr(std::min(rest.find_first_of(decimal_digits), rest.size()))),
+        .task = mark == ".omp_task_entry" || rest.starts_with("TASK")};
   }
   const std::optional<OutlinedSymbol> intel = parse_intel_outlined(symbol);
   return intel ? intel : parse_nvidia_outlined(symbol);
@@ -143,7 +145,9 @@ std::optional<OutlinedSymbol> parse_outlined(std::string_view symbol) {
 
 std::string outlined_name(const std::string& parent, const OutlinedSymbol& outlined) {
   return parent + (outlined.task ? " [OpenMP task " : " [OpenMP ") +
-         (outlined.line != 0 ? "line " + std::to_string(outlined.line) : '#' + std::to_string(outlined.number)) + ']';
+         (outlined.line != 0 ? "line " + std::to_string(outlined.line)
+                             : '#' + std::to_string(outlined.number)) +
+         ']';
 }
 
 }  // namespace ov::symbols

@@ -13,6 +13,11 @@ enum class Language : std::uint8_t { unknown, fortran, other };
 // Demangled, without a return type, and without the suffix of a clone, a cold part or an OpenMP body.
 std::string readable_name(std::string_view symbol, Language language = Language::unknown);
 
+// A Fortran main program has the same symbol, whatever its name.
+inline bool is_fortran_main(std::string_view symbol) {
+  return symbol == "MAIN__" || symbol == "MAIN_" || symbol == "_QQmain";
+}
+
 // For `solve.cold`, `solve`.
 std::optional<std::string_view> cold_part_owner(std::string_view symbol);
 

@@ -1,16 +1,17 @@
 #include "symbols/resolve.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
-#include <sstream>
+#include <atomic>
+#include <future>
+#include <thread>
 
-#include "symbols/readable_name.h"
-#include "symbols/symbol_table.h"
-#include "symbols/unwind_table.h"
+#include "symbols/describe.h"
 
 namespace ov::symbols {
 namespace {
+
+// With fewer, a thread costs more than it saves.
+constexpr std::size_t addresses_per_thread = 200;
 
 bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
   if (!module.build_id.empty()) return file.build_id() == module.build_id;
@@ -20,47 +21,52 @@ bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
          status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec == module.modified_ns;
 }
 
-profile::ModuleNames resolve_module(Request& request) {
-  profile::ModuleNames names{.module = request.module};
-  const auto file = request.module.role == profile::ModuleRole::vdso
-                        ? ElfFile::own_vdso()
-                        : ElfFile::open(request.path.empty() ? request.module.path : request.path);
-  if (!file || !is_the_file_that_ran(*file, request.module)) {
+profile::ModuleNames resolve_module(Request& request, const Directories& directories) {
+  const profile::Module& module = request.module;
+  profile::ModuleNames names{.module = module};
+  auto file = module.role == profile::ModuleRole::vdso
+                  ? ElfFile::own_vdso()
+                  : ElfFile::open(request.path.empty() ? module.path : request.path);
+  if (!file || !is_the_file_that_ran(*file, module)) {
     names.state = file ? profile::BinaryState::changed : profile::BinaryState::missing;
     return names;
   }
-  std::ranges::sort(request.addresses);
-  request.addresses.erase(std::unique(request.addresses.begin(), request.addresses.end()), request.addresses.end());
-  const SymbolTable symbols({file.get()});
-  const UnwindTable unwind(*file);
-  for (const Address address : request.addresses) {
-    profile::Function function{.start = address};
-    if (const auto symbol = symbols.covering(address)) {
-      function.start = symbol->range.start;
-      function.name = readable_name(symbol->name);
-      if (const auto outlined = parse_outlined(symbol->name)) {
-        function.kind = profile::FunctionKind::outlined;
-        function.name = outlined_name(readable_name(outlined->parent), *outlined);
-      }
-    } else {
-      const auto entry = unwind.preceding(address);
-      if (entry && entry->range.contains(address)) function.start = entry->range.start;
-      std::ostringstream name;
-      name << std::filesystem::path(request.module.path).filename().string() << "+0x" << std::hex << function.start;
-      function.name = name.str();
-      function.kind = profile::FunctionKind::unnamed;
-    }
-    if (names.functions.empty() || names.functions.back() != function) names.functions.push_back(function);
-    names.sites.push_back({address, static_cast<std::uint32_t>(names.functions.size() - 1)});
-  }
+  std::vector<Address>& addresses = request.addresses;
+  if (addresses.empty()) return names;
+  std::ranges::sort(addresses);
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+  Binary binary(std::move(file), module.path, directories);
+  describe(binary, addresses, names);
   return names;
 }
 
 }  // namespace
 
 std::vector<profile::ModuleNames> resolve(std::vector<Request> requests) {
-  std::vector<profile::ModuleNames> results;
-  for (Request& request : requests) results.push_back(resolve_module(request));
+  const Directories directories = debug_directories();
+  std::vector<std::size_t> largest_first;
+  std::size_t addresses = 0;
+  for (const Request& request : requests) {
+    largest_first.push_back(largest_first.size());
+    addresses += request.addresses.size();
+  }
+  std::ranges::sort(largest_first, std::greater(),
+                    [&](std::size_t i) { return requests[i].addresses.size(); });
+
+  std::vector<profile::ModuleNames> results(requests.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t place = 0; (place = next++) < requests.size();) {
+      results[largest_first[place]] = resolve_module(requests[largest_first[place]], directories);
+    }
+  };
+  const std::size_t threads = std::min<std::size_t>(
+      {std::thread::hardware_concurrency(), requests.size(), addresses / addresses_per_thread});
+  // The default policy does without a thread where none can be made.
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
   return results;
 }
 

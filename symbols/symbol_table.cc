@@ -13,7 +13,8 @@ std::string_view without_version(std::string_view name) {
   return name.substr(0, name.find('@'));
 }
 
-// Lowest for the public name: `read` before `__libc_read`, `MPI_Send` before `PMPI_Send`, `exp` before `expf64`.
+// Lowest for the public name: `read` before `__libc_read`, `MPI_Send` before `PMPI_Send`, `exp` before
+// `expf64`.
 auto alias_rank(const Symbol& symbol) {
   return std::tuple(symbol.name.empty(), symbol.range.size() == 0, symbol.object != 0,
                     symbol.name.find_first_not_of('_'), symbol.name.size(), symbol.name);
@@ -59,10 +60,12 @@ void SymbolTable::add(const ElfFile& file, const Section& table) {
 
 std::optional<Symbol> SymbolTable::preceding(Address address) const {
   std::optional<Symbol> best;
-  for (auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start); entry != entries_.begin();) {
+  for (auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+       entry != entries_.begin();) {
     --entry;
     if (best && entry->start != best->range.start) break;
-    const Symbol alias{{entry->start, entry->start + entry->size}, without_version(entry->name), entry->object};
+    const Symbol alias{
+        {entry->start, entry->start + entry->size}, without_version(entry->name), entry->object};
     if (!best || alias_rank(alias) < alias_rank(*best)) best = alias;
   }
   return best;
@@ -94,7 +97,8 @@ std::optional<Symbol> SymbolTable::named(std::string_view name, std::uint32_t ob
   };
   const Entry* best = nullptr;
   for (const Entry& entry : entries_) {
-    if (std::strncmp(entry.name, name.data(), name.size()) != 0 || without_version(entry.name) != name) continue;
+    if (std::strncmp(entry.name, name.data(), name.size()) != 0 || without_version(entry.name) != name)
+      continue;
     if (best == nullptr || distance(entry) < distance(*best)) best = &entry;
   }
   return best == nullptr ? std::nullopt : preceding(best->start);

@@ -33,7 +33,8 @@ std::size_t frame_address_bytes(const Dwarf_CIE& common) {
 bool opens_with_frame_rule(Bytes instructions) {
   const auto opcode = load<std::uint8_t>(instructions);
   return opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset || opcode == DW_CFA_def_cfa_register ||
-         opcode == DW_CFA_def_cfa_expression || opcode == DW_CFA_expression || (opcode & 0xc0) == DW_CFA_offset;
+         opcode == DW_CFA_def_cfa_expression || opcode == DW_CFA_expression ||
+         (opcode & 0xc0) == DW_CFA_offset;
 }
 
 }  // namespace
@@ -83,7 +84,8 @@ std::optional<UnwindEntry> UnwindTable::preceding(Address address) const {
   Elf_Data data{.d_buf = const_cast<std::uint8_t*>(frames.data()), .d_size = frames.size()};
   const auto read = [&](Dwarf_Off offset, Dwarf_CFI_Entry& entry) {
     Dwarf_Off next = 0;
-    return offset < frames.size() && dwarf_next_cfi(file_.image().data(), &data, true, offset, &next, &entry) == 0;
+    return offset < frames.size() &&
+           dwarf_next_cfi(file_.image().data(), &data, true, offset, &next, &entry) == 0;
   };
   Dwarf_CFI_Entry frame;
   Dwarf_CFI_Entry common;

@@ -12,8 +12,8 @@ struct UnwindEntry {
   bool continues_frame = false;
 };
 
-// The extents of functions according to .eh_frame, which stripping leaves in place. It is searched through the
-// linker's index, so that only the entries asked for are read.
+// The extents of functions according to .eh_frame, which stripping leaves in place. It is searched through
+// the linker's index, so that only the entries asked for are read.
 class UnwindTable {
  public:
   explicit UnwindTable(const ElfFile& file);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "profile/names.h"
+#include "symbols/binary.h"
+
+namespace ov::symbols {
+
+// Fills in all of `names` but the module and its state. The addresses are in order, without repeats.
+void describe(Binary& binary, const std::vector<Address>& addresses, profile::ModuleNames& names);
+
+}  // namespace ov::symbols

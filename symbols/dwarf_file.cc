@@ -1,0 +1,77 @@
+// libdw inflates every compressed section as it opens a file, with zlib, and before 0.189 knows no zstd. So
+// the sections that say nothing about code are hidden from it first, and it is handed the others already
+// inflated.
+#include "symbols/dwarf_file.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+
+namespace ov::symbols {
+namespace {
+
+constexpr std::uint32_t zstd_compression = 2;  // ELFCOMPRESS_ZSTD, which older <elf.h> lacks.
+// Deflate can do no better, so a header that claims more is damaged.
+constexpr std::uint64_t max_compression_ratio = 1032;
+
+bool is_unneeded_dwarf(std::string_view name) {
+  for (const std::string_view prefix :
+       {".debug_loc", ".debug_mac", ".debug_pub", ".debug_frame", ".debug_aranges"}) {
+    if (name.starts_with(prefix)) return true;
+  }
+  // We follow this link ourselves: libdw would not check that the file matches.
+  return name == ".gnu_debugaltlink";
+}
+
+bool inflate_into(std::uint32_t method, Bytes packed, std::uint8_t* out, std::size_t size) {
+  if (method == zstd_compression) return ZSTD_decompress(out, size, packed.data(), packed.size()) == size;
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return method == ELFCOMPRESS_ZLIB && decompressor &&
+         libdeflate_zlib_decompress(decompressor.get(), packed.data(), packed.size(), out, size, nullptr) ==
+             LIBDEFLATE_SUCCESS;
+}
+
+// Makes libelf return the inflated contents, which the caller keeps. Null if the section is damaged.
+std::unique_ptr<std::uint8_t[]> inflate_section(const ElfFile& file, const Section& section) {
+  GElf_Chdr compression;
+  Elf_Data* data = elf_getdata(section.handle, nullptr);
+  const Bytes packed = slice(file.contents(section), gelf_fsize(file.handle(), ELF_T_CHDR, 1, EV_CURRENT));
+  if (data == nullptr || gelf_getchdr(section.handle, &compression) == nullptr ||
+      compression.ch_size / max_compression_ratio > packed.size()) {
+    return nullptr;
+  }
+  std::unique_ptr<std::uint8_t[]> contents(new (std::nothrow) std::uint8_t[compression.ch_size]);
+  if (!contents || !inflate_into(compression.ch_type, packed, contents.get(), compression.ch_size))
+    return nullptr;
+  data->d_buf = contents.get();
+  data->d_size = compression.ch_size;
+  data->d_type = ELF_T_BYTE;
+  return contents;
+}
+
+}  // namespace
+
+DwarfFile::DwarfFile(ElfFile& file, const Directories& directories)
+    : shared_file_(find_shared_debug_file(file, directories)) {
+  if (shared_file_) shared_ = begin(*shared_file_);
+  dwarf_ = begin(file);
+  if (dwarf_ && shared_) dwarf_setalt(dwarf_.get(), shared_.get());
+}
+
+DwarfFile::Handle DwarfFile::begin(ElfFile& file) {
+  for (const Section& section : file.sections()) {
+    GElf_Shdr header = section.header;
+    if (is_unneeded_dwarf(section.name)) {
+      header.sh_type = SHT_NOBITS;
+    } else if (section.name.starts_with(".debug_") && (header.sh_flags & SHF_COMPRESSED) != 0) {
+      if (!inflated_.emplace_back(inflate_section(file, section))) header.sh_type = SHT_NOBITS;
+      header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+    } else {
+      continue;
+    }
+    gelf_update_shdr(section.handle, &header);
+  }
+  return {dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end};
+}
+
+}  // namespace ov::symbols
