@@ -70,6 +70,11 @@ void JsonWriter::value(const Value& value) {
   };
   if (const auto* words = value.as<Words>()) return array(*words);
   if (const auto* numbers = value.as<Numbers>()) return array(*numbers);
+  if (const auto* object = value.as<Members>()) {
+    begin_object();
+    for (const auto& [name, held] : *object) key(name).value(held);
+    return end();
+  }
   separate(false);
   if (const auto* text = value.as<std::string>()) return string(*text);
   output_.write(value.known() ? plain_text(value) : "null");
@@ -79,7 +84,7 @@ void JsonWriter::members(const Table& table, const Row& row) {
   const std::size_t level = closers_.size();
   const Column* previous = nullptr;
   for (const Column& column : table.columns) {
-    if (column.show == Show::label) continue;
+    if (!column.is_data()) continue;
     const Value cell = column.value(row.index);
     if (cell.as<Absent>() != nullptr) continue;
     const bool same_group = previous != nullptr && previous->group == column.group;
@@ -92,8 +97,7 @@ void JsonWriter::members(const Table& table, const Row& row) {
       end();
       begin_object();
     }
-    // A group with a column that has no key is there even when it holds nothing.
-    if (!column.key.empty()) key(column.key).value(cell);
+    key(column.key).value(cell);
     previous = &column;
   }
   while (closers_.size() > level) end();

@@ -116,6 +116,11 @@ std::string elide(std::string_view text, std::size_t width) {
   return fmt::format("{}{}{}", text.substr(0, bytes_within(text, kept - kept / 2)), ellipsis, tail);
 }
 
+std::string cut_end(std::string_view text, std::size_t width) {
+  if (display_width(text) <= width || width <= ellipsis.size()) return elide(text, width);
+  return fmt::format("{}{}", text.substr(0, bytes_within(text, width - ellipsis.size())), ellipsis);
+}
+
 std::string shorten_name(std::string_view name, std::size_t width) {
   std::string text(name);
   const auto fits = [&] { return display_width(text) <= width; };
@@ -143,7 +148,7 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width) {
     std::size_t end = bytes_within(text, width);
     if (end < text.size()) {
       const std::size_t space = text.rfind(' ', end);
-      end = std::min(space != std::string_view::npos && space > 0 ? space : text.find(' ', 1), text.size());
+      end = space != std::string_view::npos && space > 0 ? space : std::max(end, first_character(text).bytes);
     }
     lines.emplace_back(text.substr(0, end));
     text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
@@ -174,16 +179,6 @@ std::string shell_command(std::span<const std::string> words) {
   std::string command;
   for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_word(word);
   return command;
-}
-
-std::string number_ranges(std::span<const std::uint32_t> numbers) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", numbers[first]);
-    if (last > first) text += fmt::format("-{}", numbers[last]);
-  }
-  return text;
 }
 
 std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural) {

@@ -23,18 +23,18 @@ std::size_t display_width(std::string_view text);
 // Cuts the middle out, leaving "...".
 std::string elide(std::string_view text, std::size_t width);
 
+// Cuts the end off, leaving "...".
+std::string cut_end(std::string_view text, std::size_t width);
+
 // Fits a C++ name by dropping what says least: parameters, then template arguments, then outer scopes.
 std::string shorten_name(std::string_view name, std::size_t width);
 
-// Lines of at most `width`, broken at spaces. A longer word keeps a line to itself.
+// Lines of at most `width`, broken at spaces. A longer word is broken too.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
 // One word for a shell, and a whole command. Both are printable.
 std::string shell_word(std::string_view word);
 std::string shell_command(std::span<const std::string> words);
-
-// "0-3,8", from ascending numbers.
-std::string number_ranges(std::span<const std::uint32_t> numbers);
 
 // "1 thread", "1,120 threads".
 std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = {});

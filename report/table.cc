@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "profile/schema.h"
+#include "analysis/model/basics.h"
 #include "report/strings.h"
 
 namespace ov::report {
@@ -47,6 +47,8 @@ Value::Value(double number) {
   if (std::isfinite(number)) emplace<double>(number);
 }
 
+Value::Value(Members members) : variant(std::move(members)) {}
+
 std::optional<double> Value::number() const {
   if (const auto* real = as<double>()) return *real;
   if (const auto* integer = as<std::int64_t>()) return static_cast<double>(*integer);
@@ -64,8 +66,13 @@ std::string plain_text(const Value& value) {
   if (const auto* flag = value.as<bool>()) return *flag ? "true" : "false";
   if (const auto* text = value.as<std::string>()) return *text;
   if (const auto* words = value.as<Words>()) return shell_command(*words);
-  if (const auto* numbers = value.as<Numbers>()) return number_ranges(*numbers);
-  return {};
+  if (const auto* numbers = value.as<Numbers>()) return analysis::number_list(*numbers);
+  std::string text;
+  if (const auto* members = value.as<Members>()) {
+    for (const auto& [name, held] : *members)
+      text += fmt::format("{}{}={}", text.empty() ? "" : "; ", name, plain_text(held));
+  }
+  return text;
 }
 
 std::string Column::full_key() const {
@@ -123,12 +130,11 @@ void sort_rows(Table& table, const Column& column, bool reverse) {
   }
 }
 
-void keep_rows(Table& table, const std::function<bool(const Row&)>& matches, bool with_descendants) {
+void keep_rows(Table& table, const std::function<bool(const Row&)>& matches) {
   const std::vector<Row> rows = std::move(table.rows);
   const std::vector<std::size_t> parents = parent_positions(rows);
   std::vector<bool> kept(rows.size() + 1);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    kept[i] = (with_descendants && kept[parents[i]]) || matches(rows[i]);
+  for (std::size_t i = 0; i < rows.size(); ++i) kept[i] = kept[parents[i]] || matches(rows[i]);
   for (std::size_t i = rows.size(); i-- > 0;) {
     if (kept[i]) kept[parents[i]] = true;
   }
@@ -166,7 +172,7 @@ void choose_columns(Table& table, const std::vector<std::string>& keys) {
   }
   for (Column& column : table.columns) {
     const bool named = std::ranges::any_of(keys, [&](const std::string& key) { return names(key, column); });
-    if (named && column.show != Show::label) column.show = Show::always;
+    if (named) column.show = column.is_data() ? Show::always : Show::label;
     if (column.show == Show::always || column.show == Show::label) chosen.push_back(std::move(column));
   }
   table.columns = std::move(chosen);

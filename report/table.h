@@ -21,8 +21,11 @@ struct Absent {};   // The column does not apply to this row: no key in JSON, bl
 
 using Words = std::vector<std::string>;
 using Numbers = std::vector<std::uint32_t>;  // Ascending.
+struct Member;
+using Members = std::vector<Member>;  // An object in JSON.
 
-struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::string, Words, Numbers> {
+struct Value
+    : std::variant<Unknown, Absent, bool, std::int64_t, double, std::string, Words, Numbers, Members> {
   Value() = default;
   Value(Unknown) {}
   Value(Absent absent) : variant(absent) {}
@@ -35,6 +38,7 @@ struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::st
   Value(const char* text) : variant(std::string(text)) {}
   Value(Words words) : variant(std::move(words)) {}
   Value(Numbers numbers) : variant(std::move(numbers)) {}
+  Value(Members members);
   template <class Known>
   Value(const std::optional<Known>& known) : Value(known ? Value(*known) : Value()) {}
 
@@ -46,6 +50,11 @@ struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::st
   std::optional<double> number() const;
 };
 
+struct Member {
+  std::string name;
+  Value value;
+};
+
 // For scripts: no unit, and nine significant digits. Empty unless the value is known.
 std::string plain_text(const Value& value);
 
@@ -53,7 +62,9 @@ std::string plain_text(const Value& value);
 enum class Unit : std::uint8_t {
   text,
   name,     // Of a function, or a row's label: text shortens it as a C++ name.
+  code,     // Source text: its end is cut to fit.
   command,  // Words, quoted for a shell.
+  shares,   // Members that are percentages.
   id,       // A number that is no amount: a rank, a line.
   count,
   percent,
@@ -63,12 +74,14 @@ enum class Unit : std::uint8_t {
   bytes,
 };
 
-// Which formats show a column unless the user chooses. JSON and CSV show all but `label`.
+// Which formats show a column unless the user chooses. JSON and CSV show all but labels, which word
+// what other columns hold.
 enum class Show : std::uint8_t {
   always,
   if_room,     // Text drops these, the last first, until the table fits.
   on_request,  // In text, only with --columns.
-  label,       // Always in text, and nowhere else: it words what other columns hold.
+  label,
+  label_if_room,
 };
 
 struct Column {
@@ -78,14 +91,14 @@ struct Column {
   std::string help;  // One sentence.
   Show show = Show::if_room;
   // Neighbours with one group form a JSON object of that name. With an `item` too, the group is an array that
-  // has one object for each item, such as a run. A column with a group and no key only makes the group exist.
+  // has one object for each item, such as a run.
   std::string group;
   std::string item;
   std::function<Value(std::uint32_t row)> value;
 
   std::string full_key() const;  // group.item.key: its name in CSV, --columns and --sort.
   std::string heading() const;   // The title with its item and unit.
-  bool is_data() const { return show != Show::label && !key.empty(); }
+  bool is_data() const { return show != Show::label && show != Show::label_if_room; }
   bool numeric() const { return unit >= Unit::id; }
 };
 
@@ -151,8 +164,8 @@ class Record : public Table {
 // Orders siblings by a column: amounts from the largest, text and ids from the first, unknown values last.
 void sort_rows(Table& table, const Column& column, bool reverse = false);
 
-// Keeps the rows that match, with their ancestors and, if asked, their descendants.
-void keep_rows(Table& table, const std::function<bool(const Row&)>& matches, bool with_descendants = true);
+// Keeps the rows that match, with their ancestors and their descendants.
+void keep_rows(Table& table, const std::function<bool(const Row&)>& matches);
 
 // Keeps the first `count` rows of depth 0 with their descendants, and returns how many of those it dropped.
 std::size_t limit_rows(Table& table, std::size_t count);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <sstream>
 
 #include "report/strings.h"
 
@@ -13,7 +14,7 @@ namespace ov::report {
 namespace {
 
 constexpr std::size_t column_gap = 2;
-constexpr std::size_t widest_prose = 110;
+
 constexpr std::size_t widest_name = 100;
 constexpr std::size_t narrowest_text = 8;
 constexpr std::size_t heading_lines = 3;
@@ -42,11 +43,11 @@ std::string indentation(std::size_t depth, std::size_t deepest, std::size_t widt
 
 // The narrowest at which a heading takes no more than its lines.
 std::size_t heading_width(const std::string& heading) {
-  for (std::size_t width = 1;; ++width) {
-    const std::vector<std::string> lines = wrap(heading, width);
-    const auto fits = [&](const std::string& line) { return display_width(line) <= width; };
-    if (lines.size() <= heading_lines && std::ranges::all_of(lines, fits)) return width;
-  }
+  std::size_t width = 1;
+  std::istringstream words(heading);
+  for (std::string word; words >> word;) width = std::max(width, display_width(word));
+  while (wrap(heading, width).size() > heading_lines) ++width;
+  return width;
 }
 
 class Layout {
@@ -54,7 +55,7 @@ class Layout {
   Layout(const Table& table, std::size_t width) : table_(table), width_(width) {
     for (const Row& row : table.rows) deepest_ = std::max<std::size_t>(deepest_, row.depth);
     for (const Column& column : table.columns) {
-      if (column.show != Show::on_request && !column.key.empty()) measure(column);
+      if (column.show != Show::on_request) measure(column);
     }
     drop_columns();
     share_width();
@@ -76,9 +77,10 @@ class Layout {
     bool is_used = false;
     for (const Row& row : table_.rows) {
       const Value value = column.value(row.index);
-      is_used = is_used || value.known() || (column.show == Show::always && value.as<Unknown>() != nullptr);
+      const std::string text = cell_text(value, column.unit);
+      is_used = is_used || (!text.empty() && (value.known() || column.show == Show::always));
       const std::size_t indent = indented ? 2 * std::size_t{row.depth} : 0;
-      natural = std::max(natural, indent + display_width(cell_text(value, column.unit)));
+      natural = std::max(natural, indent + display_width(text));
     }
     if (!is_used) return;
     // The indentation of a deep tree gets room of its own.
@@ -98,7 +100,8 @@ class Layout {
 
   void drop_columns() {
     for (std::size_t i = columns_.size(); i-- > 0 && total_width() > width_;) {
-      if (columns_[i].column->show != Show::if_room) continue;
+      const Show show = columns_[i].column->show;
+      if (show != Show::if_room && show != Show::label_if_room) continue;
       dropped_.insert(dropped_.begin(), columns_[i].column->full_key());
       columns_.erase(columns_.begin() + static_cast<std::ptrdiff_t>(i));
     }
@@ -122,7 +125,8 @@ class Layout {
     const std::string text = cell_text(column.value(row.index), column.unit);
     const std::string indent = placed.indented ? indentation(row.depth, deepest_, placed.width) : "";
     const std::size_t room = placed.width - std::min(placed.width, indent.size());
-    return indent + (column.unit == Unit::name ? shorten_name(text, room) : elide(text, room));
+    if (column.unit == Unit::name) return indent + shorten_name(text, room);
+    return indent + (column.unit == Unit::text ? elide(text, room) : cut_end(text, room));
   }
 
   void write_line(Output& output, const auto& cell) const {
@@ -146,7 +150,7 @@ class Layout {
     for (std::size_t left = height; left > 0; --left) {
       write_line(output, [&](const PlacedColumn& placed) {
         const std::vector<std::string> lines = lines_of(placed);
-        return left <= lines.size() ? elide(lines[lines.size() - left], placed.width) : "";
+        return left <= lines.size() ? lines[lines.size() - left] : "";
       });
     }
     write_line(output, [](const PlacedColumn& placed) { return std::string(placed.width, '-'); });
@@ -164,7 +168,7 @@ void write_record(Output& output, const Table& record, std::size_t width) {
   std::size_t widest = 0;
   for (const Column& column : record.columns) {
     std::string text = cell_text(column.value(0), column.unit);
-    if (column.show == Show::on_request || column.key.empty() || text.empty()) continue;
+    if (column.show == Show::on_request || text.empty()) continue;
     lines.emplace_back(printable(column.heading()), std::move(text));
     widest = std::max(widest, display_width(lines.back().first));
   }
@@ -190,6 +194,13 @@ std::string cell_text(const Value& value, Unit unit) {
   if (const auto* words = value.as<Words>(); words != nullptr && unit != Unit::command) {
     return printable(fmt::format("{}", fmt::join(*words, ", ")));
   }
+  if (const auto* members = value.as<Members>(); members != nullptr && unit == Unit::shares) {
+    std::string text;
+    for (const auto& [name, share] : *members) {
+      text += fmt::format("{}{} {:.1f}%", text.empty() ? "" : ", ", name, share.number().value_or(0));
+    }
+    return printable(text);
+  }
   const std::optional<double> number = value.number();
   if (!number) return printable(plain_text(value));
   switch (unit) {
@@ -211,10 +222,10 @@ std::string cell_text(const Value& value, Unit unit) {
 
 void write_paragraph(Output& output, std::string_view lead, std::string_view text, std::size_t width) {
   const std::size_t indent = display_width(lead);
-  const std::size_t room = std::max(std::min(width, widest_prose), indent + narrowest_text) - indent;
+  const std::size_t room = std::max(width, indent + narrowest_text) - indent;
   std::string start(lead);
   for (const std::string& line : wrap(printable(text), room)) {
-    output.print("{}{}\n", start, elide(line, std::max(width, indent + narrowest_text) - indent));
+    output.print("{}{}\n", start, line);
     start.assign(indent, ' ');
   }
 }

@@ -51,11 +51,10 @@ TEST(Strings, QuotesCommandsForAShell) {
 
 TEST(Strings, WrapsAtSpaces) {
   EXPECT_THAT(wrap("one two three unbreakable x", 7),
-              testing::ElementsAre("one two", "three", "unbreakable", "x"));
+              testing::ElementsAre("one two", "three", "unbreak", "able x"));
 }
 
-TEST(Strings, WritesRangesAndCounts) {
-  EXPECT_EQ(number_ranges(std::vector<std::uint32_t>{0, 1, 2, 5, 7, 8}), "0-2,5,7-8");
+TEST(Strings, WritesCounts) {
   EXPECT_EQ(counted(1, "process", "processes"), "1 process");
   EXPECT_EQ(counted(1120, "thread"), "1,120 threads");
 }

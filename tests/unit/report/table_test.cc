@@ -88,7 +88,7 @@ TEST(Table, FiltersKeepTheTreeWhole) {
 TEST(Table, GroupsNestInJson) {
   Record record("");
   record.add({.key = "cycles", .group = "events"}, 3);
-  record.add({.group = "none"}, Unknown{});
+  record.add({"none"}, Members{});
   record.add({.key = "time_s", .group = "runs", .item = "1x1"}, 2.5);
   record.add({.key = "time_s", .group = "runs", .item = "2x1"}, 1.0 / 0.0);
   record.add({.key = "skipped"}, Absent{});

@@ -1,0 +1,82 @@
+#include "report/format.h"
+
+#include <algorithm>
+#include <array>
+
+#include "report/csv.h"
+#include "report/exports/exports.h"
+#include "report/json.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::Model;
+
+void write_text_report(Output& output, const Model& model, const ReportOptions& options) {
+  const View& view = options.view != nullptr ? *options.view : views().front();
+
+  write_paragraph(output, "", headline(model), options.width);
+  write_warnings(output, model, options.width);
+  output.write("\n");
+  write_view_text(output, model, view, options.view_options, options.width);
+}
+
+// With no view, it holds all but the tree and the source lines, which can be far larger than the rest.
+void write_json_report(Output& output, const Model& model, const ReportOptions& options) {
+  const View& view = options.view != nullptr ? *options.view : views().front();
+  std::vector<Table> tables = view.tables(model, options.view_options);
+  tables.insert(tables.begin(), {run_table(model), quality_table(model)});
+  if (&view == &views().front()) {
+    tables.insert(tables.end(),
+                  {modules_table(model), mpi_calls_table(model), worlds_table(model), openmp_table(model),
+                   regions_table(model), serial_functions_table(model), phase_timings_table(model),
+                   launch_table(model), topology_table(model, options.view_options.tables)});
+  }
+  JsonWriter json(output);
+  json.begin_object();
+  for (const Table& table : tables) json.member(table);
+  json.end();
+}
+
+// With no view, it is the table that spreadsheets are most often opened for.
+void write_csv_report(Output& output, const Model& model, const ReportOptions& options) {
+  const View& view = options.view != nullptr ? *options.view : find_view("functions");
+  std::vector<Table> tables = view.tables(model, options.view_options);
+  if (&view == &views().front()) tables.insert(tables.begin(), {run_table(model), quality_table(model)});
+  write_csv(output, tables);
+}
+
+template <void (*write)(Output&, const Model&)>
+void write_export(Output& output, const Model& model, const ReportOptions&) {
+  write(output, model);
+}
+
+constexpr std::array all_formats{
+    Format{.name = "text", .write = write_text_report, .has_views = true, .shows_warnings = true},
+    Format{.name = "json", .write = write_json_report, .has_views = true},
+    Format{.name = "csv", .write = write_csv_report, .has_views = true},
+    Format{.name = "folded", .write = write_export<write_folded>},
+    Format{.name = "pprof", .write = write_export<write_pprof>, .binary = true},
+    Format{.name = "speedscope", .write = write_export<write_speedscope>},
+    Format{.name = "perfetto", .write = write_export<write_perfetto>, .needs_detail = true, .binary = true},
+};
+
+}  // namespace
+
+std::span<const Format> formats() {
+  return all_formats;
+}
+
+const Format& find_format(std::string_view name) {
+  const auto* found = std::ranges::find(all_formats, name, &Format::name);
+  if (found == all_formats.end())
+    throw profile::Error(fmt::format("there is no format '{}'; see --help", name));
+  return *found;
+}
+
+void write_warnings(Output& output, const Model& model, std::size_t width) {
+  for (const std::string& warning : model.quality.warnings)
+    write_paragraph(output, "", "ovcollect: warning: " + warning, width);
+}
+
+}  // namespace ov::report

@@ -1,0 +1,29 @@
+// The formats in which one experiment can be reported.
+#pragma once
+
+#include "report/view.h"
+
+namespace ov::report {
+
+struct ReportOptions {
+  const View* view = nullptr;  // If the user named one.
+  ViewOptions view_options;
+  std::size_t width = unlimited_width;
+};
+
+struct Format {
+  std::string_view name;
+  void (*write)(Output&, const analysis::Model&, const ReportOptions&);
+  bool has_views = false;       // It shows the views' tables, so it can be sorted and filtered.
+  bool shows_warnings = false;  // Where a person will read them.
+  bool needs_detail = false;    // Model::detail.
+  bool binary = false;
+};
+
+std::span<const Format> formats();  // The first is text.
+const Format& find_format(std::string_view name);
+
+// "ovcollect: warning: ...", one for each of the model's.
+void write_warnings(Output& output, const analysis::Model& model, std::size_t width = unlimited_width);
+
+}  // namespace ov::report

@@ -1,0 +1,109 @@
+#include "report/view.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ov::report {
+namespace {
+
+using analysis::Model;
+using Tables = std::vector<Table>;
+
+// What text shows unless the user asks for more.
+struct TextLimits {
+  std::size_t outermost_rows = 0;
+  std::size_t rows = SIZE_MAX;
+};
+
+Table arranged(Table table, const ViewOptions& options, TextLimits limits = {}) {
+  const bool for_text = options.tables.for_text;
+  arrange(table, options.arrangement, for_text ? limits.outermost_rows : 0);
+  if (for_text && !options.arrangement.depth) fold_to_fit(table, limits.rows);
+  return table;
+}
+
+Tables summary_view(const Model& model, const ViewOptions& options) {
+  if (!options.tables.for_text) {
+    return {verdict_table(model),    findings_table(model),
+            categories_table(model), efficiency_table(model),
+            events_table(model),     arranged(functions_table(model, options.tables), options)};
+  }
+  ViewOptions brief = options;
+  brief.arrangement.depth = options.arrangement.depth.value_or(1);
+  if (brief.arrangement.columns.empty()) brief.arrangement.columns = {"with_callees_pct"};
+  const std::size_t functions = model.verdict.findings.size() > 2 ? 5 : 8;
+  return {arranged(functions_table(model, options.tables), brief, {functions})};
+}
+
+Tables functions_view(const Model& model, const ViewOptions& options) {
+  return {arranged(functions_table(model, options.tables), options, {.outermost_rows = 50})};
+}
+
+Tables tree_view(const Model& model, const ViewOptions& options) {
+  return {arranged(tree_table(model, options.tables), options)};
+}
+
+Tables mpi_view(const Model& model, const ViewOptions& options) {
+  Tables tables{arranged(mpi_calls_table(model), options)};
+  if (!model.mpi.calls.empty()) tables.push_back(mpi_total_table(model));
+  if (!model.worlds.empty()) tables.push_back(worlds_table(model));
+  return tables;
+}
+
+Tables openmp_view(const Model& model, const ViewOptions& options) {
+  Tables tables{arranged(regions_table(model), options, {.outermost_rows = 30, .rows = 400})};
+  if (!model.openmp.regions.empty()) tables.push_back(openmp_table(model));
+  if (!model.openmp.serial_functions.empty()) tables.push_back(serial_functions_table(model));
+  return tables;
+}
+
+Tables source_view(const Model& model, const ViewOptions& options) {
+  return {arranged(lines_table(model, options.tables), options, {.outermost_rows = 40})};
+}
+
+Tables topology_view(const Model& model, const ViewOptions& options) {
+  return {launch_table(model),
+          arranged(topology_table(model, options.tables), options, {.outermost_rows = 2000, .rows = 2000})};
+}
+
+Tables timings_view(const Model& model, const ViewOptions& options) {
+  return {arranged(phase_timings_table(model), options), host_timings_table(model)};
+}
+
+void write_tables(Output& output, const Model&, std::span<const Table> tables, const TextOptions& options) {
+  for (const Table& table : tables) {
+    if (&table != &tables.front()) output.write("\n");
+    write_text(output, table, options.width);
+  }
+}
+
+constexpr std::array all_views{
+    View{"summary", summary_view, write_summary_text, 0.01},
+    View{"functions", functions_view, write_tables, 0.01},
+    View{"tree", tree_view, write_tables, 0.5},
+    View{"mpi", mpi_view, write_tables, 0.01},
+    View{"openmp", openmp_view, write_tables, 0.01},
+    View{"source", source_view, write_source_text, 0.5},
+    View{"topology", topology_view, write_tables, 0.01},
+    View{"timings", timings_view, write_timings_text, 0.01},
+};
+
+}  // namespace
+
+std::span<const View> views() {
+  return all_views;
+}
+
+const View& find_view(std::string_view name) {
+  const auto* found = std::ranges::find(all_views, name, &View::name);
+  if (found == all_views.end()) throw profile::Error(fmt::format("there is no view '{}'; see --help", name));
+  return *found;
+}
+
+void write_view_text(Output& output, const Model& model, const View& view, ViewOptions options,
+                     std::size_t width) {
+  options.tables.for_text = true;
+  view.write_text(output, model, view.tables(model, options), {width, options.tables.source});
+}
+
+}  // namespace ov::report

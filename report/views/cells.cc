@@ -1,0 +1,51 @@
+#include "report/views/cells.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ov::report {
+
+using analysis::Model;
+using analysis::none;
+
+std::string_view file_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+Value function_name(const Model& model, std::uint32_t function) {
+  return function == none ? Value() : Value(model.functions[function].name);
+}
+
+Value module_name(const Model& model, std::uint32_t module) {
+  return module == none ? Value() : Value(model.modules[module].name);
+}
+
+Value module_of_function(const Model& model, std::uint32_t function) {
+  return module_name(model, function == none ? none : model.functions[function].module);
+}
+
+Value file_path(const Model& model, std::uint32_t file) {
+  return file == none ? Value() : Value(model.files[file]);
+}
+
+std::string short_place(const Model& model, std::uint32_t file, std::uint32_t line) {
+  if (file == none) return {};
+  const std::string_view name = file_name(model.files[file]);
+  return line == 0 ? std::string(name) : fmt::format("{}:{}", name, line);
+}
+
+Members category_shares(const Model& model, const analysis::CategoryTimes& times) {
+  const double total = std::accumulate(times.begin(), times.end(), 0.0);
+  Members shares;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    // Anything less would read as 0.0%.
+    if (const double share = analysis::percent(times[i], total); share >= 0.05) {
+      shares.push_back({model.categories[i].name, share});
+    }
+  }
+  std::ranges::stable_sort(shares, std::greater(), [](const Member& share) { return *share.value.number(); });
+  return shares;
+}
+
+}  // namespace ov::report

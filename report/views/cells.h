@@ -1,0 +1,74 @@
+// Values that several tables take from the model in the same way.
+#pragma once
+
+#include <numeric>
+
+#include "analysis/model.h"
+#include "report/table.h"
+
+namespace ov::report {
+
+inline Value seconds(std::optional<double> micros) {
+  return micros ? Value(*micros / 1e6) : Value();
+}
+
+// Empty text is unknown.
+inline Value known_text(const std::string& text) {
+  return text.empty() ? Value() : Value(text);
+}
+
+// Line 0 is unknown.
+inline Value line_number(std::uint32_t line) {
+  return line == 0 ? Value() : Value(line);
+}
+
+std::string_view file_name(std::string_view path);
+
+// These are unknown for an index of `none`.
+Value function_name(const analysis::Model& model, std::uint32_t function);
+Value module_name(const analysis::Model& model, std::uint32_t module);
+Value module_of_function(const analysis::Model& model, std::uint32_t function);
+Value file_path(const analysis::Model& model, std::uint32_t file);
+
+// "solver.c:42", or blank.
+std::string short_place(const analysis::Model& model, std::uint32_t file, std::uint32_t line);
+
+// The categories that have time, largest first, in percent.
+Members category_shares(const analysis::Model& model, const analysis::CategoryTimes& times);
+
+// `times` gives a row's CategoryTimes, or null.
+template <class Item>
+void add_category_columns(TableOf<Item>& table, const analysis::Model& model, auto times) {
+  table.add_column({"categories", "Categories", Unit::shares, "How its time splits over the categories.",
+                    Show::label_if_room},
+                   [&model, times](const Item& item) {
+                     return times(item) != nullptr ? Value(category_shares(model, *times(item))) : Absent{};
+                   });
+  for (std::size_t i = 0; i < model.categories.size(); ++i) {
+    const std::string& name = model.categories[i].name;
+    table.add_column({name, name, Unit::percent, "The share of its time in this category.", Show::on_request,
+                      "categories_pct"},
+                     [times, i](const Item& item) -> Value {
+                       const analysis::CategoryTimes* all = times(item);
+                       if (all == nullptr) return Absent{};
+                       const double total = std::accumulate(all->begin(), all->end(), 0.0);
+                       return total > 0 ? Value(analysis::percent((*all)[i], total)) : Value();
+                     });
+  }
+}
+
+// `counts` gives a row's EventCounts, or null.
+template <class Item>
+void add_event_columns(TableOf<Item>& table, const analysis::Model& model, auto counts) {
+  for (std::size_t i = 0; i < model.events.size(); ++i) {
+    const analysis::EventTotal& event = model.events[i];
+    table.add_column({event.name, event.name, Unit::count, "How often this event happened in it.",
+                      Show::if_room, "events"},
+                     [&event, counts, i](const Item& item) -> Value {
+                       if (counts(item) == nullptr) return Absent{};
+                       return event.count ? Value((*counts(item))[i]) : Value();
+                     });
+  }
+}
+
+}  // namespace ov::report

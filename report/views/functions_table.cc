@@ -1,0 +1,212 @@
+#include <fmt/format.h>
+
+#include "report/views/cells.h"
+#include "report/views/tables.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::Function;
+using analysis::Loop;
+using analysis::Metrics;
+using analysis::Model;
+using CodeTable = TableOf<CodeRow>;
+
+constexpr std::size_t inlined_rows_per_loop = 3;
+
+bool is_listed(const Model& model, const TableOptions& options, const Function& function) {
+  if (options.by_callees) return function.with_callees_pct >= model.threshold_pct;
+  if (function.metrics.time > 0) return !function.metrics.discarded;
+  return !options.for_text && model.threshold_pct == 0;
+}
+
+void add_loop_rows(CodeTable& table, const Model& model, const TableOptions& options,
+                   const Function& function) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pending;  // Loops and their depths.
+  const auto push = [&](const std::vector<std::uint32_t>& loops, std::uint32_t depth) {
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) pending.emplace_back(*loop, depth);
+  };
+  for (push(function.loops, 1); !pending.empty();) {
+    const auto [index, depth] = pending.back();
+    pending.pop_back();
+    const Loop& loop = model.loops[index];
+    if (loop.metrics.discarded) continue;
+    table.add_row({&function, &loop}, depth);
+    for (std::size_t i = 0; options.for_text && i < std::min(loop.inlined.size(), inlined_rows_per_loop);
+         ++i) {
+      if (loop.inlined[i].coverage_pct >= model.threshold_pct)
+        table.add_row({&function, &loop, &loop.inlined[i]}, depth + 1);
+    }
+    push(loop.loops, depth + 1);
+  }
+}
+
+void note_discarded(CodeTable& table, const Model& model, const analysis::Discarded& discarded,
+                    std::string_view kind) {
+  if (discarded.count == 0) return;
+  const int decimals = discarded.coverage_pct >= 0.1 ? 1 : 3;
+  table.notes.push_back(
+      fmt::format("At {} level, discarded {} {} cumulating {:.{}f}% of application profiled time",
+                  model.level, discarded.count, kind, discarded.coverage_pct, decimals));
+}
+
+// Each of these makes a column that applies to some rows only.
+auto of_metrics(auto get) {
+  return [get](const CodeRow& row) {
+    return row.inlined != nullptr ? Absent{} : Value(std::invoke(get, row.metrics()));
+  };
+}
+auto time_of_metrics(auto member) {
+  return of_metrics([member](const Metrics& metrics) { return seconds(metrics.*member); });
+}
+auto of_function(auto get) {
+  return [get](const CodeRow& row) {
+    return row.loop != nullptr ? Absent{} : Value(std::invoke(get, *row.function));
+  };
+}
+auto of_loop(auto get) {
+  return [get](const CodeRow& row) {
+    return row.loop == nullptr || row.inlined != nullptr ? Absent{} : Value(std::invoke(get, *row.loop));
+  };
+}
+
+void add_leading_columns(CodeTable& table, const Model& model, const TableOptions& options) {
+  table.add_column({"name", "Name", Unit::name, "A function, or a loop in its machine code.", Show::always},
+                   [](const CodeRow& row) {
+                     if (row.inlined != nullptr) return "inlined: " + row.inlined->name;
+                     return row.loop != nullptr ? row.loop->name : row.function->name;
+                   });
+  table.add_column({"module", "Module", Unit::text, "The executable or library that holds it.", Show::always},
+                   [&model, for_text = options.for_text](const CodeRow& row) {
+                     return for_text && row.loop != nullptr ? Absent{}
+                                                            : module_name(model, row.function->module);
+                   });
+  table.add_column({"coverage_pct", "Coverage", Unit::percent,
+                    "Its share of all thread time, with its loops but without its callees.", Show::always},
+                   [](const CodeRow& row) {
+                     return row.inlined != nullptr ? row.inlined->coverage_pct : row.metrics().coverage_pct;
+                   });
+  table.add_column(
+      {"with_callees_pct", "With Callees", Unit::percent, "Its share with everything that it calls."},
+      of_function(&Function::with_callees_pct));
+  if (model.events.empty()) {
+    table.add_column({"events", "Events", Unit::text, "No events were sampled.", Show::on_request},
+                     [](const CodeRow&) { return Members{}; });
+  }
+  add_event_columns(table, model, [](const CodeRow& row) {
+    return row.inlined != nullptr ? nullptr : &row.metrics().events;
+  });
+}
+
+void add_time_columns(CodeTable& table, const Model& model) {
+  table.add_column({"coverage_excluding_loops_pct", "Coverage Excluding Loops", Unit::percent,
+                    "Its coverage less that of the loops in it."},
+                   of_metrics(&Metrics::exclusive_coverage_pct));
+  table.add_column({"max_inclusive_s", "Max Inclusive Time Over Threads", Unit::seconds,
+                    "The most that one thread spent in it, with its loops."},
+                   time_of_metrics(&Metrics::max_inclusive));
+  table.add_column({"threads", "Nb Threads", Unit::count, "Threads with time in it."},
+                   of_metrics(&Metrics::threads));
+  table.add_column({"vector_pct", "Vector", Unit::percent,
+                    "The share of its floating-point instructions that are vector ones."},
+                   of_loop(&Loop::vector_pct));
+  table.add_column({"vector_bits", "Vector Bits", Unit::id, "The width of most of its vector instructions."},
+                   of_loop(&Loop::vector_bits));
+  table.add_column(
+      {"kind", "Loop Kind", Unit::text, "Its place in its nest: single, innermost, in between or outermost."},
+      of_loop(
+          [](const Loop& loop) { return analysis::loop_kind_names[static_cast<std::size_t>(loop.kind)]; }));
+  table.add_column({"max_thread_pct", "Max Thread Time / Walltime", Unit::percent,
+                    "The most that one thread spent in it, as a share of the wall time."},
+                   of_metrics(&Metrics::max_thread_pct));
+  table.add_column({"max_exclusive_s", "Max Exclusive Time Over Threads", Unit::seconds,
+                    "The most that one thread spent in it, outside its loops."},
+                   time_of_metrics(&Metrics::max_exclusive));
+  table.add_column({"inclusive_wrt_wall_s", "Inclusive Time w.r.t. Wall Time", Unit::seconds,
+                    "Its coverage times the largest time of any thread."},
+                   time_of_metrics(&Metrics::inclusive_wrt_wall));
+  table.add_column({"exclusive_wrt_wall_s", "Exclusive Time w.r.t. Wall Time", Unit::seconds,
+                    "The same, outside its loops."},
+                   time_of_metrics(&Metrics::exclusive_wrt_wall));
+  table.add_column(
+      {"deviation_coverage_pct", "Deviation (coverage)", Unit::percent,
+       "The standard deviation of its share of each thread's time, over the threads that ran it."},
+      of_metrics(&Metrics::coverage_deviation_pct));
+  table.add_column({"deviation_walltime_s", "Deviation (walltime)", Unit::seconds,
+                    "The standard deviation of its time, over the threads that ran it."},
+                   time_of_metrics(&Metrics::time_deviation));
+  table.add_column(
+      {"time_s", "Time", Unit::seconds, "Summed over threads, with its loops.", Show::on_request},
+      time_of_metrics(&Metrics::time));
+  table.add_column({"with_callees_s", "Time With Callees", Unit::seconds,
+                    "Summed over threads, with all that it calls.", Show::on_request},
+                   of_function([](const Function& function) { return seconds(function.with_callees); }));
+  table.add_column(
+      {"kernel_s", "Kernel", Unit::seconds, "The part of its time in the kernel.", Show::on_request},
+      time_of_metrics(&Metrics::kernel));
+  if (model.clock == analysis::Clock::wall) {
+    table.add_column({"blocked_s", "Blocked", Unit::seconds, "The part of its time off the CPU."},
+                     time_of_metrics(&Metrics::blocked));
+  }
+  table.add_column({"samples", "Samples", Unit::count,
+                    "Its time is good to about 1 part in the square root of this.", Show::on_request},
+                   of_metrics(&Metrics::samples));
+}
+
+void add_source_columns(CodeTable& table, const Model& model) {
+  table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
+                   [&model](const CodeRow& row) {
+                     return row.inlined != nullptr
+                                ? Absent{}
+                                : file_path(model, row.loop != nullptr ? row.loop->file : row.function->file);
+                   });
+  table.add_column({"line", "Line", Unit::id, "Where the function starts.", Show::on_request},
+                   of_function([](const Function& function) { return line_number(function.line); }));
+  table.add_column({"first_line", "First Line", Unit::id, "Where the loop starts.", Show::on_request},
+                   of_loop([](const Loop& loop) { return line_number(loop.first_line); }));
+  table.add_column({"last_line", "Last Line", Unit::id, "Where the loop ends.", Show::on_request},
+                   of_loop([](const Loop& loop) { return line_number(loop.last_line); }));
+  table.add_column({"inlined_pct", "Inlined", Unit::shares,
+                    "The coverage of each callee inlined in the loop.", Show::on_request},
+                   of_loop([](const Loop& loop) {
+                     Members shares;
+                     for (const auto& callee : loop.inlined)
+                       shares.push_back({callee.name, callee.coverage_pct});
+                     return shares;
+                   }));
+  table.add_column({"callers_pct", "Callers", Unit::shares,
+                    "Who calls it, by share of its time with callees.", Show::on_request},
+                   of_function([&model](const Function& function) {
+                     Members shares;
+                     for (const auto& caller : function.callers) {
+                       if (caller.function != analysis::none)
+                         shares.push_back({model.functions[caller.function].name, caller.pct});
+                     }
+                     return shares;
+                   }));
+  table.add_column(
+      {"compilation_options", "Compilation Options", Unit::code, "The compiler and options that built it."},
+      of_function([](const Function& function) { return known_text(function.producer); }));
+}
+
+}  // namespace
+
+CodeTable functions_table(const Model& model, const TableOptions& options) {
+  CodeTable table("functions", "Functions and loops", {"loops"});
+  for (const Function& function : model.functions) {
+    if (!is_listed(model, options, function)) continue;
+    table.add_row({&function});
+    add_loop_rows(table, model, options, function);
+  }
+  add_leading_columns(table, model, options);
+  add_time_columns(table, model);
+  add_category_columns(table, model, [](const CodeRow& row) {
+    return row.inlined != nullptr ? nullptr : &row.metrics().categories;
+  });
+  add_source_columns(table, model);
+  if (!options.by_callees) note_discarded(table, model, model.discarded_functions, "functions");
+  note_discarded(table, model, model.discarded_loops, "loops");
+  return table;
+}
+
+}  // namespace ov::report

@@ -1,0 +1,222 @@
+// The tables of the mpi and openmp views.
+#include <fmt/format.h>
+
+#include "report/views/cells.h"
+#include "report/views/tables.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::Model;
+using analysis::none;
+using analysis::Place;
+
+struct MpiRow {
+  const analysis::MpiTime* time = nullptr;
+  std::string_view call;
+  const Place* place = nullptr;  // For a call site.
+};
+
+struct RegionRow {
+  const analysis::Region* region = nullptr;
+  const analysis::RegionThread* thread = nullptr;
+};
+
+// `place` gives a row's Place, or null.
+template <class Item>
+void add_place_columns(TableOf<Item>& table, const Model& model, auto place) {
+  const auto of_place = [place](auto get) {
+    return
+        [place, get](const Item& row) { return place(row) != nullptr ? Value(get(*place(row))) : Absent{}; };
+  };
+  table.add_column({"place", "Source", Unit::text, "Where it is in the source.", Show::label_if_room},
+                   of_place([&model](const Place& at) { return short_place(model, at.file, at.line); }));
+  table.add_column(
+      {"module", "Module", Unit::text, "The executable or library that holds it.", Show::on_request},
+      of_place([&model](const Place& at) { return module_of_function(model, at.function); }));
+  table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
+                   of_place([&model](const Place& at) { return file_path(model, at.file); }));
+  table.add_column({"line", "Line", Unit::id, "Its line in that file.", Show::on_request},
+                   of_place([](const Place& at) { return line_number(at.line); }));
+}
+
+TableOf<MpiRow> mpi_time_table(const Model& model, TableOf<MpiRow> table) {
+  const auto rank_of = [&model](std::uint32_t process) {
+    return process == none ? Value() : Value(model.processes[process].rank);
+  };
+  table.add_column({"name", "Call, and Its Callers", Unit::name,
+                    "An MPI call, or under it a function that makes that call.", Show::always},
+                   [&model](const MpiRow& row) {
+                     return row.place != nullptr ? function_name(model, row.place->function) : row.call;
+                   });
+  add_place_columns(table, model, [](const MpiRow& row) { return row.place; });
+  table.add_column({"coverage_pct", "Coverage", Unit::percent,
+                    "Its share of all thread time, with everything that it calls.", Show::always},
+                   [](const MpiRow& row) { return row.time->coverage_pct; });
+  table.add_column({"mean_s", "Mean", Unit::seconds, "The mean time of a rank in it.", Show::always},
+                   [](const MpiRow& row) { return seconds(row.time->ranks.mean); });
+  table.add_column({"min_s", "Min", Unit::seconds, "The least time of a rank in it."},
+                   [](const MpiRow& row) { return seconds(row.time->ranks.min); });
+  table.add_column(
+      {"min_rank", "Min Rank", Unit::id, "The rank with the least: often the one that the others wait for."},
+      [rank_of](const MpiRow& row) { return rank_of(row.time->ranks.min_process); });
+  table.add_column({"max_s", "Max", Unit::seconds, "The most time of a rank in it."},
+                   [](const MpiRow& row) { return seconds(row.time->ranks.max); });
+  table.add_column({"max_rank", "Max Rank", Unit::id, "The rank with the most."},
+                   [rank_of](const MpiRow& row) { return rank_of(row.time->ranks.max_process); });
+  table.add_column({"time_s", "Time", Unit::seconds, "Summed over ranks and threads.", Show::on_request},
+                   [](const MpiRow& row) { return seconds(row.time->time); });
+  table.add_column({"samples", "Samples", Unit::count, "The samples behind that time.", Show::on_request},
+                   [](const MpiRow& row) { return row.time->samples; });
+  return table;
+}
+
+}  // namespace
+
+Table mpi_calls_table(const Model& model) {
+  TableOf<MpiRow> table("mpi_calls", "MPI calls", {"sites", ""});
+  bool left_out = false;
+  const auto add_row = [&](const MpiRow& row, std::uint32_t depth) {
+    if (row.time->coverage_pct >= model.threshold_pct) return table.add_row(row, depth);
+    left_out = true;
+  };
+  for (const analysis::MpiCall& call : model.mpi.calls) {
+    add_row({&call, call.name}, 0);
+    for (const analysis::MpiSite& site : call.sites) add_row({&site, call.name, &site.place}, 1);
+  }
+  if (model.mpi.calls.empty()) table.notes.emplace_back("No time was seen in MPI.");
+  if (left_out)
+    table.notes.push_back(
+        fmt::format("Calls and callers under {}% are left out: see --threshold.", model.threshold_pct));
+  return mpi_time_table(model, std::move(table));
+}
+
+Table mpi_total_table(const Model& model) {
+  TableOf<MpiRow> table("mpi", "All MPI calls");
+  table.is_record = true;
+  table.add_row({&model.mpi.all});
+  table = mpi_time_table(model, std::move(table));
+  std::erase_if(table.columns, [](const Column& column) { return !column.numeric(); });
+  return table;
+}
+
+Table worlds_table(const Model& model) {
+  using analysis::World;
+  TableOf<World> table("launches", "Launches");
+  for (const World& world : model.worlds) table.add_row(world);
+  table.add_column({"launch", "Launch", Unit::id, "An mpirun, a job step or a spawn, numbered for --launch.",
+                    Show::always},
+                   &World::number);
+  table.add_column({"ranks", "Ranks", Unit::count, "Its ranks in these figures.", Show::always},
+                   &World::ranks);
+  table.add_column({"missing_ranks", "Missing Ranks", Unit::text, "Ranks that left no data here."},
+                   &World::missing_ranks);
+  table.add_column({"startup_s", "Start-up", Unit::seconds, "Until MPI_Init returned, in its slowest rank."},
+                   [](const World& world) { return seconds(world.startup); });
+  table.add_column({"window_s", "Main Part", Unit::seconds, "From MPI_Init to MPI_Finalize, less pauses."},
+                   [](const World& world) { return seconds(world.window); });
+  table.add_column({"shutdown_s", "Shutdown", Unit::seconds, "From MPI_Finalize on, in its slowest rank."},
+                   [](const World& world) { return seconds(world.shutdown); });
+  for (const auto& [column, member] : efficiency_columns()) {
+    table.add_column(column, [figure = member](const World& world) { return world.efficiency.*figure; });
+  }
+  return table;
+}
+
+Table regions_table(const Model& model) {
+  using analysis::Region;
+  TableOf<RegionRow> table("openmp_regions", "OpenMP regions, in wall-clock time", {"threads", ""});
+  for (const Region& region : model.openmp.regions) {
+    if (region.wall_pct < model.threshold_pct) continue;
+    table.add_row({&region});
+    for (const analysis::RegionThread& thread : region.threads) table.add_row({&region, &thread}, 1);
+  }
+  if (model.openmp.regions.empty()) {
+    table.notes.emplace_back("No OpenMP region ran.");
+  } else if (model.openmp.regions.back().wall_pct < model.threshold_pct) {
+    table.notes.push_back(
+        fmt::format("Regions under {}% are left out: see --threshold.", model.threshold_pct));
+  }
+  const auto of_region = [](auto get) {
+    return [get](const RegionRow& row) {
+      return row.thread != nullptr ? Absent{} : Value(std::invoke(get, *row.region));
+    };
+  };
+  table.add_column(
+      {"name", "Region", Unit::name, "A parallel construct, or under it a thread of its team.", Show::always},
+      [](const RegionRow& row) {
+        return row.thread != nullptr ? fmt::format("thread {}", row.thread->omp_thread) : row.region->name;
+      });
+  table.add_column(
+      {"omp_thread", "OpenMP Thread", Unit::id, "The thread's number in the team.", Show::on_request},
+      [](const RegionRow& row) { return row.thread != nullptr ? Value(row.thread->omp_thread) : Absent{}; });
+  table.add_column(
+      {"wall_pct", "Share of Run", Unit::percent, "Its share of its processes' lifetime.", Show::always},
+      of_region(&Region::wall_pct));
+  table.add_column(
+      {"wall_s", "Time", Unit::seconds, "Its wall time: the mean over the processes that ran it."},
+      of_region([](const Region& region) { return seconds(region.wall); }));
+  table.add_column({"work_s", "Work", Unit::seconds,
+                    "All but waiting: for a region summed over threads and processes, for a thread the mean "
+                    "over processes."},
+                   [](const RegionRow& row) {
+                     return seconds(row.thread != nullptr ? row.thread->work : row.region->work);
+                   });
+  table.add_column({"waiting_s", "Waiting", Unit::seconds,
+                    "Spinning in the OpenMP runtime or asleep, added up as work is."},
+                   [](const RegionRow& row) {
+                     return seconds(row.thread != nullptr ? row.thread->waiting : row.region->waiting);
+                   });
+  table.add_column(
+      {"imbalance_pct", "Imbalance", Unit::percent, "How far its threads' mean work is below the largest."},
+      of_region(&Region::imbalance_pct));
+  table.add_column(
+      {"imbalanced", "Beyond Noise", Unit::text, "Whether that imbalance is more than sampling explains."},
+      of_region(&Region::imbalanced));
+  table.add_column(
+      {"waiting_pct", "Waiting", Unit::percent, "The share of its threads' time that was waiting."},
+      of_region(&Region::waiting_pct));
+  table.add_column({"count", "Runs", Unit::count, "How often it ran, over all processes."},
+                   of_region(&Region::count));
+  table.add_column({"max_team", "Team", Unit::count, "The threads of its largest team."},
+                   of_region(&Region::max_team));
+  table.add_column({"processes", "Processes", Unit::count, "The processes that ran it."},
+                   of_region(&Region::processes));
+  add_place_columns(table, model, [](const RegionRow& row) {
+    return row.thread != nullptr ? nullptr : &row.region->place;
+  });
+  return table;
+}
+
+Table openmp_table(const Model& model) {
+  const analysis::OpenMp& openmp = model.openmp;
+  const auto if_used = [&](const Value& value) { return openmp.regions.empty() ? Value() : value; };
+  Record table("openmp", "In and outside regions: the mean over processes");
+  table.add({"parallel_s", "In Regions", Unit::seconds, "Wall time inside parallel regions."},
+            if_used(seconds(openmp.parallel)));
+  table.add({"parallel_pct", "In Regions", Unit::percent, "The same, as a share of the run."},
+            if_used(openmp.parallel_pct));
+  table.add({"serial_s", "Serial", Unit::seconds, "Wall time outside regions and outside MPI."},
+            if_used(seconds(openmp.serial)));
+  table.add({"serial_pct", "Serial", Unit::percent, "The same, as a share of the run."},
+            if_used(openmp.serial_pct));
+  return table;
+}
+
+Table serial_functions_table(const Model& model) {
+  using analysis::SerialFunction;
+  TableOf<SerialFunction> table("serial_functions", "Serial functions");
+  for (const SerialFunction& serial : model.openmp.serial_functions) table.add_row(serial);
+  table.add_column(
+      {"name", "Function", Unit::name, "It ran on the main thread, outside every region.", Show::always},
+      [&model](const SerialFunction& serial) { return function_name(model, serial.function); });
+  table.add_column(
+      {"module", "Module", Unit::text, "The executable or library that holds it."},
+      [&model](const SerialFunction& serial) { return module_of_function(model, serial.function); });
+  table.add_column(
+      {"time_s", "Time", Unit::seconds, "Its serial time: the mean over processes.", Show::always},
+      [](const SerialFunction& serial) { return seconds(serial.time); });
+  return table;
+}
+
+}  // namespace ov::report

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "report/strings.h"
+#include "report/views/cells.h"
+#include "report/views/text_views.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::duration_text;
+using analysis::Model;
+
+constexpr std::size_t widest_summary = 110;
+
+std::string finding_title(const analysis::Finding& finding) {
+  if (!finding.saving || !finding.saving_pct) return finding.title;
+  std::string_view title = finding.title;
+  if (title.ends_with('.')) title.remove_suffix(1);
+  return fmt::format("{} (up to {}, {:.0f}% of the run)", title, duration_text(*finding.saving),
+                     *finding.saving_pct);
+}
+
+std::string efficiency_line(const analysis::Efficiency& efficiency) {
+  if (!efficiency.parallel) return {};
+  std::vector<std::string> factors;
+  for (const auto& [name, factor] : {std::pair{"thread balance", efficiency.thread_balance},
+                                     {"rank balance", efficiency.rank_balance},
+                                     {"communication", efficiency.communication}}) {
+    if (factor) factors.push_back(fmt::format("{} {:.2f}", name, *factor));
+  }
+  const std::string lowest =
+      efficiency.parallel_at_least ? fmt::format("{:.2f} to ", *efficiency.parallel_at_least) : "";
+  const std::string product = factors.size() > 1 ? fmt::format(" = {}", fmt::join(factors, " x ")) : "";
+  return fmt::format("{}{:.2f}{}", lowest, *efficiency.parallel, product);
+}
+
+std::string events_line(const Model& model) {
+  std::vector<std::string> parts;
+  for (const analysis::EventTotal& event : model.events) {
+    parts.push_back(
+        fmt::format("{} {}", event.name, event.count ? with_commas(*event.count) : "not counted"));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string quality_line(const analysis::Quality& quality) {
+  std::string line = counted(quality.samples, "sample");
+  if (!quality.engine.empty()) line += fmt::format(" by the {} engine", quality.engine);
+  line += fmt::format(", {} lost", with_commas(quality.lost_samples));
+  if (quality.complete_stacks_pct) {
+    // Rounded down, so that 100% means all.
+    line += fmt::format(", {:.1f}% complete stacks", std::floor(*quality.complete_stacks_pct * 10) / 10);
+  }
+  if (quality.unattributed_pct.value_or(0) >= 0.5) {
+    line += fmt::format(", {:.1f}% of the time unattributed in the kernel", *quality.unattributed_pct);
+  }
+  return line;
+}
+
+// Breaks it only where a shell allows, so that it can be pasted.
+void write_command(Output& output, std::string_view lead, const std::vector<std::string>& parts,
+                   std::size_t width) {
+  std::string line = fmt::format("{}{}", lead, parts.front());
+  for (const std::string& part : std::span(parts).subspan(1)) {
+    if (display_width(line) + display_width(part) + 3 > width) {
+      output.print("{} \\\n", line);
+      line = " ";
+    }
+    line += ' ' + part;
+  }
+  output.print("{}\n", line);
+}
+
+void write_next_steps(Output& output, const Model& model, std::size_t width) {
+  const std::string& path = model.run.folder;
+  const std::string folder = shell_word(path.starts_with('-') ? "./" + path : path);
+  std::string_view view = model.verdict.findings.empty() ? "" : model.verdict.findings.front().type().view;
+  if (view.empty() || view == "summary") view = "functions";
+  const bool blocked = model.verdict.bound == "io" || model.verdict.bound == "sleep";
+  write_command(
+      output, "More        ",
+      {"ovcollect report", folder, fmt::format("--view {}{}", view, blocked ? " --clock wall" : "")}, width);
+  write_command(output, "HTML        ", {"ovcollect report", folder, "--format html -o report.html"}, width);
+}
+
+}  // namespace
+
+std::string headline(const Model& model) {
+  const analysis::Run& run = model.run;
+  std::string line = fmt::format("{}: {}, ", run.program.empty() ? run.name : file_name(run.program.front()),
+                                 duration_text(run.wall));
+  line += run.ranks > 0 ? counted(run.ranks, "rank") : counted(run.processes, "process", "processes");
+  line += ", " + counted(run.threads, "thread");
+  if (run.workers != run.threads && run.workers > 0)
+    line += fmt::format(" ({})", counted(run.workers, "worker"));
+  line += " on " + (model.hosts.size() == 1 ? model.hosts.front().name : counted(model.hosts.size(), "host"));
+  if (run.manifest.exit_status.value_or(0) != 0)
+    line += fmt::format(", exit status {}", *run.manifest.exit_status);
+  if (model.level != "cluster") line += fmt::format("; at {} level", model.level);
+  if (model.clock == analysis::Clock::wall) line += "; blocked time counts";
+  return line;
+}
+
+void write_summary_text(Output& output, const Model& model, std::span<const Table> tables,
+                        const TextOptions& options) {
+  const std::size_t width = std::min(options.width, widest_summary);
+  write_paragraph(output, "", model.verdict.text, width);
+  for (std::size_t i = 0; i < model.verdict.findings.size(); ++i) {
+    const analysis::Finding& finding = model.verdict.findings[i];
+    output.write(i == 0 ? "\n" : "");
+    write_paragraph(output, fmt::format("{}. ", i + 1), finding_title(finding), width);
+    write_paragraph(output, "   ", finding.evidence + ' ' + finding.advice, width);
+  }
+  output.write("\n");
+
+  Table hottest = tables.front();
+  if (!hottest.rows.empty()) {
+    hottest.title.clear();
+    hottest.notes.clear();
+    write_text(output, hottest, width, false);
+    output.write("\n");
+  }
+
+  analysis::CategoryTimes times;
+  for (const analysis::CategoryTotal& category : model.categories) times.push_back(category.time);
+  write_paragraph(output, "Time        ", cell_text(category_shares(model, times), Unit::shares), width);
+  if (model.run.workers > 1)
+    write_paragraph(output, "Efficiency  ", efficiency_line(model.efficiency), width);
+  write_paragraph(output, "Events      ", events_line(model), width);
+  write_paragraph(output, "Quality     ", quality_line(model.quality), width);
+  write_next_steps(output, model, options.width);
+}
+
+}  // namespace ov::report

@@ -1,0 +1,71 @@
+// The model as tables. They point into the model, which must outlive them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model.h"
+#include "report/source_files.h"
+#include "report/table.h"
+
+namespace ov::report {
+
+struct TableOptions {
+  // Text adds rows that only help reading, and folds some; JSON and CSV hold exactly the model's objects.
+  bool for_text = false;
+  bool by_callees = false;  // The threshold applies to functions' time with callees, not to their own.
+  bool inverted = false;    // The tree starts from the running functions and goes to their callers.
+  SourceOptions source;
+};
+
+Table run_table(const analysis::Model& model);
+Table quality_table(const analysis::Model& model);
+Table verdict_table(const analysis::Model& model);
+Table findings_table(const analysis::Model& model);
+Table categories_table(const analysis::Model& model);
+Table efficiency_table(const analysis::Model& model);
+Table events_table(const analysis::Model& model);
+Table modules_table(const analysis::Model& model);
+
+struct EfficiencyColumn {
+  Column column;
+  std::optional<double> analysis::Efficiency::*member;
+};
+std::vector<EfficiencyColumn> efficiency_columns();
+
+// An element of Model::functions or, if `loop` is set, of Model::loops; or, in text, a callee inlined in it.
+struct CodeRow {
+  const analysis::Function* function = nullptr;
+  const analysis::Loop* loop = nullptr;
+  const analysis::InlinedShare* inlined = nullptr;
+
+  const analysis::Metrics& metrics() const { return loop != nullptr ? loop->metrics : function->metrics; }
+};
+TableOf<CodeRow> functions_table(const analysis::Model& model, const TableOptions& options);
+
+Table tree_table(const analysis::Model& model, const TableOptions& options);
+
+// A row's index is its line's in Model::lines.
+Table lines_table(const analysis::Model& model, const TableOptions& options);
+
+Table mpi_calls_table(const analysis::Model& model);
+Table mpi_total_table(const analysis::Model& model);
+Table worlds_table(const analysis::Model& model);
+
+Table regions_table(const analysis::Model& model);
+Table openmp_table(const analysis::Model& model);
+Table serial_functions_table(const analysis::Model& model);
+
+// A host, one of its processes, or one of its threads.
+struct TopologyRow {
+  const analysis::Host* host = nullptr;
+  const analysis::Process* process = nullptr;
+  const analysis::Thread* thread = nullptr;
+};
+TableOf<TopologyRow> topology_table(const analysis::Model& model, const TableOptions& options);
+Table launch_table(const analysis::Model& model);  // The topology's header.
+
+Table host_timings_table(const analysis::Model& model);
+Table phase_timings_table(const analysis::Model& model);
+
+}  // namespace ov::report
