@@ -1,0 +1,192 @@
+// Each answer comes from trying the thing itself where that is possible, since a container's filter or a
+// security module can refuse what the kernel's settings seem to allow.
+#include "launcher/collect/doctor.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+
+#include "job/launch.h"
+#include "job/text.h"
+#include "launcher/collect/installation.h"
+#include "launcher/collect/messages.h"
+#include "launcher/collect/program.h"
+#include "profile/descriptor.h"
+
+namespace ov::launcher {
+namespace {
+
+void print_check(const char* subject, const std::string& answer, const std::string& remedy = "") {
+  std::printf("  %-20s%s\n", subject, answer.c_str());
+  if (!remedy.empty()) std::printf("  %-20s-> %s\n", "", remedy.c_str());
+}
+
+std::optional<int> kernel_setting(const std::string& name) {
+  const profile::Descriptor file(open(("/proc/sys/kernel/" + name).c_str(), O_RDONLY | O_CLOEXEC));
+  char text[32] = "";
+  if (!file || read(file.get(), text, sizeof text - 1) <= 0) return std::nullopt;
+  std::string_view line = text;
+  return job::parse_integer<int>(job::take_until(line, '\n'));
+}
+
+// 0, or the reason why the kernel refuses to sample this event in user mode.
+int try_event(std::uint32_t type, std::uint64_t config) {
+  perf_event_attr event{.type = type, .size = sizeof event, .config = config};
+  event.sample_period = 1'000'000;
+  event.disabled = event.exclude_kernel = event.exclude_hv = 1;
+  const profile::Descriptor file(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0)));
+  return file ? 0 : errno;
+}
+
+int try_timer() {
+  sigevent event{};
+  event.sigev_notify = SIGEV_NONE;
+  timer_t timer{};
+  return timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0 ? timer_delete(timer) : errno;
+}
+
+bool kernel_is_at_least(const utsname& host, int major, int minor) {
+  std::pair<int, int> version;
+  std::sscanf(host.release, "%d.%d", &version.first, &version.second);
+  return version >= std::pair(major, minor);
+}
+
+std::string perf_remedy() {
+  const auto paranoid = kernel_setting("perf_event_paranoid");
+  if (!paranoid) return "This kernel has no perf events. The timer engine needs none";
+  if (*paranoid > 2) {
+    return "kernel.perf_event_paranoid is " + std::to_string(*paranoid) +
+           ": ask an administrator to set it to 2";
+  }
+  return "A seccomp filter or security module forbids it. In a container, allow perf_event_open";
+}
+
+// Returns whether any engine works.
+bool check_engines(const utsname& host) {
+  const int perf = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  const int timer = try_timer();
+  const bool traps = perf == 0 && kernel_is_at_least(host, 6, 1);
+  const std::string refused = std::string("no: perf_event_open: ") + std::strerror(perf);
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  const long ticks = (1'000'000'000 + tick.tv_nsec / 2) / std::max(tick.tv_nsec, 1L);
+
+  std::puts("Engines");
+  print_check("perf", traps ? "yes" : perf != 0 ? refused : "no: it needs Linux 6.1");
+  print_check("perf-async", perf == 0 ? "yes" : refused, perf == 0 ? "" : perf_remedy());
+  print_check("timer",
+              timer == 0 ? "yes, up to " + std::to_string(ticks) + " samples a second"
+                         : std::string("no: timer_create: ") + std::strerror(timer),
+              timer == 0 ? "" : "Raise ulimit -i");
+  print_check("auto chooses", traps ? "perf" : perf == 0 ? "perf-async" : timer == 0 ? "timer" : "none");
+
+  std::puts("Measurements");
+  // From these versions, a CPU-time timer's signal waits for the return to user mode and interrupts no call.
+  const int minor = std::string_view(host.machine) == "x86_64" ? 9 : 16;
+  const bool callers = timer == 0 && kernel_is_at_least(host, 5, minor);
+  print_check("kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
+              callers ? "" : "Callers need the timer, and Linux 5." + std::to_string(minor));
+  print_check("context switches", perf == 0 ? "yes" : "no: they need perf events");
+  const int counters = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+  if (counters == 0) {
+    print_check("hardware counters", "yes: see ovcollect events");
+  } else if (perf != 0) {
+    print_check("hardware counters", "no: they need perf events");
+  } else {
+    print_check("hardware counters", "no: the kernel offers none that can sample",
+                "In a virtual machine, turn on the virtual PMU. Time needs no counters");
+  }
+  return perf == 0 || timer == 0;
+}
+
+void check_limit(const char* subject, int resource, rlim_t unit, rlim_t enough, const char* remedy) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return print_check(subject, "unlimited");
+  print_check(subject, std::to_string(limit.rlim_cur / unit) + (unit == 1024 ? " KB" : ""),
+              limit.rlim_cur / unit < enough ? remedy : "");
+}
+
+void check_limits() {
+  std::puts("Limits");
+  if (const auto rate = kernel_setting("perf_event_max_sample_rate")) {
+    print_check("highest --rate", std::to_string(std::min(*rate, 100'000)),
+                *rate < 1000 ? "Ask an administrator to raise kernel.perf_event_max_sample_rate" : "");
+  }
+  check_limit("locked memory", RLIMIT_MEMLOCK, 1024, 4096,
+              "Many threads may fall back to the timer: raise ulimit -l");
+  check_limit("open files", RLIMIT_NOFILE, 1, 1024,
+              "The collector needs a few for each rank: raise ulimit -n");
+  check_limit("pending signals", RLIMIT_SIGPENDING, 1, 1024,
+              "Each thread's timer takes one: raise ulimit -i");
+  check_limit("file size", RLIMIT_FSIZE, 1024, 1 << 20,
+              "It also caps the memory for samples: raise ulimit -f");
+}
+
+void check_launchers() {
+  std::puts("Launchers");
+  bool any = false;
+  for (const char* name : {"mpirun", "mpiexec", "srun", "flux", "aprun"}) {
+    const auto path = find_program(name);
+    if (!path) continue;
+    any = true;
+    const std::string real = std::filesystem::canonical(*path);
+    const auto has = [&](const char* part) { return real.find(part) != std::string::npos; };
+    const char* kind = has("orterun") ? " (Open MPI 4 or older)" : has("hydra") ? " (Hydra)" : "";
+    print_check(name, shell_quoted(*path) + kind);
+  }
+  if (!any) print_check("none on the PATH", "programs without MPI can be profiled", "Load your MPI module");
+  if (const job::Launch launch = job::find_launch(); launch.rank >= 0) {
+    print_check("this process", "is rank " + std::to_string(launch.rank));
+  }
+}
+
+bool check_installation() {
+  const std::filesystem::path folder = library_folder();
+  std::puts("Installation");
+  print_check("library", shell_quoted((folder / library_name).native()));
+  bool whole = true;
+  for (const auto& part :
+       {folder / library_name, private_program("ovcollect-agent", folder),
+        private_program("ovcollect-collector", folder), private_program("ovcollect-report", folder)}) {
+    if (access(part.c_str(), R_OK) == 0) continue;
+    whole = false;
+    print_check("missing", shell_quoted(part.native()),
+                "Build or install again, and keep bin/ and lib/ side by side");
+  }
+  return whole;
+}
+
+}  // namespace
+
+int doctor(const Words& arguments) {
+  if (arguments == Words{"--help"} || arguments == Words{"-h"}) {
+    std::puts(
+        "Usage: ovcollect doctor\n\nSays what this host allows, and how to get more. Compute nodes may "
+        "differ from "
+        "the login node:\nsrun -n 1 ovcollect doctor");
+    return 0;
+  }
+  if (!arguments.empty()) throw Refusal("doctor takes no arguments. Run it alone: ovcollect doctor");
+  utsname host{};
+  uname(&host);
+  std::printf("ovcollect %s on %s: Linux %s, %s, user %u\n", OVCOLLECT_VERSION,
+              shell_quoted(host.nodename).c_str(), host.release, host.machine, getuid());
+  const bool samples = check_engines(host);
+  check_limits();
+  check_launchers();
+  const bool ready = check_installation() && samples;
+  std::puts(ready ? "This host is ready to profile."
+                  : "This host can't profile until the above is put right.");
+  return ready ? 0 : 1;
+}
+
+}  // namespace ov::launcher

@@ -1,0 +1,92 @@
+#include "launcher/collect/messages.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <numeric>
+#include <utility>
+
+#include "job/launch.h"
+#include "job/text.h"
+#include "profile/descriptor.h"
+
+namespace ov::launcher {
+namespace {
+
+// Only one process on a host can hold a name in the abstract namespace, which leaves nothing behind.
+bool take_socket_name(const profile::Descriptor& socket, std::uint64_t key) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "ovcollect-refusal-%s",
+                job::Hex(key).text);
+  return bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
+         errno != EADDRINUSE;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(b[j]));
+      diagonal = std::exchange(row[j + 1], std::min({row[j] + 1, row[j + 1] + 1, diagonal + (same ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void say(std::string_view text) {
+  std::string line = "ovcollect: ";
+  for (const unsigned char c : text) {
+    const bool c1_control = c >= 0x80 && c < 0xa0 && line.back() == '\xc2';
+    if (c1_control) line.pop_back();
+    line += c < ' ' || c == 0x7f || c1_control ? '?' : static_cast<char>(c);
+  }
+  line += '\n';
+  std::fputs(line.c_str(), stderr);
+}
+
+void say_once(const Refusal& refusal) {
+  const job::Launch launch = job::find_launch();
+  if (launch.rank < 0 || launch.size == 1) return say(refusal.what());
+  const profile::Descriptor name(socket(AF_UNIX, SOCK_DGRAM, 0));
+  if (refusal.scope == Refusal::Scope::job
+          ? launch.rank == 0
+          : take_socket_name(name, job::hash_text(refusal.what(), launch.world))) {
+    say(refusal.what());
+  }
+  // The first rank to fail makes the launcher kill the others, perhaps before the one that speaks has done
+  // so.
+  sleep(1);
+}
+
+std::string shell_quoted(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) ||
+           std::string_view("_-+./=:,@%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
+  std::string nearest;
+  std::size_t least = word.size() < 5 ? 2 : 3;
+  for (const std::string& candidate : candidates) {
+    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace ov::launcher

@@ -1,0 +1,70 @@
+"""Fixtures for the end-to-end tests. harness.py has the classes behind them.
+
+    def test_split(ov, build, engine):
+        run = ov.collect([build("split.c"), 2], engine=engine)
+        assert run.report()["functions"][0]["name"] == "sixty"
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A folder for the session that the unprivileged user can read, unlike pytest's own."""
+    folder = Path(tempfile.mkdtemp(prefix="ovtest-"))
+    folder.chmod(0o755)
+    yield folder
+    if os.environ.get("OVCOLLECT_KEEP"):
+        print(f"\nkept {folder}")
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def tree(scratch):
+    """A copy of the built bin/ and lib/, since the checkout may be out of the unprivileged user's reach."""
+    return harness.stage_tree(scratch / "tree")
+
+
+@pytest.fixture(scope="session")
+def build(scratch):
+    """build("name.c", ...) compiles from tests/programs, once per session. See harness.Compiler."""
+    return harness.Compiler(scratch / "programs")
+
+
+@pytest.fixture(scope="session")
+def new_ov(scratch, tree):
+    """Makes a harness.Session in a new folder, for fixtures that share one run between tests."""
+    sessions = []
+
+    def make(name="shared"):
+        sessions.append(harness.Session(tree, Path(tempfile.mkdtemp(prefix=name + "-", dir=scratch))))
+        return sessions[-1]
+
+    yield make
+    for session in sessions:
+        session.close()
+
+
+@pytest.fixture
+def ov(new_ov):
+    """A harness.Session of this test's own."""
+    session = new_ov("test")
+    yield session
+    session.close()
+
+
+@pytest.fixture(params=harness.ENGINES)
+def engine(request):
+    """Runs the test once under each engine."""
+    harness.need_engine(request.param)
+    return request.param
