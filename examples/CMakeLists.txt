@@ -1,0 +1,11 @@
+find_package(MPI COMPONENTS C)
+find_package(OpenMP COMPONENTS C)
+if(NOT MPI_C_FOUND OR NOT OpenMP_C_FOUND)
+  message(STATUS "No MPI or no OpenMP: the example is left out")
+  return()
+endif()
+
+add_executable(heat heat.c)
+target_compile_options(heat PRIVATE -g)
+target_link_libraries(heat PRIVATE MPI::MPI_C OpenMP::OpenMP_C m)
+set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
