@@ -10,6 +10,10 @@ namespace {
 
 constexpr int max_construct_depth = 16;
 
+bool is_debug_body(std::string_view symbol) {
+  return symbol.find("_debug__") != std::string_view::npos;
+}
+
 bool has_dwarf(const ElfFile& file) {
   return file.section(".debug_info") != nullptr || file.section(".zdebug_info") != nullptr;
 }
@@ -60,13 +64,18 @@ Binary::Identity Binary::identify(const Part& function) {
     identity.declaration = unit->opening_line(start);
 
   if (std::optional<OutlinedSymbol> outlined = parse_outlined(function.symbol)) {
+    // Unoptimised, clang's body is a second function, which only its wrapper ties to the directive.
+    const auto call = is_debug_body(function.symbol) ? functions_.nearby_reference(function) : std::nullopt;
+    if (const Part wrapper = call ? functions_.part_at(*call) : function;
+        !is_debug_body(wrapper.symbol) && call)
+      return identify(wrapper);
     if (outlined->line == 0) outlined->line = identity.declaration.line;
     identity.name = outlined_name(outlined_parent(function), *outlined);
     identity.kind = FunctionKind::outlined;
-  } else if (!function.symbol.empty()) {
-    identity.name = symbol_name(function.symbol, start);
-  } else if (entry) {
+  } else if (entry && (function.symbol.empty() || function.symbol == CompileUnit::symbol(*entry))) {
     identity.name = unit->name(*entry);
+  } else {
+    identity.name = symbol_name(function.symbol, start);
   }
   if (identity.name.empty()) return {name_by_address(start), FunctionKind::unnamed, identity.declaration};
   return identity;

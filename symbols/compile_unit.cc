@@ -110,8 +110,10 @@ SourceLine CompileUnit::source_line(const char* file, std::uint64_t line) {
 
 SourceLine CompileUnit::source_line(Dwarf_Line* row) {
   int line = 0;
-  return dwarf_lineno(row, &line) == 0 ? source_line(dwarf_linesrc(row, nullptr, nullptr), line)
-                                       : SourceLine{};
+  if (dwarf_lineno(row, &line) != 0) return {};
+  SourceLine place = source_line(dwarf_linesrc(row, nullptr, nullptr), line);
+  dwarf_lineaddr(row, &place.since);
+  return place;
 }
 
 SourceLine CompileUnit::source_line(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute) {
@@ -168,7 +170,8 @@ std::string_view CompileUnit::symbol(Dwarf_Die& function) {
 std::string CompileUnit::name(Dwarf_Die& function) {
   const std::string_view linkage = symbol(function);
   const std::string plain = text_attribute(function, DW_AT_name);
-  if (linkage != plain && !is_fortran_main(linkage)) return readable_name(linkage, language_);
+  if (plain.empty() || (linkage != plain && !is_fortran_main(linkage)))
+    return readable_name(linkage, language_);
 
   // A module's private procedures have no linkage name.
   Dwarf_Attribute attribute;

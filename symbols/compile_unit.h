@@ -17,6 +17,7 @@ namespace ov::symbols {
 struct SourceLine {
   const std::string* file = nullptr;  // Within one unit, equal paths are one pointer.
   std::uint32_t line = 0;             // Zero if unknown, and `file` is then null.
+  Address since = 0;  // Where its row of the line table starts. Zero if it comes from elsewhere.
 };
 
 // Without the ranges of functions that the linker discarded.

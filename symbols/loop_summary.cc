@@ -15,21 +15,18 @@ bool is_system_header(const std::string& path) {
          path.find("/lib/gcc/") != std::string::npos || path.find("/lib/clang/") != std::string::npos;
 }
 
-template <class Key>
-Key most_frequent(const std::map<Key, std::uint32_t>& counts) {
-  // The last of equals, which for widths is the widest.
-  return std::max_element(counts.rbegin(), counts.rend(),
-                          [](auto& a, auto& b) { return a.second < b.second; })
-      ->first;
-}
-
 }  // namespace
 
 LoopSummaries::LoopSummaries(const ControlFlow& flow, InlineTree* inlines)
     : flow_(flow), inlines_(inlines), own_blocks_(flow.forest().loops.size()) {
   const std::vector<std::uint32_t>& innermost = flow.forest().innermost;
   for (std::uint32_t node = 0; node < innermost.size(); ++node) {
-    if (innermost[node] != none && !flow.block(node).empty()) own_blocks_[innermost[node]].push_back(node);
+    if (flow.block(node).empty()) continue;
+    if (innermost[node] != none) own_blocks_[innermost[node]].push_back(node);
+    if (const Instruction& last = flow.block(node).back(); inlines != nullptr && last.flow == Flow::leave) {
+      const SourceLine place = inlines->line_in(none, last.address);
+      if (place.line > closing_brace_.line) closing_brace_ = place;
+    }
   }
 }
 
@@ -43,7 +40,11 @@ LoopSummary LoopSummaries::of(std::uint32_t loop) {
       if (instruction.vector_bits != 0) ++widths[instruction.vector_bits];
     }
   }
-  if (!widths.empty()) summary.vector_bits = most_frequent(widths);
+  std::uint32_t most = 0;
+  for (const auto& [bits, count] : widths) {
+    if (count >= most) summary.vector_bits = bits;
+    most = std::max(most, count);
+  }
   if (inlines_ != nullptr) find_lines(loop, summary);
   return summary;
 }
@@ -85,16 +86,34 @@ std::uint32_t LoopSummaries::source_frame(const std::vector<Address>& branches,
     const auto inside = [&](Address address) {
       return inlines_->encloses(outer, inlines_->frame_at(address));
     };
-    return 3 * static_cast<std::size_t>(std::ranges::count_if(body, inside)) >= 2 * body.size();
+    return 2 * static_cast<std::size_t>(std::ranges::count_if(body, inside)) > body.size();
   };
   while (frame != none && !holds_body(frame)) frame = inlines_->parent(frame);
+  return frame;
+}
 
-  // The loop of std::accumulate is known to its user as the line that calls it.
-  for (std::uint32_t outer = frame;; outer = inlines_->parent(outer)) {
-    const SourceLine place = inlines_->line_in(outer, branches.front());
-    if (place.file == nullptr || !is_system_header(*place.file)) return outer;
-    if (outer == none) return frame;
+// The loop of std::accumulate is known to its user as the line that calls it.
+std::optional<SourceLine> LoopSummaries::call_into_system_header(std::uint32_t frame, SourceLine control) {
+  if (control.file == nullptr || !is_system_header(*control.file)) return std::nullopt;
+  for (; frame != none; frame = inlines_->parent(frame)) {
+    const SourceLine call = inlines_->call_site(frame);
+    if (call.file != nullptr && !is_system_header(*call.file)) return call;
   }
+  return std::nullopt;
+}
+
+std::vector<SourceLine> LoopSummaries::body_lines(std::uint32_t loop, std::uint32_t frame,
+                                                  const std::vector<Address>& body) {
+  const std::uint32_t end = flow_.forest().loops[loop].end;
+  std::vector<SourceLine> lines;
+  for (const Address address : body) {
+    const SourceLine place = inlines_->line_in(frame, address);
+    // Code with no line of its own gets that of whatever precedes it, or of the function's closing brace.
+    const std::uint32_t origin = place.since == 0 ? loop : flow_.loop_at(place.since);
+    const bool closes = place.file == closing_brace_.file && place.line == closing_brace_.line;
+    if (place.file != nullptr && loop <= origin && origin < end && !closes) lines.push_back(place);
+  }
+  return lines;
 }
 
 void LoopSummaries::find_lines(std::uint32_t loop, LoopSummary& summary) {
@@ -103,30 +122,24 @@ void LoopSummaries::find_lines(std::uint32_t loop, LoopSummary& summary) {
   if (branches.empty()) branches.push_back(flow_.header_address(loop));
   const std::uint32_t frame = source_frame(branches, body);
 
-  std::vector<SourceLine> lines;
-  std::map<std::string_view, std::uint32_t> files;
-  for (const Address address : body) {
-    const SourceLine place = inlines_->line_in(frame, address);
-    if (place.file == nullptr) continue;
-    lines.push_back(place);
-    ++files[*place.file];
-  }
-  if (lines.empty()) return;
-
   SourceLine control;
   for (const Address branch : branches) {
     const SourceLine place = inlines_->line_in(frame, branch);
     if (control.file == nullptr || (place.file == control.file && place.line < control.line)) control = place;
   }
-  const std::string_view path = control.file != nullptr ? *control.file : most_frequent(files);
-  std::erase_if(lines, [&](const SourceLine& place) { return *place.file != path; });
-  if (lines.empty()) lines.push_back(control);
-  std::ranges::sort(lines, {}, &SourceLine::line);
+  const std::optional<SourceLine> call = call_into_system_header(frame, control);
+  if (call) control = *call;
+  std::vector<SourceLine> lines = call ? std::vector<SourceLine>() : body_lines(loop, frame, body);
+  if (control.file != nullptr) lines.push_back(control);
+  if (lines.empty()) return;
 
+  // A body can #include other files.
+  summary.file = control.file != nullptr ? control.file : lines[lines.size() / 2].file;
+  std::erase_if(lines, [&](const SourceLine& place) { return place.file != summary.file; });
+  std::ranges::sort(lines, {}, &SourceLine::line);
   const std::size_t above =
       std::ranges::lower_bound(lines, control.line, {}, &SourceLine::line) - lines.begin();
   const bool tested_at_top = control.file != nullptr && 3 * above < lines.size();
-  summary.file = lines.front().file;
   summary.first_line = tested_at_top ? control.line : lines.front().line;
   summary.last_line = lines.back().line;
 }

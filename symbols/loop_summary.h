@@ -27,11 +27,15 @@ class LoopSummaries {
   std::vector<Address> addresses(std::uint32_t first_loop, std::uint32_t end_loop) const;
   std::vector<Address> controlling_branches(std::uint32_t loop) const;
   std::uint32_t source_frame(const std::vector<Address>& branches, const std::vector<Address>& body);
+  std::vector<SourceLine> body_lines(std::uint32_t loop, std::uint32_t frame,
+                                     const std::vector<Address>& body);
+  std::optional<SourceLine> call_into_system_header(std::uint32_t frame, SourceLine control);
   void find_lines(std::uint32_t loop, LoopSummary& summary);
 
   const ControlFlow& flow_;
   InlineTree* inlines_;
   Graph own_blocks_;  // For each loop, those outside its nested loops.
+  SourceLine closing_brace_;
 };
 
 }  // namespace ov::symbols

@@ -36,6 +36,14 @@ X86Arithmetic classify_mnemonic(std::string_view name) {
   return shape == 'p' ? X86Arithmetic::packed : shape == 's' ? X86Arithmetic::scalar : X86Arithmetic::none;
 }
 
+std::uint16_t packed_bits(const ZydisDecodedInstruction& decoded) {
+  if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX) return 128 << decoded.raw.vex.L;
+  if (decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX) return 128;
+  // An explicit rounding mode takes the place of the length, which is then full.
+  const bool rounds = decoded.raw.evex.b != 0 && decoded.raw.modrm.mod == 3;
+  return rounds || decoded.raw.evex.L2 != 0 ? 512 : 128 << decoded.raw.evex.L;
+}
+
 struct X86Detail {
   ZydisDecodedInstruction instruction{};
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]{};
@@ -56,6 +64,8 @@ class X86 final : public Architecture {
  public:
   X86() {
     ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    quick_decoder_ = decoder_;
+    ZydisDecoderEnableMode(&quick_decoder_, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     for (std::size_t mnemonic = 0; mnemonic < arithmetic_.size(); ++mnemonic) {
       const char* name = ZydisMnemonicGetString(static_cast<ZydisMnemonic>(mnemonic));
       arithmetic_[mnemonic] = name == nullptr ? X86Arithmetic::none : classify_mnemonic(name);
@@ -65,7 +75,7 @@ class X86 final : public Architecture {
   Instruction decode(Bytes code, Address address) const override {
     ZydisDecodedInstruction decoded;
     if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeInstruction(&decoder_, nullptr, code.data(), code.size(), &decoded))) {
+            ZydisDecoderDecodeInstruction(&quick_decoder_, nullptr, code.data(), code.size(), &decoded))) {
       return {.address = address, .length = 1, .flow = Flow::trap};
     }
     Instruction result{.address = address, .length = decoded.length};
@@ -98,7 +108,7 @@ class X86 final : public Architecture {
     }
     result.arithmetic = arithmetic_[decoded.mnemonic] != X86Arithmetic::none;
     if (arithmetic_[decoded.mnemonic] == X86Arithmetic::packed) {
-      result.vector_bits = std::max<std::uint16_t>(decoded.avx.vector_length, 128);
+      result.vector_bits = packed_bits(decoded);
     }
     return result;
   }
@@ -154,9 +164,13 @@ class X86 final : public Architecture {
   }
 
   std::optional<Address> find_reference(Bytes code, Address start, Address target) const override {
-    for (std::size_t offset = 0; offset + 4 <= code.size(); ++offset) {
+    for (std::size_t offset = 1; offset + 4 <= code.size(); ++offset) {
       const Address field = load<std::int32_t>(code, offset);
-      if (field == target || start + offset + 4 + field == target) return start + offset;
+      const std::uint8_t before = code[offset - 1];
+      const bool absolute = (before & 0xf8) == 0xb8;                 // mov $target, %reg
+      const bool relative = before == 0xe8 || (before & 0xc7) == 5;  // call target, or target(%rip)
+      if ((absolute && field == target) || (relative && start + offset + 4 + field == target))
+        return start + offset;
     }
     return std::nullopt;
   }
@@ -202,6 +216,7 @@ class X86 final : public Architecture {
   }
 
   ZydisDecoder decoder_{};
+  ZydisDecoder quick_decoder_{};  // Gives the mnemonic and the raw fields alone.
   std::array<X86Arithmetic, ZYDIS_MNEMONIC_MAX_VALUE + 1> arithmetic_{};
 };
 
