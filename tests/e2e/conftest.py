@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests. harness.py has the classes behind them.
+"""Fixtures for the end-to-end tests. harness.py and cluster.py have the classes behind them.
 
     def test_split(ov, build, engine):
         run = ov.collect([build("split.c"), 2], engine=engine)
@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "cluster")
 
+import cluster  # noqa: E402
 import harness  # noqa: E402
 
 
@@ -68,3 +69,28 @@ def engine(request):
     """Runs the test once under each engine."""
     harness.need_engine(request.param)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def hosts(new_ov):
+    """A cluster.Cluster: the hosts login, node1, node2 and node3."""
+    return cluster.Cluster(new_ov("cluster"))
+
+
+@pytest.fixture
+def on_cluster(hosts, ov):
+    """A session on the cluster's login host, from which Open MPI and `hosts.ssh` reach the others."""
+    return hosts.enter(ov)
+
+
+@pytest.fixture(scope="session")
+def slurm(hosts):
+    """A cluster.Slurm whose nodes are node1 and node2, with four CPUs each."""
+    return cluster.Slurm(hosts)
+
+
+@pytest.fixture
+def on_slurm(slurm, ov):
+    """A session on the login host, where srun and sbatch work. Its jobs are cancelled when the test ends."""
+    yield slurm.enter(ov)
+    slurm.cancel_all()

@@ -229,6 +229,7 @@ class Session:
         command = [str(word) for word in command]
         if self.prefix:
             ids = [f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"]
+            command = ["env", "-C", str(cwd or self.dir), *command]
             command = [*self.prefix, *([] if root else ["setpriv", *ids]), *command]
         elif USER and not root:
             popen = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": [], **popen}
@@ -309,3 +310,8 @@ def function(report, name):
         len(found) == 1
     ), f"{name} is not once among {[entry['name'] for entry in report['functions'][:20]]}"
     return found[0]
+
+
+def ranks(report):
+    """(rank, host) of every process that is a rank, in order."""
+    return sorted((each["rank"], each["host"]) for each in processes(report) if each["rank"] is not None)
