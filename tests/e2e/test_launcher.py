@@ -79,7 +79,7 @@ def test_variables_serve_as_options(ov, busy):
 
 
 def test_delay_leaves_out_the_start(ov, busy):
-    # The first function ends within the delay on a tenth of a core, and the second outlasts it on a whole one.
+    # The first function ends within the delay even on a tenth of a core. The second always outlasts it.
     report = ov.collect([busy, 50, 900], options=["--delay", 0.6]).report()
     assert hottest(report) == "second_work"
     assert "first_work" not in [function["name"] for function in report["functions"]]
