@@ -49,6 +49,7 @@ StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd-%n.pid
+TmpFS={folder}/tmp-%n
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -142,6 +143,7 @@ class Slurm:
         harness.wait_until((folder / "munge.socket").exists, "munged")
         daemon("slurmctld", "slurmctld", "-D")
         for node in NODES[:2]:
+            (folder / f"tmp-{node}").mkdir()
             daemon(node, "unshare", "--uts", "sh", "-c", f"hostname {node}; exec slurmd -D -N {node}")
         self.await_idle()
 

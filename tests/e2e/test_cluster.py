@@ -59,7 +59,7 @@ def test_two_programs_in_one_launch_from_a_script(on_cluster, mpirun, program):
 
 def test_inside_open_mpi_on_three_hosts(on_cluster, mpirun, program):
     run = on_cluster.run([mpirun, *THREE_HOSTS, on_cluster.ovcollect, "--", program, 50])
-    (line,) = run.stderr.splitlines()
+    (line,) = run.messages
     assert_whole(on_cluster.report(line.split()[-1]), PLACES)
 
 

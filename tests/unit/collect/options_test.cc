@@ -52,7 +52,7 @@ TEST(MpiCommand, SplitsAnyQuotedWordsBack) {
   constexpr std::string_view letters = "ab \t'\"\\$`*;~#(=";
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
-    Words words(1 + random() % 4);
+    Words words(1 + random() % 4, "w");
     std::string text;
     for (std::string& word : words) {
       for (auto length = 1 + random() % 6; length > 0; --length) word += letters[random() % letters.size()];
