@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstdint>
+
+#include "sampler/rule.h"
+
+namespace ov::sampler::arch {
+
+inline constexpr int register_count = 17;
+inline constexpr int fp = 6, sp = 7, pc = 16, return_column = 16;
+inline constexpr const char* libunwind_name = "libunwind-x86_64.so.8";
+// The first Linux that runs CPU timers on the way back to user mode, as major * 100 + minor.
+inline constexpr int task_work_timers_since = 510;
+
+struct Registers {
+  std::uint64_t at[register_count];
+};
+
+inline Registers registers_at(const ucontext_t& context) {
+  constexpr int order[register_count] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                         REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                         REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  Registers registers;
+  for (int i = 0; i < register_count; ++i) registers.at[i] = context.uc_mcontext.gregs[order[i]];
+  return registers;
+}
+
+// Stores the registers that calls preserve. They describe the calling function for as long as it runs.
+[[gnu::always_inline]] inline void capture(Registers& registers) {
+  asm volatile(
+      "mov %%rbx, 24(%0); mov %%rbp, 48(%0); mov %%rsp, 56(%0); mov %%r12, 96(%0); mov %%r13, 104(%0);"
+      "mov %%r14, 112(%0); mov %%r15, 120(%0); lea 0(%%rip), %%rax; mov %%rax, 128(%0)"
+      :
+      : "D"(registers.at)
+      : "rax", "memory");
+}
+
+inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+extern "C" [[gnu::visibility("hidden")]] void ov_call_on_stack(void* argument, void (*function)(void*),
+                                                               void* top);
+
+inline std::uint64_t strip_signature(std::uint64_t return_address) {
+  return return_address;
+}
+
+// Two kinds of code without an unwind table are known to have no frame: the PLT, for which some linkers write
+// none, and the instruction after the system call in glibc's clone. `code` holds the 16 bytes around the pc.
+inline Rule frameless_rule(const std::uint8_t (&code)[16]) {
+  const std::uint8_t* const at = code + 8;
+  const auto is_jump = [](const std::uint8_t* bytes) { return bytes[0] == 0xff && bytes[1] == 0x25; };
+  const bool after_syscall = at[-2] == 0x0f && at[-1] == 0x05 && at[1] == 0x85 && at[2] == 0xc0;
+  const bool in_stub = is_jump(at) || (at[0] == 0xf2 && is_jump(at + 1)) ||
+                       (at[0] == 0xf3 && (is_jump(at + 4) || is_jump(at + 5) || at[5] == 0xbb)) ||
+                       (at[0] == 0x41 && at[1] == 0xbb && is_jump(at + 6));
+  if (!after_syscall && !in_stub) return {};
+  return {.kind = Rule::Kind::simple, .base = sp, .offset = 8, .return_offset = -8};
+}
+
+}  // namespace ov::sampler::arch

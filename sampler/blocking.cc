@@ -1,0 +1,41 @@
+#include "sampler/blocking.h"
+
+#include <sys/resource.h>
+
+namespace ov::sampler {
+
+[[gnu::noinline]] void BlockingCall::place(std::uint64_t function) const {
+  Thread& thread = *thread_;
+  const Nanos time = now();
+  // A child of vfork runs on its parent's Thread, with clocks of its own.
+  if (system_call(SYS_gettid) != thread.slot->facts.tid) return;
+  thread.catch_up(time);
+  Nanos blocked = thread.off_cpu - thread.off_cpu_placed - unplaced_;
+  if (!has_ring_) blocked = std::min(blocked, time - mark_);
+  thread.off_cpu_placed += blocked;
+
+  // A call that was only preempted did not block.
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  if (usage.ru_nvcsw == thread.voluntary_switches || !thread.is_recording(time)) return;
+  thread.voluntary_switches = usage.ru_nvcsw;
+  blocked = std::min(blocked, time - std::min<Nanos>(time, thread.process->segment.header().pauses.until));
+
+  if (blocked < thread.period) {
+    thread.blocked_carry += blocked;
+    if (thread.blocked_carry < thread.period) return;
+    thread.blocked_carry -= thread.period;
+    blocked = thread.period;
+  }
+  const SignalsBlocked signals;
+  arch::Registers registers{};
+  arch::capture(registers);
+  thread.on_work_stack(signals, [&] {
+    if (const std::uint32_t node = thread.locate(registers, function, signals)) {
+      thread.log_time(EntryKind::blocked, node, blocked, time);
+    }
+    thread.obey_orders(signals);
+  });
+}
+
+}  // namespace ov::sampler

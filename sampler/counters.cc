@@ -1,0 +1,60 @@
+#include "sampler/counters.h"
+
+namespace ov::sampler {
+
+void Counters::open(const Orders& orders, Engine delivery, const Segment& segment,
+                    std::atomic<long>& budget) {
+  count_ = 0;
+  for (std::uint32_t i = 0; i < std::min<std::size_t>(orders.source_count, Orders::max_sources); ++i) {
+    perf_event_attr attributes = orders.sources[i].attributes;
+    attributes.sample_type = PERF_SAMPLE_READ;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    Source& source = sources_[count_];
+    source = {.event = static_cast<std::uint32_t>(orders.sources[i].event % Orders::max_sources)};
+    reported_[source.event] = 0;
+    if (source.perf.open(attributes, delivery, 1, budget)) {
+      ++count_;
+    } else {
+      segment.count(Loss::event_unopened);
+    }
+  }
+}
+
+void Counters::close(std::atomic<long>& budget) {
+  while (count_ > 0) sources_[--count_].perf.close(budget);
+}
+
+bool Counters::raised(int descriptor) const {
+  return std::any_of(sources_, sources_ + count_,
+                     [&](const Source& source) { return source.perf.former_descriptor() == descriptor; });
+}
+
+bool Counters::read(Source& source) {
+  bool overflowed = false;
+  source.perf.drain([&](const perf_event_header& header, const std::uint64_t* words) {
+    if (header.type != PERF_RECORD_SAMPLE) return;
+    overflowed = true;
+    source.value = words[0];
+    source.enabled = words[1];
+    source.running = words[2];
+  });
+  return overflowed;
+}
+
+// On a hybrid processor each source runs only while the thread is on its kind of core, so they scale
+// together.
+std::uint64_t Counters::take_growth(std::uint32_t event) {
+  std::uint64_t value = 0;
+  Nanos enabled = 0, running = 0;
+  for (std::uint32_t i = 0; i < count_; ++i) {
+    if (sources_[i].event != event) continue;
+    value += sources_[i].value;
+    running += sources_[i].running;
+    enabled = std::max(enabled, sources_[i].enabled);
+  }
+  const std::uint64_t earlier = reported_[event];
+  reported_[event] = std::max(earlier, scale_count(value, enabled, running));
+  return reported_[event] - earlier;
+}
+
+}  // namespace ov::sampler

@@ -1,0 +1,240 @@
+// The memory that a profiled process shares with its host's collector.
+//
+//   Header | text | modules | regions | nodes | slot 0 | slot 1 | ...
+//
+// The process appends to the four tables. Each running thread has a slot, with a log of samples that name
+// nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace ov::sampler {
+
+using Nanos = std::uint64_t;  // Moments are those of CLOCK_MONOTONIC.
+
+inline constexpr std::uint32_t layout_version = 1;
+inline constexpr std::size_t slot_alignment = 65536;  // The largest page size.
+
+// These three have the values of their namesakes in profile/.
+enum class Engine : std::uint8_t { none, timer, perf_async, perf };
+enum class Phase : std::uint8_t { startup, main, shutdown };
+enum class Loss : std::uint8_t {
+  log_full,
+  tree_full,
+  too_slow,
+  thread_unsampled,
+  event_unopened,
+  damaged,
+  count
+};
+
+enum class NodeKind : std::uint8_t { root, frame, region, truncated };
+
+// A place in the code, in one word: its kind, a module, and an address in that module's file.
+class Place {
+ public:
+  static constexpr std::uint32_t no_module = 0x3fff;
+
+  Place() = default;
+  Place(NodeKind kind, std::uint32_t module, std::uint64_t address)
+      : bits_(std::uint64_t{static_cast<std::uint8_t>(kind)} << 62 | std::uint64_t{module} << 48 |
+              (address & address_mask)) {}
+
+  NodeKind kind() const { return static_cast<NodeKind>(bits_ >> 62); }
+  std::uint32_t module() const { return bits_ >> 48 & no_module; }
+  std::uint64_t address() const { return bits_ & address_mask; }
+  std::uint64_t bits() const { return bits_; }
+  bool operator==(const Place&) const = default;
+
+ private:
+  static constexpr std::uint64_t address_mask = (std::uint64_t{1} << 48) - 1;
+  std::uint64_t bits_;
+};
+
+// Node 0 is the root. A node's children form a binary trie on the hash of their places.
+struct Node {
+  Place place;
+  std::uint32_t function_offset;  // How far into its function the place is.
+  std::uint32_t parent;
+  std::atomic<std::uint32_t> child;
+  std::atomic<std::uint32_t> sibling[2];
+};
+
+// Bytes in the text table. A list is strings that each end in a zero byte.
+struct Text {
+  std::uint32_t offset;
+  std::uint32_t size;
+};
+
+enum class ModuleRole : std::uint8_t { library, executable, vdso, profiler };
+
+struct ModuleRecord {
+  Text path;
+  Text build_id;
+  std::uint64_t mapped_at;  // 0 once it has been unloaded.
+  ModuleRole role;
+};
+
+struct RegionRecord {
+  Place place;
+  Phase phase;
+  bool nested;
+  std::atomic<std::uint32_t> max_team;
+  std::atomic<std::uint64_t> count;
+  std::atomic<Nanos> wall;
+  std::atomic<Nanos> team_wall;
+};
+
+enum class EntryKind : std::uint8_t {
+  user,  // `amount` is microseconds, in this kind and the next two.
+  kernel,
+  blocked,
+  event,         // `amount` is a count of the event numbered `detail`.
+  left_cpu,      // The thread had spent `amount` microseconds on the CPU numbered `node`.
+  thread_begin,  // The entries that follow are those of the thread whose serial is `node`.
+  thread_end,    // The next `amount` entries hold the bytes of its final ThreadFacts.
+};
+
+struct Entry {
+  std::uint32_t node;
+  std::uint32_t time_ms;  // Since Header::start.
+  std::uint64_t amount : 48;
+  EntryKind kind : 8;
+  std::uint64_t detail : 8;  // The Phase, except for an event.
+};
+static_assert(sizeof(Entry) == 16);
+
+inline constexpr Nanos unknown_time = ~Nanos{0};
+
+// Clocks are as the kernel gives them; the `_before` fields hold what they read when sampling began.
+struct ThreadFacts {
+  std::uint32_t serial;
+  std::uint32_t tid;
+  std::uint32_t entry_node;
+  std::int32_t omp_thread;  // -1 for none.
+  bool in_openmp;
+  bool sees_switches;  // Whether migrations and the two maxima are measured.
+  Engine engine;
+  std::uint32_t last_cpu;
+  Nanos start, end;
+  Nanos paused_before, paused;  // Pauses::total() at the start and at the end.
+  Nanos cpu_before, cpu, cpu_in_pauses, cpu_at_last_move;
+  Nanos ticked_user;  // Outside pauses.
+  Nanos preempted_before, preempted;
+  std::uint64_t migrations;
+  Nanos max_same_cpu, max_between_switches;
+  char name[16];
+  std::uint64_t affinity[64];  // Last, so that the words a host doesn't need can be left out of the log.
+};
+
+struct Slot {
+  static constexpr std::size_t histogram_size = 112;
+
+  std::atomic<std::uint32_t> owner;  // The serial of the running thread plus 1, or 0. Guards `facts`.
+  ThreadFacts facts;
+  std::uint64_t handler_histogram[histogram_size];  // As profile::Status has it.
+  Nanos handler_time;
+  std::atomic<std::uint64_t> head;
+  alignas(64) std::atomic<std::uint64_t> tail;
+
+  Entry* log() { return reinterpret_cast<Entry*>(this + 1); }
+};
+
+struct Geometry {
+  std::uint32_t text_bytes, modules, regions, nodes, log_entries, slots;
+
+  std::size_t text_offset() const;
+  std::size_t modules_offset() const { return text_offset() + text_bytes; }
+  std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
+  std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
+  std::size_t tables_size() const { return aligned(nodes_offset() + nodes * sizeof(Node)); }
+  std::size_t slot_size() const { return aligned(sizeof(Slot) + log_entries * sizeof(Entry)); }
+  std::size_t file_size() const { return tables_size() + slots * slot_size(); }
+
+  static std::size_t aligned(std::size_t size) { return (size + slot_alignment - 1) & ~(slot_alignment - 1); }
+};
+
+// The time with sampling off. --delay is a first pause that ends by itself.
+struct Pauses {
+  std::atomic<Nanos> earlier, since, until;
+
+  bool covers(Nanos now) const { return now < until.load(std::memory_order_relaxed); }
+  Nanos total(Nanos now) const {
+    return earlier + std::max<Nanos>(std::min<Nanos>(now, until), since) - since;
+  }
+};
+
+// One of the events that count what the user named. A hybrid processor needs one for each kind of core.
+struct EventSource {
+  std::uint32_t event;
+  perf_event_attr attributes;
+};
+
+// The collector's answer to a new process. Until it is ready, threads sample on the timer alone.
+struct Orders {
+  static constexpr std::size_t max_sources = 16;
+
+  std::atomic<std::uint32_t> ready;
+  Engine engine;
+  Nanos period;
+  std::uint32_t spare_locked_pages;  // What perf may lock beyond the process's own limit.
+  std::uint32_t source_count;
+  EventSource sources[max_sources];
+};
+
+enum class Life : std::uint32_t { running, replacing, exited };
+enum class Farewell : std::uint32_t { none, saved, done };
+
+struct Header {
+  std::uint32_t version;
+  Geometry geometry;
+
+  // Written once, before the collector hears of the process.
+  std::uint32_t pid, parent_pid;
+  std::uint64_t job, world;
+  std::int32_t rank, world_size;
+  bool sampled, replace_folder;
+  Engine wanted_engine;  // `none` leaves the choice to the collector.
+  Nanos wanted_period;
+  Nanos start, start_unix;
+  Text host, executable, directory, command, environment, folder, events, presets, sample_ranks;
+
+  // Written by the process as it runs.
+  Nanos load_unwinder_time, new_maps_time, reach_collector_time, start_sampling_time, stop_sampling_time;
+  std::atomic<Life> life;
+  std::atomic<bool> can_print;  // At exit, it still has its standard error.
+  std::atomic<Phase> phase;
+  std::atomic<Nanos> end, mpi_init, mpi_finalize;  // 0 until they happen.
+  Pauses pauses;
+  std::atomic<Nanos> paused_at_mpi_init, paused_at_mpi_finalize;
+  std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
+  std::atomic<std::uint64_t> losses[static_cast<std::size_t>(Loss::count)];
+
+  // Written by the collector.
+  alignas(64) std::atomic<bool> stopped;  // It can't go on, so samples are useless.
+  std::atomic<bool> awaited;              // It has something to write, so an exit should wait for it.
+  std::atomic<bool> witness;              // If the collector is lost, this is the one process that says so.
+  std::uint32_t collector_pid;
+  std::atomic<Farewell> farewell;
+  char message[1024];  // For the process to print as it exits.
+  Orders orders;
+};
+
+inline std::size_t Geometry::text_offset() const {
+  return sizeof(Header);
+}
+
+// Maps the `size` bytes of the shared file that follow those mapped up to `end`, without a descriptor: mremap
+// copies a shared mapping when its old size is 0. The result is preceded by a copy of the last `page` bytes.
+inline char* map_following(char* end, std::size_t size, std::size_t page) {
+  void* const copy = ::mremap(end - page, 0, page + size, MREMAP_MAYMOVE);
+  return copy == MAP_FAILED ? nullptr : static_cast<char*>(copy) + page;
+}
+
+}  // namespace ov::sampler

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sampler/regions.h"
+#include "sampler/segment.h"
+#include "sampler/unwinder.h"
+
+namespace ov::sampler {
+
+// All that a process's threads share. It starts as zeroed memory, and is zeroed again in a forked child.
+struct Process {
+  Segment segment;
+  bool sampled;
+  std::atomic<std::uint32_t> next_serial;
+  // How much more we may take of the limits that the application shares.
+  std::atomic<long> timer_budget;
+  std::atomic<long> locked_page_budget;
+  std::atomic<bool> took_spare_pages;
+  RegionIndex regions;
+  Unwinder unwinder;
+};
+
+}  // namespace ov::sampler

@@ -1,0 +1,57 @@
+#include "sampler/switches.h"
+
+namespace ov::sampler {
+namespace {
+
+void raise_to_span(Nanos& maximum, Nanos start, Nanos end) {
+  if (start < end) maximum = std::max(maximum, end - start);
+}
+
+}  // namespace
+
+std::uint32_t current_cpu() {
+  std::uint32_t cpu = 0;
+  system_call(SYS_getcpu, &cpu, 0, 0);
+  return cpu;
+}
+
+bool Switches::open(std::atomic<long>& budget) {
+  perf_event_attr attributes{};
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.context_switch = 1;
+  attributes.sample_id_all = 1;
+  attributes.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC;
+  if (!event_.open(attributes, Engine::none, 1, budget)) return false;
+  cpu_ = current_cpu();
+  on_cpu_since_ = running_since_ = now();
+  return true;
+}
+
+void Switches::update(ThreadFacts& facts, Nanos time) {
+  bool off_cpu = false;
+  event_.drain([&](const perf_event_header& header, const std::uint64_t* words) {
+    if (header.type != PERF_RECORD_SWITCH) {
+      running_since_ = unknown_time;
+      return;
+    }
+    const Nanos moment = words[0];
+    const auto cpu = static_cast<std::uint32_t>(words[1]);
+    if (cpu != cpu_) {
+      ++facts.migrations;
+      cpu_ = cpu;
+      on_cpu_since_ = moment;
+    }
+    off_cpu = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    if (off_cpu) raise_to_span(facts.max_between_switches, running_since_, moment);
+    raise_to_span(facts.max_same_cpu, on_cpu_since_, moment);
+    running_since_ = off_cpu ? unknown_time : moment;
+  });
+  if (off_cpu) return;
+  raise_to_span(facts.max_between_switches, running_since_, time);
+  raise_to_span(facts.max_same_cpu, on_cpu_since_, time);
+}
+
+}  // namespace ov::sampler

@@ -1,0 +1,29 @@
+// A thread's context switches, from a perf event that raises no signal.
+#pragma once
+
+#include "sampler/perf_event.h"
+
+namespace ov::sampler {
+
+class Switches {
+ public:
+  bool open(std::atomic<long>& budget);
+  void close(std::atomic<long>& budget) { event_.close(budget); }
+
+  bool is_open() const { return event_.is_open(); }
+  // Changes whenever the thread leaves the CPU, as long as update() makes room.
+  std::uint64_t mark() const { return event_.head(); }
+
+  // Brings the migrations and the longest spans up to `time`, when the thread is running.
+  void update(ThreadFacts& facts, Nanos time);
+
+ private:
+  PerfEvent event_;
+  std::uint32_t cpu_;
+  Nanos on_cpu_since_;
+  Nanos running_since_;  // unknown_time after records were lost.
+};
+
+std::uint32_t current_cpu();
+
+}  // namespace ov::sampler
