@@ -13,8 +13,9 @@ struct Flushed {
   std::vector<std::string> warnings;  // Those that no process of the job has printed.
 };
 
-// Returns once this host's collector for the job has written all that it has: ended processes whole, with their
-// names, and running ones (a daemon that the job left) up to now. Returns at once if there is no collector.
+// Returns once this host's collector for the job has written all that it has: ended processes whole, with
+// their names, and running ones (a daemon that the job left) up to now. Returns at once if there is no
+// collector.
 Flushed flush(std::uint64_t job, std::chrono::milliseconds timeout);
 
 }  // namespace ov::collector

@@ -1,0 +1,20 @@
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+find_library(PFM_LIBRARY NAMES libpfm.a pfm REQUIRED)
+find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
+
+# The part that the ovcollect command links, which needs none of the libraries below.
+add_library(ov_collector_control STATIC control.cc)
+target_include_directories(ov_collector_control PUBLIC ${PROJECT_SOURCE_DIR})
+
+ov_library(collector)
+get_target_property(sources ov_collector SOURCES)
+list(FILTER sources EXCLUDE REGEX "/control\\.cc$")
+set_target_properties(ov_collector PROPERTIES SOURCES "${sources}")
+target_include_directories(ov_collector SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
+target_compile_definitions(ov_collector PRIVATE OVCOLLECT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ov_collector PUBLIC ov_layout ov_profile PRIVATE ov_symbols PkgConfig::hwloc ${PFM_LIBRARY})
+
+add_executable(ovcollect-collector main.cc)
+target_link_libraries(ovcollect-collector PRIVATE ov_collector)
+target_link_options(ovcollect-collector PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(ovcollect-collector PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})

@@ -1,0 +1,33 @@
+// The binaries that this host's processes were sampled in. Each is opened when first seen and held, so that
+// it can be read for names after its container is gone, or after it was deleted or rebuilt.
+#pragma once
+
+#include <map>
+
+#include "collector/procfs.h"
+#include "profile/descriptor.h"
+#include "profile/names.h"
+
+namespace ov::collector {
+
+class Binaries {
+ public:
+  // Fills in the size and time of a module that has no build id.
+  void hold(profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at);
+
+  // Notes the addresses that need names.
+  void add_addresses(const profile::Process& process);
+
+  std::vector<profile::ModuleNames> resolve() const;
+
+ private:
+  struct Binary {
+    profile::Module module;
+    profile::Descriptor file;
+    std::vector<std::uint64_t> addresses;  // Ordered, and each once.
+  };
+
+  std::map<std::string, Binary> binaries_;
+};
+
+}  // namespace ov::collector

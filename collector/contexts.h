@@ -1,0 +1,39 @@
+// Turns the nodes that samples name into the profile's contexts. Only those that are used get one.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "collector/shared_view.h"
+#include "profile/process.h"
+
+namespace ov::collector {
+
+class Contexts {
+ public:
+  Contexts();
+
+  // `none` if the node, or one of its ancestors, makes no sense.
+  std::uint32_t of_node(std::uint32_t node, const SharedView& view);
+  // One context stands for all instructions of a function under the same caller.
+  std::uint32_t for_timeline(std::uint32_t context) const { return representatives_[context]; }
+
+  // One more than the highest module that any context is in.
+  std::size_t modules_named() const { return modules_named_; }
+
+  // Those made since the last call.
+  profile::Table<profile::Context> take_new() { return std::exchange(new_, {}); }
+
+ private:
+  std::vector<std::uint32_t> by_node_;
+  std::vector<std::uint32_t> representatives_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> by_caller_and_function_;
+  profile::Table<profile::Context> new_;
+  std::size_t modules_named_ = 0;
+};
+
+inline std::uint32_t module_of(sampler::Place place) {
+  return place.module() == sampler::Place::no_module ? profile::none : place.module();
+}
+
+}  // namespace ov::collector

@@ -1,0 +1,36 @@
+#include "collector/control.h"
+
+#include <poll.h>
+
+#include <cerrno>
+
+#include "job/rendezvous.h"
+#include "profile/descriptor.h"
+
+namespace ov::collector {
+
+Flushed flush(std::uint64_t job, std::chrono::milliseconds timeout) {
+  const job::Rendezvous rendezvous(job);
+  const profile::Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
+    return {.complete = errno == ECONNREFUSED};
+  }
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  const job::Call call = job::Call::flush;
+  if (peer.uid != ::geteuid() || ::send(socket.get(), &call, 1, MSG_NOSIGNAL) != 1) return {};
+
+  // The answer is one message, or none, and then the collector hangs up.
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  pollfd answer{socket.get(), POLLIN, 0};
+  while (::poll(&answer, 1, 50) <= 0) {
+    if (std::chrono::steady_clock::now() > deadline || !job::is_awake(peer.pid)) return {.complete = false};
+  }
+  char text[2048];
+  const ssize_t length = ::recv(socket.get(), text, sizeof text, 0);
+  if (length <= 0) return {};
+  return {.warnings = {std::string(text, length)}};
+}
+
+}  // namespace ov::collector

@@ -1,0 +1,136 @@
+#include "collector/procfs.h"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "job/text.h"
+#include "profile/descriptor.h"
+
+namespace ov::collector {
+namespace {
+
+// These files have no size to ask for.
+std::string read_proc_file(const std::string& path) {
+  const profile::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  char piece[4096];
+  for (ssize_t size = 0; file && (size = ::read(file.get(), piece, sizeof piece)) > 0;) {
+    text.append(piece, size);
+    if (size < 512) break;
+  }
+  return text;
+}
+
+std::string_view word_at(std::string_view text, int index) {
+  constexpr std::string_view spaces = " \t\n";
+  for (;; --index) {
+    text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+    const std::size_t size = std::min(text.find_first_of(spaces), text.size());
+    if (index == 0) return text.substr(0, size);
+    text.remove_prefix(size);
+  }
+}
+
+std::optional<std::uint64_t> number_at(std::string_view text, int index) {
+  return job::parse_integer<std::uint64_t>(word_at(text, index));
+}
+
+std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
+  const std::size_t at = text.find(label);
+  return at == std::string_view::npos ? std::nullopt : number_at(text.substr(at + label.size()), 0);
+}
+
+// Fields are numbered as in proc(5). The second is a name, which may hold anything.
+std::string_view stat_field(std::string_view stat, int number) {
+  return word_at(stat.substr(stat.rfind(')') + 1), number - 3);
+}
+
+std::optional<std::uint64_t> stat_number(std::string_view stat, int number) {
+  return job::parse_integer<std::uint64_t>(stat_field(stat, number));
+}
+
+std::string task_file(std::uint32_t tid, const char* name) {
+  return "task/" + std::to_string(tid) + '/' + name;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> read_number(const std::string& path) {
+  return number_at(read_proc_file(path), 0);
+}
+
+ProcessFolder::ProcessFolder(int pid) {
+  std::error_code ignored;
+  static const bool is_ours =
+      std::filesystem::read_symlink("/proc/self", ignored) == std::to_string(::getpid());
+  if (is_ours) path_ = "/proc/" + std::to_string(pid) + '/';
+}
+
+std::string ProcessFolder::read(const std::string& name) const {
+  return path_.empty() ? std::string() : read_proc_file(path_ + name);
+}
+
+ProcessFolder::Summary ProcessFolder::read_summary(profile::Status& status) const {
+  const auto update = [](std::optional<std::uint64_t>& figure, std::optional<std::uint64_t> value,
+                         int unit = 1) {
+    if (value) figure = *value * unit;
+  };
+  const std::string stat = read("stat");
+  if (stat.empty()) return {};
+  update(status.minor_faults, stat_number(stat, 10));
+  update(status.major_faults, stat_number(stat, 12));
+  update(status.peak_rss_bytes, number_after(read("status"), "\nVmHWM:"), 1024);
+  const std::string io = read("io");
+  update(status.bytes_read, number_after(io, "rchar:"));
+  update(status.bytes_written, number_after(io, "wchar:"));
+  const std::uint64_t threads = stat_number(stat, 20).value_or(0);
+  return {threads, stat_field(stat, 3) == "Z" && threads <= 1};
+}
+
+bool ProcessFolder::is_traced() const {
+  return number_after(read("status"), "\nTracerPid:").value_or(0) != 0;
+}
+
+std::vector<std::uint32_t> ProcessFolder::thread_ids() const {
+  std::vector<std::uint32_t> ids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path_ + "task", error), end;
+       !path_.empty() && !error && entry != end; entry.increment(error)) {
+    if (const auto id = job::parse_integer<std::uint32_t>(entry->path().filename().native()))
+      ids.push_back(*id);
+  }
+  return ids;
+}
+
+std::string ProcessFolder::file_at(std::uint64_t address) const {
+  const std::string maps = read("maps");
+  for (std::string_view rest = maps; !rest.empty();) {
+    std::string_view line = job::take_until(rest, '\n');
+    const auto low = job::parse_integer<std::uint64_t>(job::take_until(line, '-'), 16);
+    const auto high = job::parse_integer<std::uint64_t>(job::take_until(line, ' '), 16);
+    if (low <= address && address < high)
+      return std::string(line.substr(std::min(line.find('/'), line.size())));
+  }
+  return {};
+}
+
+std::optional<ThreadClocks> ProcessFolder::thread_clocks(std::uint32_t tid) const {
+  const std::string text = read(task_file(tid, "schedstat"));
+  // The third figure, its turns on a CPU, is 0 where the kernel doesn't keep these.
+  if (number_at(text, 2).value_or(0) == 0) return std::nullopt;
+  return ThreadClocks{number_at(text, 0).value_or(0), number_at(text, 1).value_or(0)};
+}
+
+std::string ProcessFolder::thread_name(std::uint32_t tid) const {
+  const std::string name = read(task_file(tid, "comm"));
+  return name.substr(0, name.rfind('\n'));
+}
+
+std::optional<Nanos> ProcessFolder::thread_start(std::uint32_t tid) const {
+  const auto ticks = stat_number(read(task_file(tid, "stat")), 22);
+  if (!ticks) return std::nullopt;
+  return *ticks * (1'000'000'000 / ::sysconf(_SC_CLK_TCK)) + now() - now(CLOCK_BOOTTIME);
+}
+
+}  // namespace ov::collector

@@ -1,0 +1,47 @@
+// What /proc says of a process that is still there. Whatever can't be read is left unknown.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/clock.h"
+#include "profile/process.h"
+
+namespace ov::collector {
+
+std::optional<std::uint64_t> read_number(const std::string& path);
+
+struct ThreadClocks {
+  Nanos cpu = 0;
+  Nanos preempted = 0;
+};
+
+class ProcessFolder {
+ public:
+  explicit ProcessFolder(int pid);
+
+  const std::string& path() const { return path_; }
+
+  struct Summary {
+    std::uint64_t threads = 0;
+    bool is_dead = false;  // Its parent has not waited for it yet.
+  };
+  // Also brings the memory, fault and I/O figures up to date.
+  Summary read_summary(profile::Status& status) const;
+  bool is_traced() const;
+  std::vector<std::uint32_t> thread_ids() const;
+  // The file that is mapped at an address, as the process would name it. Empty if there is none.
+  std::string file_at(std::uint64_t address) const;
+
+  std::optional<ThreadClocks> thread_clocks(std::uint32_t tid) const;
+  std::string thread_name(std::uint32_t tid) const;
+  std::optional<Nanos> thread_start(std::uint32_t tid) const;
+
+ private:
+  std::string read(const std::string& name) const;
+
+  std::string path_;  // Empty where /proc is that of another PID namespace.
+};
+
+}  // namespace ov::collector

@@ -1,0 +1,209 @@
+#include "collector/recorder.h"
+
+#include <sched.h>
+
+#include <bit>
+#include <cstring>
+
+#include "collector/thread_record.h"
+
+namespace ov::collector {
+
+using sampler::Entry;
+using sampler::EntryKind;
+using sampler::ThreadFacts;
+
+double Recorder::drain() {
+  const std::vector<sampler::Slot*>& slots = view_.slots();
+  const std::uint64_t capacity = view_.geometry().log_entries;
+  logs_.resize(slots.size());
+  std::uint64_t fullest = 0;
+  for (std::size_t index = 0; index < slots.size(); ++index) {
+    sampler::Slot& slot = *slots[index];
+    Log& log = logs_[index];
+    const std::uint64_t head = slot.head.load(std::memory_order_acquire);
+    if (head - log.tail > capacity) {
+      ++damaged_;
+      log.tail = head;
+    }
+    fullest = std::max(fullest, head - log.tail);
+    while (log.tail != head) {
+      const Entry entry = slot.log()[log.tail++ % capacity];
+      if (entry.kind != EntryKind::thread_end) {
+        take_entry(entry, log);
+        continue;
+      }
+      ThreadFacts facts{};
+      for (std::size_t done = 0; done < entry.amount * sizeof entry && log.tail != head;
+           done += sizeof entry) {
+        const Entry piece = slot.log()[log.tail++ % capacity];
+        if (done >= sizeof facts) continue;
+        std::memcpy(reinterpret_cast<char*>(&facts) + done, &piece,
+                    std::min(sizeof piece, sizeof facts - done));
+      }
+      if (log.live) describe(*log.live, facts);
+      just_ended_.insert(facts.tid);
+      log.live.reset();
+    }
+    slot.tail.store(log.tail, std::memory_order_release);
+  }
+  return static_cast<double>(fullest) / static_cast<double>(capacity);
+}
+
+void Recorder::take_entry(const Entry& entry, Log& log) {
+  if (entry.kind == EntryKind::thread_begin) {
+    log.live.emplace().serial = entry.node;
+    return;
+  }
+  if (log.live && entry.kind == EntryKind::left_cpu)
+    return add_cpu_use(log.live->cpus, entry.node, entry.amount);
+
+  const bool is_event = entry.kind == EntryKind::event;
+  const bool makes_sense = is_event ? entry.detail < event_count_
+                                    : entry.kind < EntryKind::event && entry.detail <= 2 &&
+                                          entry.amount <= micros_between(start_, now()) + 10'000'000;
+  const std::uint32_t context =
+      log.live && makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
+  if (context == profile::none) {
+    ++damaged_;
+    return;
+  }
+  has_samples_ = true;
+  profile::Thread& thread = changes_[log.live->serial].thread;
+  if (is_event) {
+    thread.event_cells.push_back({context, static_cast<std::uint32_t>(entry.detail), entry.amount});
+  } else {
+    take_time(entry, context, thread);
+  }
+}
+
+void Recorder::take_time(const Entry& entry, std::uint32_t context, profile::Thread& thread) {
+  const bool is_blocked = entry.kind == EntryKind::blocked;
+  const profile::Micros user = entry.kind == EntryKind::user ? entry.amount : 0;
+  const profile::Micros kernel = entry.kind == EntryKind::kernel ? entry.amount : 0;
+  const profile::Micros blocked = is_blocked ? entry.amount : 0;
+  thread.cells.push_back(
+      {context, static_cast<profile::Phase>(entry.detail), is_blocked ? 0U : 1U, user, kernel, blocked});
+  // Checkpoints of a long run are far apart.
+  if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
+    combine(thread.cells);
+    thread.cells.reserve(2 * thread.cells.size());
+  }
+
+  const profile::Micros end = profile::Micros{entry.time_ms} * 1000 + 999;
+  timeline_.coarsen(end / profile::Timeline::max_slices + 1);
+  const profile::Micros length = timeline_.slice_length;
+  const std::uint32_t shown = contexts_.for_timeline(context);
+  if (!is_blocked)
+    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(end / length), user, kernel, 0});
+  // A wait is logged as it ends, and may reach back over many slices.
+  for (profile::Micros from = end - std::min(end, blocked); from < end;) {
+    const profile::Micros to = std::min(end, (from / length + 1) * length);
+    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(from / length), 0, 0, to - from});
+    from = to;
+  }
+  if (timeline_.cells.size() >= 4096 && timeline_.cells.size() + 64 >= timeline_.cells.capacity()) {
+    combine(timeline_.cells);
+    timeline_.cells.reserve(2 * timeline_.cells.size());
+  }
+}
+
+void Recorder::describe(const Live& live, const ThreadFacts& facts) {
+  Change& change = changes_[live.serial];
+  change.is_described = true;
+  change.thread.cpus = live.cpus;
+  describe_thread(change.thread, facts, start_);
+  change.thread.serial = live.serial;
+  latest_end_ = std::max(latest_end_, change.thread.end);
+  const std::uint32_t entry = contexts_.of_node(facts.entry_node, view_);
+  change.thread.entry = entry == profile::none ? 0 : entry;
+}
+
+// `live.seen` has the thread's own facts, and what the kernel last said of it.
+void Recorder::describe_running(Live& live, Nanos time, const ProcessFolder* process) {
+  ThreadFacts& facts = live.seen;
+  if (const auto clocks = process != nullptr ? process->thread_clocks(facts.tid) : std::nullopt) {
+    facts.cpu = std::max(facts.cpu, clocks->cpu);
+    facts.preempted = clocks->preempted;
+  }
+  if (process != nullptr) {
+    if (const std::string name = process->thread_name(facts.tid); !name.empty()) {
+      std::strncpy(facts.name, name.c_str(), sizeof facts.name - 1);
+    }
+    ::sched_getaffinity(static_cast<pid_t>(facts.tid), sizeof facts.affinity,
+                        reinterpret_cast<cpu_set_t*>(facts.affinity));
+  }
+  facts.end = time;
+  facts.paused = view_.header().pauses.total(time);
+  describe(live, facts);
+  cpus_ |= std::bit_cast<CpuSet>(facts.affinity);
+}
+
+void Recorder::describe_threads(Nanos time, const ProcessFolder* process, std::uint64_t thread_count) {
+  cpus_.reset();
+  std::uint64_t running = 0;
+  for (std::size_t index = 0; index < logs_.size(); ++index) {
+    std::optional<Live>& live = logs_[index].live;
+    if (!live) continue;
+    const sampler::Slot& slot = *view_.slots()[index];
+    const bool was_owner = slot.owner.load(std::memory_order_acquire) == live->serial + 1;
+    ThreadFacts facts;
+    std::memcpy(&facts, &slot.facts, sizeof facts);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    // Otherwise it is just starting or ending, and the next drain will tell.
+    if (!was_owner || slot.owner.load(std::memory_order_relaxed) != live->serial + 1) continue;
+
+    facts.cpu = std::max(facts.cpu, live->seen.cpu);
+    facts.preempted = live->seen.preempted;
+    std::memcpy(facts.name, live->seen.name, sizeof facts.name);
+    std::memcpy(facts.affinity, live->seen.affinity, sizeof facts.affinity);
+    live->seen = facts;
+    describe_running(*live, time, process);
+    ++running;
+  }
+  if (process != nullptr && thread_count > running) describe_strangers(time, *process);
+  just_ended_.clear();
+}
+
+// Threads that did not start through pthread_create, such as libc's own helpers, are timed from outside. One
+// of ours looks the same for a moment as it starts or ends, so a stranger must be seen twice.
+void Recorder::describe_strangers(Nanos time, const ProcessFolder& process) {
+  std::set<std::uint32_t> known = just_ended_;
+  for (const sampler::Slot* slot : view_.slots()) known.insert(slot->facts.tid);
+  std::map<std::uint32_t, std::optional<Live>> present;
+  for (const std::uint32_t tid : process.thread_ids()) {
+    if (known.contains(tid) || tid == view_.header().pid) continue;
+    const auto earlier = strangers_.find(tid);
+    std::optional<Live>& live = present[tid];
+    if (earlier == strangers_.end()) continue;
+    live = std::move(earlier->second);
+    // One that has not run for long may be ours, still waiting for its first turn on a busy host.
+    if (!live && process.thread_clocks(tid).value_or(ThreadClocks()).cpu < millisecond) continue;
+    if (!live) {
+      const Nanos start = std::max(start_, process.thread_start(tid).value_or(time));
+      live = Live{.serial = next_stranger_++,
+                  .seen = {.tid = tid, .omp_thread = -1, .start = start, .preempted = sampler::unknown_time}};
+      live->seen.paused_before = view_.header().pauses.total(start);
+    }
+    describe_running(*live, time, &process);
+  }
+  strangers_ = std::move(present);
+}
+
+void Recorder::take(profile::Process& checkpoint) {
+  for (auto change = changes_.begin(); change != changes_.end();) {
+    if (!change->second.is_described) {
+      ++change;
+      continue;
+    }
+    profile::Thread& thread = checkpoint.threads.emplace_back(std::move(change->second.thread));
+    combine(thread.cells);
+    combine(thread.event_cells);
+    change = changes_.erase(change);
+  }
+  combine(timeline_.cells);
+  checkpoint.timeline = {timeline_.slice_length, std::exchange(timeline_.cells, {})};
+  checkpoint.contexts = contexts_.take_new();
+}
+
+}  // namespace ov::collector

@@ -1,0 +1,74 @@
+// Empties the logs of one process's threads, and gathers what they hold into checkpoints.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "collector/affinity.h"
+#include "collector/contexts.h"
+#include "collector/procfs.h"
+
+namespace ov::collector {
+
+class Recorder {
+ public:
+  Recorder(SharedView& view, Nanos process_start) : view_(view), start_(process_start) {}
+
+  void expect_events(std::size_t count) { event_count_ = count; }
+
+  // Returns the share of the fullest log that was in use.
+  double drain();
+
+  // Brings the records of the running threads up to `time`. `process` is null once it can't be asked.
+  // `thread_count` is the kernel's.
+  void describe_threads(Nanos time, const ProcessFolder* process, std::uint64_t thread_count);
+
+  // Moves the threads, contexts and timeline that changed into `checkpoint`.
+  void take(profile::Process& checkpoint);
+
+  bool has_samples() const { return has_samples_; }
+  profile::Micros latest_end() const { return latest_end_; }
+  std::size_t modules_named() const { return contexts_.modules_named(); }
+  std::uint64_t damaged() const { return damaged_; }
+  // The CPUs that the running threads may use.
+  const CpuSet& cpus() const { return cpus_; }
+
+ private:
+  // A thread that is running, or that no log tells of.
+  struct Live {
+    std::uint32_t serial = 0;
+    profile::Table<profile::CpuUse> cpus;
+    sampler::ThreadFacts seen{.preempted = sampler::unknown_time};
+  };
+  struct Log {
+    std::uint64_t tail = 0;
+    std::optional<Live> live;
+  };
+  struct Change {
+    profile::Thread thread;
+    bool is_described = false;
+  };
+
+  void take_entry(const sampler::Entry& entry, Log& log);
+  void take_time(const sampler::Entry& entry, std::uint32_t context, profile::Thread& thread);
+  void describe(const Live& live, const sampler::ThreadFacts& facts);
+  void describe_running(Live& live, Nanos time, const ProcessFolder* process);
+  void describe_strangers(Nanos time, const ProcessFolder& process);
+
+  SharedView& view_;
+  const Nanos start_;
+  std::size_t event_count_ = 0;
+  profile::Micros latest_end_ = 0;
+  Contexts contexts_;
+  std::vector<Log> logs_;
+  std::map<std::uint32_t, Change> changes_;
+  profile::Timeline timeline_;
+  std::map<std::uint32_t, std::optional<Live>> strangers_;
+  std::uint32_t next_stranger_ = 1U << 31;
+  std::set<std::uint32_t> just_ended_;
+  CpuSet cpus_;
+  bool has_samples_ = false;
+  std::uint64_t damaged_ = 0;
+};
+
+}  // namespace ov::collector

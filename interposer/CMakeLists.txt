@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(ovcollect_preload SHARED ${sources})
+ov_freestanding(ovcollect_preload)
+set_target_properties(ovcollect_preload PROPERTIES
+  OUTPUT_NAME ovcollect LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(ovcollect_preload PRIVATE ov_sampler ov_job ${CMAKE_DL_LIBS} pthread)
+# With -z now, no call from a handler goes through the loader.
+target_link_options(ovcollect_preload PRIVATE
+  LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_source_files_properties(bytes.cc PROPERTIES COMPILE_OPTIONS -ffreestanding)
+configure_file(ovcollect.h ${PROJECT_BINARY_DIR}/include/ovcollect.h COPYONLY)

@@ -1,0 +1,114 @@
+#include "interposer/collector_link.h"
+
+#include <cerrno>
+#include <optional>
+
+#include "interposer/message.h"
+#include "interposer/spawn.h"
+#include "job/rendezvous.h"
+
+namespace ov::interposer {
+namespace {
+
+using sampler::Farewell;
+using sampler::Nanos;
+using sampler::system_call;
+
+constexpr Nanos millisecond = 1'000'000;
+constexpr Nanos longest_attach = 250 * millisecond;
+constexpr Nanos longest_save = 5'000 * millisecond;
+constexpr Nanos longest_naming = 10'000 * millisecond;
+
+std::optional<job::Rendezvous> rendezvous;
+long collector_pid;
+
+class Socket {
+ public:
+  Socket() : fd_(system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {}
+  Socket(const Socket&) = delete;
+  ~Socket() { system_call(SYS_close, fd_); }
+
+  long fd() const { return fd_; }
+  long at_rendezvous(long call) const {
+    return fd_ < 0 ? fd_ : system_call(call, fd_, &rendezvous->address, job::Rendezvous::size);
+  }
+
+ private:
+  long fd_;
+};
+
+long send_call(job::Call call, long memory) {
+  const Socket socket;
+  if (const long error = socket.at_rendezvous(SYS_connect)) return error;
+  ucred peer{};
+  socklen_t peer_size = sizeof peer;
+  system_call(SYS_getsockopt, socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
+  if (peer.uid != static_cast<uid_t>(system_call(SYS_geteuid))) return -EPERM;
+  collector_pid = peer.pid;
+
+  iovec byte{&call, 1};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr message{.msg_iov = &byte, .msg_iovlen = 1};
+  if (memory >= 0) {
+    message.msg_control = control;
+    message.msg_controllen = sizeof control;
+    *reinterpret_cast<cmsghdr*>(control) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    const int fd = static_cast<int>(memory);
+    std::memcpy(control + CMSG_LEN(0), &fd, sizeof fd);
+  }
+  return std::min(0L, system_call(SYS_sendmsg, socket.fd(), &message, MSG_NOSIGNAL));
+}
+
+// Of the processes that race to get here, the one that can take the name starts the collector.
+long start_collector(const Origin& origin, sampler::Header& header, const sampler::SignalsBlocked& blocked) {
+  const Socket listener;
+  if (const long error = listener.at_rendezvous(SYS_bind)) return error;
+  if (const long error = system_call(SYS_listen, listener.fd(), 4096)) return error;
+  header.witness = true;
+  return spawn_collector(origin.collector, listener.fd(), blocked);
+}
+
+}  // namespace
+
+long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
+                         const sampler::SignalsBlocked& blocked) {
+  rendezvous.emplace(origin.job);
+  const Nanos deadline = sampler::now() + longest_attach;
+  for (int attempt = 0;; ++attempt) {
+    long error = send_call(job::Call::attach, memory);
+    if (error == 0) return 0;
+    // Refused, or hung up on: there is no collector, or one that is just ending.
+    if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
+    const bool may_pass = error == 0 || error == -EADDRINUSE || error == -ETOOMANYREFS;
+    if (!may_pass || (attempt >= 50 && sampler::now() > deadline)) return error != 0 ? error : -ECONNREFUSED;
+    if (error != 0) sampler::wait_on(&header.orders.ready, 0, millisecond);
+  }
+}
+
+void take_leave(sampler::Header& header) {
+  header.can_print = can_print();
+  header.life = sampler::Life::exited;
+  // A process that has left its network namespace, or has no descriptor to spare, can't call. The collector
+  // then notices at its next round.
+  if (send_call(job::Call::exit, -1) != 0 && header.collector_pid != 0) collector_pid = header.collector_pid;
+
+  const Nanos start = sampler::now();
+  Farewell farewell = header.farewell;
+  for (int round = 0; farewell != Farewell::done; ++round) {
+    if (round > 0 && !job::is_awake(collector_pid)) break;
+    if (sampler::now() - start > (farewell == Farewell::none ? longest_save : longest_naming)) break;
+    sampler::wait_on(&header.farewell, static_cast<std::uint32_t>(farewell), 20 * millisecond);
+    farewell = header.farewell;
+  }
+
+  if (header.farewell != Farewell::none) {
+    const std::string_view message(header.message, ::strnlen(header.message, sizeof header.message));
+    if (!message.empty()) print_warning({message});
+  } else if (header.witness) {
+    print_warning(
+        {"this host's collector was killed or stopped, so its profile ends early; the job itself "
+         "was not affected. Run it again for a whole profile"});
+  }
+}
+
+}  // namespace ov::interposer

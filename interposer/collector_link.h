@@ -1,0 +1,18 @@
+// A process's two conversations with the collector. Neither leaves a descriptor open.
+#pragma once
+
+#include "interposer/origin.h"
+#include "sampler/system.h"
+
+namespace ov::interposer {
+
+// Hands over the shared memory, first starting the collector if the host has none. Doesn't wait for an
+// answer. Returns 0, or minus the error number.
+long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
+                         const sampler::SignalsBlocked&);
+
+// Waits, for a bounded time, until the collector has saved the process: a batch system may kill it as soon as
+// the last rank is gone. Prints what it has to say, or that it was lost.
+void take_leave(sampler::Header& header);
+
+}  // namespace ov::interposer

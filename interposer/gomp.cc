@@ -1,0 +1,169 @@
+// libgomp has no tool interface. Each call that opens a region gets a body of ours, which notes the thread's
+// place in the team and runs the real one.
+#include "interposer/gomp.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+
+#include <string_view>
+
+#include "interposer/hooks.h"
+#include "interposer/loader.h"
+#include "interposer/process.h"
+#include "sampler/thread.h"
+
+// clang-format off
+#define OV_GOMP_OPENERS(X)                                                                                 \
+  X(GOMP_parallel) X(GOMP_parallel_reductions) X(GOMP_parallel_sections) X(GOMP_parallel_loop_static)      \
+  X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) X(GOMP_parallel_loop_runtime)                 \
+  X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)                     \
+  X(GOMP_parallel_loop_nonmonotonic_runtime) X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+// clang-format on
+
+namespace ov::interposer {
+namespace {
+
+using Body = void(void*);
+using Opener = long(Body*, void*, long, long, long, long, long, long);
+
+#define OV_GOMP_NUMBER(name) name##_index,
+#define OV_GOMP_NAME(name) #name,
+enum OpenerIndex { OV_GOMP_OPENERS(OV_GOMP_NUMBER) opener_count };
+constexpr const char* opener_names[] = {OV_GOMP_OPENERS(OV_GOMP_NAME)};
+
+struct Runtime {
+  template <class Find>
+  void bind(Find find) {
+    for (int i = 0; i < opener_count; ++i) openers[i] = reinterpret_cast<Opener*>(find(opener_names[i]));
+    thread_number = reinterpret_cast<int (*)()>(find("omp_get_thread_num"));
+    team_size = reinterpret_cast<int (*)()>(find("omp_get_num_threads"));
+  }
+
+  Opener* openers[opener_count];
+  int (*thread_number)();
+  int (*team_size)();
+};
+
+// Python's wheels each bring a libgomp of their own, so a library that was loaded later has its own entry.
+struct User {
+  std::atomic<bool> taken;
+  std::atomic<std::uint64_t> low, high;
+  Runtime runtime;
+};
+
+Runtime global_runtime;
+User users[128];
+std::atomic<std::size_t> users_seen;
+
+// The runtime that the loader has bound the object's other OpenMP calls to, if it has bound any yet.
+LoadedObject runtime_bound_in(const LoadedObject& object) {
+  std::uint64_t tags[DT_NUM] = {};
+  for (auto* entry = static_cast<const Elf64_Dyn*>(object.dynamic); entry && entry->d_tag != DT_NULL;
+       ++entry) {
+    if (entry->d_tag >= 0 && entry->d_tag < DT_NUM) tags[entry->d_tag] = entry->d_un.d_val;
+  }
+  const auto table = [&](int tag) { return tags[tag] < object.low ? tags[tag] + object.bias : tags[tag]; };
+  const LoadedObject self = object_at(&global_runtime);
+  for (const auto& [tag, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
+    const auto* const relocations = reinterpret_cast<const Elf64_Rela*>(table(tag));
+    for (std::size_t i = 0; i < tags[size] / sizeof *relocations; ++i) {
+      const Elf64_Sym& symbol =
+          reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
+      const std::string_view name = reinterpret_cast<const char*>(table(DT_STRTAB)) + symbol.st_name;
+      if (!name.starts_with("GOMP_") && !name.starts_with("omp_")) continue;
+      const LoadedObject target =
+          object_at(*reinterpret_cast<void* const*>(object.bias + relocations[i].r_offset));
+      if (target.name != nullptr && target.low != object.low && target.low != self.low) return target;
+    }
+  }
+  return {};
+}
+
+const Runtime& runtime_for(Body* body, Runtime& spare) {
+  if (global_runtime.openers[0] != nullptr) return global_runtime;
+  const auto address = reinterpret_cast<std::uint64_t>(body);
+  for (std::size_t i = 0; i < users_seen.load(std::memory_order_relaxed); ++i) {
+    if (address < users[i].high.load(std::memory_order_acquire) && address >= users[i].low)
+      return users[i].runtime;
+  }
+
+  const LoadedObject object = object_at(reinterpret_cast<const void*>(body));
+  LoadedObject provider = runtime_bound_in(object);
+  if (provider.name == nullptr)
+    provider = object_at(find_definition("GOMP_parallel", reinterpret_cast<const void*>(body)));
+  spare.bind([&](const char* name) { return find_from(provider, name); });
+  dlerror();
+  for (std::size_t i = 0; i < std::size(users); ++i) {
+    if (users[i].taken.exchange(true)) continue;
+    users[i].runtime = spare;
+    users[i].low = object.low;
+    users[i].high = object.high;
+    for (std::size_t seen = users_seen; seen <= i && !users_seen.compare_exchange_weak(seen, i + 1);)
+      continue;
+    break;
+  }
+  return spare;
+}
+
+struct Team {
+  void* reductions;  // GOMP_parallel_reductions reads the first word of the body's data.
+  Body* body;
+  void* data;
+  const Runtime* runtime;
+  sampler::Region* region;
+};
+
+void run_member(void* argument) {
+  const Team& team = *static_cast<const Team*>(argument);
+  is_region_announced = false;
+  if (sampler::Thread* const thread = sampler::current_thread()) {
+    sampler::join_region(*thread, *team.region, team.runtime->thread_number(), team.runtime->team_size());
+  }
+  team.body(team.data);
+}
+
+long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c, long d, long e, long f) {
+  start_once();
+  Runtime spare;
+  const Runtime& runtime = runtime_for(body, spare);
+  Opener* const open = runtime.openers[index];
+  sampler::Thread* const thread = sampler::current_thread();
+  sampler::Region* const region = thread != nullptr ? sampler::next_region(*thread) : nullptr;
+  if (region != nullptr) sampler::arch::capture(region->registers);
+  if (region == nullptr || !sampler::open_region(*thread, *region, reinterpret_cast<std::uint64_t>(body))) {
+    return open(body, data, a, b, c, d, e, f);
+  }
+
+  Team team{index == GOMP_parallel_reductions_index ? *static_cast<void**>(data) : nullptr, body, data,
+            &runtime, region};
+  is_region_announced = true;
+  const long result = open(run_member, &team, a, b, c, d, e, f);
+  // If the body forked, the child has another Thread.
+  if (thread == sampler::current_thread()) sampler::close_region(*thread, *region);
+  return result;
+}
+
+}  // namespace
+
+constinit thread_local bool is_region_announced = false;
+
+void find_global_openmp() {
+  if (dlsym(RTLD_NEXT, "GOMP_parallel") == nullptr) return;
+  global_runtime.bind([](const char* name) { return dlsym(RTLD_NEXT, name); });
+}
+
+void forget_unloaded_openmp_users() {
+  for (std::size_t i = 0; i < users_seen; ++i) {
+    std::uint64_t high = users[i].high;
+    if (high == 0 || object_at(reinterpret_cast<const void*>(high - 1)).high == high) continue;
+    if (users[i].high.compare_exchange_strong(high, 0)) users[i].taken = false;
+  }
+}
+
+#define OV_WRAP_GOMP(name)                                                                      \
+  OV_WRAP(long, name, Body* body, void* data, long a, long b, long c, long d, long e, long f) { \
+    return open_team(name##_index, body, data, a, b, c, d, e, f);                               \
+  }
+OV_GOMP_OPENERS(OV_WRAP_GOMP)
+
+}  // namespace ov::interposer

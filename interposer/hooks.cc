@@ -1,0 +1,44 @@
+#include "interposer/hooks.h"
+
+#include <dlfcn.h>
+
+#include <cerrno>
+
+namespace ov::interposer {
+namespace {
+
+#define OV_HOOK_NAME(name) #name,
+constexpr const char* hook_names[] = {OV_BLOCKING_HOOKS(OV_HOOK_NAME) OV_OTHER_HOOKS(OV_HOOK_NAME)};
+
+// Stands for a function that is newer than the libc at hand.
+long not_implemented() {
+  errno = ENOSYS;
+  return -1;
+}
+
+}  // namespace
+
+std::atomic<void*> next_functions[static_cast<int>(Hook::count)];
+
+void* find_next(Hook hook) {
+  const int saved = errno;
+  const char* const name = hook_names[static_cast<int>(hook)];
+  void* function = dlsym(RTLD_NEXT, name);
+#if defined(__x86_64__)
+  // Some versions of dlsym give the obsolete condition variables of glibc 2.2.
+  const bool has_versions = hook == Hook::of_pthread_cond_wait || hook == Hook::of_pthread_cond_timedwait;
+  if (has_versions && function == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+    function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+  }
+#endif
+  if (function == nullptr) function = reinterpret_cast<void*>(not_implemented);
+  next_functions[static_cast<int>(hook)].store(function, std::memory_order_relaxed);
+  errno = saved;
+  return function;
+}
+
+void find_all_next() {
+  for (int hook = 0; hook < static_cast<int>(Hook::count); ++hook) next(static_cast<Hook>(hook));
+}
+
+}  // namespace ov::interposer

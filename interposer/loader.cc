@@ -1,0 +1,125 @@
+#include "interposer/loader.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include <cstdio>
+
+#include "interposer/gomp.h"
+#include "interposer/hooks.h"
+#include "interposer/process.h"
+#include "sampler/cfi.h"
+
+namespace ov::interposer {
+
+// There is no wrapper for dlopen, which looks at who called it. New libraries are found by their first
+// sample.
+OV_WRAP(int, dlclose, void* handle) {
+  sampler::Process* const process = profiled_process();
+  if (process != nullptr) process->unwinder.begin_unload();
+  const int result = OV_NEXT(dlclose)(handle);
+  if (process != nullptr && process == profiled_process()) process->unwinder.end_unload(process->segment);
+  forget_unloaded_openmp_users();
+  return result;
+}
+
+namespace {
+
+void* libunwind_handle;
+
+// The first object in the loader's list that `accept` takes.
+template <class Accept>
+LoadedObject find_object(Accept accept) {
+  struct Search {
+    Accept& accept;
+    LoadedObject found;
+  } search{accept, {}};
+  const auto visit = [](dl_phdr_info* info, std::size_t, void* argument) {
+    LoadedObject object{.name = info->dlpi_name, .low = ~std::uint64_t{0}, .bias = info->dlpi_addr};
+    for (int i = 0; i < info->dlpi_phnum; ++i) {
+      const auto& header = info->dlpi_phdr[i];
+      const std::uint64_t start = object.bias + header.p_vaddr;
+      if (header.p_type == PT_DYNAMIC) object.dynamic = reinterpret_cast<const void*>(start);
+      if (header.p_type != PT_LOAD) continue;
+      object.low = std::min(object.low, start);
+      object.high = std::max<std::uint64_t>(object.high, start + header.p_memsz);
+    }
+    Search& state = *static_cast<Search*>(argument);
+    if (!state.accept(object)) return 0;
+    state.found = object;
+    return 1;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
+}
+
+}  // namespace
+
+LoadedObject object_at(const void* address) {
+  const auto at = reinterpret_cast<std::uint64_t>(address);
+  return find_object([&](const LoadedObject& object) { return at >= object.low && at < object.high; });
+}
+
+void* find_from(const LoadedObject& object, const char* name) {
+  if (object.name == nullptr || *object.name == '\0') return nullptr;
+  void* const handle = dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) return nullptr;
+  void* const symbol = dlsym(handle, name);
+  OV_NEXT(dlclose)(handle);
+  return symbol;
+}
+
+void* find_definition(const char* name, const void* caller) {
+  if (void* const global = dlsym(RTLD_NEXT, name)) return global;
+  const LoadedObject self = object_at(reinterpret_cast<const void*>(&find_definition));
+  // After a tail call the caller is some other object, so all are tried.
+  LoadedObject object = object_at(caller);
+  for (int position = 0; position == 0 || object.name != nullptr; ++position) {
+    if (void* const local = object.low != self.low ? find_from(object, name) : nullptr) {
+      dlerror();
+      return local;
+    }
+    object = find_object([skip = position](const LoadedObject&) mutable { return skip-- == 0; });
+  }
+  return nullptr;
+}
+
+void describe_host() {
+  utsname system{};
+  ::uname(&system);
+  int major = 0, minor = 0;
+  std::sscanf(system.release, "%d.%d", &major, &minor);
+  void* const libc_clock = find_from({.name = "libc.so.6"}, "clock_gettime");
+  sampler::host = {
+      .clock_gettime = libc_clock ? reinterpret_cast<decltype(&clock_gettime)>(libc_clock) : clock_gettime,
+      .page_size = getauxval(AT_PAGESZ),
+      .timers_see_kernel = major * 100 + minor >= sampler::arch::task_work_timers_since};
+  sampler::loader = {.first_link_map = reinterpret_cast<std::uint64_t>(_r_debug.r_map),
+                     .program_headers = getauxval(AT_PHDR),
+                     .program_header_count = getauxval(AT_PHNUM),
+                     .loader_base = _r_debug.r_ldbase,
+                     .vdso_base = getauxval(AT_SYSINFO_EHDR)};
+}
+
+// In a namespace of its own, libunwind displaces nothing: not libgcc's _Unwind functions, and not the
+// application's own libunwind or liblzma, even one that is loaded later. Nor does it see the application's
+// malloc, or its hooks on mmap.
+const char* load_unwinder() {
+  libunwind_handle = dlmopen(LM_ID_NEWLM, sampler::arch::libunwind_name, RTLD_NOW | RTLD_LOCAL);
+  if (libunwind_handle == nullptr) return dlerror();
+
+  // As it starts, libunwind opens a pipe that its remote interface never uses. No descriptor may be left in
+  // the application's way, so for that moment it can't have one. There is no other thread yet.
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit no_files{0, files.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &no_files);
+  const bool started = sampler::start_cfi([](const char* name) { return dlsym(libunwind_handle, name); });
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return started ? nullptr : "libunwind is older than 1.3";
+}
+
+}  // namespace ov::interposer

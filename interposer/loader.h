@@ -1,0 +1,31 @@
+// Our dealings with the dynamic loader.
+#pragma once
+
+#include <cstdint>
+
+namespace ov::interposer {
+
+// Tells the sampler about the host and the loaded objects.
+void describe_host();
+
+// Loads libunwind where the application can't see it. Returns null, or the loader's complaint.
+const char* load_unwinder();
+
+// A loaded object. Its name is empty for the executable, and null if there is no object.
+struct LoadedObject {
+  const char* name = nullptr;
+  std::uint64_t low = 0, high = 0;
+  std::uint64_t bias = 0;
+  const void* dynamic = nullptr;
+};
+
+LoadedObject object_at(const void* address);
+
+// Looks a name up in an object and in the libraries that it needs.
+void* find_from(const LoadedObject& object, const char* name);
+
+// The definition that a call from `caller` would have reached without us. A library that was loaded without
+// RTLD_GLOBAL, as Python's modules are, is not behind us in the global order.
+void* find_definition(const char* name, const void* caller);
+
+}  // namespace ov::interposer

@@ -1,0 +1,89 @@
+// Parallel regions under LLVM's and Intel's runtimes, through the tool interface of OpenMP 5. The few types
+// and numbers that we need are the specification's, and are written here since GCC has no omp-tools.h.
+#include <dlfcn.h>
+
+#include "interposer/gomp.h"
+#include "interposer/hooks.h"
+#include "interposer/loader.h"
+#include "interposer/process.h"
+#include "job/environment.h"
+#include "sampler/thread.h"
+
+namespace ov::interposer {
+namespace {
+
+constexpr int parallel_begin_event = 3, parallel_end_event = 4, implicit_task_event = 7;
+constexpr int scope_begin = 1;
+constexpr int initial_task_flag = 1;
+
+// An ompt_data_t: a word that the runtime keeps for the tool, with each region and task.
+struct ToolData {
+  sampler::Region* region;
+};
+
+using Lookup = void* (*)(const char* name);
+
+struct Tool {
+  int (*initialize)(Lookup lookup, int device, ToolData* data);
+  void (*finalize)(ToolData* data);
+  ToolData data;
+};
+
+// This frame is gone before the region runs, so the registers to keep are those of the construct's caller.
+void on_parallel_begin(ToolData* task, const void*, ToolData* parallel, unsigned, int,
+                       const void* return_address) {
+  parallel->region = task->region = nullptr;
+  sampler::Thread* const thread = sampler::current_thread();
+  if (thread == nullptr || is_region_announced || return_address == nullptr) return;
+  sampler::Region* const region = sampler::next_region(*thread);
+  const auto address = reinterpret_cast<std::uint64_t>(return_address);
+  if (region == nullptr) return;
+  sampler::arch::Registers here;
+  sampler::arch::capture(here);
+  if (sampler::climb_to_opener(*thread, *region, here, address) &&
+      sampler::open_region(*thread, *region, address - 1)) {
+    parallel->region = task->region = region;
+  }
+}
+
+// libomp may have given the region's data to another team by now, so the opening task's is used.
+void on_parallel_end(ToolData*, ToolData* task, int, const void*) {
+  sampler::Thread* const thread = sampler::current_thread();
+  if (thread != nullptr && task->region != nullptr && task->region->opener == thread) {
+    sampler::close_region(*thread, *task->region);
+  }
+}
+
+void on_implicit_task(int endpoint, ToolData* parallel, ToolData*, unsigned team_size, unsigned number,
+                      int flags) {
+  if (endpoint != scope_begin || (flags & initial_task_flag) != 0 || parallel == nullptr) return;
+  sampler::Thread* const thread = sampler::current_thread();
+  if (thread != nullptr && parallel->region != nullptr) {
+    sampler::join_region(*thread, *parallel->region, static_cast<int>(number), static_cast<int>(team_size));
+  }
+}
+
+int initialize_tool(Lookup lookup, int, ToolData*) {
+  const auto set_callback = reinterpret_cast<int (*)(int, void*)>(lookup("ompt_set_callback"));
+  if (set_callback == nullptr) return 0;
+  set_callback(parallel_begin_event, reinterpret_cast<void*>(on_parallel_begin));
+  set_callback(parallel_end_event, reinterpret_cast<void*>(on_parallel_end));
+  set_callback(implicit_task_event, reinterpret_cast<void*>(on_implicit_task));
+  return 1;
+}
+
+constinit Tool our_tool{initialize_tool, [](ToolData*) {}, {}};
+
+}  // namespace
+
+// A runtime has one tool. If the user has chosen another, that one stays.
+OV_WRAP(Tool*, ompt_start_tool, unsigned version, const char* runtime) {
+  start_once();
+  const auto other = reinterpret_cast<decltype(&wrap_ompt_start_tool)>(dlsym(RTLD_NEXT, "ompt_start_tool"));
+  dlerror();
+  if (Tool* const tool = other != nullptr ? other(version, runtime) : nullptr) return tool;
+  const bool is_wanted = profiled_process() != nullptr && *job::variable("OMP_TOOL_LIBRARIES") == '\0';
+  return is_wanted ? &our_tool : nullptr;
+}
+
+}  // namespace ov::interposer

@@ -1,0 +1,59 @@
+#include "interposer/origin.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <string_view>
+
+#include "job/environment.h"
+
+namespace ov::interposer {
+namespace {
+
+// The program may change its directory, and its children start in any.
+void make_absolute(const char* path, char (&absolute)[PATH_MAX]) {
+  const bool is_relative = path[0] != '/' && ::getcwd(absolute, sizeof absolute) != nullptr;
+  const std::size_t used = is_relative ? std::strlen(absolute) : 0;
+  std::snprintf(absolute + used, sizeof absolute - used, is_relative ? "/%s" : "%s", path);
+}
+
+void find_collector(char (&path)[PATH_MAX]) {
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void*>(&find_collector), &self) == 0) return;
+  // The library may be reached through a link to it alone.
+  if (::realpath(self.dli_fname, path) == nullptr) make_absolute(self.dli_fname, path);
+  const std::size_t folder = std::string_view(path).rfind('/') + 1;
+  std::snprintf(path + folder, sizeof path - folder, "ovcollect/ovcollect-collector");
+}
+
+}  // namespace
+
+bool Origin::discover() {
+  if (::readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) {
+    make_absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), executable);
+  }
+  settings = job::read_settings();
+  launch = job::find_launch();
+  const bool is_bystander = job::is_bystander(executable, launch);
+  // A preloaded launcher stays out, and still names the job for the ranks that it starts.
+  if (is_bystander && !job::is_launcher(executable)) return false;
+
+  job = job::find_job(launch);
+  job::export_job(job);
+  if (*settings.folder != '\0') {
+    make_absolute(settings.folder, folder);
+  } else if (!is_bystander) {
+    char name[NAME_MAX + 1];
+    job::default_folder(program_invocation_name, job, name, sizeof name);
+    make_absolute(name, folder);
+  }
+  if (std::strcmp(folder, settings.folder) != 0) job::set_variable("OVCOLLECT_XP", folder);
+  if (!is_bystander) find_collector(collector);
+  return !is_bystander;
+}
+
+}  // namespace ov::interposer

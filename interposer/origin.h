@@ -1,0 +1,24 @@
+#pragma once
+
+#include <climits>
+
+#include "job/launch.h"
+#include "job/settings.h"
+#include "sampler/layout.h"
+
+namespace ov::interposer {
+
+// What a process learns as it starts, and hands down to the children that it forks.
+struct Origin {
+  // False for a process that stays out of the profile. Sets the variables by which descendants join the job.
+  bool discover();
+
+  job::Settings settings;
+  job::Launch launch;
+  std::uint64_t job = 0;
+  char executable[PATH_MAX] = "";
+  char folder[PATH_MAX] = "";
+  char collector[PATH_MAX] = "";
+};
+
+}  // namespace ov::interposer

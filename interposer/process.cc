@@ -1,0 +1,220 @@
+#include "interposer/process.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "interposer/collector_link.h"
+#include "interposer/gomp.h"
+#include "interposer/hooks.h"
+#include "interposer/loader.h"
+#include "interposer/message.h"
+#include "interposer/shared_memory.h"
+#include "interposer/signals.h"
+#include "interposer/threads.h"
+#include "job/environment.h"
+
+namespace ov::interposer {
+namespace {
+
+using sampler::Nanos;
+using sampler::now;
+using sampler::system_call;
+
+constexpr Nanos never = ~Nanos{0};
+
+constinit Origin origin;
+sampler::Process* the_process;
+long own_pid;
+sampler::Mutex pause_mutex;
+
+// What a forked child needs to know of its parent's header, which it doesn't inherit.
+struct {
+  bool follow;
+  Nanos paused_until;
+} for_child;
+
+// Every rank would have the same to say, and so would every command of a script.
+void warn_once(std::initializer_list<std::string_view> pieces) {
+  if (origin.launch.rank > 0 || *job::variable("OVCOLLECT_WARNED") != '\0') return;
+  job::set_variable("OVCOLLECT_WARNED", "1");
+  print_warning(pieces);
+}
+
+void unmap_process(sampler::Process* process) {
+  system_call(SYS_munmap, process, sizeof *process);
+}
+
+struct Failure {
+  const char* step = nullptr;
+  long error = 0;
+  const char* remedy = nullptr;
+};
+
+// Async-signal-safe, since it also runs in the child of a fork.
+Failure begin_profile(Nanos start, Nanos paused_until) {
+  const sampler::SignalsBlocked blocked;
+  const Nanos mapping = now();
+  auto* const process = reinterpret_cast<sampler::Process*>(sampler::map_private(sizeof(sampler::Process)));
+  const long memory = process == nullptr ? -ENOMEM : create_shared_memory(process->segment, origin, start);
+  if (memory < 0) {
+    if (process != nullptr) unmap_process(process);
+    return {"make its shared memory", memory, "raise `ulimit -f`, `ulimit -n` or `ulimit -v`"};
+  }
+  // A child made without fork(), which runs no fork handler, then finds nothing to profile with.
+  system_call(SYS_madvise, process, sizeof *process, MADV_WIPEONFORK);
+  sampler::Header& header = process->segment.header();
+  header.pauses.since = start;
+  header.pauses.until = paused_until;
+
+  const Nanos attaching = now();
+  const long error = attach_to_collector(origin, header, memory, blocked);
+  system_call(SYS_close, memory);
+  if (error != 0) {
+    system_call(SYS_munmap, &header, process->segment.geometry().tables_size());
+    unmap_process(process);
+    return {"reach its collector", error,
+            "check that all of ovcollect is installed on this host, and `ulimit -u`"};
+  }
+
+  const Nanos starting = now();
+  process->sampled = header.sampled;
+  process->timer_budget = static_cast<long>(resource_limit(RLIMIT_SIGPENDING) / 4);
+  process->locked_page_budget =
+      static_cast<long>(resource_limit(RLIMIT_MEMLOCK) / 2 / sampler::host.page_size);
+  the_process = process;
+  if (header.sampled) {
+    // Events count from the first instruction, so with any there is reason to wait for their encodings.
+    if (header.events.size + header.presets.size > 0)
+      sampler::wait_on(&header.orders.ready, 0, 2'000'000'000);
+    take_signals(blocked);
+    start_first_thread(*process, start, blocked);
+  }
+  header.new_maps_time = attaching - mapping;
+  header.reach_collector_time = starting - attaching;
+  header.start_sampling_time = now() - starting;
+  return {};
+}
+
+void before_fork() {
+  sampler::Process* const process = profiled_process();
+  for_child.follow = process != nullptr && process->sampled && !process->segment.header().stopped;
+  if (process == nullptr) return;
+  for_child.paused_until = process->segment.header().pauses.until;
+  process->unwinder.begin_fork();
+}
+
+void after_fork_in_parent() {
+  if (sampler::Process* const process = profiled_process()) process->unwinder.end_fork();
+}
+
+// The child is a process of its own, with none of its parent's samples.
+void after_fork_in_child() {
+  const int saved = errno;
+  own_pid = system_call(SYS_getpid);
+  if (the_process != nullptr) {
+    the_process->unwinder.end_fork();
+    unmap_process(the_process);
+  }
+  the_process = nullptr;
+  pause_mutex.reset_after_fork();
+  forget_threads();
+  reset_signals_after_fork();
+  if (for_child.follow) begin_profile(now(), for_child.paused_until);
+  errno = saved;
+}
+
+void end_profile() {
+  sampler::Process* const process = profiled_process();
+  static std::atomic<long> ended_pid;
+  if (process == nullptr || !is_own_memory() || ended_pid.exchange(own_pid) == own_pid) return;
+  sampler::Header& header = process->segment.header();
+  const Nanos stopping = now();
+  const bool has_samples = stop_last_thread();
+  header.end = now();
+  header.stop_sampling_time = header.end - stopping;
+  // A short command of a script has nothing to save, and is not kept waiting.
+  if (has_samples || header.rank >= 0 || header.mpi_init != 0 || header.awaited) return take_leave(header);
+  header.life = sampler::Life::exited;
+}
+
+[[gnu::constructor]] void start_at_load() {
+  start_once();
+}
+
+void start_profile() {
+  find_all_next();
+  find_global_openmp();
+  own_pid = system_call(SYS_getpid);
+  if (!origin.discover()) return;
+  describe_host();
+  const Nanos start = now();
+  remember_standard_error();
+  if (*origin.settings.error != '\0') warn_once({origin.settings.error});
+  if (const char* const error = load_unwinder()) {
+    return warn_once({"this process is not profiled: ", error, "; install libunwind on every host"});
+  }
+  const Nanos loaded = now();
+
+  const Failure failure = begin_profile(start, start + static_cast<Nanos>(origin.settings.delay_s * 1e9));
+  if (failure.step != nullptr) {
+    return warn_once({"this process is not profiled, since it could not ", failure.step, ": ",
+                      std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
+  }
+  if (the_process->sampled) adopt_mask({});
+  the_process->segment.header().load_unwinder_time = loaded - start;
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  // Unlike atexit from a library, on_exit runs after every destructor.
+  ::on_exit([](int, void*) { end_profile(); }, nullptr);
+  std::at_quick_exit(end_profile);
+}
+
+}  // namespace
+
+void start_once() {
+  static std::atomic<bool> started;
+  if (started.load(std::memory_order_relaxed) || started.exchange(true)) return;
+  const int saved = errno;
+  start_profile();
+  dlerror();
+  errno = saved;
+}
+
+sampler::Process* profiled_process() {
+  return the_process != nullptr && the_process->segment.exists() ? the_process : nullptr;
+}
+
+bool is_own_memory() {
+  return system_call(SYS_getpid) == own_pid;
+}
+
+void set_paused(bool paused) {
+  sampler::Process* const process = profiled_process();
+  if (process == nullptr) return;
+  const sampler::SignalsBlocked blocked;
+  const sampler::Mutex::Held held(pause_mutex, blocked);
+  sampler::Pauses& pauses = process->segment.header().pauses;
+  const Nanos time = now();
+  if (paused) {
+    pauses.earlier = pauses.total(time);
+    pauses.since = time;
+    pauses.until = never;
+  } else if (pauses.covers(time)) {
+    pauses.until = time;
+  }
+}
+
+OV_WRAP(void, _exit, int status) {
+  end_profile();
+  OV_NEXT(_exit)(status);
+}
+
+OV_WRAP(void, _Exit, int status) {
+  wrap__exit(status);
+}
+
+}  // namespace ov::interposer

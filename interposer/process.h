@@ -1,0 +1,19 @@
+// The life of a profiled process: its start, its forks and its end.
+#pragma once
+
+#include "sampler/process.h"
+
+namespace ov::interposer {
+
+// Runs once: from our constructor, or earlier if another library's starts a thread or a region.
+void start_once();
+
+// Null unless this process is being profiled.
+sampler::Process* profiled_process();
+
+// False in a child of vfork, which shares its parent's memory and must leave it alone.
+bool is_own_memory();
+
+void set_paused(bool paused);
+
+}  // namespace ov::interposer

@@ -1,0 +1,173 @@
+#include "interposer/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "sampler/system.h"
+
+namespace ov::interposer {
+namespace {
+
+using sampler::Geometry;
+using sampler::Segment;
+using sampler::system_call;
+using sampler::Text;
+
+// Only variables that describe a run are kept. The rest of an environment may hold secrets.
+constexpr std::string_view described_by[] = {
+    "OMP_",
+    "GOMP_",
+    "KMP_",
+    "MKL_NUM_THREADS=",
+    "MKL_DYNAMIC=",
+    "OPENBLAS_NUM_THREADS=",
+    "BLIS_NUM_THREADS=",
+    "LD_PRELOAD=",
+    "I_MPI_PIN",
+    "OMPI_MCA_hwloc_base_binding_policy=",
+    "OMPI_MCA_rmaps_base_mapping_policy=",
+    "OMPI_MCA_mpi_yield_when_idle=",
+    "OMPI_MCA_mpi_oversubscribe=",
+    "HYDRA_BINDING=",
+    "SLURM_JOB_ID=",
+    "SLURM_STEP_ID=",
+    "SLURM_CPU_BIND",
+    "SLURM_CPUS_PER_TASK=",
+    "SLURM_NTASKS",
+    "SLURM_JOB_NUM_NODES=",
+    "SLURM_DISTRIBUTION=",
+    "PBS_JOBID=",
+    "LSB_JOBID=",
+};
+
+// `ulimit -f` caps the file, and the tables take at most a small part of `ulimit -v`.
+Geometry choose_geometry(double rate_hz) {
+  const std::uint64_t file_limit = resource_limit(RLIMIT_FSIZE);
+  const std::uint64_t table_limit = std::min(file_limit / 2, resource_limit(RLIMIT_AS) / 64);
+  // The log holds a few seconds of samples, ticks and blocked calls.
+  const auto entries = static_cast<std::uint32_t>(std::clamp(8 * rate_hz, 3900.0, 32000.0));
+  Geometry geometry{
+      .text_bytes = 256 << 10, .modules = 2048, .regions = 4096, .nodes = 1 << 20, .log_entries = entries};
+  while (geometry.tables_size() > std::max<std::uint64_t>(table_limit, sampler::slot_alignment)) {
+    geometry.nodes /= 2;
+    if (geometry.nodes > 1 << 14) continue;
+    geometry.text_bytes /= 2;
+    geometry.modules /= 2;
+    geometry.regions /= 2;
+  }
+  if (geometry.slot_size() > file_limit / 16) geometry.log_entries = 3900;
+  const std::uint64_t room = file_limit - std::min<std::uint64_t>(file_limit, geometry.tables_size());
+  geometry.slots = std::min<std::uint64_t>(room / geometry.slot_size(), 4096);
+  return geometry;
+}
+
+Text add_command(Segment& segment) {
+  Text command = segment.add_text({});
+  const long fd = system_call(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return segment.add_text(program_invocation_name);
+  char piece[512];
+  for (long size = sizeof piece; size == sizeof piece && command.size < segment.geometry().text_bytes / 8;) {
+    size = system_call(SYS_read, fd, piece, sizeof piece);
+    if (size > 0) command.size += segment.add_text({piece, static_cast<std::size_t>(size)}).size;
+  }
+  system_call(SYS_close, fd);
+  return command;
+}
+
+Text add_environment(Segment& segment) {
+  Text environment = segment.add_text({});
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable(*entry);
+    const bool describes =
+        std::ranges::any_of(described_by, [&](auto start) { return variable.starts_with(start); });
+    if (describes && environment.size + variable.size() < segment.geometry().text_bytes / 8) {
+      environment.size += segment.add_text({variable.data(), variable.size() + 1}).size;
+    }
+  }
+  return environment;
+}
+
+sampler::Engine wanted_engine(job::Engine engine) {
+  switch (engine) {
+    case job::Engine::perf:
+      return sampler::Engine::perf;
+    case job::Engine::perf_async:
+      return sampler::Engine::perf_async;
+    case job::Engine::timer:
+      return sampler::Engine::timer;
+    default:
+      return sampler::Engine::none;
+  }
+}
+
+void describe_process(Segment& segment, const Origin& origin, sampler::Nanos start) {
+  sampler::Header& header = segment.header();
+  const job::Settings& settings = origin.settings;
+  header.pid = system_call(SYS_getpid);
+  header.parent_pid = system_call(SYS_getppid);
+  header.job = origin.job;
+  header.world = origin.launch.world;
+  header.rank = origin.launch.rank;
+  header.world_size = origin.launch.size;
+  header.sampled = origin.launch.rank < 0 || job::list_holds(settings.sample_ranks, origin.launch.rank);
+  header.replace_folder = settings.replace;
+  header.wanted_engine = wanted_engine(settings.engine);
+  header.wanted_period = static_cast<sampler::Nanos>(1e9 / settings.rate_hz);
+  timespec unix_time{};
+  sampler::host.clock_gettime(CLOCK_REALTIME, &unix_time);
+  header.start = start;
+  header.start_unix = sampler::to_nanos(unix_time) - (sampler::now() - start);
+
+  utsname host{};
+  system_call(SYS_uname, &host);
+  header.host = segment.add_text(host.nodename);
+  header.executable = segment.add_text(origin.executable);
+  header.folder = segment.add_text(origin.folder);
+  header.events = segment.add_text(settings.events);
+  header.presets = segment.add_text(settings.presets);
+  header.sample_ranks = segment.add_text(settings.sample_ranks);
+  char directory[PATH_MAX];
+  if (system_call(SYS_getcwd, directory, sizeof directory) > 0)
+    header.directory = segment.add_text(directory);
+  header.command = add_command(segment);
+  header.environment = add_environment(segment);
+}
+
+}  // namespace
+
+std::uint64_t resource_limit(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  system_call(SYS_prlimit64, 0, resource, 0, &limit);
+  return std::min<std::uint64_t>(limit.rlim_cur, std::uint64_t{1} << 60);
+}
+
+long create_shared_memory(Segment& segment, const Origin& origin, sampler::Nanos start) {
+  const Geometry geometry = choose_geometry(origin.settings.rate_hz);
+  if (geometry.slots == 0) return -EFBIG;
+  const long fd = system_call(SYS_memfd_create, "ovcollect", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (fd < 0) return fd;
+  long result = system_call(SYS_ftruncate, fd, geometry.file_size());
+  if (result == 0)
+    result = system_call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+  if (result == 0)
+    result = system_call(SYS_mmap, 0, geometry.tables_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (result < 0) {
+    system_call(SYS_close, fd);
+    return result;
+  }
+  // The slots' mappings are copies of this one, and inherit the advice.
+  for (const int advice : {MADV_DONTFORK, MADV_DONTDUMP, MADV_NOHUGEPAGE}) {
+    system_call(SYS_madvise, result, geometry.tables_size(), advice);
+  }
+  segment.create(reinterpret_cast<char*>(result), geometry);
+  describe_process(segment, origin, start);
+  return fd;
+}
+
+}  // namespace ov::interposer

@@ -1,0 +1,17 @@
+// Gives every thread of the application a sampler::Thread, for as long as it runs.
+#pragma once
+
+#include "sampler/thread.h"
+
+namespace ov::interposer {
+
+// For the main thread, or the one thread of a forked child.
+void start_first_thread(sampler::Process& process, sampler::Nanos start, const sampler::SignalsBlocked&);
+
+// For the thread that ends the process. Returns whether any thread has taken a sample.
+bool stop_last_thread();
+
+// In the child of a fork.
+void forget_threads();
+
+}  // namespace ov::interposer
