@@ -39,7 +39,7 @@ struct Function {
 struct Loop {
   std::uint32_t function = 0;
   std::uint32_t parent = none;
-  std::uint32_t number = 0;  // Its place among all its function's loops, sampled or not: the same on every host.
+  std::uint32_t number = 0;  // From 0, among all its function's loops, sampled or not: the same on every host.
   std::uint64_t header = 0;
   bool has_children = false;  // Sampled or not.
   std::uint32_t file = none;

@@ -31,6 +31,11 @@ bool falls_through(const Instruction& instruction) {
   return is_straight(instruction) || is_call(instruction) || instruction.flow == Flow::branch;
 }
 
+bool may_go_back(const Instruction& instruction) {
+  return instruction.flow == Flow::indirect_jump ||
+         (instruction.jumps() && instruction.target <= instruction.address);
+}
+
 Address table_entry(const ElfFile& file, const JumpTable& table, std::uint64_t index) {
   const unsigned bits = table.entry_bytes * 8;
   const Bytes bytes = slice(file.at(table.address), index * table.entry_bytes, table.entry_bytes);
@@ -46,7 +51,7 @@ ControlFlow::ControlFlow(FunctionMap& functions, const Part& function) : functio
   if (functions.architecture() == nullptr || function.stub) return;
   part_starts_.insert(function.range.start);
   decode({function.range});
-  if (instructions_.empty()) return;
+  if (std::ranges::none_of(instructions_, may_go_back)) return;
   read_jump_tables();
   make_blocks();
   const std::uint32_t entry = block_at(function.range.start);

@@ -11,7 +11,7 @@ namespace ov::symbols {
 // One function's basic blocks and loops, with those of its cold parts.
 class ControlFlow {
  public:
-  // Empty where the code can't be decoded, or is larger than any real function.
+  // Empty where the code only runs forwards, can't be decoded, or is larger than any real function.
   ControlFlow(FunctionMap& functions, const Part& function);
 
   const Graph& graph() const { return graph_; }

@@ -20,7 +20,8 @@ DebugInfo::DebugInfo(ElfFile& file, const Directories& directories) : dwarf_(fil
   // first.
   const auto start = [](const Extent& extent) { return extent.range.start; };
   std::ranges::stable_sort(extents_, {}, start);
-  extents_.erase(std::ranges::unique(extents_, {}, start).begin(), extents_.end());
+  const auto same_start = [&](const Extent& a, const Extent& b) { return start(a) == start(b); };
+  extents_.erase(std::unique(extents_.begin(), extents_.end(), same_start), extents_.end());
 }
 
 CompileUnit* DebugInfo::unit_at(Address address) {

@@ -71,12 +71,12 @@ LoopHeaders find_headers(DepthFirstTree tree) {
   for (std::size_t place = count; place-- > 0;) {
     const std::uint32_t header = tree.order[place];
     std::vector<std::uint32_t>& entries = tree.predecessors[header];
-    const auto latches =
-        std::ranges::partition(entries, [&](auto from) { return !tree.is_ancestor(header, from); });
-    if (latches.empty()) continue;
+    const auto latches = std::partition(entries.begin(), entries.end(),
+                                        [&](auto from) { return !tree.is_ancestor(header, from); });
+    if (latches == entries.end()) continue;
     headers.is_header[header] = true;
-    pending.assign(latches.begin(), latches.end());
-    entries.erase(latches.begin(), latches.end());
+    pending.assign(latches, entries.end());
+    entries.erase(latches, entries.end());
 
     while (!pending.empty()) {
       const std::uint32_t node = representative(pending.back());

@@ -6,9 +6,21 @@
 #include "symbols/loop_summary.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ov::symbols {
 namespace {
+
+constexpr std::uint32_t stray_gap = 8;
+constexpr std::uint64_t stray_share = 3;
+constexpr std::uint32_t far_gap = 50;
+constexpr std::uint64_t negligible_share = 25;
+
+template <class Iterator>
+std::uint64_t instruction_count(Iterator first, Iterator last) {
+  return std::accumulate(first, last, std::uint64_t{0},
+                         [](std::uint64_t sum, const auto& line) { return sum + line.second; });
+}
 
 bool is_system_header(const std::string& path) {
   return path.starts_with("/usr/include/") || path.find("/include/c++/") != std::string::npos ||
@@ -73,6 +85,7 @@ std::vector<Address> LoopSummaries::controlling_branches(std::uint32_t loop) con
       if (successor == forest.loops[loop].header) latches.push_back(last);
     }
   }
+  if (exits.empty() && latches.empty()) return {flow_.header_address(loop)};
   return exits.empty() ? latches : exits;
 }
 
@@ -102,46 +115,100 @@ std::optional<SourceLine> LoopSummaries::call_into_system_header(std::uint32_t f
   return std::nullopt;
 }
 
-std::vector<SourceLine> LoopSummaries::body_lines(std::uint32_t loop, std::uint32_t frame,
-                                                  const std::vector<Address>& body) {
+SourceLine LoopSummaries::first_known_line(std::uint32_t frame, const std::vector<Address>& branches,
+                                           const std::vector<Address>& body) {
+  for (const std::vector<Address>* addresses : {&branches, &body}) {
+    for (const Address address : *addresses) {
+      if (const SourceLine place = inlines_->line_in(frame, address); place.file != nullptr) return place;
+    }
+  }
+  return {};
+}
+
+LoopSummaries::LineCounts LoopSummaries::body_lines(std::uint32_t loop, std::uint32_t frame,
+                                                    const std::string* file,
+                                                    const std::vector<Address>& body) {
   const std::uint32_t end = flow_.forest().loops[loop].end;
-  std::vector<SourceLine> lines;
+  LineCounts lines;
   for (const Address address : body) {
     const SourceLine place = inlines_->line_in(frame, address);
     // Code with no line of its own gets that of whatever precedes it, or of the function's closing brace.
     const std::uint32_t origin = place.since == 0 ? loop : flow_.loop_at(place.since);
     const bool closes = place.file == closing_brace_.file && place.line == closing_brace_.line;
-    if (place.file != nullptr && loop <= origin && origin < end && !closes) lines.push_back(place);
+    if (place.file == file && loop <= origin && origin < end && !closes) ++lines[place.line];
   }
   return lines;
 }
 
-void LoopSummaries::find_lines(std::uint32_t loop, LoopSummary& summary) {
-  const std::vector<Address> body = addresses(loop, flow_.forest().loops[loop].end);
-  std::vector<Address> branches = controlling_branches(loop);
-  if (branches.empty()) branches.push_back(flow_.header_address(loop));
-  const std::uint32_t frame = source_frame(branches, body);
-
-  SourceLine control;
-  for (const Address branch : branches) {
-    const SourceLine place = inlines_->line_in(frame, branch);
-    if (control.file == nullptr || (place.file == control.file && place.line < control.line)) control = place;
+const LoopSummaries::LineCounts& LoopSummaries::function_lines(std::uint32_t frame, const std::string* file) {
+  const auto [lines, is_new] = function_lines_.try_emplace({frame, file});
+  for (std::uint32_t node = 0; is_new && node < flow_.graph().size(); ++node) {
+    for (const Instruction& instruction : flow_.block(node)) {
+      const SourceLine place = inlines_->line_in(frame, instruction.address);
+      if (place.file == file) ++lines->second[place.line];
+    }
   }
-  const std::optional<SourceLine> call = call_into_system_header(frame, control);
-  if (call) control = *call;
-  std::vector<SourceLine> lines = call ? std::vector<SourceLine>() : body_lines(loop, frame, body);
-  if (control.file != nullptr) lines.push_back(control);
-  if (lines.empty()) return;
+  return lines->second;
+}
 
-  // A body can #include other files.
-  summary.file = control.file != nullptr ? control.file : lines[lines.size() / 2].file;
-  std::erase_if(lines, [&](const SourceLine& place) { return place.file != summary.file; });
-  std::ranges::sort(lines, {}, &SourceLine::line);
-  const std::size_t above =
-      std::ranges::lower_bound(lines, control.line, {}, &SourceLine::line) - lines.begin();
-  const bool tested_at_top = control.file != nullptr && 3 * above < lines.size();
-  summary.first_line = tested_at_top ? control.line : lines.front().line;
-  summary.last_line = lines.back().line;
+// An optimiser moves odd instructions between distant loops. Such a line lies well apart from the rest, at
+// either end, and has most of its code elsewhere.
+void LoopSummaries::drop_strays(std::uint32_t frame, const std::string* file, LineCounts& lines) {
+  const auto is_minor = [&](const auto& line) {
+    return line.second * stray_share < function_lines(frame, file).at(line.first);
+  };
+  const auto is_gap = [](const auto& a, const auto& b) {
+    return std::max(a.first, b.first) - std::min(a.first, b.first) > stray_gap;
+  };
+  // The last line to keep, going from `first` towards `last`.
+  const auto last_kept = [&](auto first, auto last) {
+    auto gap = std::adjacent_find(first, last, is_gap);
+    while (gap != last && !std::all_of(std::next(gap), last, is_minor))
+      gap = std::adjacent_find(std::next(gap), last, is_gap);
+    return (gap == last ? std::prev(last) : gap)->first;
+  };
+  // In a long loop, a far line with little code is one too, even if it has no more elsewhere.
+  const std::uint64_t total = instruction_count(lines.begin(), lines.end());
+  while (lines.size() > 1 && lines.rbegin()->second * negligible_share < total &&
+         lines.rbegin()->first - std::next(lines.rbegin())->first > far_gap) {
+    lines.erase(std::prev(lines.end()));
+  }
+  const auto heaviest = std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; });
+  lines.erase(lines.upper_bound(last_kept(heaviest, lines.end())), lines.end());
+  lines.erase(lines.begin(), lines.find(last_kept(std::reverse_iterator(std::next(heaviest)), lines.rend())));
+}
+
+void LoopSummaries::find_lines(std::uint32_t loop, LoopSummary& summary) {
+  const std::uint32_t end = flow_.forest().loops[loop].end;
+  const std::vector<Address> body = addresses(loop, end);
+  const std::vector<Address> branches = controlling_branches(loop);
+  const std::uint32_t frame = source_frame(branches, body);
+  const SourceLine known = first_known_line(frame, branches, body);
+  if (known.file == nullptr) return;
+  const std::optional<SourceLine> call = call_into_system_header(frame, known);
+  summary.file = call.value_or(known).file;
+  summary.first_line = summary.last_line = call.value_or(known).line;
+  if (call) return;
+
+  LineCounts lines = body_lines(loop, frame, known.file, body);
+  std::set<std::uint32_t> controls;
+  for (std::uint32_t each = loop; each < end; ++each) {
+    for (const Address branch : controlling_branches(each)) {
+      const SourceLine place = inlines_->line_in(frame, branch);
+      if (place.file != known.file) continue;
+      controls.insert(place.line);
+      lines.try_emplace(place.line, 1);
+    }
+  }
+  if (lines.empty()) return;
+  drop_strays(frame, known.file, lines);
+  summary.first_line = lines.begin()->first;
+  summary.last_line = lines.rbegin()->first;
+
+  const auto control = controls.lower_bound(summary.first_line);
+  if (control == controls.end()) return;
+  const std::uint64_t above = instruction_count(lines.begin(), lines.lower_bound(*control));
+  if (3 * above < instruction_count(lines.begin(), lines.end())) summary.first_line = *control;
 }
 
 }  // namespace ov::symbols

@@ -102,6 +102,8 @@ std::optional<OutlinedSymbol> parse_nvidia_outlined(std::string_view symbol) {
 }  // namespace
 
 std::string readable_name(std::string_view symbol, Language language) {
+  if (symbol.starts_with("__GI_") && symbol.size() > 5)
+    symbol.remove_prefix(5);  // glibc's alias for its own calls.
   // No language allows a dot in a name, so one starts a compiler's suffix, except in gfortran's submodules.
   const std::size_t module_end = symbol.starts_with("__") ? symbol.find("_MOD_", 2) : npos;
   std::string name(symbol.substr(0, symbol.find('.', module_end == npos ? 1 : module_end)));
@@ -118,7 +120,7 @@ std::string readable_name(std::string_view symbol, Language language) {
     replace_all(name, "_mp_", "::");
     replace_all(name, "_IP_", "::");
   }
-  return name;
+  return name.empty() ? std::string(symbol) : name;
 }
 
 std::optional<std::string_view> cold_part_owner(std::string_view symbol) {

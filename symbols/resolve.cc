@@ -11,7 +11,7 @@ namespace ov::symbols {
 namespace {
 
 // With fewer, a thread costs more than it saves.
-constexpr std::size_t addresses_per_thread = 200;
+constexpr std::size_t addresses_per_thread = 16;
 
 bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
   if (!module.build_id.empty()) return file.build_id() == module.build_id;

@@ -17,6 +17,7 @@ struct Request {
 // The functions, lines, inlined calls and loops at the addresses: one result for each request, in order.
 // A file that is missing, damaged or not the one that ran shows in ModuleNames::state, and is no error.
 // The vDSO is read from this process, if it has the same build id.
+// Where the state is `read`, every address has a site, and every site a function.
 std::vector<profile::ModuleNames> resolve(std::vector<Request> requests);
 
 }  // namespace ov::symbols

@@ -45,9 +45,11 @@ void SymbolTable::add(const ElfFile& file, const Section& table) {
     const unsigned type = GELF_ST_TYPE(symbol.st_info);
     const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
     if (type == STT_FILE) ++object;
-    const bool assembly_entry = type == STT_NOTYPE && (!local || symbol.st_size != 0) &&
-                                symbol.st_shndx < sections.size() &&
-                                (sections[symbol.st_shndx].header.sh_flags & SHF_EXECINSTR) != 0;
+    // Other local labels are places inside a routine. The loader's entry point is the root of many stacks.
+    const bool assembly_entry =
+        type == STT_NOTYPE &&
+        (!local || symbol.st_size != 0 || c_string(slice(names, symbol.st_name)) == "_start") &&
+        symbol.st_shndx < sections.size() && (sections[symbol.st_shndx].header.sh_flags & SHF_EXECINSTR) != 0;
     if (type != STT_FUNC && type != STT_GNU_IFUNC && !assembly_entry) continue;
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names.size() || symbol.st_size > UINT32_MAX ||
         symbol.st_value + symbol.st_size < symbol.st_value) {

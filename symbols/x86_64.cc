@@ -189,17 +189,19 @@ class X86 final : public Architecture {
     return ZYAN_SUCCESS(status) ? result : X86Detail{};
   }
 
-  // What `lea x(%rip)` puts in a register, nearest before `use` first.
+  // What `lea x(%rip)` puts in a register, nearest before `use` first. There can be thousands to look at,
+  // so they are told by their bytes.
   std::vector<Address> addresses_in(const Listing& listing, std::size_t use, ZydisRegister reg) const {
     std::vector<Address> addresses;
     const std::size_t count = listing.instructions.size();
     for (std::size_t back = 1; back < std::min(count, farthest_hoist) && addresses.size() < max_candidates;
          ++back) {
-      const std::size_t i = (use + count - back) % count;
-      const Instruction& instruction = listing.instructions[i];
+      const Instruction& instruction = listing.instructions[back <= use ? use - back : use + count - back];
       if (instruction.flow != Flow::next || instruction.target == 0 || instruction.length != 7) continue;
-      const X86Detail lea = detail(listing, i);
-      if (lea.is(ZYDIS_MNEMONIC_LEA) && lea.reg(0) == reg) addresses.push_back(instruction.target);
+      const auto [rex, opcode, modrm] =
+          load<std::array<std::uint8_t, 3>>(listing.file.at(instruction.address));
+      const int destination = ZYDIS_REGISTER_RAX + ((rex & 4) << 1 | (modrm >> 3 & 7));
+      if (opcode == 0x8d && destination == reg) addresses.push_back(instruction.target);
     }
     return addresses;
   }

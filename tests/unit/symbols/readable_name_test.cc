@@ -9,6 +9,7 @@ namespace {
 TEST(ReadableName, IsWhatTheAuthorWrote) {
   const std::pair<const char*, const char*> cases[] = {
       {"main", "main"},
+      {"__GI___close_nocancel", "__close_nocancel"},
       {"solve.isra.0", "solve"},
       {"solve.constprop.0.part.1.cold", "solve"},
       {"_ZN9LAMMPS_NS9PairLJCut7computeEii", "LAMMPS_NS::PairLJCut::compute(int, int)"},
