@@ -47,7 +47,7 @@ Value::Value(double number) {
   if (std::isfinite(number)) emplace<double>(number);
 }
 
-Value::Value(Members members) : variant(std::move(members)) {}
+Value::Value(Members members) : variant(std::make_shared<Members>(std::move(members))) {}
 
 std::optional<double> Value::number() const {
   if (const auto* real = as<double>()) return *real;

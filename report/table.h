@@ -24,8 +24,8 @@ using Numbers = std::vector<std::uint32_t>;  // Ascending.
 struct Member;
 using Members = std::vector<Member>;  // An object in JSON.
 
-struct Value
-    : std::variant<Unknown, Absent, bool, std::int64_t, double, std::string, Words, Numbers, Members> {
+struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::string, Words, Numbers,
+                            std::shared_ptr<Members>> {
   Value() = default;
   Value(Unknown) {}
   Value(Absent absent) : variant(absent) {}
@@ -44,7 +44,12 @@ struct Value
 
   template <class Kind>
   const Kind* as() const {
-    return std::get_if<Kind>(static_cast<const variant*>(this));
+    if constexpr (std::same_as<Kind, Members>) {  // Held by pointer, since they hold values in turn.
+      const auto* shared = as<std::shared_ptr<Members>>();
+      return shared != nullptr ? shared->get() : nullptr;
+    } else {
+      return std::get_if<Kind>(static_cast<const variant*>(this));
+    }
   }
   bool known() const { return as<Unknown>() == nullptr && as<Absent>() == nullptr; }
   std::optional<double> number() const;
