@@ -11,10 +11,14 @@
 namespace ov::symbols {
 namespace {
 
-constexpr std::uint32_t stray_gap = 8;
-constexpr std::uint64_t stray_share = 3;
-constexpr std::uint32_t far_gap = 50;
-constexpr std::uint64_t negligible_share = 25;
+// A line is a stray if more than `gap` lines part it from the rest, and its instructions are under one in
+// `share`.
+struct StrayRule {
+  std::uint32_t gap;
+  std::uint64_t share;
+};
+constexpr StrayRule of_own_line{.gap = 8, .share = 3};
+constexpr StrayRule of_whole_loop{.gap = 50, .share = 25};
 
 template <class Iterator>
 std::uint64_t instruction_count(Iterator first, Iterator last) {
@@ -155,10 +159,10 @@ const LoopSummaries::LineCounts& LoopSummaries::function_lines(std::uint32_t fra
 // either end, and has most of its code elsewhere.
 void LoopSummaries::drop_strays(std::uint32_t frame, const std::string* file, LineCounts& lines) {
   const auto is_minor = [&](const auto& line) {
-    return line.second * stray_share < function_lines(frame, file).at(line.first);
+    return line.second * of_own_line.share < function_lines(frame, file).at(line.first);
   };
   const auto is_gap = [](const auto& a, const auto& b) {
-    return std::max(a.first, b.first) - std::min(a.first, b.first) > stray_gap;
+    return std::max(a.first, b.first) - std::min(a.first, b.first) > of_own_line.gap;
   };
   // The last line to keep, going from `first` towards `last`.
   const auto last_kept = [&](auto first, auto last) {
@@ -169,8 +173,8 @@ void LoopSummaries::drop_strays(std::uint32_t frame, const std::string* file, Li
   };
   // In a long loop, a far line with little code is one too, even if it has no more elsewhere.
   const std::uint64_t total = instruction_count(lines.begin(), lines.end());
-  while (lines.size() > 1 && lines.rbegin()->second * negligible_share < total &&
-         lines.rbegin()->first - std::next(lines.rbegin())->first > far_gap) {
+  while (lines.size() > 1 && lines.rbegin()->second * of_whole_loop.share < total &&
+         lines.rbegin()->first - std::next(lines.rbegin())->first > of_whole_loop.gap) {
     lines.erase(std::prev(lines.end()));
   }
   const auto heaviest = std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; });
