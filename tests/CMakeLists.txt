@@ -16,3 +16,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${suite}_test)
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+
+# Linked only by scripts/fuzz, which needs clang. Here it is kept compiling.
+add_library(fuzz_readers OBJECT fuzz/readers.cc)
+target_link_libraries(fuzz_readers PRIVATE ov_profile)

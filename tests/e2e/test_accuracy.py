@@ -1,0 +1,97 @@
+"""Programs with known answers, with default settings, under each engine.
+
+The parts of each program run one after another, so a share is off by at most a sample at each boundary:
+5 ms in a run of about 1 s.
+"""
+
+import collections
+import os
+
+import pytest
+from harness import function, lacking, processes, threads
+
+
+@pytest.fixture
+def known(ov, build, engine):
+    """Runs one mode of the program. Returns the run, and the CPU seconds that it printed, by name."""
+
+    def run_mode(mode):
+        run = ov.collect([build("known_answers.c", flags="-D_GNU_SOURCE"), mode], engine=engine)
+        truth = collections.Counter()
+        for line in run.stdout.splitlines():
+            name, milliseconds = line.split()
+            truth[name] += float(milliseconds) / 1000
+        return run, truth
+
+    return run_mode
+
+
+def share(stacks, accept):
+    return 100 * sum(time for stack, time in stacks.items() if accept(stack)) / sum(stacks.values())
+
+
+def test_a_60_30_10_split(known, engine):
+    run, truth = known("split")
+    report = run.report()
+    for name, seconds in truth.items():
+        expected = 100 * seconds / truth.total()
+        assert function(report, name)["with_callees_pct"] == pytest.approx(expected, abs=2)
+    assert [entry["name"] for entry in report["functions"][:3]] == ["sixty", "thirty", "ten"]
+    assert report["quality"]["engine"] == engine
+    assert report["quality"]["complete_stacks_pct"] == 100
+    assert report["quality"]["lost_samples"] == 0
+
+
+def test_one_function_under_two_callers(known):
+    run, truth = known("callers")
+    stacks = run.stacks()
+    for caller, seconds in truth.items():
+        measured = share(stacks, lambda stack: f"main;{caller};shared" in ";".join(stack))
+        assert measured == pytest.approx(100 * seconds / truth.total(), abs=3)
+
+
+def test_time_inside_read_is_kernel_time_under_its_caller(known):
+    run, truth = known("read")
+    measured = share(run.stacks(), lambda stack: stack[-4:] == ("main", "reads", "read", "[kernel]"))
+    assert measured == pytest.approx(100 * truth["reads"] / truth.total(), abs=5)
+
+
+def test_each_thread_has_its_own_clocks(known):
+    run, truth = known("clocks")
+    by_id = {str(thread["tid"]): thread for thread in threads(run.report())}
+    assert len(by_id) == 4
+    for tid, seconds in truth.items():
+        thread = by_id[tid]
+        assert thread["time_s"] == pytest.approx(seconds, rel=0.02)
+        parts = thread["time_s"] + thread["blocked_s"] + thread["preempted_s"]
+        assert parts == pytest.approx(thread["elapsed_s"], abs=1e-4)
+
+    # On a busy machine it also waits for a CPU, which is no part of the known answer.
+    sleeper = by_id[max(truth, key=truth.get)]
+    active_pct = sleeper["active_pct"] * sleeper["elapsed_s"] / (sleeper["elapsed_s"] - sleeper["preempted_s"])
+    assert active_pct == pytest.approx(50, abs=3)
+
+
+def test_threads_too_short_for_a_sample_each(known):
+    run, _ = known("brief")
+    stacks = {stack: time for stack, time in run.stacks().items() if "brief_thread" in stack}
+    assert sum(stacks.values()) >= 0.8 * 400_000
+    assert share(stacks, lambda stack: "brief_work" in stack) > 95
+    assert len(threads(run.report())) == 401
+
+
+def test_migrations_affinity_and_peak_memory(known, engine):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        lacking("two CPUs")
+    run, _ = known("moves")
+    (process,) = processes(run.report())
+    assert 64 << 20 < process["peak_rss_bytes"] < 80 << 20
+    (thread,) = process["threads"]
+    assert thread["affinity"] == str(cpus[1])
+    if engine == "timer":
+        assert thread["migrations"] is None and thread["max_same_cpu_s"] is None
+    else:
+        assert thread["migrations"] in (3, 4, 5)  # It may have moved before it was first bound.
+        assert 0.1 <= thread["max_same_cpu_s"] <= thread["elapsed_s"] - 0.2
+        assert 0 < thread["max_between_switches_s"] <= thread["max_same_cpu_s"]

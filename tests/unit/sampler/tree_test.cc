@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "sampler/unwinder.h"
+#include "tests/unit/sampler/private_segment.h"
+
+namespace ov::sampler {
+namespace {
+
+Frame frame_in(std::uint64_t function, std::uint32_t offset = 0) {
+  return {{NodeKind::frame, 0, function * 256 + offset}, offset, 0};
+}
+
+TEST(Tree, ThreadsThatRaceAgreeOnOneNodeForEachPath) {
+  PrivateSegment shared(1 << 16);
+  using Found = std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t>;
+  std::vector<Found> found(4);
+  std::vector<std::thread> threads;
+  threads.reserve(found.size());
+  for (Found& own : found) {
+    threads.emplace_back([&] {
+      std::mt19937 random(1);
+      for (std::uint32_t step = 0, node = 0; step < 8'000; ++step) {
+        const Frame frame = frame_in(random() % 20);
+        const std::uint32_t parent = step % 4 == 0 ? 0 : node;
+        node = own[{parent, frame.place.bits()}] = shared.segment.child(parent, frame);
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+
+  for (const Found& own : found) EXPECT_TRUE(own == found[0]);
+  for (const auto& [key, node] : found[0]) {
+    EXPECT_EQ(shared.node(node).parent, key.first);
+    EXPECT_EQ(shared.node(node).place.bits(), key.second);
+  }
+}
+
+TEST(Tree, AFullTreeStillFindsWhatItHas) {
+  PrivateSegment shared(4);
+  for (std::uint32_t function = 1; function <= 3; ++function) {
+    EXPECT_EQ(shared.segment.child(0, frame_in(function)), function);
+  }
+  EXPECT_EQ(shared.segment.child(0, frame_in(4)), 0U);
+  EXPECT_EQ(shared.segment.child(0, frame_in(2)), 2U);
+}
+
+TEST(Path, DeepRecursionFoldsAndKeepsBothEnds) {
+  const auto path = std::make_unique<Path>();
+  path->clear(false);
+  ASSERT_TRUE(path->push(frame_in(100)));
+  for (std::uint32_t depth = 0; depth < 30'000; ++depth)
+    ASSERT_TRUE(path->push(frame_in(depth % 3, depth % 7)));
+  ASSERT_TRUE(path->push(frame_in(200)));
+  EXPECT_LT(path->size(), Path::capacity / 2);
+  EXPECT_EQ(path->from_root(0).place, frame_in(200).place);
+  EXPECT_EQ(path->from_root(path->size() - 1).place, frame_in(100).place);
+}
+
+TEST(Path, TooManyDifferentFramesAreRefused) {
+  const auto path = std::make_unique<Path>();
+  path->clear(false);
+  for (std::uint32_t depth = 0; depth < Path::capacity; ++depth) ASSERT_TRUE(path->push(frame_in(depth)));
+  EXPECT_FALSE(path->push(frame_in(Path::capacity)));
+}
+
+TEST(Pauses, ADelayEndsByItself) {
+  Pauses pauses{};
+  pauses.since = 100;
+  pauses.until = 130;
+  EXPECT_TRUE(pauses.covers(129));
+  EXPECT_FALSE(pauses.covers(130));
+  EXPECT_EQ(pauses.total(110), 10U);
+  EXPECT_EQ(pauses.total(500), 30U);
+}
+
+}  // namespace
+}  // namespace ov::sampler
