@@ -20,7 +20,7 @@ endif()
 ov_light_program(ovcollect-agent agent_main.cc)
 set_target_properties(ovcollect-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/report_main.cc)
+if(EXISTS ${PROJECT_SOURCE_DIR}/analysis/analyse.cc)
 find_package(CLI11 REQUIRED)
 ov_library(launcher)
 get_target_property(sources ov_launcher SOURCES)

@@ -1,0 +1,126 @@
+#include "launcher/report_command.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "analysis/analyse.h"
+#include "report/progress.h"
+
+namespace ov::launcher {
+namespace {
+
+using profile::Error;
+
+// Without --format, `-o profile.json` means what it says.
+const report::Format& chosen_format(const ReportRequest& request) {
+  if (!request.format.empty()) return report::find_format(request.format);
+  for (const report::Format& format : report::formats()) {
+    if (request.output.ends_with(fmt::format(".{}", format.name))) return format;
+  }
+  return report::formats().front();
+}
+
+bool to_standard_output(const ReportRequest& request) {
+  return request.output.empty() || request.output == "-";
+}
+
+void refuse_what_cannot_work(const ReportRequest& request, const report::Format& format) {
+  const report::ViewOptions& options = request.view_options;
+  if (!format.has_views && options.arrangement != report::Arrangement{}) {
+    throw Error(fmt::format(
+        "--format {} holds the whole profile, and cannot be sorted, filtered or cut; narrow it with "
+        "--host, --rank or --thread",
+        format.name));
+  }
+  if (options.tables.inverted && (request.view != "tree" || !format.has_views)) {
+    throw Error("--callers turns the call tree over; use it with --view tree, as text, json or csv");
+  }
+  if (format.binary && to_standard_output(request) && isatty(STDOUT_FILENO) != 0) {
+    throw Error(fmt::format("--format {} is binary, and standard output is a terminal; name a file with -o",
+                            format.name));
+  }
+}
+
+report::ReportOptions report_options(const ReportRequest& request) {
+  report::ReportOptions options{.view_options = request.view_options, .width = request.width};
+  if (!request.view.empty()) options.view = &report::find_view(request.view);
+  options.view_options.tables.by_callees = request.view_options.arrangement.sort.starts_with("with_callees");
+  if (options.width == 0) {
+    options.width =
+        to_standard_output(request) ? report::terminal_width(STDOUT_FILENO) : report::unlimited_width;
+  }
+  return options;
+}
+
+analysis::Options analysis_options(const ReportRequest& request, const report::Format& format,
+                                   const report::View* view) {
+  analysis::Options options = request.analysis;
+  options.detail = format.needs_detail;
+  if (&format == &report::formats().front()) {
+    // What the user searches for is shown however small it is.
+    const bool searching = !request.view_options.arrangement.filters.empty();
+    options.threshold_pct =
+        searching ? 0 : (view != nullptr ? *view : report::views().front()).text_threshold_pct;
+  } else if (format.has_views) {
+    options.threshold_pct = 0;
+  }
+  options.threshold_pct = request.threshold_pct.value_or(options.threshold_pct);
+  return options;
+}
+
+analysis::Model analyse_with_progress(const std::string& folder, analysis::Options options) {
+  report::Progress progress("ovcollect: reading files");
+  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+  return analysis::analyse(folder, options);
+}
+
+void write_to_standard_error(const report::Writer& writer) {
+  report::write_to_descriptor(STDERR_FILENO, "standard error", writer);
+}
+
+void deliver(const ReportRequest& request, const report::Writer& writer) {
+  if (to_standard_output(request))
+    return report::write_to_descriptor(STDOUT_FILENO, "standard output", writer);
+  report::write_to_file(request.output, writer);
+}
+
+// Lost warnings must not cost the report, so a standard error that is closed or full is no failure.
+void warn_on_standard_error(const analysis::Model& model) {
+  std::fputs(
+      report::write_to_string([&](report::Output& output) { report::write_warnings(output, model); }).c_str(),
+      stderr);
+}
+
+}  // namespace
+
+void run_report(const ReportRequest& request) {
+  const report::Format& format = chosen_format(request);
+  refuse_what_cannot_work(request, format);
+  const report::ReportOptions options = report_options(request);
+  if (request.folders.size() > 1) throw Error("several experiments were named; report on one at a time");
+
+  const analysis::Model model =
+      analyse_with_progress(request.folders.front(), analysis_options(request, format, options.view));
+  if (!format.shows_warnings || !to_standard_output(request)) warn_on_standard_error(model);
+  deliver(request, [&](report::Output& output) { format.write(output, model, options); });
+}
+
+void run_summary(const std::string& folder, bool timings, bool quiet) {
+  const analysis::Model model = analyse_with_progress(folder, {});
+  const std::size_t width = report::terminal_width(STDERR_FILENO);
+  write_to_standard_error([&](report::Output& output) {
+    if (quiet) {
+      report::write_warnings(output, model);
+    } else {
+      output.write("\n");
+      report::formats().front().write(output, model, {.width = width});
+    }
+    if (timings) {
+      output.write(quiet ? "" : "\n");
+      report::write_view_text(output, model, report::find_view("timings"), {}, width);
+    }
+  });
+}
+
+}  // namespace ov::launcher

@@ -1,0 +1,32 @@
+// The subcommands of ovcollect-report that read finished experiments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/options.h"
+#include "report/format.h"
+
+namespace ov::launcher {
+
+// `ovcollect report`, as the user typed it. What is empty or unset takes its default from the format and
+// view.
+struct ReportRequest {
+  std::vector<std::string> folders;
+  std::string view;
+  std::string format;
+  std::string output;
+  bool weak = false;
+  std::optional<double> threshold_pct;
+  analysis::Options analysis;
+  report::ViewOptions view_options;
+  std::size_t width = 0;
+};
+
+// These throw profile::Error and report::ClosedPipe.
+void run_report(const ReportRequest& request);
+
+// What follows a run, on standard error. If `quiet`, only warnings and any timings.
+void run_summary(const std::string& folder, bool timings, bool quiet);
+
+}  // namespace ov::launcher

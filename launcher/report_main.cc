@@ -1,0 +1,221 @@
+// ovcollect-report: the subcommands that need the analysis. They are a program of their own so that
+// collecting never pays for loading its libraries.
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+
+#include "launcher/report_command.h"
+#include "report/strings.h"
+
+namespace ov::launcher {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+std::vector<std::string> names_of(const auto& choices) {
+  std::vector<std::string> names;
+  for (const auto& choice : choices) names.emplace_back(choice.name);
+  return names;
+}
+
+// CLI11 would read 010 as octal, and let -1 wrap around.
+template <class Number>
+CLI::Option* add_number(CLI::App& command, const std::string& name, Number& number, const std::string& help,
+                        std::uint32_t least = 0) {
+  const auto parse = [&number, name, least](const std::string& text) {
+    std::uint32_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || value < least) {
+      throw CLI::ValidationError(name, fmt::format("'{}' is not a whole number from {} up", text, least));
+    }
+    number = value;
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+// An option that may be repeated, with one value each time, so that a folder can follow it.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name,
+                          const std::function<void(const std::string&)>& add, const std::string& help) {
+  return command.add_option_function<std::string>(name, add, help)->trigger_on_parse();
+}
+
+CLI::Option* add_pairs(CLI::App& command, const std::string& name, const std::string& shape,
+                       const std::function<void(std::string, std::string)>& add, const std::string& help) {
+  const auto split = [=](const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+      throw CLI::ValidationError(name, fmt::format("'{}' is not of the form {}", text, shape));
+    }
+    add(text.substr(0, equals), text.substr(equals + 1));
+  };
+  return add_repeated(command, name, split, help)->type_name(shape);
+}
+
+void add_scope_options(CLI::App& command, analysis::Scope& scope) {
+  const std::string group = "Scope (figures then cover only that part of the job)";
+  command
+      .add_option_function<std::string>(
+          "--host", [&](const std::string& host) { scope.host = host; }, "One host")
+      ->type_name("NAME")
+      ->group(group);
+  add_number(command, "--launch", scope.world, "One mpirun or job step of several, counted from 1", 1)
+      ->group(group);
+  add_number(command, "--rank", scope.rank, "One MPI rank")->group(group);
+  add_number(command, "--pid", scope.pid, "One process")->group(group);
+  add_number(command, "--thread", scope.omp_thread, "The OpenMP threads with this number")->group(group);
+  add_number(command, "--tid", scope.tid, "One thread, by its id")->group(group);
+}
+
+void add_table_options(CLI::App& command, ReportRequest& request) {
+  const std::string group = "Tables";
+  report::Arrangement& arrangement = request.view_options.arrangement;
+  auto* sort = command.add_option("--sort", arrangement.sort, "Sort by this column, named as in CSV")
+                   ->type_name("COLUMN")
+                   ->group(group);
+  command.add_flag("--reverse", arrangement.reverse, "Sort the other way")->needs(sort)->group(group);
+  add_repeated(
+      command, "--filter", [&](const std::string& pattern) { arrangement.filters.push_back(pattern); },
+      "Only rows whose name or file holds this text, or matches it as a shell pattern")
+      ->type_name("PATTERN")
+      ->group(group);
+  add_repeated(
+      command, "--module", [&](const std::string& pattern) { arrangement.modules.push_back(pattern); },
+      "The same, by executable or library")
+      ->type_name("PATTERN")
+      ->group(group);
+  command.add_option("--columns", arrangement.columns, "Show these columns beside the main ones, or 'all'")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B")
+      ->group(group);
+  command
+      .add_option_function<double>(
+          "--threshold",
+          [&](double pct) {
+            if (!(pct >= 0 && pct <= 100))
+              throw CLI::ValidationError("--threshold", "it is a percentage, from 0 to 100");
+            request.threshold_pct = pct;
+          },
+          "Leave out what has less than this share (text: 0.01, or 0.5 for tree and source)")
+      ->type_name("PERCENT")
+      ->group(group);
+  add_number(command, "--limit", arrangement.limit, "Show this many rows, with those under them; 0 for all")
+      ->group(group);
+  add_number(command, "--depth", arrangement.depth, "Show this many levels", 1)->group(group);
+  command
+      .add_flag("--callers", request.view_options.tables.inverted,
+                "Turn the tree over: hot functions first, then their callers")
+      ->group(group);
+  add_number(command, "--width", request.width, "Fit text to this width, not the terminal's", 40)
+      ->group(group);
+}
+
+void add_meaning_options(CLI::App& command, ReportRequest& request) {
+  const std::string group = "Categories and sources";
+  report::SourceOptions& source = request.view_options.tables.source;
+  add_pairs(
+      command, "--category", "NAME=PATTERN",
+      [&](std::string name, std::string pattern) {
+        request.analysis.categories.push_back({std::move(name), std::move(pattern)});
+      },
+      "Count libraries whose file name matches, such as 'PETSc=libpetsc*', in a category")
+      ->group(group);
+  add_pairs(
+      command, "--source-map", "OLD=NEW",
+      [&](std::string from, std::string to) {
+        source.mappings.push_back({std::move(from), std::move(to)});
+      },
+      "Sources that were compiled under OLD are now under NEW")
+      ->group(group);
+  command
+      .add_flag_callback(
+          "--no-source", [&] { source.read = false; }, "Keep source text out of the report")
+      ->group(group);
+}
+
+void add_report_command(CLI::App& app) {
+  const auto request = std::make_shared<ReportRequest>();
+  CLI::App& command = *app.add_subcommand("report", "Show where the time of an experiment went");
+  command.add_option("DIR", request->folders, "An experiment; several, or a study, are shown side by side")
+      ->required()
+      ->type_name("");
+  const auto add_choice = [&](const std::string& name, std::string& choice,
+                              const std::vector<std::string>& names) {
+    return command
+        .add_option(
+            name, choice,
+            fmt::format("{} (default), {}", names.front(), fmt::join(names.begin() + 1, names.end(), ", ")))
+        ->check(CLI::IsMember(names).description(""));
+  };
+  add_choice("--view", request->view, names_of(report::views()))->type_name("VIEW");
+  add_choice("--format", request->format, names_of(report::formats()))->type_name("FORMAT");
+  command.add_option("-o,--output", request->output, "Write to this file, not to standard output")
+      ->type_name("FILE");
+  const auto clock = std::make_shared<std::string>();
+  add_choice("--clock", *clock, {"cpu", "wall"})
+      ->type_name("CLOCK")
+      ->description("cpu (default), or wall to count blocked time too");
+  command.add_flag("--weak", request->weak,
+                   "The runs are a weak scaling study: the work grew with the workers");
+  add_scope_options(command, request->analysis.scope);
+  add_table_options(command, *request);
+  add_meaning_options(command, *request);
+  command.callback([request, clock] {
+    if (*clock == "wall") request->analysis.clock = analysis::Clock::wall;
+    run_report(*request);
+  });
+}
+
+void add_summary_command(CLI::App& app) {
+  CLI::App& command =
+      *app.add_subcommand("summary", "Print what follows a run, on standard error")->group("");
+  const CLI::Option* folder = command.add_option("DIR")->description("The experiment")->required();
+  const CLI::Option* timings = command.add_flag("--timings")->description("Also the phase timings");
+  const CLI::Option* quiet = command.add_flag("--quiet")->description("Only warnings, and any timings");
+  command.callback([=] { run_summary(folder->as<std::string>(), timings->count() > 0, quiet->count() > 0); });
+}
+
+int fail(int status, const std::string& message) {
+  std::fputs(fmt::format("ovcollect: {}\n", report::printable(message)).c_str(), stderr);
+  return status;
+}
+
+int run_subcommand(int argc, char** argv) {
+  CLI::App app("Reports on ovcollect's experiments", "ovcollect");
+  app.require_subcommand(1);
+
+  add_report_command(app);
+  add_summary_command(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    return fail(usage_status, fmt::format("{}; see `ovcollect {}--help`", error.what(),
+                                          chosen.empty() ? "" : chosen.front()->get_name() + ' '));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace ov::launcher
+
+int main(int argc, char** argv) {
+  using namespace ov::launcher;
+  // A write that fails then returns, and the unfinished file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return run_subcommand(argc, argv);
+  } catch (const ov::report::ClosedPipe&) {
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return fail(failure_status,
+                "out of memory; narrow the report with --host or --rank, or run it on a larger machine");
+  } catch (const std::exception& error) {
+    return fail(failure_status, error.what());
+  }
+}
