@@ -14,9 +14,7 @@ function(ov_light_program name source)
   endif()
 endfunction()
 
-if(TARGET ov_collector_control)
 ov_light_program(ovcollect main.cc)
-endif()
 ov_light_program(ovcollect-agent agent_main.cc)
 set_target_properties(ovcollect-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})
 

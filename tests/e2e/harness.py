@@ -136,7 +136,7 @@ class Compiler:
             shared = "-shared" in flags
             output = folder / (name or (f"lib{first.stem}.so" if shared else first.stem))
             command = [need(f"{self.WRAPPERS[compiler]}.{mpi}" if mpi else compiler), "-O2", "-g", "-pthread"]
-            command += [f"-I{PROGRAMS}", f"-I{ROOT / 'include'}", *["-fPIC"] * shared, "-o", output]
+            command += [f"-I{PROGRAMS}", f"-I{BUILD / 'include'}", *["-fPIC"] * shared, "-o", output]
             done = subprocess.run(
                 [*command, *sources, *flags, "-lm"], cwd=folder, capture_output=True, text=True
             )
