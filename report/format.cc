@@ -5,6 +5,7 @@
 
 #include "report/csv.h"
 #include "report/exports/exports.h"
+#include "report/html/html.h"
 #include "report/json.h"
 
 namespace ov::report {
@@ -55,6 +56,7 @@ constexpr std::array all_formats{
     Format{.name = "text", .write = write_text_report, .has_views = true, .shows_warnings = true},
     Format{.name = "json", .write = write_json_report, .has_views = true},
     Format{.name = "csv", .write = write_csv_report, .has_views = true},
+    Format{.name = "html", .write = write_html, .needs_detail = true, .binary = true},
     Format{.name = "folded", .write = write_export<write_folded>},
     Format{.name = "pprof", .write = write_export<write_pprof>, .binary = true},
     Format{.name = "speedscope", .write = write_export<write_speedscope>},

@@ -20,3 +20,7 @@ endforeach()
 # Linked only by scripts/fuzz, which needs clang. Here it is kept compiling.
 add_library(fuzz_readers OBJECT fuzz/readers.cc)
 target_link_libraries(fuzz_readers PRIVATE ov_profile)
+
+add_executable(made-up-job support/made_up_job_main.cc)
+target_link_libraries(made-up-job PRIVATE ov_profile)
+set_target_properties(made-up-job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,60 @@
+// The pictures' figures: by rank and thread, and over time.
+#include "report/html/call_tree.h"
+#include "report/html/parts.h"
+#include "report/strings.h"
+
+namespace ov::report::html {
+
+using analysis::GridCell;
+using analysis::Lane;
+using analysis::Micros;
+using analysis::Model;
+
+namespace {
+
+// One array for each category, which is empty if the job has no time in it.
+void write_by_category(JsonWriter& json, const Model& model, const auto& cells) {
+  json.key("categories").begin_array();
+  for (std::size_t i = 0; i < model.categories.size(); ++i) {
+    json.begin_array();
+    if (model.categories[i].time > 0) {
+      for (const auto& cell : cells)
+        json.value(i < cell.categories.size() ? four_digits(cell.categories[i]) : 0);
+    }
+    json.end();
+  }
+  json.end();
+}
+
+}  // namespace
+
+void write_grid(JsonWriter& json, const Model& model) {
+  write_array(json, "columns", model.detail->columns);
+  write_objects(json, "lanes", model.detail->lanes, [&](const Lane& lane) {
+    json.key("name").value(printable(lane.name));
+    json.key("members").value(lane.members);
+    json.key("process").value(index_value(lane.processes.empty() ? analysis::none : lane.processes.front()));
+    write_array(json, "threads", lane.columns, &GridCell::threads);
+    write_array(json, "time", lane.columns, &GridCell::time);
+    write_array(json, "useful", lane.columns, &GridCell::useful);
+    write_array(json, "elapsed", lane.columns, &GridCell::elapsed);
+    write_by_category(json, model, lane.columns);
+  });
+}
+
+void write_spreads(JsonWriter& json, const Model& model) {
+  write_objects(json, "spreads", model.detail->spreads, [&](const analysis::Spread& spread) {
+    json.key("function").value(spread.function);
+    write_array(json, "times", spread.times, four_digits);
+  });
+}
+
+void write_timeline(JsonWriter& json, const Model& model) {
+  json.key("slice_length").value(model.detail->slice_length);
+  json.key("slices").value(model.detail->slices.size());
+  write_by_category(json, model, model.detail->slices);
+  write_objects(json, "lanes", model.detail->lanes,
+                [&](const Lane& lane) { write_by_category(json, model, lane.slices); });
+}
+
+}  // namespace ov::report::html

@@ -1,0 +1,55 @@
+#include "report/html/html.h"
+
+#include <fmt/format.h>
+
+#include "report/html/call_tree.h"
+#include "report/html/parts.h"
+#include "report/strings.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::Model;
+
+void write_run_parts(Output& output, std::size_t run, const Model& model, const ReportOptions& options) {
+  using namespace html;
+  const auto part = [&](std::string_view name, const std::function<void(JsonWriter&)>& members) {
+    write_part(output, fmt::format("{}-{}", run, name), members);
+  };
+  Omissions omissions;
+  const CallTree tree(model.tree, omissions);
+  const SourceOptions& source = options.view_options.tables.source;
+  part("tree", [&](JsonWriter& json) { tree.write_nodes(json, model); });
+  part("lane_profiles", [&](JsonWriter& json) { tree.write_profiles(json, model.detail->lanes); });
+  part("slice_profiles", [&](JsonWriter& json) { tree.write_profiles(json, model.detail->slices); });
+  part("functions", [&](JsonWriter& json) { write_functions(json, model, omissions); });
+  part("source", [&](JsonWriter& json) { write_source(json, model, source, omissions); });
+  part("spreads", [&](JsonWriter& json) { write_spreads(json, model); });
+  part("grid", [&](JsonWriter& json) { write_grid(json, model); });
+  part("timeline", [&](JsonWriter& json) { write_timeline(json, model); });
+  part("topology", [&](JsonWriter& json) { write_topology(json, model, omissions); });
+  part("hosts", [&](JsonWriter& json) { write_hosts(json, model, omissions); });
+  part("parallel", [&](JsonWriter& json) { write_parallel(json, model, omissions); });
+  part("timings", [&](JsonWriter& json) { write_timings(json, model, omissions); });
+  part("overview", [&](JsonWriter& json) { write_overview(json, model, omissions); });
+}
+
+void write_index(Output& output, const Words& runs, const ReportOptions& options) {
+  html::write_part(output, "index", [&](JsonWriter& json) {
+    html::write_array(json, "runs", runs, printable);
+    json.key("is_study").value(false);
+    json.key("first_run").value(0);
+    json.key("view").value(options.view != nullptr ? options.view->name : "");
+  });
+}
+
+}  // namespace
+
+void write_html(Output& output, const Model& model, const ReportOptions& options) {
+  html::begin_document(output);
+  write_index(output, {model.run.name}, options);
+  write_run_parts(output, 0, model, options);
+  html::end_document(output);
+}
+
+}  // namespace ov::report

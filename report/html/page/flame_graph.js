@@ -1,0 +1,170 @@
+// A flame graph that hangs from its root, with zoom and search. Its state is in the URL.
+import { blend, categoryColour, inkOn, themeColour } from './colours.js';
+import { clamp, largest } from './data.js';
+import { el, fill, onKeys } from './dom.js';
+import { FlameBoxes } from './flame_boxes.js';
+import { beginDrawing, drawLabel, drawOutline, explainPoint, fittedText, newCanvas } from './picture.js';
+import { pageLink, param, recordQuietly, recordStep } from './route.js';
+import { durationText, matcher, shareText } from './text.js';
+import { hideTooltip, tooltipText } from './tooltip.js';
+import { link, searchBox } from './widgets.js';
+
+/** @typedef {import('./flame_boxes.js').Box} Box */
+/**
+ * @typedef {object} FlameOptions
+ * @property {number} run Whose functions its links lead to.
+ * @property {string} whole What the root is called.
+ * @property {(box: Box) => string} [colour]
+ * @property {(box: Box) => string} [remark] A further line for the tooltip.
+ */
+
+const levelHeight = 20;
+const mostLevels = 150;
+const mostLevelsAbove = 12;
+
+export class FlameGraph {
+  /** @param {FlameBoxes} boxes @param {FlameOptions} options */
+  constructor(boxes, options) {
+    this.boxes = boxes;
+    this.options = options;
+    this.zoom = boxes.at(param('zoom'));
+    this.cursor = this.zoom;
+    /** @type {{box: Box, x: number, width: number, level: number}[]} */
+    this.placed = [];
+    /** By frame. @type {boolean[] | null} */
+    this.found = null;
+    this.matched = el('span', { class: 'muted', id: 'flame-matched', 'aria-live': 'polite' });
+    this.status = el('p', { class: 'flame-status', id: 'flame-status' });
+    this.canvas = newCanvas('flame', 'Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.', () => this.draw());
+    this.canvas.addEventListener('mousemove', (event) => {
+      const box = this.boxAt(event);
+      this.canvas.style.cursor = box ? 'pointer' : '';
+      explainPoint(this.canvas, event.offsetX, event.offsetY, box && this.describe(box));
+    });
+    this.canvas.addEventListener('click', (event) => this.zoomTo(this.boxAt(event)));
+    this.canvas.addEventListener('keydown', (event) => this.onKey(event));
+    this.canvas.addEventListener('blur', () => this.draw());
+    this.element = el('div', {}, this.status, this.canvas);
+    this.find(param('find'));
+    this.showStatus();
+  }
+
+  tools() {
+    return [this.matched, searchBox('flame-search', 'Search frames', param('find'), (query) => {
+      recordQuietly({ find: query });
+      this.find(query);
+      this.draw();
+    })];
+  }
+
+  /** @param {string} query */
+  find(query) {
+    const { tree, root } = this.boxes;
+    const matches = matcher(query);
+    this.found = query.trim() ? tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`)) : null;
+    fill(this.matched, this.found && `${shareText(this.boxes.timeUnder(this.found), root.total)} matches`);
+  }
+
+  /** @param {Box} box */
+  nameOf({ frame }) {
+    return frame < 0 ? this.options.whole : this.boxes.tree.names[frame];
+  }
+
+  /** @param {Box} box */
+  figuresOf({ total }) {
+    return `${durationText(total)}, ${shareText(total, this.boxes.root.total)}`;
+  }
+
+  /** @param {Box} box */
+  describe(box) {
+    const { modules, kinds } = this.boxes.tree;
+    const place = [modules[box.frame], kinds[box.frame] === 'inlined' && 'inlined'].filter(Boolean).join(', ');
+    return tooltipText(this.nameOf(box), place, `${this.figuresOf(box)} of ${this.options.whole}`,
+      this.options.remark?.(box));
+  }
+
+  showStatus() {
+    const { zoom, boxes, options } = this;
+    const index = boxes.tree.functions[zoom.frame] ?? -1;
+    fill(this.status, el('strong', { class: 'clipped' }, this.nameOf(zoom)), el('span', {}, this.figuresOf(zoom)),
+      index >= 0 && link(pageLink('functions', { run: options.run, fn: index }), 'Open function'),
+      zoom === boxes.root ? el('span', { class: 'muted' }, 'Click a frame to zoom in.')
+        : el('button', { onclick: () => this.zoomTo(boxes.root) }, 'Zoom out'));
+  }
+
+  /** @param {Box | undefined} box */
+  zoomTo(box) {
+    if (!box) return;
+    this.zoom = this.cursor = box;
+    recordStep({ zoom: FlameBoxes.pathOf(box) });
+    hideTooltip();
+    this.showStatus();
+    this.draw();
+    this.canvas.focus({ preventScroll: true });
+    this.status.scrollIntoView({ block: 'nearest' });
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt({ offsetX, offsetY }) {
+    const row = Math.floor(offsetY / levelHeight);
+    return this.placed.find(({ x, width, level }) => level === row && offsetX >= x && offsetX < x + width)?.box;
+  }
+
+  /** Level by level, so that the boxes of a level are neighbours. */
+  place() {
+    const full = this.canvas.clientWidth;
+    const above = FlameBoxes.chain(this.zoom).slice(-mostLevelsAbove);
+    this.placed = above.map((box, level) => ({ box, x: 0, width: full, level }));
+    for (let i = above.length - 1; i < this.placed.length && this.placed[i].level < mostLevels; i++) {
+      let { x } = this.placed[i];
+      for (const box of this.boxes.childrenOf(this.placed[i].box)) {
+        const width = (full * box.total) / this.zoom.total;
+        if (width < 0.7) break;
+        this.placed.push({ box, x, width, level: this.placed[i].level + 1 });
+        x += width;
+      }
+    }
+    return above.length - 1;
+  }
+
+  draw() {
+    const zoomLevel = this.place();
+    const context = beginDrawing(this.canvas, levelHeight * (largest(this.placed.map(({ level }) => level)) + 1));
+    const [paper, neutral] = [themeColour('card'), themeColour('border')];
+    for (const { box, x, width, level } of this.placed) {
+      // Neighbours of one category differ a little, by frame.
+      const usual = box.frame < 0 ? neutral : this.options.colour?.(box) ??
+        blend(categoryColour(this.boxes.categoryOf(box)), paper, 0.3 + ((box.frame * 7) % 5) * 0.045);
+      const dimmed = this.found ? !this.found[box.frame] : level < zoomLevel;
+      const colour = dimmed ? blend(usual, paper, this.found ? 0.8 : 0.55) : usual;
+      context.fillStyle = colour;
+      context.fillRect(x, level * levelHeight, Math.max(width - 1, 0.6), levelHeight - 1);
+      if (width < 28) continue;
+      const name = this.nameOf(box);
+      const brief = (context.measureText(name).width > width - 8 && this.boxes.tree.brief_names[box.frame]) || name;
+      drawLabel(context, fittedText(context, brief, width - 8), x + 4, (level + 0.5) * levelHeight, 'left', inkOn(colour));
+    }
+    const cursor = this.canvas.matches(':focus-visible') && this.placed.find(({ box }) => box === this.cursor);
+    if (!cursor) return;
+    drawOutline(context, [cursor.x + 1, cursor.level * levelHeight + 1, Math.max(cursor.width - 3, 1), levelHeight - 3]);
+    explainPoint(this.canvas, cursor.x, (cursor.level + 0.5) * levelHeight, this.describe(cursor.box));
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const at = this.placed.findIndex(({ box }) => box === this.cursor);
+    const moveTo = (/** @type {Box | null | undefined} */ box) => () => {
+      if (box && this.placed.some((each) => each.box === box)) this.cursor = box;
+      this.draw();
+    };
+    const beside = (/** @type {number} */ step) => {
+      const other = this.placed[clamp(at + step, 0, this.placed.length - 1)];
+      return moveTo(other.level === this.placed[at]?.level ? other.box : null);
+    };
+    onKeys(event, {
+      ArrowUp: moveTo(this.cursor.parent), ArrowDown: moveTo(this.boxes.childrenOf(this.cursor)[0]),
+      ArrowLeft: beside(-1), ArrowRight: beside(1),
+      Enter: () => this.zoomTo(this.cursor), Escape: () => this.zoomTo(this.boxes.root),
+    });
+  }
+}

@@ -1,0 +1,104 @@
+// Draws the page that the URL names.
+import { runPart, sharedPart } from './data.js';
+import { el, fill, fitAll } from './dom.js';
+import { flamePage } from './pages/flame.js';
+import { functionsPage } from './pages/functions.js';
+import { parallelPage } from './pages/parallel.js';
+import { scalingPage } from './pages/scaling.js';
+import { pageOfView, summaryPage } from './pages/summary.js';
+import { timelinePage } from './pages/timeline.js';
+import { timingsPage } from './pages/timings.js';
+import { topologyPage } from './pages/topology.js';
+import { changedLink, currentRoute, follow, indexParam, pageLink, param, recordQuietly } from './route.js';
+import { closeChoosers } from './table_columns.js';
+import { hideTooltip, startTooltips } from './tooltip.js';
+import { menu } from './widgets.js';
+
+/** @type {{id: string, name: string, draw: (run: number) => Promise<Child>}[]} */
+const allPages = [
+  { id: 'scaling', name: 'Scalability', draw: scalingPage },
+  { id: 'summary', name: 'Summary', draw: summaryPage },
+  { id: 'functions', name: 'Functions', draw: functionsPage },
+  { id: 'flame', name: 'Flame graph', draw: flamePage },
+  { id: 'timeline', name: 'Timeline', draw: timelinePage },
+  { id: 'topology', name: 'Topology', draw: topologyPage },
+  { id: 'parallel', name: 'MPI and OpenMP', draw: parallelPage },
+  { id: 'timings', name: 'Collector', draw: timingsPage },
+];
+
+const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+const topBar = el('header', { class: 'top' });
+const mainArea = el('main', { tabindex: -1 });
+let drawings = 0;
+
+/** @param {typeof allPages} pages @param {string} current @param {string[]} runs @param {number} run @param {string} headline */
+function drawTopBar(pages, current, runs, run, headline) {
+  const other = document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark';
+  fill(topBar,
+    el('strong', { class: 'brand' }, 'ovcollect'),
+    el('nav', { 'aria-label': 'Pages' }, pages.map(({ id, name }, i) => el('a', {
+      href: pageLink(id), id: `tab-${id}`, 'aria-current': id === current && 'page', 'aria-keyshortcuts': i + 1,
+    }, name))),
+    el('span', { class: 'muted clipped grow' }, runs.length === 1 && headline),
+    runs.length > 1 && current !== 'scaling' &&
+      menu('run', 'Run', [...runs.entries()], run, (chosen) => follow(pageLink(current, { run: chosen }))),
+    el('button', { id: 'theme', onclick: () => follow(changedLink({ theme: other })) }, other === 'dark' ? 'Dark' : 'Light'));
+}
+
+async function drawPage() {
+  const drawing = ++drawings;
+  mainArea.setAttribute('aria-busy', 'true');
+  const isDark = param('theme') ? param('theme') === 'dark' : prefersDark.matches;
+  document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
+  const index = await sharedPart('index');
+  const pages = allPages.filter(({ id }) => id !== 'scaling' || index.is_study);
+  const named = (/** @type {string} */ name) => pages.find(({ id }) => id === name);
+  const page = named(currentRoute().page) ?? (!index.is_study && named(pageOfView[index.view]) || pages[0]);
+  if (page.id !== currentRoute().page) history.replaceState(null, '', pageLink(page.id));
+  const run = indexParam('run', index.runs.length, index.first_run);
+  const [content, { headline }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);
+  if (drawing !== drawings) return;
+
+  const focused = document.activeElement?.id ?? '';
+  const scrolled = mainArea.dataset.page === page.id ? scrollY : 0;
+  hideTooltip();
+  document.title = `${page.name} · ${page.id === 'scaling' ? index.runs.join(', ') : index.runs[run]} · ovcollect`;
+  mainArea.dataset.page = page.id;
+  drawTopBar(pages, page.id, index.runs, run, headline);
+  fill(mainArea, content);
+  (document.getElementById(focused) ?? mainArea).focus({ preventScroll: true });
+  scrollTo(0, scrolled);
+  document.getElementById(param('at'))?.scrollIntoView();
+  if (param('at')) recordQuietly({ at: '' });
+  mainArea.setAttribute('aria-busy', 'false');
+}
+
+function showPage() {
+  drawPage().catch((error) => {
+    fill(mainArea, el('p', { class: 'notice', role: 'alert' },
+      `This view could not be drawn (${error}). The file may be damaged: write it again. It needs a browser from 2023 or later.`));
+    mainArea.setAttribute('aria-busy', 'false');
+    console.error(error);
+  });
+}
+
+/** A digit opens a page, and "/" goes to its search box. @param {KeyboardEvent} event */
+function onShortcut(event) {
+  const isTyping = event.target instanceof Element && event.target.matches('input[type=search], select');
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = event.key === '/' ? mainArea.querySelector('input[type=search]')
+    : /^\d$/.test(event.key) && topBar.querySelector(`[aria-keyshortcuts="${event.key}"]`);
+  if (!(target instanceof HTMLElement)) return;
+  event.preventDefault();
+  target.focus();
+  target.click();
+}
+
+document.getElementById('waiting')?.replaceWith(topBar, mainArea);
+startTooltips();
+addEventListener('hashchange', showPage);
+addEventListener('resize', () => fitAll(mainArea));
+prefersDark.addEventListener('change', showPage);
+document.addEventListener('keydown', onShortcut);
+document.addEventListener('click', closeChoosers);
+showPage();

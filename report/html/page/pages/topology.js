@@ -1,0 +1,78 @@
+// Ranks and threads: as a heat map, on their hosts' cores, and as a tree.
+import { cellsOf, runPart, sum } from '../data.js';
+import { el, fill } from '../dom.js';
+import { heatKey, heatMap } from '../heat_map.js';
+import { changedLink, follow, indexParam, param, recordStep } from '../route.js';
+import { parentRows } from '../table_rows.js';
+import { TableView } from '../table_view.js';
+import { durationText, shareText } from '../text.js';
+import { card, factList, menu, note, sideBySide } from '../widgets.js';
+import { hostMap } from './host_map.js';
+import { aggregationNotes } from './summary.js';
+
+const rowsOpenAtFirst = 60;
+
+/** @param {Overview} overview @param {Grid} grid */
+function threadHeatCard(overview, grid) {
+  const percent = (/** @type {number} */ share) => shareText(share, 1);
+  /** @type {Record<string, [string, (lane: GridLane, i: number) => number, (value: number) => string]>} */
+  const figures = {
+    useful: ['Useful time', (lane, i) => lane.useful[i] / lane.threads[i], durationText],
+    time: ['Time on a CPU', (lane, i) => lane.time[i] / lane.threads[i], durationText],
+    active: ['Active time %', (lane, i) => lane.time[i] / lane.elapsed[i] || 0, percent],
+  };
+  overview.categories.forEach(({ name, time }, category) => {
+    if (time > 0) figures[`c${category}`] = [`${name} time`, (lane, i) => lane.categories[category][i] / lane.threads[i], durationText];
+  });
+  const holder = el('div');
+  const show = (/** @type {string} */ key) => {
+    const [, value, text] = Object.hasOwn(figures, key) ? figures[key] : figures.useful;
+    fill(holder, heatMap(grid, {
+      id: 'heat', text, value: (lane, i) => value(grid.lanes[lane], i),
+      open: (lane) => follow(changedLink({ process: grid.lanes[lane].process, host: '', at: 'software' })),
+    }));
+  };
+  show(param('heat'));
+  const choice = menu('heat-figure', 'Show', Object.entries(figures).map(([key, [name]]) => [key, name]), param('heat'), (heat) => {
+    recordStep({ heat });
+    show(heat);
+  });
+  return card('Ranks and threads', { tools: choice }, holder,
+    note('Useful time is outside MPI and OpenMP, on a CPU or waiting for I/O.'), aggregationNotes(overview.merged));
+}
+
+/** @param {RunParts['hosts']} part @param {number} first The host to show unless the URL names one. */
+function coresCard({ hosts, wall }, first) {
+  if (hosts.length === 0) return null;
+  const holder = el('div');
+  const chosen = indexParam('host', hosts.length, first);
+  fill(holder, hostMap(hosts[chosen], wall));
+  const names = hosts.map(({ name, shared }) => name + (shared.includes(true) ? ` (${sum(shared.map(Number))} shared)` : ''));
+  const choice = menu('host', 'Host', [...names.entries()], chosen, (host) => {
+    recordStep({ host });
+    fill(holder, hostMap(hosts[Number(host)], wall));
+  });
+  return card('Cores', { tools: choice }, holder,
+    el('div', { class: 'keys' },
+      el('div', { class: 'legend' }, el('span', {}, el('span', { class: 'cpu shared' }), 'shared by busy workers')),
+      heatKey('idle', 'busy')),
+    note('3.1 is OpenMP thread 1 of rank 3, and t42 the thread with id 42. Each is on the CPU where it ran most.'));
+}
+
+/** @param {number} run */
+export async function topologyPage(run) {
+  const [overview, grid, hosts, { table }] = await Promise.all(
+    [runPart(run, 'overview'), runPart(run, 'grid'), runPart(run, 'hosts'), runPart(run, 'topology')]);
+  const selected = cellsOf(table, 'link.process').indexOf(indexParam('process', Infinity, NaN));
+  const hostName = cellsOf(table, 'name')[parentRows(table.depths)[selected]];
+  // As many levels as make a short list.
+  const openDepth = [2, 1].find((depth) => table.depths.filter((each) => each <= depth).length <= rowsOpenAtFirst) ?? 0;
+  const view = new TableView(table, {
+    id: 'threads', bars: ['time_s'], selected, startsOpen: (row) => table.depths[row] < openDepth || row === selected,
+  });
+  return [
+    sideBySide(threadHeatCard(overview, grid), coresCard(hosts, Math.max(0, hosts.hosts.findIndex(({ name }) => name === hostName)))),
+    card('Software topology', { id: 'software', tools: view.tools('Search hosts, ranks, threads') }, view.element),
+    card('Launch', {}, factList(overview.launch.columns)),
+  ];
+}

@@ -1,0 +1,64 @@
+// The view is in the URL's fragment, as #page?name=value. Following a link or going Back draws the page anew from
+// it. A control that has already changed the view only records that.
+import { clamp } from './data.js';
+
+/** These stay from page to page. */
+const lastingParams = ['run', 'theme'];
+
+export function currentRoute() {
+  const [page, ...query] = location.hash.slice(1).split('?');
+  return { page, params: new URLSearchParams(query.join('?')) };
+}
+
+/** @param {string} name */
+export function param(name) {
+  return currentRoute().params.get(name) ?? '';
+}
+
+/** An index under `count`, or `otherwise`. @param {string} name @param {number} count */
+export function indexParam(name, count = Infinity, otherwise = -1) {
+  return /^\d+$/.test(param(name)) && Number(param(name)) < count ? Number(param(name)) : otherwise;
+}
+
+/** The first and last of `count` slices, from "3-7". @param {number} count @returns {[number, number] | null} */
+export function spanParam(count) {
+  const ends = /^(\d+)-(\d+)$/.exec(param('span'))?.slice(1).map((end) => clamp(Number(end), 0, count - 1));
+  return ends && count > 0 ? [Math.min(...ends), Math.max(...ends)] : null;
+}
+
+/** @param {string} page @param {URLSearchParams} params @param {Params} changes */
+function fragment(page, params, changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === '' || value === null || value === undefined) params.delete(name);
+    else params.set(name, String(value));
+  }
+  const query = params.toString().replaceAll('%2C', ',');
+  return `#${page}${query && '?'}${query}`;
+}
+
+/** @param {string} page @param {Params} params */
+export function pageLink(page, params = {}) {
+  const lasting = [...currentRoute().params].filter(([name]) => lastingParams.includes(name));
+  return fragment(page, new URLSearchParams(lasting), params);
+}
+
+/** This view, with changes. @param {Params} changes */
+export function changedLink(changes) {
+  const { page, params } = currentRoute();
+  return fragment(page, params, changes);
+}
+
+/** @param {string} link */
+export function follow(link) {
+  location.hash = link;
+}
+
+/** Records a change as a step that Back undoes. @param {Params} changes */
+export function recordStep(changes) {
+  if (changedLink(changes) !== location.hash) history.pushState(null, '', changedLink(changes));
+}
+
+/** Records a change too small to be a step, such as a typed letter. @param {Params} changes */
+export function recordQuietly(changes) {
+  history.replaceState(null, '', changedLink(changes));
+}

@@ -1,0 +1,176 @@
+// Categories over time, above ranks against time. Dragging over it, or the arrow keys, select a span of slices.
+import { categoryColour, heatScale, themeColour } from './colours.js';
+import { clamp, largest, sum, upTo } from './data.js';
+import { onKeys } from './dom.js';
+import { beginDrawing, drawLabel, explainPoint, newCanvas } from './picture.js';
+import { durationText, roundTicks, shareText } from './text.js';
+import { tooltipText } from './tooltip.js';
+import { swatch } from './widgets.js';
+
+/** @typedef {[number, number] | null} Span The first and the last slice. */
+/**
+ * @typedef {object} TimeChartOptions
+ * @property {string[]} categories Their names.
+ * @property {number} single The one category whose share colours the ranks, or -1 for all.
+ * @property {Span} span
+ * @property {(span: Span) => void} select
+ */
+
+const chartLeft = 104;
+const chartTop = 8;
+const stackHeight = 130;
+const lanesTop = chartTop + stackHeight + 32;
+
+/** @param {number[][]} categories @param {number} slice */
+function timesInSlice(categories, slice) {
+  return categories.map((times) => times[slice] ?? 0);
+}
+
+/** @param {Timeline} timeline @param {Span} span */
+export function spanText({ slice_length: length }, span) {
+  return span ? `${durationText(span[0] * length)} to ${durationText((span[1] + 1) * length)}` : 'the whole run';
+}
+
+export class TimeChart {
+  /** @param {Timeline} timeline @param {GridLane[]} lanes @param {TimeChartOptions} options */
+  constructor(timeline, lanes, options) {
+    this.timeline = timeline;
+    this.lanes = lanes;
+    this.options = options;
+    /** @type {Span} */
+    this.span = options.span;
+    /** The end of the span that stays as the other moves. */
+    this.anchor = this.span?.[0] ?? -1;
+    this.laneHeight = clamp(Math.floor(330 / lanes.length), 3, 34);
+    this.canvas = newCanvas('time-chart',
+      'Timeline. Arrow keys select a slice, with Shift a span; Escape selects the whole run.', () => this.draw());
+    this.canvas.addEventListener('pointerdown', (event) => {
+      if (event.button !== 0) return;
+      this.canvas.setPointerCapture(event.pointerId);
+      this.anchor = this.sliceAt(event.offsetX);
+      this.stretch(this.anchor);
+    });
+    this.canvas.addEventListener('pointermove', ({ pointerId, offsetX, offsetY }) => {
+      if (this.canvas.hasPointerCapture(pointerId)) this.stretch(this.sliceAt(offsetX));
+      explainPoint(this.canvas, offsetX, offsetY, offsetX >= chartLeft && this.describe(offsetX, offsetY));
+    });
+    this.canvas.addEventListener('lostpointercapture', () => options.select(this.span));
+    this.canvas.addEventListener('keydown', (event) => this.onKey(event));
+  }
+
+  /** Where a slice starts. @param {number} slice */
+  edge(slice) {
+    return Math.round(chartLeft + (slice * (this.canvas.clientWidth - chartLeft - 16)) / this.timeline.slices);
+  }
+
+  /** @param {number} x */
+  sliceAt(x) {
+    return upTo(this.timeline.slices).filter((slice) => this.edge(slice) <= x).pop() ?? 0;
+  }
+
+  /** @param {number} slice */
+  stretch(slice) {
+    this.span = [Math.min(this.anchor, slice), Math.max(this.anchor, slice)];
+    this.draw();
+  }
+
+  clear() {
+    this.span = null;
+    this.draw();
+    this.options.select(null);
+  }
+
+  /** @param {number} x @param {number} y */
+  describe(x, y) {
+    const slice = this.sliceAt(x);
+    const lane = Math.floor((y - lanesTop) / this.laneHeight);
+    const times = timesInSlice((this.timeline.lanes[lane] ?? this.timeline).categories, slice);
+    const used = [...times.keys()].filter((i) => times[i] > 0).sort((a, b) => times[b] - times[a]);
+    return tooltipText(`${this.lanes[lane]?.name ?? 'All ranks'}, ${spanText(this.timeline, [slice, slice])}`,
+      `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads busy`,
+      ...used.map((i) => [swatch(categoryColour(i)), `${this.options.categories[i]} ${shareText(times[i], sum(times))}`]));
+  }
+
+  /**
+   * Stacks each slice's categories upwards from `bottom`.
+   * @param {CanvasRenderingContext2D} context @param {number[][]} categories @param {number} bottom
+   * @param {number} scale Pixels for a microsecond.
+   */
+  drawStacks(context, categories, bottom, scale) {
+    for (const slice of upTo(this.timeline.slices)) {
+      // Tallest first, each over the last, so that no seam shows between two.
+      const times = timesInSlice(categories, slice);
+      for (let i = times.length - 1, height = sum(times) * scale; i >= 0; height -= times[i--] * scale) {
+        if (times[i] === 0) continue;
+        context.fillStyle = categoryColour(i);
+        context.fillRect(this.edge(slice), bottom - height, this.edge(slice + 1) - this.edge(slice), height);
+      }
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  drawWholeJob(context) {
+    const { categories, slices, slice_length: length } = this.timeline;
+    const most = 1.05 * largest(upTo(slices).map((slice) => sum(timesInSlice(categories, slice))));
+    const bottom = chartTop + stackHeight;
+    for (const threads of roundTicks(most / length, 4)) {
+      const y = bottom - Math.round((stackHeight * threads * length) / (most || 1));
+      context.fillStyle = themeColour('border');
+      context.fillRect(chartLeft - 4, y, this.edge(slices) - chartLeft + 4, 1);
+      drawLabel(context, threads.toLocaleString('en-US'), chartLeft - 8, y, 'right');
+    }
+    ['Busy', 'threads'].forEach((word, i) => drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'));
+    this.drawStacks(context, categories, bottom, stackHeight / most);
+    for (const seconds of roundTicks((slices * length) / 1e6, 12)) {
+      drawLabel(context, `${seconds} s`, this.edge((seconds * 1e6) / length), bottom + 16, 'center');
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  drawLanes(context) {
+    const { lanes, slices } = this.timeline;
+    const { single } = this.options;
+    const busiest = largest(lanes.flatMap(({ categories }, lane) =>
+      upTo(slices).map((slice) => sum(timesInSlice(categories, slice)) / this.lanes[lane].members)));
+    const height = this.laneHeight - Math.min(3, Math.floor(this.laneHeight / 6));
+    const heat = heatScale();
+    lanes.forEach(({ categories }, lane) => {
+      const top = lanesTop + lane * this.laneHeight;
+      const { name, members } = this.lanes[lane];
+      if (lane % Math.ceil(16 / this.laneHeight) === 0) drawLabel(context, name, chartLeft - 8, top + height / 2, 'right');
+      if (single < 0) return this.drawStacks(context, categories, top + height, height / busiest / members);
+      for (const slice of upTo(slices)) {
+        const times = timesInSlice(categories, slice);
+        if (sum(times) === 0) continue;
+        context.fillStyle = heat(times[single] / sum(times));
+        context.fillRect(this.edge(slice), top, this.edge(slice + 1) - this.edge(slice), height);
+      }
+    });
+  }
+
+  draw() {
+    const height = lanesTop + this.laneHeight * this.lanes.length + 6;
+    const context = beginDrawing(this.canvas, height);
+    this.drawWholeJob(context);
+    this.drawLanes(context);
+    if (!this.span) return;
+    const [from, to] = [this.edge(this.span[0]), this.edge(this.span[1] + 1)];
+    context.fillStyle = `${themeColour('card')}a8`;
+    context.fillRect(chartLeft, 0, from - chartLeft, height);
+    context.fillRect(to, 0, this.canvas.clientWidth - to, height);
+    context.fillStyle = themeColour('text');
+    for (const x of [from, to]) context.fillRect(x - 1, 0, 2, height);
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const move = (/** @type {number} */ step) => () => {
+      const end = this.span ? this.span[0] + this.span[1] - this.anchor + step : 0;
+      const slice = clamp(end, 0, this.timeline.slices - 1);
+      if (!event.shiftKey || !this.span) this.anchor = slice;
+      this.stretch(slice);
+      this.options.select(this.span);
+    };
+    onKeys(event, { ArrowRight: move(1), ArrowLeft: move(-1), Escape: () => this.clear() });
+  }
+}

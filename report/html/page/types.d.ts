@@ -1,0 +1,167 @@
+// The parts of the file, as the C++ beside this folder writes them. Times are microseconds unless a column's unit
+// says otherwise, and an index of -1 refers to nothing.
+
+/** null is unknown, and "" does not apply. */
+type Cell = number | string | null;
+
+interface Column {
+  key: string;
+  group: string;
+  item: string;
+  title: string;
+  heading: string;
+  help: string;
+  unit: string;
+  usual: boolean;
+  values: Cell[];
+}
+
+/** Rows form a tree, parents first. */
+interface Table {
+  title: string;
+  notes: string[];
+  depths: number[];
+  columns: Column[];
+}
+
+interface Overview {
+  headline: string;
+  total: number;
+  samples: number;
+  workers: number;
+  verdict: string;
+  warnings: string[];
+  merged: string[];
+  omitted: string[];
+  categories: { name: string; time: number; pct: number }[];
+  findings: Table;
+  hottest: Table;
+  run: Table;
+  launch: Table;
+  quality: Table;
+  efficiency: Table;
+  events: Table;
+  modules: Table;
+}
+
+/** The first five are by frame, and the others by node. Node 0 is the root. */
+interface PackedTree {
+  names: string[];
+  brief_names: string[];
+  kinds: string[];
+  functions: number[];
+  modules: string[];
+  parent_steps: number[];
+  frames: number[];
+  categories: number[];
+  self: number[];
+}
+
+interface PackedProfile {
+  node_steps: number[];
+  times: number[];
+}
+
+/** Its arrays are by column, and `categories` by category first. */
+interface GridLane {
+  name: string;
+  members: number;
+  process: number;
+  threads: number[];
+  time: number[];
+  useful: number[];
+  elapsed: number[];
+  categories: number[][];
+}
+
+interface Grid {
+  columns: string[];
+  lanes: GridLane[];
+}
+
+/** `categories` are by category, then by slice. */
+interface Timeline {
+  slice_length: number;
+  slices: number;
+  categories: number[][];
+  lanes: { categories: number[][] }[];
+}
+
+/** Its arrays are by hardware thread. */
+interface Host {
+  name: string;
+  model: string;
+  cpus: number[];
+  cores: number[];
+  numa_nodes: number[];
+  packages: number[];
+  allowed: boolean[];
+  shared: boolean[];
+  milliseconds: number[];
+  counts: number[];
+  threads: string[][];
+}
+
+interface SourceFile {
+  path: string;
+  found: boolean;
+  changed: boolean;
+  numbers: number[];
+  texts: string[];
+}
+
+/** The call paths of the reference and of another run. `self` is the other's. */
+interface PairedTree extends PackedTree {
+  self_before: number[];
+  /** Of the change in each node's total. */
+  errors: number[];
+  omitted: string[];
+}
+
+interface StudyRun {
+  name: string;
+  workers: number;
+  speedup: number | null;
+  ideal_speedup: number | null;
+  efficiency: number | null;
+}
+
+interface Study {
+  verdict: string;
+  weak: boolean;
+  before_after: boolean;
+  largest_run: number;
+  warnings: string[];
+  points: StudyRun[];
+  runs: Table;
+  limits: Table;
+  objects: Table;
+}
+
+interface RunParts {
+  pair: PairedTree;
+  overview: Overview;
+  functions: { table: Table; callers: { functions: number[]; pcts: number[] }[] };
+  source: { read: boolean; lines: Table; files: SourceFile[] };
+  spreads: { spreads: { function: number; times: number[] }[] };
+  tree: PackedTree;
+  lane_profiles: { profiles: PackedProfile[] };
+  slice_profiles: { profiles: PackedProfile[] };
+  grid: Grid;
+  timeline: Timeline;
+  topology: { table: Table };
+  hosts: { wall: number; hosts: Host[] };
+  parallel: { calls: Table; mpi: Table; launches: Table; regions: Table; openmp: Table; serial: Table };
+  timings: { phases: Table; hosts: Table };
+}
+
+interface SharedParts {
+  index: { runs: string[]; is_study: boolean; first_run: number; view: string };
+  study: Study;
+}
+
+/** What goes into an element. Text is never read as markup. */
+type Child = Node | string | null | undefined | false | Child[];
+
+/** What a URL says beside its page. An empty value removes the name. */
+type Params = Record<string, string | number | null | undefined>;
