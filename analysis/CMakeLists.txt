@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
-find_package(absl REQUIRED)
-find_package(TBB REQUIRED)
+find_package(tsl-robin-map REQUIRED)
+find_package(Threads REQUIRED)
 
 ov_library(analysis)
-target_link_libraries(ov_analysis PUBLIC ov_profile PRIVATE ov_symbols fmt::fmt absl::flat_hash_map TBB::tbb)
+target_link_libraries(ov_analysis PUBLIC ov_profile tsl::robin_map Threads::Threads PRIVATE ov_symbols fmt::fmt)

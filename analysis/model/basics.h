@@ -44,6 +44,11 @@ inline double percent(double part, double whole) {
   return whole > 0 ? 100 * part / whole : 0;
 }
 
+// How far `a` exceeds `b`, or 0.
+inline Micros excess(Micros a, Micros b) {
+  return a > b ? a - b : 0;
+}
+
 // "0-3,8,10-11" for ascending numbers. Past `max_runs` runs it ends in ",...".
 std::string number_list(const std::vector<std::uint32_t>& numbers, std::size_t max_runs = SIZE_MAX);
 

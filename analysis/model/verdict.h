@@ -47,7 +47,7 @@ inline constexpr std::array<FindingType, 16> finding_types{{
     {"sleeping", "tree"},
 }};
 
-// Its texts are whole sentences, not wrapped. It is the same under either clock.
+// Its texts are whole sentences, not wrapped.
 struct Finding {
   FindingKind kind{};
   std::string title;

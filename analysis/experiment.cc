@@ -1,0 +1,138 @@
+#include "analysis/experiment.h"
+
+#include <atomic>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "analysis/tally.h"
+#include "profile/file.h"
+#include "symbols/resolve.h"
+
+namespace ov::analysis {
+namespace {
+
+// Where a report stores the names that no collector did.
+std::filesystem::path late_names_path(const HostRecords& host) {
+  return host.folder / (std::string("names") + profile::collection_extension);
+}
+
+template <class Record>
+std::optional<Record> read_or_warn(const std::filesystem::path& path,
+                                   std::vector<std::string>& warnings) try {
+  profile::Loaded<Record> loaded = profile::read_file<Record>(path);
+  if (!loaded.warning.empty()) warnings.push_back(std::move(loaded.warning));
+  return std::move(loaded.record);
+} catch (const profile::Error& error) {
+  warnings.emplace_back(error.what());
+  return std::nullopt;
+}
+
+HostRecords read_host_records(const profile::HostFiles& files, std::vector<std::string>& warnings) {
+  HostRecords host{files.folder};
+  if (!files.topology.empty()) {
+    host.topology = read_or_warn<profile::Topology>(files.topology, warnings).value_or(profile::Topology{});
+  }
+  for (const std::filesystem::path& path : files.collections) {
+    if (auto collection = read_or_warn<profile::Collection>(path, warnings)) {
+      host.collections.push_back(std::move(*collection));
+    }
+  }
+  return host;
+}
+
+void store_names(const HostRecords& host, std::vector<profile::ModuleNames> names) try {
+  std::erase_if(names, [](const profile::ModuleNames& module) { return module.sites.empty(); });
+  if (names.empty()) return;
+  std::vector<std::string> ignored;
+  auto stored =
+      read_or_warn<profile::Collection>(late_names_path(host), ignored).value_or(profile::Collection{});
+  std::ranges::move(names, std::back_inserter(stored.names));
+  profile::write_file(late_names_path(host), stored);
+} catch (const profile::Error&) {
+  // Someone else's experiment, or a read-only copy: the next report resolves them again.
+}
+
+}  // namespace
+
+unsigned worker_count(std::size_t jobs, const Options& options) {
+  // Each worker has its own sums, which have to be merged; a few files are not worth that.
+  constexpr std::size_t least_jobs = 8;
+  constexpr unsigned most_workers = 64;
+  if (options.threads > 0) return std::clamp<std::size_t>(jobs, 1, options.threads);
+  if (jobs < 2 * least_jobs) return 1;
+  return std::min<std::size_t>(jobs / least_jobs,
+                               std::clamp(std::thread::hardware_concurrency(), 1U, most_workers));
+}
+
+void share_jobs(std::size_t jobs, unsigned workers, const std::function<void(unsigned, std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_jobs = [&](unsigned worker) {
+    for (std::size_t job = next++; job < jobs; job = next++) work(worker, job);
+  };
+  // This launch policy falls back on the calling thread where the user may start no more.
+  std::vector<std::future<void>> others;
+  for (unsigned worker = 1; worker < workers; ++worker) others.push_back(std::async(take_jobs, worker));
+  take_jobs(0);
+  for (std::future<void>& other : others) other.get();
+}
+
+Experiment::Experiment(const std::filesystem::path& path, const Options& options)
+    : folder(path), code(options.categories) {
+  const profile::ExperimentFiles listed = profile::list_experiment(folder);
+  manifest = read_or_warn<profile::Manifest>(listed.manifest, warnings).value_or(profile::Manifest{});
+  hosts.resize(listed.hosts.size());
+  // Hosts repeat one another's names, so only a batch of them is in memory at once.
+  constexpr std::size_t batch_size = 128;
+  for (std::size_t first = 0; first < hosts.size(); first += batch_size) {
+    const std::size_t count = std::min(batch_size, hosts.size() - first);
+    std::vector<std::vector<std::string>> troubles(count);
+    share_jobs(count, worker_count(count, options), [&](unsigned, std::size_t i) {
+      hosts[first + i] = read_host_records(listed.hosts[first + i], troubles[i]);
+    });
+    for (std::uint32_t host = first; host < first + count; ++host) {
+      std::ranges::move(troubles[host - first], std::back_inserter(warnings));
+      for (const std::filesystem::path& file : listed.hosts[host].processes) files.push_back({file, host});
+      for (profile::Collection& collection : hosts[host].collections) {
+        for (const profile::ModuleNames& names : std::exchange(collection.names, {})) code.add(names);
+      }
+    }
+  }
+}
+
+Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last, const Options& options) {
+  std::deque<Tally> tallies;
+  for (unsigned n = worker_count(last - first, options); n > 0; --n)
+    tallies.emplace_back(experiment.code, options);
+  std::mutex progress_lock;
+  std::size_t done = 0;
+  share_jobs(last - first, tallies.size(), [&](unsigned worker, std::size_t job) {
+    Tally& tally = tallies[worker];
+    auto process =
+        read_or_warn<profile::Process>(experiment.files[first + job].path, tally.ledger.sums.warnings);
+    if (process) {
+      const bool in_world = !options.scope.world || experiment.only_world == process->identity.world;
+      const bool wanted = in_world && in_scope(options.scope, process->identity);
+      tally.add(std::move(*process), first + job, wanted);
+    }
+    const std::lock_guard lock(progress_lock);
+    if (options.progress) options.progress(++done, last - first);
+  });
+  for (; tallies.size() > 1; tallies.pop_back())
+    tallies.front().ledger.merge(std::move(tallies.back().ledger.sums));
+  return std::move(tallies.front().ledger.sums);
+}
+
+void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed) {
+  std::vector<symbols::Request> requests;
+  for (const Unnamed& module : unnamed)
+    requests.push_back({.module = module.module, .addresses = module.addresses});
+  std::vector<profile::ModuleNames> names = symbols::resolve(std::move(requests));
+  for (const profile::ModuleNames& module : names) experiment.code.add(module);
+  for (const Unnamed& module : unnamed) experiment.code.add_bare(module.module, module.addresses);
+  store_names(experiment.hosts.back(), std::move(names));
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,297 @@
+// Findings about what the workers' own code does, and how it was built.
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "analysis/findings.h"
+
+namespace ov::analysis {
+namespace {
+
+// Guesses, which docs/metrics.md states.
+constexpr double vector_gain = 0.25;
+constexpr double optimiser_gain = 0.5;
+
+// The call with most of some time: the library's entry point, and the application's line that called it.
+struct Culprit {
+  std::string text;
+  std::uint32_t function = none;
+  Category category = Category::system;
+  bool own_code = false;  // The application's own instruction entered the kernel.
+};
+
+Culprit find_culprit(const Draft& draft, Micros PathSums::*time,
+                     const std::function<bool(Category)>& wanted) {
+  const Ledger& ledger = draft.ledger;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t, Category>, Micros> sums;
+  std::vector<std::uint32_t> entry(ledger.meanings.size(), none);
+  for (std::size_t i = 1; i < ledger.meanings.size(); ++i) {
+    const Meaning& meaning = ledger.meanings[i];
+    const std::uint32_t above = entry[ledger.sums.paths[i].key.parent];
+    if (meaning.site != meaning.own_site)
+      entry[i] = above == none && !meaning.starting ? draft.function_at[meaning.function] : above;
+    if (ledger.sums.paths[i].*time == 0 || meaning.own_site == none || !wanted(meaning.kernel_category))
+      continue;
+    const Place place = draft.place_of(meaning.own_site);
+    sums[{place.function, place.line, place.file, entry[i], meaning.kernel_category}] +=
+        ledger.sums.paths[i].*time;
+  }
+  const auto most = std::ranges::max_element(sums, {}, [](const auto& sum) { return sum.second; });
+  if (most == sums.end()) return {"code that could not be placed"};
+  const auto [function, line, file, callee, category] = most->first;
+  const std::string place = place_text(draft.model, {function, file, line});
+  return {callee == none ? place : place_text(draft.model, {callee}) + ", called from " + place, function,
+          category, callee == none};
+}
+
+bool is_own_category(Category category) {
+  return category != Category::mpi && category != Category::omp;
+}
+
+// A cost that each team has, as a saving, and as the largest that any team has.
+struct TeamCost {
+  double saving = 0;
+  double largest = 0;
+  const Team* team = nullptr;
+
+  TeamCost(const Draft& draft, const std::function<double(const Team&)>& cost) {
+    saving = saving_of(draft, [&](const Team& each) {
+      const double value = cost(each);
+      if (value > largest) largest = value, team = &each;
+      return value;
+    });
+  }
+
+  std::string text(const Model& model) const {
+    return fmt::format("{} of {} in {}", duration_text(largest), duration_text(team->window),
+                       process_text(model, team->process));
+  }
+};
+
+void suspect_blocking(const Draft& draft, Suspicions& found) {
+  const TeamCost io(draft, [](const Team& team) { return longest(team, &Occupation::blocked_io); });
+  if (io.team) {
+    const Culprit culprit =
+        find_culprit(draft, &PathSums::worker_blocked, [](Category c) { return c == Category::io; });
+    found.push_back(
+        {{.kind = FindingKind::blocked_io,
+          .title = "The job waits for I/O",
+          .evidence = fmt::format("A worker is blocked in I/O for {}, mostly in {}.", io.text(draft.model),
+                                  culprit.text),
+          .advice =
+              "Read and write less, in larger pieces, or alongside the computing; or use faster storage. "
+              "--clock wall shows every call that blocks.",
+          .function = culprit.function,
+          .process = io.team->process},
+         io.saving});
+  }
+  // Sleep only holds a team up where all its workers share it. OpenMP's own sleep has no known call.
+  const TeamCost sleep(draft, [&](const Team& team) {
+    if (draft.processes[team.process]->in_regions > 0)
+      return static_cast<double>(team.workers[0]->window.asleep);
+    Micros least = team.window;
+    for (const ThreadSums* thread : team.workers)
+      least = std::min(least, thread->window.asleep + thread->window.unplaced);
+    return static_cast<double>(least);
+  });
+  if (!sleep.team) return;
+  const Culprit culprit = find_culprit(draft, &PathSums::worker_blocked,
+                                       [](Category c) { return is_own_category(c) && c != Category::io; });
+  const bool placed = longest(*sleep.team, &Occupation::asleep) >= sleep.largest / 2;
+  found.push_back(
+      {{.kind = FindingKind::sleeping,
+        .title = "Workers sleep",
+        .evidence = fmt::format("Workers are asleep outside MPI and I/O for {}, {}.", sleep.text(draft.model),
+                                placed ? "mostly in " + culprit.text : "mostly in no call that is followed"),
+        .advice =
+            placed && culprit.category == Category::pthread
+                ? "Hold locks for less time, or share less between the threads."
+                : "Find what they wait for: a timer, another process, a device, or pages of a mapped file.",
+        .function = placed ? culprit.function : none,
+        .process = sleep.team->process},
+       sleep.saving,
+       0.1});
+}
+
+void suspect_kernel(const Draft& draft, Suspicions& found) {
+  Micros in_io = 0, kernel_in_io = 0;
+  for (std::size_t i = 0; i < draft.ledger.meanings.size(); ++i) {
+    if (draft.ledger.meanings[i].kernel_category != Category::io) continue;
+    in_io += time_of(draft.ledger.sums.paths[i], Clock::cpu);
+    kernel_in_io += draft.ledger.sums.paths[i].kernel;
+  }
+  const TeamCost kernel(draft, [&](const Team& team) {
+    double most = 0;
+    for (const ThreadSums* thread : team.workers) {
+      const Occupation& window = thread->window;
+      // In an OpenMP thread, time with no caller is most likely the runtime's, going to sleep and waking.
+      const Micros unattributed = thread->facts.in_openmp ? 0 : window.unattributed;
+      most = std::max(most, static_cast<double>(window.kernel + unattributed) +
+                                static_cast<double>(window.io) * percent(kernel_in_io, in_io) / 100);
+    }
+    return most;
+  });
+  if (!kernel.team) return;
+  const Culprit culprit = find_culprit(draft, &PathSums::worker_kernel, is_own_category);
+  const bool faults =
+      culprit.own_code || culprit.category == Category::memory || culprit.category == Category::string;
+  found.push_back(
+      {{.kind = FindingKind::kernel_time,
+        .title = "Much of the time is in the kernel",
+        .evidence = fmt::format("A worker is in the kernel for {}, mostly under {}.",
+                                kernel.text(draft.model), culprit.text),
+        .advice = faults ? "That is likely page faults: reuse memory rather than allocate it afresh, or use "
+                           "huge pages."
+                         : "Make fewer system calls, each doing more: buffer small reads and writes.",
+        .function = culprit.function,
+        .process = kernel.team->process},
+       kernel.saving,
+       0.1});
+}
+
+void suspect_startup(const Draft& draft, Suspicions& found) {
+  const Model& model = draft.model;
+  double saving = 0;
+  std::uint32_t worst = none;
+  const auto startup = [&](std::uint32_t process) {
+    const profile::Status& status = draft.processes[process]->status;
+    return excess(status.mpi_init.value_or(0), excess(status.paused, status.paused_in_main));
+  };
+  for (const Launch& launch : draft.launches) {
+    const std::uint32_t slowest = std::ranges::max_element(launch.teams, {}, [&](const Team& team) {
+                                    return startup(team.process);
+                                  })->process;
+    saving += static_cast<double>(startup(slowest)) * sequential_share(draft);
+    if (worst == none || startup(slowest) > startup(worst)) worst = slowest;
+  }
+  // Every MPI library takes a few tenths of a second, which no user can change.
+  if (saving < 1e6) return;
+  // The rank that reaches MPI_Init last keeps the others waiting in it.
+  Micros before = 0;
+  for (const Launch& launch : draft.launches) {
+    for (const Team& team : launch.teams)
+      before = std::max(before, excess(startup(team.process), draft.processes[team.process]->in_mpi_init));
+  }
+  found.push_back(
+      {{.kind = FindingKind::slow_startup,
+        .title = "The job is slow to start",
+        .evidence = fmt::format(
+            "MPI_Init returns {} after {} starts. Up to {} of that passes before a rank calls it.",
+            duration_text(startup(worst)), process_text(model, worst), duration_text(before)),
+        .advice = 2 * before > startup(worst)
+                      ? "Look at what runs before MPI_Init, and at libraries or modules that load from a "
+                        "shared file system."
+                      : "Check the launcher's PMI and network settings, or do more work in each launch.",
+        .process = worst},
+       saving,
+       0.1});
+}
+
+// GCC records its options by default; other compilers that don't are given the benefit of the doubt.
+bool is_unoptimised(const std::string& producer) {
+  bool lists_options = false;
+  std::string level;
+  std::istringstream words(producer);
+  for (std::string word; words >> word;) {
+    lists_options |= word.starts_with('-');
+    if (word.starts_with("-O")) level = word;
+  }
+  const bool defaults_to_none =
+      producer.starts_with("GNU ") || producer.find("clang version") != std::string::npos;
+  return level == "-O0" || (level.empty() && lists_options && defaults_to_none);
+}
+
+// Adds up the objects that have some fault, and keeps the hottest.
+struct Offenders {
+  std::uint32_t hottest = none;
+  std::uint32_t count = 0;
+  double cpu = 0;
+  double wall = 0;
+
+  void add(std::uint32_t object, const Metrics& metrics) {
+    const Micros user = metrics.time - metrics.kernel - metrics.blocked;
+    if (user == 0) return;
+    if (count++ == 0) hottest = object;
+    cpu += static_cast<double>(user);
+    wall += metrics.scaling_time * percent(user, metrics.time) / 100;
+  }
+};
+
+void suspect_build(const Draft& draft, Suspicions& found) {
+  const Model& model = draft.model;
+  double cpu = 0;
+  for (const PathSums& path : draft.ledger.sums.paths) cpu += static_cast<double>(time_of(path, Clock::cpu));
+  const auto is_own = [](const Metrics& metrics) { return metrics.categories[index(Category::exe)] > 0; };
+  Offenders unoptimised, undescribed, scalar;
+  for (std::uint32_t i = 0; i < model.functions.size(); ++i) {
+    const Function& function = model.functions[i];
+    if (!is_own(function.metrics) || model.modules[function.module].state != profile::BinaryState::read)
+      continue;
+    if (is_unoptimised(function.producer)) unoptimised.add(i, function.metrics);
+    if (function.lines.empty() && function.kind != profile::FunctionKind::stub)
+      undescribed.add(i, function.metrics);
+  }
+  for (std::uint32_t i = 0; i < model.loops.size(); ++i) {
+    const Loop& loop = model.loops[i];
+    const bool is_inner = loop.kind == LoopKind::single || loop.kind == LoopKind::innermost;
+    if (is_inner && is_own(loop.metrics) && loop.vector_pct.value_or(100) < 10 &&
+        percent(loop.metrics.time, cpu) >= 2 && !is_unoptimised(model.functions[loop.function].producer)) {
+      scalar.add(i, loop.metrics);
+    }
+  }
+  const auto module_of = [&](std::uint32_t function) {
+    return model.modules[model.functions[function].module].name;
+  };
+
+  if (unoptimised.count > 0) {
+    found.push_back(
+        {{.kind = FindingKind::unoptimised,
+          .title = "Hot code was built without optimisation",
+          .evidence = fmt::format("{:.0f}% of CPU time is in code built at -O0, most of all {} in {}.",
+                                  percent(unoptimised.cpu, cpu), place_text(model, {unoptimised.hottest}),
+                                  module_of(unoptimised.hottest)),
+          .advice = "Rebuild with -O2 or -O3, keeping -g, and profile again before changing anything else.",
+          .function = unoptimised.hottest},
+         optimiser_gain * unoptimised.wall});
+  }
+  if (scalar.count > 0) {
+    const Loop& loop = model.loops[scalar.hottest];
+    found.push_back(
+        {{.kind = FindingKind::scalar_loop,
+          .title = "Hot loops are not vectorised",
+          .evidence = fmt::format("{:.0f}% of CPU time is in inner loops with scalar arithmetic. The hottest "
+                                  "is loop {} of {}, with {:.0f}%.",
+                                  percent(scalar.cpu, cpu), loop.number,
+                                  place_text(model, {loop.function, loop.file, loop.first_line}),
+                                  percent(loop.metrics.time, cpu)),
+          .advice =
+              "Build with -O3 -march=native, and ask the compiler what stops it (-fopt-info-vec-missed, "
+              "-Rpass-analysis=loop-vectorize). A sum needs `omp simd reduction`.",
+          .function = loop.function,
+          .loop = scalar.hottest},
+         vector_gain * scalar.wall});
+  }
+  if (percent(undescribed.cpu, cpu) >= 20) {
+    found.push_back(
+        {{.kind = FindingKind::no_debug_info,
+          .title = "Hot code has no debug information",
+          .evidence = fmt::format("{:.0f}% of CPU time is in code with no source lines, most of all in {}.",
+                                  percent(undescribed.cpu, cpu), module_of(undescribed.hottest)),
+          .advice = "Rebuild with -g, which does not slow it, or install its debug symbols, to see lines and "
+                    "inlined calls.",
+          .function = undescribed.hottest},
+         0,
+         0});
+  }
+}
+
+}  // namespace
+
+void suspect_code(const Draft& draft, Suspicions& found) {
+  suspect_blocking(draft, found);
+  suspect_startup(draft, found);
+  suspect_kernel(draft, found);
+  if (draft.model.quality.samples >= least_samples) suspect_build(draft, found);
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,200 @@
+// What bounds the run, and which findings are worth the user's time.
+#include <fmt/format.h>
+
+#include "analysis/findings.h"
+
+namespace ov::analysis {
+namespace {
+
+constexpr std::size_t most_findings = 5;
+constexpr double least_saving = 50'000;
+
+struct Bound {
+  std::string_view id;
+  std::string_view headline;
+  std::string_view activity;
+  double time = 0;  // Of all workers.
+};
+
+// The workers' time, split so that the parts add up to Σn × W. Largest first.
+std::vector<Bound> split_time(const Draft& draft) {
+  Bound compute{"compute", "is compute-bound", "computing"},
+      mpi{"mpi", "is bound by waiting in MPI", "waiting on MPI"},
+      idle{"openmp", "is bound by idle threads", "waiting for other threads"},
+      io{"io", "is I/O-bound", "in I/O"}, kernel{"kernel", "is bound by the kernel", "in the kernel"},
+      preempted{"cpu_contention", "is short of CPUs", "waiting for a CPU"},
+      asleep{"sleep", "is mostly asleep", "asleep"};
+  for (const Launch& launch : draft.launches) {
+    for (const Team& team : launch.teams) {
+      const auto outside =
+          static_cast<double>(team.size * (launch.uses_mpi ? team.outside_mpi : launch.window));
+      const bool has_regions = draft.processes[team.process]->in_regions > 0;
+      double rest = outside;
+      const auto take = [&](Bound& bound, double time) {
+        time = std::min(time, rest);
+        bound.time += time;
+        rest -= time;
+      };
+      for (const ThreadSums* thread : team.workers) {
+        const Occupation& window = thread->window;
+        const double running = window.cpu == 0 ? 1 : percent(window.cpu, window.cpu + window.preempted) / 100;
+        take(compute, running * static_cast<double>(window.compute));
+        take(kernel, running * static_cast<double>(window.kernel + window.unattributed));
+        take(io, running * static_cast<double>(window.io) + static_cast<double>(window.blocked_io));
+        take(preempted, (1 - running) * static_cast<double>(window.useful() - window.blocked_io));
+        take(asleep, static_cast<double>(window.asleep + (has_regions ? 0 : window.unplaced)));
+      }
+      (team.size > 1 || launch.teams.size() > 1 ? idle : asleep).time += rest;
+      mpi.time += static_cast<double>(team.size * launch.window) - outside;
+    }
+  }
+  std::vector<Bound> bounds{compute, mpi, idle, io, kernel, preempted, asleep};
+  std::ranges::stable_sort(bounds, std::greater(), &Bound::time);
+  return bounds;
+}
+
+void state_bound(const Draft& draft, Verdict& verdict) {
+  const std::vector<Bound> bounds = split_time(draft);
+  double total = 0;
+  for (const Bound& bound : bounds) total += bound.time;
+  const bool by_samples = bounds[0].id != "io" && bounds[0].id != "sleep";
+  if (total == 0 || (by_samples && draft.model.quality.samples < least_samples / 5)) {
+    verdict.bound = "unknown";
+    verdict.text = "This run is too short to tell what bounds it.";
+    return;
+  }
+  // Computing is what the job is for, so anything else that takes 30% of the time is the news.
+  const Bound& chief = bounds[0].id == "compute" && bounds[1].time >= 0.3 * total ? bounds[1] : bounds[0];
+  std::vector<std::string> parts;
+  for (const Bound& bound : bounds) {
+    if (bound.time < 0.05 * total) break;
+    parts.push_back(fmt::format("{:.0f}% {}{}", percent(bound.time, total),
+                                parts.empty() ? "of their time " : "", bound.activity));
+  }
+  const std::string last = parts.back();
+  parts.pop_back();
+  verdict.bound = chief.id;
+  verdict.text = fmt::format("This run {}: its workers spend {}{}{}.", chief.headline, fmt::join(parts, ", "),
+                             parts.empty() ? "" : " and ", last);
+  if (chief.id == "sleep" && chief.time < total / 2)
+    verdict.text.replace(0, verdict.text.find(':'), "This run is held up by sleep");
+}
+
+void put_startup_first(const Model& model, Verdict& verdict) {
+  const auto startup = std::ranges::find(verdict.findings, FindingKind::slow_startup, &Finding::kind);
+  if (startup == verdict.findings.end() || startup->saving.value_or(0) <= model.run.window) return;
+  verdict.bound = "startup";
+  verdict.text = fmt::format(
+      "This run is bound by its start-up: {} pass before MPI_Init returns, and {} from there to "
+      "MPI_Finalize.",
+      duration_text(*startup->saving), duration_text(model.run.window));
+}
+
+// Threads that wait for a CPU stretch every other loss. Those count for what would be left without that.
+double uncontended_share(const Draft& draft) {
+  Micros cpu = 0, preempted = 0;
+  for (const Launch& launch : draft.launches) {
+    for (const Team& team : launch.teams) {
+      for (const ThreadSums* thread : team.workers)
+        cpu += thread->window.cpu, preempted += thread->window.preempted;
+    }
+  }
+  return cpu == 0 ? 1 : percent(cpu, cpu + preempted) / 100;
+}
+
+bool is_stretched(FindingKind kind) {
+  using enum FindingKind;
+  return kind == rank_imbalance || kind == mpi_wait || kind == serial_section || kind == thread_imbalance ||
+         kind == kernel_time;
+}
+
+std::vector<Finding> choose_findings(const Draft& draft) {
+  const Model& model = draft.model;
+  Suspicions found;
+  suspect_code(draft, found);
+  suspect_placement(draft, found);
+  suspect_waiting(draft, found);
+  const double uncontended = uncontended_share(draft);
+  std::erase_if(found, [&](const Suspicion& suspicion) {
+    const double least =
+        std::max(least_saving, suspicion.least_share * static_cast<double>(model.run.window));
+    return suspicion.least_share > 0 && suspicion.saving < least;
+  });
+  for (Suspicion& suspicion : found) {
+    if (is_stretched(suspicion.finding.kind)) suspicion.saving *= uncontended;
+  }
+  std::ranges::stable_sort(found, std::greater(), &Suspicion::saving);
+
+  std::vector<Finding> findings;
+  for (Suspicion& suspicion : found) {
+    Finding& finding = findings.emplace_back(std::move(suspicion.finding));
+    if (suspicion.saving < 1) continue;
+    finding.saving = std::min(static_cast<Micros>(suspicion.saving), model.run.wall);
+    finding.saving_pct = percent(*finding.saving, model.run.wall);
+  }
+  const bool too_few = model.quality.samples < least_samples;
+  findings.resize(std::min(findings.size(), most_findings - too_few));
+  if (too_few) {
+    findings.push_back(
+        {.kind = FindingKind::few_samples,
+         .title = "There are too few samples to tell where the CPU time goes",
+         .evidence = fmt::format("Samples taken: {}. It takes {} to know a share to within 10 points.",
+                                 model.quality.samples, least_samples),
+         .advice = "Profile a longer run, or raise --rate."});
+  }
+  return findings;
+}
+
+}  // namespace
+
+double sequential_share(const Draft& draft) {
+  Micros windows = 0;
+  for (const Launch& launch : draft.launches) windows += launch.window;
+  return windows == 0 ? 1 : percent(draft.model.run.window, windows) / 100;
+}
+
+double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost) {
+  double saving = 0;
+  for (const Launch& launch : draft.launches) {
+    double before = 0;
+    double after = 0;
+    for (const Team& team : launch.teams) {
+      before = std::max(before, static_cast<double>(team.outside_mpi));
+      after = std::max(after, static_cast<double>(team.outside_mpi) - cost(team));
+    }
+    saving += before - after;
+  }
+  return saving * sequential_share(draft);
+}
+
+double longest(const Team& team, Micros Occupation::*member) {
+  Micros most = 0;
+  for (const ThreadSums* thread : team.workers) most = std::max(most, thread->window.*member);
+  return static_cast<double>(most);
+}
+
+std::string process_text(const Model& model, std::uint32_t number) {
+  const Process& process = model.processes[number];
+  if (!process.rank) return fmt::format("process {}", process.pid);
+  return fmt::format("rank {}{}", *process.rank,
+                     model.worlds.size() > 1 ? fmt::format(" of launch {}", process.world + 1) : "");
+}
+
+std::string place_text(const Model& model, const Place& place) {
+  constexpr std::size_t longest_name = 60;
+  std::string text = place.function == none ? "[unknown]" : model.functions[place.function].name;
+  if (text.size() > longest_name && text.ends_with(')')) text = text.substr(0, text.find('(', 1)) + "(...)";
+  if (place.file == none || place.line == 0) return text;
+  const std::string& path = model.files[place.file];
+  return fmt::format("{} ({}:{})", text, path.substr(path.rfind('/') + 1), place.line);
+}
+
+void build_verdict(Draft& draft) {
+  Verdict& verdict = draft.model.verdict;
+  state_bound(draft, verdict);
+  // A part of a team can't show what the team waits for.
+  if (draft.model.level != "thread") verdict.findings = choose_findings(draft);
+  put_startup_first(draft.model, verdict);
+}
+
+}  // namespace ov::analysis
