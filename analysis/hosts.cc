@@ -48,7 +48,8 @@ std::vector<std::uint32_t> note_events(Model& model, const profile::Identity& id
   std::vector<std::uint32_t> numbers;
   for (const profile::Event& event : identity.events) {
     auto total = std::ranges::find(model.events, event.name, &EventTotal::name);
-    if (total == model.events.end()) total = model.events.insert(total, {event.name});
+    if (total == model.events.end())
+      total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
     total->period = std::max(total->period, event.period);
     if (event.counted) total->count = total->count.value_or(0);
     total->partial |= !event.counted && identity.sampled;

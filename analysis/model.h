@@ -46,6 +46,8 @@ struct EventTotal {
   std::optional<std::uint64_t>
       count;             // Unknown if no host counted it; so then is its place in every EventCounts.
   bool partial = false;  // Some processes could not count it.
+  profile::EventRole role{};
+  double weight = 1;
 };
 
 struct LossTotal {
