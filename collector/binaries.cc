@@ -40,6 +40,7 @@ void Binaries::hold(profile::Module& module, const ProcessFolder& process, std::
     module.modified_ns =
         static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
   }
+  if (is_scarce(file)) file = profile::Descriptor();
   binaries_.try_emplace(module.key(), Binary{module, std::move(file), {}});
 }
 

@@ -21,16 +21,19 @@ Flushed flush(std::uint64_t job, std::chrono::milliseconds timeout) {
   const job::Call call = job::Call::flush;
   if (peer.uid != ::geteuid() || ::send(socket.get(), &call, 1, MSG_NOSIGNAL) != 1) return {};
 
-  // The answer is one message, or none, and then the collector hangs up.
+  // The answer is a byte that says whether the collector gave up, and then any message.
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   pollfd answer{socket.get(), POLLIN, 0};
   while (::poll(&answer, 1, 50) <= 0) {
-    if (std::chrono::steady_clock::now() > deadline || !job::is_awake(peer.pid)) return {.complete = false};
+    if (std::chrono::steady_clock::now() > deadline) return {.complete = false};
+    if (!job::is_awake(peer.pid) && ::poll(&answer, 1, 0) <= 0) return {.gave_up = true};
   }
   char text[2048];
   const ssize_t length = ::recv(socket.get(), text, sizeof text, 0);
   if (length <= 0) return {};
-  return {.warnings = {std::string(text, length)}};
+  Flushed flushed{.gave_up = text[0] != 0};
+  if (length > 1) flushed.warnings.emplace_back(text + 1, length - 1);
+  return flushed;
 }
 
 }  // namespace ov::collector

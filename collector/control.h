@@ -9,7 +9,8 @@
 namespace ov::collector {
 
 struct Flushed {
-  bool complete = true;               // False if the collector did not answer in time.
+  bool complete = true;  // False if the collector did not answer in time.
+  bool gave_up = false;  // It was stopped, or could not go on. A process has said why, or `warnings` do.
   std::vector<std::string> warnings;  // Those that no process of the job has printed.
 };
 

@@ -97,6 +97,7 @@ Follower::Follower(int pid, int memory, Binaries& binaries)
       identity_(read_identity(view_)),
       recorder_(view_, start_) {
   view_.header().collector_pid = ::getpid();
+  if (is_scarce(death_notice_)) death_notice_ = profile::Descriptor();
 }
 
 void Follower::give_orders(const Sources& sources) {
@@ -110,6 +111,7 @@ void Follower::give_orders(const Sources& sources) {
   const bool avoid_trap = sources.engine == sampler::Engine::perf && folder_.is_traced();
   orders.engine = avoid_trap ? sampler::Engine::perf_async : sources.engine;
   orders.period = sources.period;
+  orders.clock_offset = sources.clock_offset;
   orders.spare_locked_pages = sources.spare_locked_pages;
   std::ranges::copy(sources.counters, orders.sources);
   orders.source_count = sources.counters.size();
@@ -142,6 +144,7 @@ void Follower::observe() {
 }
 
 void Follower::observe_at(Nanos time, bool is_there) {
+  time = std::min(time, now());
   ProcessFolder::Summary summary;
   if (is_there) summary = folder_.read_summary(status_);
   is_zombie_ = summary.is_dead;
@@ -155,7 +158,7 @@ void Follower::observe_at(Nanos time, bool is_there) {
 void Follower::read_status(Nanos time) {
   const Header& header = view_.header();
   status_.end = std::max(micros_between(start_, time), recorder_.latest_end());
-  status_.paused = micros_between(0, header.pauses.total(time));
+  status_.paused = std::min(status_.end, micros_between(0, header.pauses.total(time)));
   if (header.mpi_init != 0) {
     const bool has_finalized = header.mpi_finalize != 0;
     status_.mpi_init = micros_between(start_, header.mpi_init);
@@ -171,8 +174,10 @@ void Follower::read_status(Nanos time) {
     identity_.world_size = 1;
   }
 
-  status_.losses.assign(std::begin(header.losses), std::end(header.losses));
-  status_.losses[static_cast<std::size_t>(profile::Loss::damaged)] = recorder_.damaged();
+  if (view_.is_intact()) status_.losses.assign(std::begin(header.losses), std::end(header.losses));
+  status_.losses.resize(std::size(header.losses));
+  status_.losses[static_cast<std::size_t>(profile::Loss::damaged)] =
+      recorder_.damaged() + (view_.is_intact() ? 0 : 1);
   status_.handler_histogram.assign(sampler::Slot::histogram_size, 0);
   status_.handler_ns = 0;
   for (const sampler::Slot* slot : view_.slots()) {

@@ -53,12 +53,14 @@ void Host::attempt(Step step) {
 
 void Host::run() {
   const Nanos start = now();
+  Nanos last_needed = start;
   for (bool is_closing = false;;) {
     wait();
     for (Caller& caller : switchboard_.take_calls()) answer(caller);
     give_orders(false);
 
-    const bool must_checkpoint = std::exchange(must_checkpoint_, false) || !flushers_.empty();
+    const bool was_asked = !flushers_.empty();
+    const bool must_checkpoint = std::exchange(must_checkpoint_, false) || was_asked;
     std::vector<std::pair<int, ProcessState>> ended;
     for (auto& [pid, followed] : followed_) {
       const bool is_due = must_checkpoint || now() >= followed.next_round;
@@ -71,11 +73,13 @@ void Host::run() {
     if (busy != std::exchange(busy_cpus_, busy)) stay_off(busy);
     conclude();
 
-    // The process that started us calls at once, unless it was killed.
-    if (!followed_.empty() || switchboard_.expects_calls() ||
-        (!output_ && now() < start + 5'000 * millisecond))
-      continue;
+    if (!followed_.empty() || !ended.empty()) last_needed = now();
+    if (!followed_.empty() || switchboard_.expects_calls()) continue;
     if (is_closing) return;
+    // The process that started us calls at once, unless it was killed.
+    if (!output_ && now() < start + 5'000 * millisecond) continue;
+    // Bad news is kept for the ovcollect command, which may be about to ask.
+    if ((stopped_ || !message_.empty()) && !was_asked && now() < last_needed + 2'000 * millisecond) continue;
     is_closing = true;
     switchboard_.stop_listening();
     if (!switchboard_.expects_calls()) return;
@@ -105,7 +109,8 @@ void Host::wait() {
 
 // A process that exits has said so in its header, and its call has only to wake us.
 void Host::answer(Caller& caller) {
-  if (caller.call == job::Call::flush) flushers_.push_back(std::move(caller));
+  if (caller.call == job::Call::flush) return flushers_.push_back(std::move(caller));
+  if (caller.call == job::Call::exit) return exiting_.push_back(std::move(caller));
   if (caller.call != job::Call::attach || !caller.memory) return;
   if (const auto earlier = followed_.find(caller.pid); earlier != followed_.end()) {
     finish(caller.pid, earlier->second.follower->ending(false).value_or(ProcessState::replaced));
@@ -146,11 +151,12 @@ void Host::attach(const Caller& caller) {
 
 // A process that ends within its first round needs no perf event, so none is opened before then.
 void Host::give_orders(bool is_urgent) {
-  if (!sources_ && !choosing_.valid() && is_urgent) {
+  if (!sources_ && !choosing_.valid() && is_urgent && !stopped_) {
     choosing_ = std::async(std::launch::async | std::launch::deferred, choose_sources, wishes_);
   }
   if (choosing_.valid() && choosing_.wait_for(std::chrono::seconds(0)) != std::future_status::timeout) {
-    sources_ = choosing_.get();
+    attempt([&] { sources_ = choosing_.get(); });
+    choosing_ = {};
   }
   for (auto& [pid, followed] : followed_) {
     if (sources_ && !followed.follower->has_orders()) followed.follower->give_orders(*sources_);
@@ -237,8 +243,9 @@ void Host::conclude() {
     follower->bid_farewell(Farewell::done,
                            follower->view().header().can_print ? std::exchange(message_, {}) : "");
   }
+  exiting_.clear();
   for (const Caller& caller : std::exchange(flushers_, {})) {
-    const std::string message = std::exchange(message_, {});
+    const std::string message = static_cast<char>(stopped_) + std::exchange(message_, {});
     ::send(caller.socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
   }
 }

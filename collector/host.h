@@ -50,7 +50,8 @@ class Host {
   std::optional<Sources> sources_;
   std::vector<std::unique_ptr<Follower>> leaving_;  // Saved, and perhaps waiting for the names.
   std::vector<Caller> flushers_;
-  std::string message_;  // For the user, once.
+  std::vector<Caller> exiting_;  // They wait until we hang up.
+  std::string message_;          // For the user, once.
   CpuSet busy_cpus_;
   bool must_checkpoint_ = false;
   bool has_news_ = false;  // Since the collection was last written.

@@ -28,7 +28,7 @@ int main() {
     if (fd > listener_descriptor) ::close(fd);
   }
   std::filesystem::current_path("/", error);
-  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA}) {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU}) {
     rlimit limit{};
     ::getrlimit(resource, &limit);
     limit.rlim_cur = limit.rlim_max;

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "job/text.h"
-#include "profile/descriptor.h"
 
 namespace ov::collector {
 namespace {
@@ -58,6 +57,16 @@ std::string task_file(std::uint32_t tid, const char* name) {
 
 std::optional<std::uint64_t> read_number(const std::string& path) {
   return number_at(read_proc_file(path), 0);
+}
+
+Nanos read_clock_offset() {
+  const std::string text = read_proc_file("/proc/self/timens_offsets");
+  const std::int64_t seconds = job::parse_integer<std::int64_t>(word_at(text, 1)).value_or(0);
+  return static_cast<Nanos>(seconds) * 1'000'000'000 + number_at(text, 2).value_or(0);
+}
+
+bool is_scarce(const profile::Descriptor& descriptor) {
+  return descriptor.get() > ::sysconf(_SC_OPEN_MAX) / 2;
 }
 
 ProcessFolder::ProcessFolder(int pid) {

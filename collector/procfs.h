@@ -6,11 +6,19 @@
 #include <vector>
 
 #include "collector/clock.h"
+#include "profile/descriptor.h"
 #include "profile/process.h"
 
 namespace ov::collector {
 
 std::optional<std::uint64_t> read_number(const std::string& path);
+
+// How far this time namespace's CLOCK_MONOTONIC is ahead of the kernel's, modulo 2^64.
+Nanos read_clock_offset();
+
+// Whether a new descriptor is one too many to hold on to: half of `ulimit -n` is kept for the experiment's
+// files.
+bool is_scarce(const profile::Descriptor& descriptor);
 
 struct ThreadClocks {
   Nanos cpu = 0;

@@ -22,6 +22,7 @@ double Recorder::drain() {
     sampler::Slot& slot = *slots[index];
     Log& log = logs_[index];
     const std::uint64_t head = slot.head.load(std::memory_order_acquire);
+    log.age = micros_between(start_, now());
     if (head - log.tail > capacity) {
       ++damaged_;
       log.tail = head;
@@ -59,9 +60,10 @@ void Recorder::take_entry(const Entry& entry, Log& log) {
     return add_cpu_use(log.live->cpus, entry.node, entry.amount);
 
   const bool is_event = entry.kind == EntryKind::event;
-  const bool makes_sense = is_event ? entry.detail < event_count_
-                                    : entry.kind < EntryKind::event && entry.detail <= 2 &&
-                                          entry.amount <= micros_between(start_, now()) + 10'000'000;
+  const bool makes_sense = is_event
+                               ? entry.detail < event_count_
+                               : entry.kind < EntryKind::event && entry.detail <= 2 &&
+                                     entry.amount <= log.age + 1'000'000 && entry.time_ms <= log.age / 1000;
   const std::uint32_t context =
       log.live && makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
   if (context == profile::none) {

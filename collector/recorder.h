@@ -42,6 +42,7 @@ class Recorder {
   };
   struct Log {
     std::uint64_t tail = 0;
+    profile::Micros age = 0;  // Of the process, when the log was last read. No entry can be later.
     std::optional<Live> live;
   };
   struct Change {

@@ -19,6 +19,11 @@ class SharedView {
   sampler::Header& header() const { return *reinterpret_cast<sampler::Header*>(tables_.get()); }
   const sampler::Geometry& geometry() const { return geometry_; }
 
+  // False once the start of the header has been overwritten.
+  bool is_intact() const {
+    return header().version == sampler::layout_version && header().geometry == geometry_;
+  }
+
   // The rows that are in use.
   std::span<const sampler::ModuleRecord> modules() const;
   std::span<const sampler::RegionRecord> regions() const;

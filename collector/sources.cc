@@ -14,8 +14,7 @@ namespace {
 
 using sampler::Engine;
 
-// Faster than this, interrupts would leave a virtual machine no time for the program.
-constexpr std::uint64_t max_rate_hz = 20'000;
+constexpr std::uint64_t max_rate_hz = 1'000'000'000 / sampler::Orders::shortest_period;
 
 // Before 6.1, such signals can be lost, or kill a thread that blocks them.
 bool has_safe_sigtrap() {
@@ -51,7 +50,7 @@ profile::Descriptor try_event(perf_event_attr attributes) {
 }
 
 Sources choose_sources(const Wishes& wishes) {
-  Sources sources{.period = wishes.period};
+  Sources sources{.period = wishes.period, .clock_offset = read_clock_offset()};
   const std::uint64_t spare_bytes = read_number("/proc/sys/kernel/perf_event_mlock_kb").value_or(0) * 1024;
   sources.spare_locked_pages = spare_bytes * ::sysconf(_SC_NPROCESSORS_ONLN) / ::getpagesize() / 2;
   add_events(wishes, sources);

@@ -20,6 +20,7 @@ struct Wishes {
 struct Sources {
   sampler::Engine engine = sampler::Engine::timer;
   sampler::Nanos period = 0;
+  sampler::Nanos clock_offset = 0;
   std::uint32_t spare_locked_pages = 0;
   std::vector<profile::Event> events;
   std::vector<sampler::EventSource> counters;  // At most Orders::max_sources.

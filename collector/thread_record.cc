@@ -32,8 +32,9 @@ void describe_thread(profile::Thread& thread, const sampler::ThreadFacts& facts,
   thread.engine = static_cast<profile::Engine>(std::min(facts.engine, sampler::Engine::perf));
   thread.affinity = cpus_in_mask(facts);
 
-  thread.start = micros_between(process_start, facts.start);
-  thread.end = std::max(thread.start, micros_between(process_start, facts.end));
+  const Nanos time = now();
+  thread.start = micros_between(process_start, std::min(facts.start, time));
+  thread.end = std::max(thread.start, micros_between(process_start, std::min(facts.end, time)));
   thread.paused = std::min(thread.end - thread.start, micros_between(facts.paused_before, facts.paused));
   const profile::Micros all_cpu = micros_between(facts.cpu_before, facts.cpu);
   thread.cpu = std::min(thread.elapsed(), micros_between(facts.cpu_before + facts.cpu_in_pauses, facts.cpu));

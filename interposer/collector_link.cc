@@ -1,5 +1,7 @@
 #include "interposer/collector_link.h"
 
+#include <poll.h>
+
 #include <cerrno>
 #include <optional>
 
@@ -16,6 +18,7 @@ using sampler::system_call;
 
 constexpr Nanos millisecond = 1'000'000;
 constexpr Nanos longest_attach = 250 * millisecond;
+constexpr Nanos longest_orders = 2'000 * millisecond;
 constexpr Nanos longest_save = 5'000 * millisecond;
 constexpr Nanos longest_naming = 10'000 * millisecond;
 
@@ -32,13 +35,17 @@ class Socket {
   long at_rendezvous(long call) const {
     return fd_ < 0 ? fd_ : system_call(call, fd_, &rendezvous->address, job::Rendezvous::size);
   }
+  bool is_hung_up() const {
+    pollfd state{static_cast<int>(fd_), 0, 0};
+    timespec no_wait{};
+    return system_call(SYS_ppoll, &state, 1, &no_wait, 0, 0) > 0;
+  }
 
  private:
   long fd_;
 };
 
-long send_call(job::Call call, long memory) {
-  const Socket socket;
+long send_call(const Socket& socket, job::Call call, long memory) {
   if (const long error = socket.at_rendezvous(SYS_connect)) return error;
   ucred peer{};
   socklen_t peer_size = sizeof peer;
@@ -75,7 +82,7 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
   rendezvous.emplace(origin.job);
   const Nanos deadline = sampler::now() + longest_attach;
   for (int attempt = 0;; ++attempt) {
-    long error = send_call(job::Call::attach, memory);
+    long error = send_call(Socket(), job::Call::attach, memory);
     if (error == 0) return 0;
     // Refused, or hung up on: there is no collector, or one that is just ending.
     if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
@@ -85,17 +92,30 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
   }
 }
 
+void await_orders(const sampler::Header& header) {
+  for (const Nanos start = sampler::now(); sampler::now() - start < longest_orders;) {
+    sampler::wait_on(&header.orders.ready, 0, 20 * millisecond);
+    if (header.orders.ready != 0 || !job::is_awake(collector_pid)) return;
+  }
+}
+
 void take_leave(sampler::Header& header) {
+  // Neither may be what a stray write left.
+  header.farewell = Farewell::none;
+  header.message[0] = '\0';
   header.can_print = can_print();
   header.life = sampler::Life::exited;
   // A process that has left its network namespace, or has no descriptor to spare, can't call. The collector
   // then notices at its next round.
-  if (send_call(job::Call::exit, -1) != 0 && header.collector_pid != 0) collector_pid = header.collector_pid;
+  const Socket socket;
+  const bool has_called = send_call(socket, job::Call::exit, -1) == 0;
+  if (!has_called && header.collector_pid != 0) collector_pid = header.collector_pid;
 
   const Nanos start = sampler::now();
   Farewell farewell = header.farewell;
   for (int round = 0; farewell != Farewell::done; ++round) {
-    if (round > 0 && !job::is_awake(collector_pid)) break;
+    // A collector hangs up when it has nothing more to do for us, even if it never followed us.
+    if (round > 0 && ((has_called && socket.is_hung_up()) || !job::is_awake(collector_pid))) break;
     if (sampler::now() - start > (farewell == Farewell::none ? longest_save : longest_naming)) break;
     sampler::wait_on(&header.farewell, static_cast<std::uint32_t>(farewell), 20 * millisecond);
     farewell = header.farewell;
@@ -106,8 +126,8 @@ void take_leave(sampler::Header& header) {
     if (!message.empty()) print_warning({message});
   } else if (header.witness) {
     print_warning(
-        {"this host's collector was killed or stopped, so its profile ends early; the job itself "
-         "was not affected. Run it again for a whole profile"});
+        {"this host's collector was killed, stopped or stuck, so its profile ends early; the job itself "
+         "was not affected. Run it again, or see `ovcollect doctor`"});
   }
 }
 

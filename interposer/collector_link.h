@@ -11,6 +11,9 @@ namespace ov::interposer {
 long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
                          const sampler::SignalsBlocked&);
 
+// Waits, for a bounded time, until the collector has answered.
+void await_orders(const sampler::Header& header);
+
 // Waits, for a bounded time, until the collector has saved the process: a batch system may kill it as soon as
 // the last rank is gone. Prints what it has to say, or that it was lost.
 void take_leave(sampler::Header& header);

@@ -16,11 +16,23 @@ long not_implemented() {
   return -1;
 }
 
+long succeed() {
+  return 0;
+}
+
+thread_local volatile bool is_looking_up;  // dlsym is declared never to call back.
+
 }  // namespace
 
 std::atomic<void*> next_functions[static_cast<int>(Hook::count)];
 
 void* find_next(Hook hook) {
+  // Before glibc 2.34, the first dlsym calls the application's calloc, which may take a lock through us. No
+  // second thread exists yet, so it can do without.
+  if (is_looking_up) {
+    return reinterpret_cast<void*>(hook == Hook::of_pthread_mutex_trylock ? succeed : not_implemented);
+  }
+  is_looking_up = true;
   const int saved = errno;
   const char* const name = hook_names[static_cast<int>(hook)];
   void* function = dlsym(RTLD_NEXT, name);
@@ -34,6 +46,7 @@ void* find_next(Hook hook) {
   if (function == nullptr) function = reinterpret_cast<void*>(not_implemented);
   next_functions[static_cast<int>(hook)].store(function, std::memory_order_relaxed);
   errno = saved;
+  is_looking_up = false;
   return function;
 }
 

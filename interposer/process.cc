@@ -66,7 +66,8 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
     return {"make its shared memory", memory, "raise `ulimit -f`, `ulimit -n` or `ulimit -v`"};
   }
   // A child made without fork(), which runs no fork handler, then finds nothing to profile with.
-  system_call(SYS_madvise, process, sizeof *process, MADV_WIPEONFORK);
+  const bool is_wiped = system_call(SYS_madvise, process, sizeof *process, MADV_WIPEONFORK) == 0;
+  sampler::host.unwiped_pid = is_wiped ? 0 : own_pid;
   sampler::Header& header = process->segment.header();
   header.pauses.since = start;
   header.pauses.until = paused_until;
@@ -89,8 +90,7 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   the_process = process;
   if (header.sampled) {
     // Events count from the first instruction, so with any there is reason to wait for their encodings.
-    if (header.events.size + header.presets.size > 0)
-      sampler::wait_on(&header.orders.ready, 0, 2'000'000'000);
+    if (header.events.size + header.presets.size > 0) await_orders(header);
     take_signals(blocked);
     start_first_thread(*process, start, blocked);
   }
@@ -185,7 +185,8 @@ void start_once() {
 }
 
 sampler::Process* profiled_process() {
-  return the_process != nullptr && the_process->segment.exists() ? the_process : nullptr;
+  const bool is_there = the_process != nullptr && the_process->segment.exists();
+  return is_there && !sampler::is_unwiped_child() ? the_process : nullptr;
 }
 
 bool is_own_memory() {
@@ -206,6 +207,12 @@ void set_paused(bool paused) {
   } else if (pauses.covers(time)) {
     pauses.until = time;
   }
+}
+
+// AddressSanitizer refuses to start unless it is the first library, for fear of another's malloc. We have
+// none.
+OV_WRAP(const char*, __asan_default_options, void) {
+  return "verify_asan_link_order=0";
 }
 
 OV_WRAP(void, _exit, int status) {

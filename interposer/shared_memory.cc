@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "sampler/system.h"
+#include "interposer/threads.h"
 
 namespace ov::interposer {
 namespace {
@@ -46,10 +46,11 @@ constexpr std::string_view described_by[] = {
     "LSB_JOBID=",
 };
 
-// `ulimit -f` caps the file, and the tables take at most a small part of `ulimit -v`.
+// `ulimit -f` caps the file. The tables and the threads take at most a small part of `ulimit -v` or `-d`.
 Geometry choose_geometry(double rate_hz) {
   const std::uint64_t file_limit = resource_limit(RLIMIT_FSIZE);
-  const std::uint64_t table_limit = std::min(file_limit / 2, resource_limit(RLIMIT_AS) / 64);
+  const std::uint64_t memory_limit = std::min(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+  const std::uint64_t table_limit = std::min(file_limit / 2, memory_limit / 64);
   // The log holds a few seconds of samples, ticks and blocked calls.
   const auto entries = static_cast<std::uint32_t>(std::clamp(8 * rate_hz, 3900.0, 32000.0));
   Geometry geometry{
@@ -61,9 +62,10 @@ Geometry choose_geometry(double rate_hz) {
     geometry.modules /= 2;
     geometry.regions /= 2;
   }
-  if (geometry.slot_size() > file_limit / 16) geometry.log_entries = 3900;
+  if (geometry.slot_size() > std::min(file_limit / 16, memory_limit / 4096)) geometry.log_entries = 3900;
   const std::uint64_t room = file_limit - std::min<std::uint64_t>(file_limit, geometry.tables_size());
-  geometry.slots = std::min<std::uint64_t>(room / geometry.slot_size(), 4096);
+  const std::uint64_t affordable = memory_limit / 16 / (geometry.slot_size() + private_bytes_per_thread());
+  geometry.slots = std::min({room / geometry.slot_size(), affordable + 1, std::uint64_t{4096}});
   return geometry;
 }
 

@@ -26,6 +26,10 @@ Action& wanted_for(int signal) {
   return signal == SIGURG ? wanted_for_urg : wanted_for_trap;
 }
 
+bool has_handler(const Action& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
 bool is_virtual(int signal) {
   return taken && (signal == SIGURG || signal == SIGTRAP) && is_own_memory();
 }
@@ -34,7 +38,7 @@ Action take_wanted_action(int signal) {
   const SignalsBlocked blocked{SignalsBlocked::InHandler()};
   const sampler::Mutex::Held held(actions_mutex, blocked);
   const Action action = wanted_for(signal);
-  if ((action.sa_flags & SA_RESETHAND) != 0) wanted_for(signal).sa_handler = SIG_DFL;
+  if (has_handler(action) && (action.sa_flags & SA_RESETHAND) != 0) wanted_for(signal).sa_handler = SIG_DFL;
   return action;
 }
 
@@ -42,13 +46,13 @@ Action take_wanted_action(int signal) {
 [[gnu::noinline]] void pass_on(int signal, siginfo_t* info, ucontext_t* context) {
   // A breakpoint instruction can be neither blocked nor ignored.
   const bool is_fault = signal == SIGTRAP && info->si_code > 0;
-  if (!is_fault && blocked_by_application().has(signal)) {
+  if (!is_fault && blocked_by_application(context->uc_sigmask).has(signal)) {
     // Really block it, until the thread next changes its mask or waits, and leave the rest to the kernel.
     context->uc_sigmask.__val[0] |= OurSignals::bit(signal);
     return send_again(signal, *info);
   }
   const Action action = take_wanted_action(signal);
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+  if (!has_handler(action)) {
     if (signal == SIGURG || (action.sa_handler == SIG_IGN && !is_fault)) return;
     const Action fatal{};
     __sigaction(signal, &fatal, nullptr);
@@ -75,7 +79,9 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
 void install_handler(int signal, Action* old) {
   Action ours{};
   ours.sa_sigaction = handle_signal;
-  ours.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+  // A sample interrupts no system call, so whether one restarts is the application's choice.
+  const Action& wanted = wanted_for(signal);
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (has_handler(wanted) ? wanted.sa_flags & SA_RESTART : SA_RESTART);
   // Unlike sigfillset, this also holds back the signal that cancels a thread.
   ours.sa_mask.__val[0] = ~std::uint64_t{0};
   __sigaction(signal, &ours, old);
@@ -88,7 +94,10 @@ void exchange_wanted_action(int signal, const Action* action, Action* old) {
     const SignalsBlocked blocked;
     const sampler::Mutex::Held held(actions_mutex, blocked);
     earlier = wanted_for(signal);
-    if (action != nullptr) wanted_for(signal) = wanted;
+    if (action != nullptr) {
+      wanted_for(signal) = wanted;
+      install_handler(signal, nullptr);
+    }
   }
   if (old != nullptr) *old = earlier;
 }
@@ -172,6 +181,10 @@ OV_WRAP(sighandler_t, signal, int signal, sighandler_t handler) {
 }
 
 OV_WRAP(sighandler_t, bsd_signal, int signal, sighandler_t handler) {
+  return wrap_signal(signal, handler);
+}
+
+OV_WRAP(sighandler_t, ssignal, int signal, sighandler_t handler) {
   return wrap_signal(signal, handler);
 }
 

@@ -13,29 +13,45 @@
 namespace ov::interposer {
 namespace {
 
-thread_local OurSignals wanted_blocked;
+// siglongjmp, setcontext, sigsetmask and the end of a handler all put an earlier mask back without calling
+// us. So ours count as blocked only while one of the signals that were blocked along with them still is.
+struct WantedMask {
+  OurSignals ours;
+  std::uint64_t companions = 0;
+};
+thread_local WantedMask wanted;
 
-// Returns those that were really blocked.
-OurSignals unblock_ours() {
+// glibc keeps 32 and 33 for itself.
+constexpr std::uint64_t possible_companions =
+    ~(OurSignals::all | OurSignals::bit(SIGKILL) | OurSignals::bit(SIGSTOP) | OurSignals::bit(32) |
+      OurSignals::bit(33));
+
+// Returns the mask as it was.
+std::uint64_t unblock_ours() {
   std::uint64_t old = 0;
   sampler::system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &OurSignals::all, &old, sizeof old);
-  return {old & OurSignals::all};
+  return old;
 }
 
 int change_mask(int (*change)(int, const sigset_t*, sigset_t*), int how, const sigset_t* set, sigset_t* old) {
   if (!are_signals_taken()) return change(how, set, old);
-  const OurSignals before = wanted_blocked;
+  const bool needs_before = old != nullptr || how != SIG_SETMASK;
+  const OurSignals before = needs_before ? blocked_by_application() : OurSignals();
   sigset_t passed;
   if (set != nullptr) {
     passed = *set;
-    const std::uint64_t named = OurSignals::in(passed).bits;
-    const std::uint64_t after = how == SIG_BLOCK     ? before.bits | named
-                                : how == SIG_UNBLOCK ? before.bits & ~named
-                                : how == SIG_SETMASK ? named
-                                                     : before.bits;
-    if (after != before.bits && !is_own_memory()) return change(how, set, old);
-    wanted_blocked = {after};
+    const std::uint64_t earlier = before.bits != 0 ? before.bits | wanted.companions : 0;
+    const std::uint64_t after = how == SIG_BLOCK     ? earlier | passed.__val[0]
+                                : how == SIG_UNBLOCK ? earlier & ~passed.__val[0]
+                                : how == SIG_SETMASK ? passed.__val[0]
+                                                     : earlier;
+    const OurSignals ours{after & OurSignals::all};
+    if ((ours.bits | wanted.ours.bits) != 0 && !is_own_memory()) return change(how, set, old);
+    wanted = {ours, after & possible_companions};
     if (how != SIG_UNBLOCK) OurSignals().put_in(passed);
+    // There, a sample might not fit. The mask goes back to what it was when the handler returns.
+    if (is_on_applications_signal_stack())
+      OurSignals{how == SIG_SETMASK ? OurSignals::all : 0}.put_in(passed);
   }
   const int result = change(how, set != nullptr ? &passed : nullptr, old);
   if (result == 0 && old != nullptr) before.put_in(*old);
@@ -47,22 +63,30 @@ int change_mask(int (*change)(int, const sigset_t*, sigset_t*), int how, const s
 template <class Function, class... Arguments>
 [[gnu::always_inline]] inline int wait_with_mask(const sigset_t* mask, Function* function,
                                                  Arguments... arguments) {
-  const OurSignals before = wanted_blocked;
-  if (mask != nullptr && are_signals_taken()) wanted_blocked = OurSignals::in(*mask);
+  const WantedMask before = wanted;
+  if (mask != nullptr && are_signals_taken()) wanted = {OurSignals::in(*mask)};
   const int result = call_blocking(function, arguments...);
-  wanted_blocked = before;
+  wanted = before;
   return result;
 }
 
 }  // namespace
 
+OurSignals blocked_by_application(const sigset_t& real_mask) {
+  return wanted.companions == 0 || (real_mask.__val[0] & wanted.companions) != 0 ? wanted.ours : OurSignals();
+}
+
 OurSignals blocked_by_application() {
-  return wanted_blocked;
+  if (wanted.ours.bits == 0) return {};
+  sigset_t real_mask{};
+  sampler::system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, &real_mask, sizeof(std::uint64_t));
+  return blocked_by_application(real_mask);
 }
 
 void adopt_mask(OurSignals inherited) {
-  wanted_blocked = {OurSignals::all};
-  wanted_blocked = {inherited.bits | unblock_ours().bits};
+  wanted = {{OurSignals::all}};
+  const std::uint64_t mask = unblock_ours();
+  wanted = {{inherited.bits | (mask & OurSignals::all)}, mask & possible_companions};
 }
 
 OV_WRAP(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {

@@ -41,6 +41,11 @@ void offer_signal_stack(char* stack, std::size_t size) {
   settle_stack();
 }
 
+bool is_on_applications_signal_stack() {
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  return here - reinterpret_cast<std::uintptr_t>(wanted_stack.ss_sp) < wanted_stack.ss_size;
+}
+
 bool drop_signal_stack() {
   our_stack = no_stack;
   return has_room_for_sample(wanted_stack) || system_call(SYS_sigaltstack, &wanted_stack, 0) == 0;

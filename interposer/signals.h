@@ -37,11 +37,14 @@ void send_again(int signal, const siginfo_t& info);
 
 // signal_masks.cc
 OurSignals blocked_by_application();
+// The same in a handler, given the mask that it interrupted.
+OurSignals blocked_by_application(const sigset_t& real_mask);
 // For a thread that is starting: unblocks ours, and records as blocked those that were, and `inherited`.
 void adopt_mask(OurSignals inherited);
 
 // signal_stack.cc
 void offer_signal_stack(char* stack, std::size_t size);
+bool is_on_applications_signal_stack();
 // False if the thread is running on it.
 bool drop_signal_stack();
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,7 +72,8 @@ int run_intermediate(void* argument) {
     spawn.error = -EAGAIN;
   }
   if (spawn.stays) {
-    system_call(SYS_close, job::listener_descriptor);
+    // Without close_range, this process would hold the application's pipes open.
+    for (int fd = job::listener_descriptor; fd < FD_SETSIZE; ++fd) system_call(SYS_close, fd);
     system_call(SYS_wait4, -1, 0, __WALL, 0);
   }
   return 0;

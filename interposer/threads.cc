@@ -55,7 +55,7 @@ Seat* make_seat(sampler::Process& process) {
   const sampler::Geometry& geometry = process.segment.geometry();
   sampler::Header& header = process.segment.header();
   const std::size_t page = sampler::host.page_size;
-  const std::size_t size = page + signal_stack_size + sizeof(Seat);
+  const std::size_t size = private_bytes_per_thread();
   char* const memory = seats.count < geometry.slots ? sampler::map_private(size) : nullptr;
   if (memory == nullptr) return nullptr;
   if (seats.count == 0) seats.shared_end = reinterpret_cast<char*>(&header) + geometry.tables_size();
@@ -188,6 +188,10 @@ bool stop_last_thread() {
     if (seat->thread.has_samples) return true;
   }
   return false;
+}
+
+std::size_t private_bytes_per_thread() {
+  return sampler::host.page_size + signal_stack_size + sizeof(Seat);
 }
 
 void forget_threads() {

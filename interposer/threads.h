@@ -11,6 +11,8 @@ void start_first_thread(sampler::Process& process, sampler::Nanos start, const s
 // For the thread that ends the process. Returns whether any thread has taken a sample.
 bool stop_last_thread();
 
+std::size_t private_bytes_per_thread();
+
 // In the child of a fork.
 void forget_threads();
 

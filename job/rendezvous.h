@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <initializer_list>
 
 #include "job/text.h"
 
@@ -27,13 +28,17 @@ enum class Call : char {
 inline constexpr int listener_descriptor = 3;
 
 struct Rendezvous {
-  // There is a collector for each host name and each PID namespace, so that it sees its processes' own ids.
+  // There is a collector for each host name, PID namespace and time namespace, so that it sees its processes'
+  // own ids and clocks.
   explicit Rendezvous(std::uint64_t job) {
     utsname host{};
     ::uname(&host);
-    struct stat processes {};
-    ::stat("/proc/self/ns/pid", &processes);
-    const Hex name(hash_text(host.nodename, hash_text(Hex(processes.st_ino).text, job)));
+    for (const char* const path : {"/proc/self/ns/pid", "/proc/self/ns/time"}) {
+      struct stat space {};
+      ::stat(path, &space);
+      job = hash_text(Hex(space.st_ino).text, job);
+    }
+    const Hex name(hash_text(host.nodename, job));
     std::memcpy(address.sun_path + 1, "ovcollect-", 10);
     std::memcpy(address.sun_path + 11, name.text, 16);
   }

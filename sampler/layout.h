@@ -149,6 +149,8 @@ struct Slot {
 struct Geometry {
   std::uint32_t text_bytes, modules, regions, nodes, log_entries, slots;
 
+  bool operator==(const Geometry&) const = default;
+
   std::size_t text_offset() const;
   std::size_t modules_offset() const { return text_offset() + text_bytes; }
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
@@ -179,10 +181,13 @@ struct EventSource {
 // The collector's answer to a new process. Until it is ready, threads sample on the timer alone.
 struct Orders {
   static constexpr std::size_t max_sources = 16;
+  // Faster than this, interrupts would leave a virtual machine no time for the program.
+  static constexpr Nanos shortest_period = 50'000;
 
   std::atomic<std::uint32_t> ready;
   Engine engine;
   Nanos period;
+  Nanos clock_offset;                // That of the time namespace, which perf's timestamps lack.
   std::uint32_t spare_locked_pages;  // What perf may lock beyond the process's own limit.
   std::uint32_t source_count;
   EventSource sources[max_sources];

@@ -78,7 +78,9 @@ void record_sample(Thread& thread, bool is_tick, const ucontext_t& context, cons
   };
 
   Charge charge;
-  if (is_tick) charge = account_tick(thread, start);
+  if (is_tick || !thread.has_timer) charge = account_tick(thread, start);
+  // Without a timer the clocks are still kept, but this stack is not the one that entered the kernel.
+  if (!is_tick) charge = {};
   if (thread.counters.empty()) {
     if (!is_tick) charge.user = thread.period;
   } else {

@@ -15,7 +15,7 @@ std::uint32_t current_cpu() {
   return cpu;
 }
 
-bool Switches::open(std::atomic<long>& budget) {
+bool Switches::open(Nanos clock_offset, std::atomic<long>& budget) {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_DUMMY;
@@ -25,6 +25,7 @@ bool Switches::open(std::atomic<long>& budget) {
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   if (!event_.open(attributes, Engine::none, 1, budget)) return false;
+  clock_offset_ = clock_offset;
   cpu_ = current_cpu();
   on_cpu_since_ = running_since_ = now();
   return true;
@@ -37,7 +38,7 @@ void Switches::update(ThreadFacts& facts, Nanos time) {
       running_since_ = unknown_time;
       return;
     }
-    const Nanos moment = words[0];
+    const Nanos moment = words[0] + clock_offset_;
     const auto cpu = static_cast<std::uint32_t>(words[1]);
     if (cpu != cpu_) {
       ++facts.migrations;

@@ -7,7 +7,7 @@ namespace ov::sampler {
 
 class Switches {
  public:
-  bool open(std::atomic<long>& budget);
+  bool open(Nanos clock_offset, std::atomic<long>& budget);
   void close(std::atomic<long>& budget) { event_.close(budget); }
 
   bool is_open() const { return event_.is_open(); }
@@ -19,6 +19,7 @@ class Switches {
 
  private:
   PerfEvent event_;
+  Nanos clock_offset_;
   std::uint32_t cpu_;
   Nanos on_cpu_since_;
   Nanos running_since_;  // unknown_time after records were lost.

@@ -25,8 +25,16 @@ struct Host {
   std::size_t page_size;
   // Whether a CPU timer's signal waits for the return to user mode. If not, it could interrupt a system call.
   bool timers_see_kernel;
+  // The profiled process, where the kernel has no MADV_WIPEONFORK. Else 0.
+  long unwiped_pid;
 };
 extern Host host;
+
+// A child that ran no fork handler has none of our shared mappings. Usually it finds our private memory
+// zeroed, and so never looks for them.
+inline bool is_unwiped_child() {
+  return host.unwiped_pid != 0 && system_call(SYS_getpid) != host.unwiped_pid;
+}
 
 inline Nanos to_nanos(const timespec& time) {
   return static_cast<Nanos>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
@@ -52,6 +60,8 @@ char* map_private(std::size_t size);
 
 // Reads memory that may not be there.
 bool copy_safely(void* to, std::uint64_t from, std::size_t size);
+// True once the kernel has refused to make such copies. A page that is unmapped during one is then fatal.
+bool are_copies_racy();
 
 // Returns when the word no longer holds `value`, after the timeout, or for no reason.
 void wait_on(const void* word, std::uint32_t value, Nanos timeout);

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t max_facts_entries = (sizeof(ThreadFacts) + sizeof(Entry) - 1) / sizeof(Entry);
 // Samples leave this much of the log for the thread's last entries.
 constexpr std::size_t reserved_entries = max_facts_entries + 2;
+constexpr Nanos orders_due = 500'000'000;
 
 // The second figure of schedstat is the time spent waiting for a CPU. The kernel gives 0 for the third, the
 // number of turns on a CPU, where it doesn't measure them.
@@ -100,9 +101,13 @@ void Thread::open_sources(const SignalsBlocked& blocked) {
   has_timer = process->timer_budget.fetch_sub(1) > 0 && start_timer(timer);
   if (!has_timer) ++process->timer_budget;
   if (has_timer) slot->facts.engine = Engine::timer;
-  // With no tick to come, or with events that count from the first instruction, this can't wait.
-  const Orders& orders = process->segment.header().orders;
-  if (!has_timer) wait_on(&orders.ready, 0, 200'000'000);
+  // With no tick to come, or with events that count from the first instruction, this can't be left for later.
+  // A collector that is lost holds up only the threads of a young process.
+  const Header& header = process->segment.header();
+  const Orders& orders = header.orders;
+  if (const Nanos age = has_timer ? orders_due : now() - header.start; age < orders_due) {
+    wait_on(&orders.ready, 0, orders_due - age);
+  }
   if (!has_timer || orders.source_count > 0) obey_orders(blocked);
   if (slot->facts.engine == Engine::none) process->segment.count(Loss::thread_unsampled);
 }
@@ -120,11 +125,11 @@ void Thread::obey_orders(const SignalsBlocked&) {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  attributes.sample_period = orders.period;
+  attributes.sample_period = std::max(orders.period, Orders::shortest_period);
   if (!clock.open(attributes, delivery, counters.empty() ? 0 : 1, budget)) return;
   period = attributes.sample_period;
   slot->facts.engine = delivery;
-  if (switches.open(budget)) slot->facts.sees_switches = true;
+  if (switches.open(orders.clock_offset, budget)) slot->facts.sees_switches = true;
 }
 
 void Thread::close_sources() {
@@ -157,6 +162,7 @@ Nanos Thread::catch_up(Nanos time) {
 
 void Thread::stop(const SignalsBlocked&) {
   ThreadFacts& facts = slot->facts;
+  catching_up = false;  // The application's handler may have jumped out of it.
   const Nanos cpu = catch_up(now());
   close_sources();
   active = false;

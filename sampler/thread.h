@@ -97,7 +97,7 @@ extern constinit thread_local Thread* this_thread;
 // Null on a thread that is not sampled.
 inline Thread* current_thread() {
   Thread* const thread = this_thread;
-  return thread != nullptr && thread->active ? thread : nullptr;
+  return thread != nullptr && thread->active && !is_unwiped_child() ? thread : nullptr;
 }
 
 }  // namespace ov::sampler

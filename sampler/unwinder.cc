@@ -11,6 +11,8 @@ constexpr std::uint64_t pushed_arguments = 16;  // What a frame may have added s
 constexpr int max_signal_frames = 64;
 constexpr Nanos cached_step_cost = 10;
 constexpr Nanos exact_step_cost = 5'000;
+// A false table can lead from a frame to itself for ever, and a folded path never fills.
+constexpr Nanos max_walk_cost = 100'000'000;
 
 thread_local int own_forks;
 
@@ -131,6 +133,7 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
   int signal_frames = 0;
   for (bool innermost = true;; innermost = false) {
     if (walk.boundary - registers.at[arch::sp] <= pushed_arguments) return WalkEnd::boundary;
+    if (walk.cost > max_walk_cost) return WalkEnd::cut;
     const std::uint64_t address = registers.at[arch::pc] - (interrupted ? 0 : 1);
     const Lookup found = look_up(address, segment, blocked);
     if (found.refused) return WalkEnd::refused;
@@ -197,12 +200,13 @@ void Unwinder::begin_unload() {
 void Unwinder::end_unload(Segment& segment) {
   const SignalsBlocked blocked;
   const Mutex::Held held(mutex_, blocked);
+  // Another dlclose may be unmapping what we would read. The last one to end looks for both.
+  if (--unloads_ > 0 && are_copies_racy()) return;
   for (std::uint32_t index = 0; index < modules_.size(); ++index) {
     if (modules_[index].low == modules_[index].high || modules_[index].is_present()) continue;
     modules_.forget(index, segment, held);
     rules_.evict(index);
   }
-  --unloads_;
 }
 
 void Unwinder::begin_fork() {
