@@ -1,0 +1,83 @@
+"""What the tests of hostile programs share."""
+
+import errno
+import functools
+import shutil
+from pathlib import Path
+
+import harness
+import pytest
+
+# "old" stands for an old kernel in a strict container: O_ASYNC, a timer on user time, and no newer calls.
+SETUPS = [*harness.ENGINES, "old"]
+NEWER_CALLS = "pidfd_open,close_range,process_vm_readv,madvise"
+
+each_setup = pytest.mark.parametrize("setup", SETUPS)
+
+
+def denying(build, error, calls):
+    return [build("deny_calls.c", flags="-lseccomp"), error, calls]
+
+
+def profile_line(ov, build, setup, command, rate=10_000, options=()):
+    """The command line that profiles `command` in one of the SETUPS, and the folder that it names."""
+    if setup != "old":
+        harness.need_engine(setup)
+        return ov.collect_command(command, setup, rate, options)
+    harness.need_engine("perf-async")
+    line, experiment = ov.collect_command(command, None, rate, options)
+    old = [harness.need("setarch"), "--uname-2.6", *denying(build, errno.ENOSYS, NEWER_CALLS)]
+    return old + line, experiment
+
+
+def profile(ov, build, setup, command, rate=10_000, options=(), before=(), **run_options):
+    line, experiment = profile_line(ov, build, setup, command, rate, options)
+    return ov.run([*before, *line], experiment=experiment, **run_options)
+
+
+def preloading(ov, **settings):
+    """The environment that collects with no ovcollect command, and the folder that it names."""
+    experiment = ov.dir / f"experiment-{next(ov.serial)}"
+    variables = {f"OVCOLLECT_{name.upper()}": value for name, value in settings.items()}
+    return {"LD_PRELOAD": ov.library, "OVCOLLECT_XP": experiment, **variables}, experiment
+
+
+def ms_in(stacks, *names):
+    """The time of the stacks that hold all of these functions."""
+    return sum(time for stack, time in stacks.items() if set(names) <= set(stack)) / 1000
+
+
+def about(ms):
+    """Wide enough for the timer engine, which may be a tick out at each end of each stretch of work."""
+    return pytest.approx(ms, rel=0.25, abs=12)
+
+
+@functools.cache
+def with_plugins(build, source, flags=""):
+    """Builds a program of hazard_plugins.h, with the plugins beside it."""
+    program = build(source, flags=f"-Wl,--enable-new-dtags,-rpath,$ORIGIN {flags}")
+    first = build("hazard_plugin.c", flags="-shared -DNAME=in_first -DPAD=8")
+    copies = {
+        "libsecond.so": build("hazard_plugin.c", flags="-shared -DNAME=in_second -DPAD=72"),
+        "libthrower.so": build("hazard_thrower.cc", flags="-shared"),
+        "libfirst.so": first,
+    }
+    if source == "hazard_loader.c":
+        names = ["libunwind-x86_64.so.8", "libunwind.so.8", "liblzma.so.5", "libhwloc.so.15"]
+        copies |= dict.fromkeys(names + [f"libcopy{number}.so" for number in range(100)], first)
+    for name, library in copies.items():
+        shutil.copy(library, program.parent / name)
+    return program
+
+
+def collectors(ov):
+    """The ids of the running collectors that this session's commands started."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            is_collector = (folder / "exe").readlink() == ov.tree / "lib/ovcollect/ovcollect-collector"
+            if is_collector and f"OVCOLLECT_XP={ov.dir}/".encode() in (folder / "environ").read_bytes():
+                found.append(int(folder.name))
+        except OSError:
+            continue
+    return found

@@ -1,0 +1,48 @@
+"""--delay, and pause and resume from inside the program."""
+
+import harness
+import pytest
+from hazards import about, each_setup, ms_in, profile
+
+HEADER = f"-I{harness.BUILD / 'include'}"
+
+
+def expect_the_pause_left_out(run, workers):
+    stacks = run.stacks("--clock", "wall")
+    assert ms_in(stacks, "work") >= 0.75 * 160 * workers
+    assert ms_in(stacks, "unwanted") == 0
+    threads = sorted(harness.threads(run.report()), key=lambda thread: -thread["time_s"])[:workers]
+    for thread in threads:
+        # The pause holds 100 ms of work and 100 ms of sleep.
+        assert thread["elapsed_s"] <= thread["end_s"] - thread["start_s"] - 0.2
+    assert ms_in(run.stacks(), "work") == about(160 * workers)
+    return threads
+
+
+def test_the_header_does_nothing_without_the_profiler(ov, build):
+    assert ov.run([build("pauses.c", flags=HEADER)]).stdout == "0\n"
+
+
+@each_setup
+def test_the_header_pauses_all_threads_and_their_children(ov, build, setup):
+    run = profile(ov, build, setup, [build("pauses.c", flags=HEADER)], rate=1000, env={"FORK": 1})
+    assert run.stdout == "3\n"
+    threads = expect_the_pause_left_out(run, 2)
+    assert [thread["time_s"] * 1000 for thread in threads] == [about(160)] * 2
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+def test_mpi_pcontrol(ov, build, mpi):
+    run = ov.collect([*harness.mpirun(2, mpi), build("pauses.c", flags="-DWITH_MPI", mpi=mpi)], rate=1000)
+    assert run.stdout == "3\n3\n"
+    expect_the_pause_left_out(run, 4)
+
+
+@each_setup
+def test_a_delay_leaves_out_the_start(ov, build, setup):
+    run = profile(ov, build, setup, [build("busy.c"), 20, 500], rate=1000, options=["--delay", "0.3"])
+    (thread,) = harness.threads(run.report())
+    assert thread["end_s"] - thread["start_s"] - thread["elapsed_s"] == pytest.approx(0.3, abs=0.05)
+    assert 0.2 <= thread["time_s"] <= min(thread["elapsed_s"], 0.51)
+    stacks = run.stacks()
+    assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (0, about(thread["time_s"] * 1000))

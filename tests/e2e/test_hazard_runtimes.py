@@ -1,0 +1,116 @@
+"""Runtimes, tools and clocks that a profiled program brings with it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import harness
+import pytest
+from hazards import about, each_setup, ms_in, preloading, profile, with_plugins
+
+
+def openmp_times(stacks):
+    return ms_in(stacks, "teams", "work"), ms_in(stacks, "plain_thread"), ms_in(stacks, "teams", "task_work")
+
+
+@each_setup
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_nested_and_resized_teams_and_tasks(ov, build, setup, compiler):
+    program = build("hazard_openmp.c", flags="-fopenmp -w", compiler=compiler)
+    run = profile(ov, build, setup, [program, "teams"], env={"OMP_WAIT_POLICY": "passive"})
+    assert openmp_times(run.stacks()) == (about(155), about(40), about(80))
+    assert {thread["omp_thread"] for thread in harness.threads(run.report())} >= {0, 1, 2}
+
+
+def test_a_stripped_libgomp_gives_no_time_to_its_nearest_export(ov, build):
+    program = build("hazard_openmp.c", flags="-fopenmp -w", compiler="gcc")
+    report = ov.collect([program, "teams"], rate=10_000, env={"OMP_WAIT_POLICY": "active"}).report()
+    names = {entry["name"] for entry in report["functions"] if "libgomp" in entry["module"]}
+    # These are the exports that the program, or the runtime on its behalf, really calls.
+    called = ("GOMP_parallel", "GOMP_task", "GOMP_single", "GOMP_barrier", "omp_set_max_active", "omp_get_")
+    exported = {name for name in names if name.startswith(("GOMP_", "omp_", "acc_", "GOACC_"))}
+    assert names - exported
+    assert all(name.startswith(called) for name in exported)
+
+
+@each_setup
+def test_threads_and_regions_in_a_constructor(ov, build, setup):
+    library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR")
+    program = build("busy.c", flags=["-Wl,--no-as-needed", library])
+    stacks = profile(ov, build, setup, [program, 0], env={"OMP_WAIT_POLICY": "passive"}).stacks()
+    assert openmp_times(stacks) == (about(155), about(40), about(80))
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+@pytest.mark.parametrize("binding, engine", zip([77, 90, 2008], harness.ENGINES))
+def test_fortran_bindings(ov, build, mpi, binding, engine):
+    program = build("hazard_bindings.F90", flags=f"-DBINDING={binding} -fno-inline", mpi=mpi)
+    environment = {"OMPI_MCA_mpi_yield_when_idle": 0}
+    run = profile(ov, build, engine, [*harness.mpirun(2, mpi), program], rate=2000, env=environment)
+    assert run.stdout == "done\n"
+    report = run.report()
+    assert [rank for rank, _ in harness.ranks(report)] == [0, 1]
+    calls = {call["name"]: call["coverage_pct"] for call in report["mpi_calls"]}
+    assert calls["MPI_Barrier"] > 1
+    assert set(calls) <= {"MPI_Init", "MPI_Comm_rank", "MPI_Pcontrol", "MPI_Barrier", "MPI_Finalize"}
+    # MPI_Pcontrol leaves out another 200 ms.
+    stacks = run.stacks()
+    assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150)
+
+
+@each_setup
+@pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=thread", "-pg"])
+def test_instrumented_programs(ov, build, setup, flags):
+    program = build("hazard_processes.c", flags=flags)
+    # ThreadSanitizer can't start where the kernel randomises more bits of an address than it expects.
+    run = profile(ov, build, setup, ["setarch", "-R", *["--uname-2.6"] * (setup == "old"), program, "daemon_child"])
+    assert (run.stdout, run.stderr) == ("done\n", "")
+    assert ms_in(run.stacks(), "main", "work") == about(150)
+
+
+def test_gprof_still_gets_its_own_samples(ov, build, engine):
+    program = build("busy.c", flags="-pg")
+    ov.collect([program, 200], engine=engine, rate=10_000)
+    flat = ov.run([harness.need("gprof"), "-b", "-p", program]).stdout
+    assert [float(line.split()[0]) for line in flat.splitlines() if line.endswith("first_work")][0] > 80
+
+
+def test_address_sanitizer_starts_under_a_plain_preload(ov, build):
+    environment, experiment = preloading(ov)
+    assert ov.run([build("busy.c", flags="-fsanitize=address"), 100], env=environment).stderr == ""
+    assert ms_in(ov.stacks(experiment), "first_work") == about(100)
+
+
+def test_under_gdb(ov, build, engine):
+    environment, experiment = preloading(ov, engine=engine, rate=1000)
+    settings = [f"-ex=set environment {name}={value}" for name, value in environment.items()]
+    commands = [*settings, "-ex=break second_work", "-ex=run", "-ex=continue"]
+    run = ov.run([harness.need("gdb"), "-nx", "-batch", "--readnever", *commands, "--args", build("busy.c"), 100])
+    assert "Breakpoint 1, " in run.stdout and "exited normally" in run.stdout
+    assert ms_in(ov.stacks(experiment), "first_work") > 50
+
+
+@each_setup
+@pytest.mark.parametrize("allocator", ["libtcmalloc_minimal.so.4", "libjemalloc.so.2"])
+def test_the_programs_own_preloaded_allocator(ov, build, setup, allocator):
+    if allocator not in subprocess.check_output([harness.need("ldconfig"), "-p"], text=True):
+        harness.lacking(allocator)
+    command = [with_plugins(build, "hazard_loader.c", ""), "loader_locks"]
+    run = profile(ov, build, setup, command, env={"LD_PRELOAD": allocator})
+    assert (run.stdout, run.stderr) == ("done\n", "")
+    assert ms_in(run.stacks(), "work") == about(150)
+
+
+@each_setup
+def test_ranks_whose_clocks_differ(ov, build, setup):
+    if not Path("/proc/self/ns/time").exists():
+        harness.lacking("time namespaces")
+    shifted = [shutil.which("unshare"), "--map-current-user", "--time", "--fork", "--monotonic"]
+    busy = build("busy.c")
+    script = ov.script("ranks", f'{busy} 100 & "$@" 86400 {busy} 100 & "$@" -20 {busy} 100; wait')
+    report = profile(ov, build, setup, [script, *shifted]).report()
+    workers = [thread for thread in harness.threads(report) if thread["time_s"] > 0.05]
+    assert [thread["time_s"] * 1000 for thread in workers] == [about(100)] * 3
+    for thread in workers:
+        assert 0 <= thread["start_s"] < thread["end_s"] <= report["wall_time_s"] + 0.1 < 20
+        assert setup == "timer" or 0 < thread["max_between_switches_s"] <= thread["elapsed_s"]

@@ -1,0 +1,183 @@
+#include "hazard.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+static void* allocate(void* unused) {
+  for (int i = 0; i < 200; ++i) {
+    void* volatile block = malloc(16 << i % 8);
+    free(block);
+  }
+  return unused;
+}
+
+static int count_mappings(void) {
+  FILE* const maps = fopen("/proc/self/maps", "r");
+  int lines = 0;
+  for (int c; (c = getc(maps)) != EOF;) lines += c == '\n';
+  fclose(maps);
+  return lines;
+}
+
+static void short_threads(void) {
+  work(150);
+  const int before = count_mappings();
+  for (int i = 0; i < 1000; ++i) {
+    const pthread_t pair[] = {start_thread(allocate, NULL, 0), start_thread(allocate, NULL, 0)};
+    pthread_join(pair[0], NULL);
+    pthread_join(pair[1], NULL);
+  }
+  EXPECT(count_mappings() < before + 200);
+}
+
+static void* spin_until_cancelled(void* type) {
+  pthread_setcanceltype(*(int*)type, NULL);
+  for (;;) {
+    if (*(int*)type == PTHREAD_CANCEL_DEFERRED) usleep(100);
+  }
+  return NULL;
+}
+
+static void cancelled_threads(void) {
+  work(150);
+  for (int i = 0; i < 12; ++i) {
+    int type = i % 2 ? PTHREAD_CANCEL_ASYNCHRONOUS : PTHREAD_CANCEL_DEFERRED;
+    void* result;
+    const pthread_t thread = start_thread(spin_until_cancelled, &type, 0);
+    usleep(10000);
+    EXPECT(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);
+  }
+}
+
+FRAME static void child_work(void) {
+  use_cpu(60);
+}
+
+static void expect_no_children(void) {
+  EXPECT(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
+}
+
+static void children(void) {
+  work(75);
+  // Copying this many page tables takes many sampling periods, as gigabytes would at the usual rate.
+  const size_t size = 128 << 20;
+  char* const memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise(memory, size, MADV_NOHUGEPAGE);
+  for (size_t at = 0; at < size; at += 4096) memory[at] = 1;
+  pid_t child;
+  for (int i = 0; i < 2; ++i) {
+    if ((child = fork()) == 0) child_work(), exit(0);
+    expect_success(child);
+  }
+  munmap(memory, size);
+
+  // This one runs no fork handlers.
+  if ((child = _Fork()) == 0) _exit(usleep(100) + close(dup(0)) + (fork() < 0));
+  expect_success(child);
+  if ((child = vfork()) == 0) _exit(execlp("true", "true", NULL));
+  expect_success(child);
+  if ((child = vfork()) == 0) _exit(usleep(1000));
+  expect_success(child);
+  EXPECT(posix_spawnp(&child, "true", NULL, NULL, (char*[]){"true", NULL}, environ) == 0);
+  expect_success(child);
+  EXPECT(system("exit 3") == 3 << 8);
+  work(75);
+  expect_no_children();
+}
+
+static void daemon_child(void) {
+  int ends[2];
+  char byte;
+  work(150);
+  EXPECT(pipe(ends) == 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    EXPECT(daemon(0, 0) == 0);
+    child_work();
+    exit(write(ends[1], "x", 1));
+  }
+  expect_success(child);
+  close(ends[1]);
+  EXPECT(read(ends[0], &byte, 1) == 1 && read(ends[0], &byte, 1) == 0);
+}
+
+// With a second thread in the process, the error would be EINVAL.
+static void new_namespace(void) {
+  work(75);
+  EXPECT(unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 || errno != EINVAL);
+  work(75);
+}
+
+static void* work_briefly(void* unused) {
+  work(40);
+  return unused;
+}
+
+static void closed_files(void) {
+  for (int fd = 3; fd < 256; ++fd) EXPECT(fcntl(fd, F_GETFD) == -1);
+  work(30);
+  char folder[] = "own-XXXXXX";
+  EXPECT(mkdtemp(folder) != NULL && chdir(folder) == 0 && clearenv() == 0);
+  const int output = dup2(1, 200);
+  for (int fd = 0; fd < output; ++fd) close(fd);
+  for (int fd = 0; fd < 20; ++fd) EXPECT(open("file", O_RDWR | O_CREAT, 0600) == fd);
+  pthread_join(start_thread(work_briefly, NULL, 0), NULL);
+  const pid_t child = fork();
+  if (child == 0) child_work(), exit(0);
+  expect_success(child);
+  work(80);
+  struct stat file;
+  for (int fd = 0; fd < 20; ++fd) EXPECT(fstat(fd, &file) == 0 && file.st_size == 0);
+  EXPECT(dup(0) == 20);
+  dup2(output, 1);
+}
+
+static pthread_barrier_t gate;
+
+static void* join_crowd(void* unused) {
+  pthread_barrier_wait(&gate);
+  use_cpu(1);
+  pthread_barrier_wait(&gate);
+  return unused;
+}
+
+// Needs about 35 MB of address space, and 40 descriptors.
+static void crowd(void) {
+  work(150);
+  pthread_t threads[200];
+  pthread_barrier_init(&gate, NULL, 201);
+  for (int i = 0; i < 200; ++i) threads[i] = start_thread(join_crowd, NULL, 65536);
+  EXPECT(mmap(NULL, 16 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+  pthread_barrier_wait(&gate);
+  for (int i = 0; i < 40; ++i) EXPECT(dup(0) > 0);
+  pthread_barrier_wait(&gate);
+  for (int i = 0; i < 200; ++i) pthread_join(threads[i], NULL);
+}
+
+// Started as a subreaper, it would inherit any orphan of the profiler's.
+static void reaper(void) {
+  work(150);
+  expect_no_children();
+}
+
+static void become_reaper(char** command) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  execvp(command[0], command);
+}
+
+int main(int argc, char** argv) {
+  if (argc > 2) become_reaper(argv + 1);
+  SCENARIO(short_threads);
+  SCENARIO(cancelled_threads);
+  SCENARIO(children);
+  SCENARIO(daemon_child);
+  SCENARIO(new_namespace);
+  SCENARIO(closed_files);
+  SCENARIO(crowd);
+  SCENARIO(reaper);
+  return 2;
+}
