@@ -2,8 +2,12 @@
 //
 //   register_count, and the indexes pc, sp, fp and return_column, which are DWARF's and libunwind's
 //   Registers, with registers_at(ucontext) and capture(registers) for the calling function
-//   raw_syscall, ov_call_on_stack, strip_signature, and frameless_rule for code that has no unwind table
+//   raw_syscall, ov_call_on_stack and strip_signature
+//   vdso_table_is_right and tables_need_mending
 #pragma once
+
+#include "sampler/rule.h"
+#include "sampler/stack.h"
 
 #if defined(__x86_64__)
 #include "sampler/arch_x86_64.h"
@@ -12,3 +16,16 @@
 #else
 #error "ovcollect samples x86-64 and AArch64 only"
 #endif
+
+namespace ov::sampler::arch {
+
+// The rule for code that has no unwind table, if its instructions leave no doubt.
+Rule rule_from_code(std::uint64_t address);
+
+// Follows a rule of the kind signal_return. Afterwards every register is right.
+bool step_over_signal(Registers& registers, StackReader& stack);
+
+// Rewrites what libunwind can't read in a copy of one function's call frame instructions.
+void mend_table_entry(std::uint8_t* at, std::uint8_t* end);
+
+}  // namespace ov::sampler::arch

@@ -4,8 +4,6 @@
 
 #include <cstdint>
 
-#include "sampler/rule.h"
-
 namespace ov::sampler::arch {
 
 inline constexpr int register_count = 17;
@@ -13,6 +11,8 @@ inline constexpr int fp = 6, sp = 7, pc = 16, return_column = 16;
 inline constexpr const char* libunwind_name = "libunwind-x86_64.so.8";
 // The first Linux that runs CPU timers on the way back to user mode, as major * 100 + minor.
 inline constexpr int task_work_timers_since = 510;
+inline constexpr bool vdso_table_is_right = true;
+inline constexpr bool tables_need_mending = false;
 
 struct Registers {
   std::uint64_t at[register_count];
@@ -53,19 +53,6 @@ extern "C" [[gnu::visibility("hidden")]] void ov_call_on_stack(void* argument, v
 
 inline std::uint64_t strip_signature(std::uint64_t return_address) {
   return return_address;
-}
-
-// Two kinds of code without an unwind table are known to have no frame: the PLT, for which some linkers write
-// none, and the instruction after the system call in glibc's clone. `code` holds the 16 bytes around the pc.
-inline Rule frameless_rule(const std::uint8_t (&code)[16]) {
-  const std::uint8_t* const at = code + 8;
-  const auto is_jump = [](const std::uint8_t* bytes) { return bytes[0] == 0xff && bytes[1] == 0x25; };
-  const bool after_syscall = at[-2] == 0x0f && at[-1] == 0x05 && at[1] == 0x85 && at[2] == 0xc0;
-  const bool in_stub = is_jump(at) || (at[0] == 0xf2 && is_jump(at + 1)) ||
-                       (at[0] == 0xf3 && (is_jump(at + 4) || is_jump(at + 5) || at[5] == 0xbb)) ||
-                       (at[0] == 0x41 && at[1] == 0xbb && is_jump(at + 6));
-  if (!after_syscall && !in_stub) return {};
-  return {.kind = Rule::Kind::simple, .base = sp, .offset = 8, .return_offset = -8};
 }
 
 }  // namespace ov::sampler::arch

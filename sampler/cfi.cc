@@ -34,6 +34,18 @@ struct EhFrameHeader {
   }
 };
 
+// The call frame instructions that libunwind is reading, as arch::mend_table_entry left them. The unwinder's
+// lock guards it.
+struct MendedEntry {
+  std::uint64_t start, size;
+  std::uint64_t words[arch::tables_need_mending ? 2048 : 1];
+} mended;
+
+// The start of libunwind's dwarf_cie_info, which its installed headers leave opaque.
+struct EntryBounds {
+  std::uint64_t common_start, common_end, start, end;
+};
+
 }  // namespace
 
 struct CfiAccessors {
@@ -58,7 +70,20 @@ struct CfiAccessors {
     int result = libunwind.search_table(space, pc, &table, info, 0, argument);
     if (result == 0 && need_rules) result = libunwind.search_table(space, pc, &table, info, 1, argument);
     if (result == 0) row.function_ = info->start_ip;
+    if (arch::tables_need_mending && result == 0 && need_rules) {
+      mend(*static_cast<const EntryBounds*>(info->unwind_info));
+    }
     return result;
+  }
+
+  static void mend(const EntryBounds& entry) {
+    mended.start = entry.start & ~std::uint64_t{7};
+    const std::uint64_t used = std::min<std::uint64_t>(entry.end - mended.start, sizeof mended.words);
+    const std::uint64_t size = (used + 7) & ~std::uint64_t{7};
+    if (!copy_safely(mended.words, mended.start, size)) return;
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(mended.words);
+    if constexpr (arch::tables_need_mending) arch::mend_table_entry(bytes + entry.start % 8, bytes + used);
+    mended.size = size;
   }
 
   static bool read_table(const CfiRow& row, std::uint64_t address, void* to, std::size_t size) {
@@ -73,6 +98,10 @@ struct CfiAccessors {
   static int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void* argument) {
     const CfiRow& row = *static_cast<CfiRow*>(argument);
     if (write) return -UNW_EINVAL;
+    if (arch::tables_need_mending && address - mended.start < mended.size && address % 8 == 0) {
+      *value = mended.words[(address - mended.start) / 8];
+      return 0;
+    }
     const bool in_table =
         address >= (row.module_.tables_low & ~std::uint64_t{7}) && address < row.module_.tables_high;
     if (in_table && !row.careful_ && address % 8 == 0) {
@@ -146,6 +175,7 @@ bool start_cfi(void* (*find)(const char* name)) {
 
 CfiRow::CfiRow(const LoadedModule& module, std::uint64_t address, bool careful, const Mutex::Held&)
     : module_(module), address_(address), careful_(careful) {
+  mended.size = 0;
   unw_cursor_t cursor;
   if (libunwind.space == nullptr || libunwind.init_remote(&cursor, libunwind.space, this) != 0) return;
   libunwind.reg_states_iterate(&cursor, CfiAccessors::take_row, this);

@@ -62,6 +62,7 @@ bool read_image(std::uint64_t bias, std::uint64_t headers_at, std::size_t count,
   }
   if (module.fingerprint_at == 0)
     module.fingerprint_at = module.eh_frame_hdr ? module.eh_frame_hdr : headers_at;
+  if (!arch::vdso_table_is_right && bias != 0 && bias == loader.vdso_base) module.eh_frame_hdr = 0;
   module.is_loader = bias != 0 && bias == loader.loader_base;
   return copy_safely(module.fingerprint, module.fingerprint_at, sizeof module.fingerprint);
 }

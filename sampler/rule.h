@@ -11,7 +11,8 @@ struct Rule {
     unknown,  // There is no unwind table here.
     root,
     simple,
-    complex,  // It takes libunwind and all the registers.
+    complex,        // It takes libunwind and all the registers.
+    signal_return,  // A trampoline without a table.
   };
   enum class SavedFp : std::uint8_t { no, at_frame_address, at_frame_pointer };
 

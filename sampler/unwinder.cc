@@ -22,6 +22,12 @@ bool needs_all_registers(const Rule& rule, bool innermost) {
   return uses_others && !innermost;
 }
 
+// A false caller can seem to be a leaf, whose link register holds its own address. That would never end.
+bool returns_to_itself(const Rule& rule, const arch::Registers& registers) {
+  return rule.returns_by_register &&
+         arch::strip_signature(registers.at[rule.return_offset]) == registers.at[arch::pc];
+}
+
 // Updates the pc, the stack pointer and the frame pointer. The other registers go stale.
 [[gnu::always_inline]] inline bool step_by_rule(const Rule& rule, arch::Registers& registers,
                                                 StackReader& stack) {
@@ -47,8 +53,7 @@ bool needs_all_registers(const Rule& rule, bool innermost) {
 }
 
 Rule rule_without_table(const LoadedModule& module, std::uint64_t address) {
-  std::uint8_t code[16];
-  const Rule rule = copy_safely(code, address - 8, sizeof code) ? arch::frameless_rule(code) : Rule{};
+  const Rule rule = arch::rule_from_code(address);
   // The loader's entry point, under which constructors run, has no table.
   return rule.kind == Rule::Kind::unknown && module.is_loader ? Rule{.kind = Rule::Kind::root} : rule;
 }
@@ -131,7 +136,7 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
   StackReader stack(walk.stack, registers.at[arch::sp]);
   bool interrupted = !walk.in_call;
   int signal_frames = 0;
-  for (bool innermost = true;; innermost = false) {
+  for (bool innermost = true;;) {
     if (walk.boundary - registers.at[arch::sp] <= pushed_arguments) return WalkEnd::boundary;
     if (walk.cost > max_walk_cost) return WalkEnd::cut;
     const std::uint64_t address = registers.at[arch::pc] - (interrupted ? 0 : 1);
@@ -146,7 +151,14 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
     if (rule.kind == Rule::Kind::root) {
       return stack.could_be_root(registers.at[arch::sp]) ? WalkEnd::root : WalkEnd::cut;
     }
+    if (rule.kind == Rule::Kind::signal_return) {
+      if (++signal_frames > max_signal_frames || !arch::step_over_signal(registers, stack))
+        return WalkEnd::cut;
+      interrupted = innermost = true;
+      continue;
+    }
     if (exactly) {
+      if (!interrupted && returns_to_itself(rule, registers)) return WalkEnd::cut;
       walk.cost += exact_step_cost;
       if (step_exactly(found.entry->module, address, registers, stack, interrupted, blocked)) {
         if (interrupted && ++signal_frames > max_signal_frames) return WalkEnd::cut;
@@ -157,7 +169,7 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
     walk.cost += cached_step_cost;
     needs_exact = needs_all_registers(rule, innermost);
     if (needs_exact || !step_by_rule(rule, registers, stack)) return WalkEnd::cut;
-    interrupted = false;
+    interrupted = innermost = false;
   }
 }
 
