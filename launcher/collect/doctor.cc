@@ -90,7 +90,7 @@ bool check_engines(const utsname& host) {
 
   std::puts("Measurements");
   // From these versions, a CPU-time timer's signal waits for the return to user mode and interrupts no call.
-  const int minor = std::string_view(host.machine) == "x86_64" ? 9 : 16;
+  const int minor = std::string_view(host.machine) == "x86_64" ? 10 : 16;
   const bool callers = timer == 0 && kernel_is_at_least(host, 5, minor);
   print_check("kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
               callers ? "" : "Callers need the timer, and Linux 5." + std::to_string(minor));

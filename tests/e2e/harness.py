@@ -246,7 +246,8 @@ class Session:
             self.close()
             pytest.fail(f"{shlex.join(process.args)} hung. Its standard error:\n{hang.stderr}")
         self.started.remove(process)
-        assert not check or process.returncode == 0, f"{shlex.join(process.args)}\n{stdout}\n{stderr}"
+        if check and process.returncode != 0:
+            pytest.fail(f"{shlex.join(process.args)}\nended with {process.returncode}\n{stdout}\n{stderr}")
         return Result(self, process.args, process.returncode, stdout, stderr, experiment)
 
     def run(self, command, check=True, timeout=120, input=None, experiment=None, **options):
