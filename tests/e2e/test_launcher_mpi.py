@@ -92,11 +92,9 @@ def test_the_rank_behind_a_wrapper_script_is_the_process_that_uses_mpi(ov, build
     wrapper = ov.script("wrapper", f'{build("busy.c")} 200\n"$@"\necho done')
     report = ov.collect([*mpirun(2), "bash", wrapper, program, 30]).report()
     assert rank_numbers(report) == [0, 1]
-    cpu = {True: [], False: []}
-    for process in harness.processes(report):
-        cpu[process["rank"] is not None].append(len(process["threads"]))
-    assert min(cpu[True]) > 1, "a rank has MPI's helper threads"
-    assert len(cpu[False]) >= 2
+    ranks = [process for process in harness.processes(report) if process["rank"] is not None]
+    assert all(len(rank["threads"]) > 1 for rank in ranks), "only MPI starts helper threads"
+    assert len(harness.processes(report)) >= 4
     assert harness.function(report, "first_work") and harness.function(report, "rank_work")
 
 
@@ -151,8 +149,8 @@ def test_mpirun_still_finds_a_program_in_the_working_folder(ov, program):
     assert rank_numbers(ov.collect([*mpirun(1), "a.out", 10]).report()) == [0]
 
 
-@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
-def test_ranks_in_containers_of_their_own(ov, build, mpi):
+@pytest.mark.parametrize("mpi, way", [("openmpi", "around"), ("mpich", "around"), ("openmpi", "inside")])
+def test_ranks_in_containers_of_their_own(ov, build, mpi, way):
     """As under Apptainer: own mounts and process ids, and a program that exists only there."""
     inside = ov.mkdir("inside")
     container = [harness.need("bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
@@ -160,9 +158,12 @@ def test_ranks_in_containers_of_their_own(ov, build, mpi):
         harness.lacking("user namespaces")
     program = build("busy_ranks.c", flags="-fopenmp", mpi=mpi)
     script = f"cp {program} {inside}/solver && exec {inside}/solver 150"
-    command = [*mpirun(2, mpi), *container, "--tmpfs", inside, "sh", "-c", script]
+    launcher = [*mpirun(2, mpi), *container, "--tmpfs", inside]
+    ovcollect = [ov.ovcollect, "-q", "-o", "run", "--"]
+    command = [*ovcollect, *launcher] if way == "around" else [*launcher, *ovcollect]
     env = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo", "UCX_TLS": "self,sysv"}
-    report = ov.collect(command, env=env).report()
+    assert ov.run([*command, "sh", "-c", script], env=env).messages == []
+    report = ov.report("run")
     assert list(inside.iterdir()) == []
     assert rank_numbers(report) == [0, 1]
     assert harness.function(report, "rank_work")["module"] == "solver"
