@@ -163,6 +163,12 @@ class Layout {
   std::vector<std::string> dropped_;
 };
 
+std::string dropped_note(std::span<const std::string> keys) {
+  const std::size_t named = keys.size() > 3 ? 2 : keys.size();
+  return fmt::format("No room for {}{}: see --columns and --width.", fmt::join(keys.first(named), ", "),
+                     named < keys.size() ? fmt::format(" and {} more", keys.size() - named) : "");
+}
+
 void write_record(Output& output, const Table& record, std::size_t width) {
   std::vector<std::pair<std::string, std::string>> lines;
   std::size_t widest = 0;
@@ -238,10 +244,7 @@ void write_text(Output& output, const Table& table, std::size_t width, bool name
     const Layout layout(table, width);
     layout.write(output);
     if (name_dropped && !layout.dropped().empty()) {
-      write_paragraph(
-          output, "",
-          fmt::format("No room for {}: see --columns and --width.", fmt::join(layout.dropped(), ", ")),
-          width);
+      write_paragraph(output, "", dropped_note(layout.dropped()), width);
     }
   }
   for (const std::string& note : table.notes) write_paragraph(output, "", note, width);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "report/views/cells.h"
+
 namespace ov::report {
 namespace {
 
@@ -22,17 +24,44 @@ Table arranged(Table table, const ViewOptions& options, TextLimits limits = {}) 
   return table;
 }
 
+// Time in MPI is named by the call: the functions inside the library mean nothing to its users.
+Table hot_spots_table(const Model& model) {
+  struct HotSpot {
+    std::string name;
+    Value module;
+    double coverage_pct;
+    Value with_callees_pct;
+  };
+  TableOf<HotSpot> table("");
+  for (const analysis::Function& function : model.functions) {
+    const analysis::Metrics& metrics = function.metrics;
+    if (metrics.discarded || 2 * metrics.categories[index(analysis::Category::mpi)] >= metrics.time) continue;
+    table.add_row({function.name, module_name(model, function.module), metrics.coverage_pct,
+                   function.with_callees_pct});
+  }
+  for (const analysis::MpiCall& call : model.mpi.calls)
+    table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}});
+  table.add_column({.key = "name", .title = "Hottest", .unit = Unit::name, .show = Show::always},
+                   &HotSpot::name);
+  table.add_column({.key = "module", .title = "Module"}, &HotSpot::module);
+  table.add_column({.key = "coverage_pct", .title = "Coverage", .unit = Unit::percent, .show = Show::always},
+                   &HotSpot::coverage_pct);
+  table.add_column({"with_callees_pct", "With Callees", Unit::percent}, &HotSpot::with_callees_pct);
+  sort_rows(table, table.column("coverage_pct"));
+  return table;
+}
+
 Tables summary_view(const Model& model, const ViewOptions& options) {
   if (!options.tables.for_text) {
     return {verdict_table(model),    findings_table(model),
             categories_table(model), efficiency_table(model),
             events_table(model),     arranged(functions_table(model, options.tables), options)};
   }
-  ViewOptions brief = options;
-  brief.arrangement.depth = options.arrangement.depth.value_or(1);
-  if (brief.arrangement.columns.empty()) brief.arrangement.columns = {"with_callees_pct"};
+
   const std::size_t functions = model.verdict.findings.size() > 2 ? 5 : 8;
-  return {arranged(functions_table(model, options.tables), brief, {functions})};
+  const bool as_it_comes = options.arrangement == Arrangement{};
+  return {arranged(as_it_comes ? hot_spots_table(model) : functions_table(model, options.tables), options,
+                   {functions})};
 }
 
 Tables functions_view(const Model& model, const ViewOptions& options) {

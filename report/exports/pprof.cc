@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <protozero/pbf_writer.hpp>
 
 #include "report/exports/exports.h"
@@ -95,7 +96,13 @@ class PprofWriter {
 
 // Each frame is one location and one function. Their ids, and those of mappings, are indexes plus 1.
 void add_pprof_code(PprofWriter& writer, const Model& model) {
-  for (std::uint64_t i = 0; i < model.modules.size(); ++i) {
+  std::vector<std::uint64_t> modules(model.modules.size());
+  std::iota(modules.begin(), modules.end(), 0);
+  // pprof takes the first mapping for the program.
+  std::ranges::stable_partition(modules, [&](std::uint64_t i) {
+    return std::ranges::count(model.processes, model.modules[i].path, &analysis::Process::executable) > 0;
+  });
+  for (const std::uint64_t i : modules) {
     writer.add_message(pprof::mapping, [&](pbf_writer& mapping) {
       mapping.add_uint64(pprof::mapping_id, i + 1);
       mapping.add_int64(pprof::path, writer.add_string(model.modules[i].path));

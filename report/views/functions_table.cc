@@ -99,6 +99,9 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
 }
 
 void add_time_columns(CodeTable& table, const Model& model) {
+  table.add_column({"vector_pct", "Vector", Unit::percent,
+                    "The share of its floating-point instructions that are vector ones."},
+                   of_loop(&Loop::vector_pct));
   table.add_column({"coverage_excluding_loops_pct", "Coverage Excluding Loops", Unit::percent,
                     "Its coverage less that of the loops in it."},
                    of_metrics(&Metrics::exclusive_coverage_pct));
@@ -107,9 +110,6 @@ void add_time_columns(CodeTable& table, const Model& model) {
                    time_of_metrics(&Metrics::max_inclusive));
   table.add_column({"threads", "Nb Threads", Unit::count, "Threads with time in it."},
                    of_metrics(&Metrics::threads));
-  table.add_column({"vector_pct", "Vector", Unit::percent,
-                    "The share of its floating-point instructions that are vector ones."},
-                   of_loop(&Loop::vector_pct));
   table.add_column({"vector_bits", "Vector Bits", Unit::id, "The width of most of its vector instructions."},
                    of_loop(&Loop::vector_bits));
   table.add_column(
