@@ -54,9 +54,12 @@ TEST_F(Files, ReplacingKeepsLinksAndPermissions) {
 }
 
 TEST_F(Files, ErrorsNameTheirCause) {
-  EXPECT_THAT([] { write_to_file("/dev/full", write_hello); }, ThrowsMessage<profile::Error>(HasSubstr("No space left")));
-  EXPECT_THAT([&] { write_to_file(folder / "no/such", write_hello); }, ThrowsMessage<profile::Error>(HasSubstr("No such file")));
-  EXPECT_THAT([&] { write_to_file(folder, write_hello); }, ThrowsMessage<profile::Error>(HasSubstr("Is a directory")));
+  EXPECT_THAT([] { write_to_file("/dev/full", write_hello); },
+              ThrowsMessage<profile::Error>(HasSubstr("No space left")));
+  EXPECT_THAT([&] { write_to_file(folder / "no/such", write_hello); },
+              ThrowsMessage<profile::Error>(HasSubstr("No such file")));
+  EXPECT_THAT([&] { write_to_file(folder, write_hello); },
+              ThrowsMessage<profile::Error>(HasSubstr("Is a directory")));
 }
 
 TEST(Output, AReaderThatLeftIsNoError) {
