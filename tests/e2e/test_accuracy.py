@@ -88,7 +88,7 @@ def test_migrations_affinity_and_peak_memory(known, engine):
     (process,) = processes(run.report())
     assert 64 << 20 < process["peak_rss_bytes"] < 80 << 20
     (thread,) = process["threads"]
-    assert thread["affinity"] == str(cpus[1])
+    assert thread["affinity"] == [cpus[1]]
     if engine == "timer":
         assert thread["migrations"] is None and thread["max_same_cpu_s"] is None
     else:
