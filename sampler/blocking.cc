@@ -14,6 +14,12 @@ namespace ov::sampler {
   if (!has_ring_) blocked = std::min(blocked, time - mark_);
   thread.off_cpu_placed += blocked;
 
+  // A loop of slow calls that don't block, such as large reads from the page cache, pays for one look a tick.
+  if (!has_ring_ && blocked < slow_call / 2) {
+    thread.quick_call = 2 * (time - mark_);
+    return;
+  }
+
   // A call that was only preempted did not block.
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);

@@ -23,7 +23,7 @@ class BlockingCall {
   [[gnu::always_inline]] void returned(const void* function) const {
     if (thread_ == nullptr || thread_ != current_thread()) return;
     const bool moved = has_ring_ ? thread_->switches.is_open() && thread_->switches.mark() != mark_
-                                 : now() - mark_ > slow_call;
+                                 : now() - mark_ > std::max(slow_call, thread_->quick_call);
     if (moved) place(reinterpret_cast<std::uint64_t>(function));
   }
 

@@ -30,6 +30,7 @@ Charge account_tick(Thread& thread, Nanos time) {
   const Nanos ticked = host.timers_see_kernel ? read_clock(CpuClock::ticked) : thread.ticked + user;
   const Nanos kernel = std::max(ticked - thread.ticked, user) - user;
   thread.cpu_at_tick = cpu;
+  thread.quick_call = 0;
   thread.ticked_user = ticked_user;
   thread.ticked += user + kernel;
 
@@ -53,7 +54,12 @@ Charge account_tick(Thread& thread, Nanos time) {
                                             static_cast<double>(user + kernel));
   thread.user_carry += seen - std::min(seen, in_kernel);
   Charge charge{.kernel = in_kernel};
-  if (user > 0 && thread.user_carry > thread.period / 2) std::swap(charge.user, thread.user_carry);
+  // The rate is counted in whole ticks, and on from the last thread here, so that a short one has its chance.
+  thread.ticks_unsampled += user;
+  if (user > 0 && thread.ticks_unsampled + user / 2 >= thread.period) {
+    thread.ticks_unsampled = 0;
+    std::swap(charge.user, thread.user_carry);
+  }
   return charge;
 }
 

@@ -73,7 +73,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   ticked_user = start.is_new ? 0 : read_clock(CpuClock::ticked_user);
   cpu_at_tick = start.is_new ? 0 : read_clock(CpuClock::exact);
   off_cpu = start.time - cpu_at_tick;
-  off_cpu_placed = blocked_carry = user_carry = 0;
+  off_cpu_placed = blocked_carry = quick_call = user_carry = 0;
   voluntary_switches = unwind_debt = 0;
 
   ThreadFacts& facts = slot->facts;

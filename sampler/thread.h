@@ -74,13 +74,14 @@ struct Thread {
   bool catching_up;
   std::uint64_t switches_seen;
   Nanos off_cpu, off_cpu_placed, blocked_carry;
+  Nanos quick_call;  // Since the last tick, a call that took half this long did not block.
   long voluntary_switches;
 
   bool has_timer, has_orders;
   int timer;
   PerfEvent clock;
   Nanos period;
-  Nanos ticked, ticked_user, cpu_at_tick, user_carry;
+  Nanos ticked, ticked_user, cpu_at_tick, user_carry, ticks_unsampled;
   std::int64_t unwind_debt;
   Counters counters;
 
