@@ -17,7 +17,7 @@ using analysis::Micros;
 using analysis::none;
 
 constexpr std::size_t widest_frame_name = 500;
-constexpr std::size_t brief_frame_name = 36;
+constexpr std::size_t brief_frame_name = 60;
 
 // Nodes with no more time than this are merged. A node has no more than its parent, so the rest are a tree.
 std::optional<Micros> merging_limit(const analysis::Tree& tree) {

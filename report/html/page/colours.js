@@ -3,8 +3,19 @@
 import { clamp } from './data.js';
 
 /** In the order of the model's categories: Exe, MPI, OMP, Math, System, Pthread, IO, String, Memory, Others, Python. */
-const builtInColours = ['#2f7fc1', '#e69f00', '#cc79a7', '#009e73', '#d55e00', '#882255', '#e8da3a', '#88ccee',
-  '#6f5fc6', '#999999', '#999933'];
+const builtInColours = [
+  '#2f7fc1',
+  '#e69f00',
+  '#cc79a7',
+  '#009e73',
+  '#d55e00',
+  '#882255',
+  '#e8da3a',
+  '#88ccee',
+  '#6f5fc6',
+  '#999999',
+  '#999933',
+];
 const usersColours = ['#44aa99', '#ddcc77', '#aa4499', '#117733', '#ee8866'];
 
 /** @param {number} category */
@@ -21,7 +32,9 @@ export function themeColour(name) {
 export function blend(from, to, share) {
   const channels = [1, 3, 5].map((at) => {
     const [a, b] = [from, to].map((colour) => parseInt(colour.slice(at, at + 2), 16));
-    return Math.round(a + (b - a) * share).toString(16).padStart(2, '0');
+    return Math.round(a + (b - a) * share)
+      .toString(16)
+      .padStart(2, '0');
   });
   return `#${channels.join('')}`;
 }

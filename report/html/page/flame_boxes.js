@@ -21,7 +21,9 @@ export class FlameBoxes {
     this.totals = totalTimes(tree, own);
     /** @type {number[][]} */
     this.below = tree.parents.map(() => []);
-    tree.parents.forEach((parent, node) => parent >= 0 && this.totals[node] > 0 && this.below[parent].push(node));
+    tree.parents.forEach(
+      (parent, node) => parent >= 0 && this.totals[node] > 0 && this.below[parent].push(node),
+    );
     /** @type {Box} */
     this.root = { frame: -1, parent: null, nodes: [0], times: [], total: this.totals[0] ?? 0 };
   }
@@ -40,7 +42,8 @@ export class FlameBoxes {
       child.times.push(time);
       child.total += time;
     };
-    if (!this.bottomUp) box.nodes.forEach((node) => this.below[node]?.forEach((child) => add(child, this.totals[child])));
+    if (!this.bottomUp)
+      box.nodes.forEach((node) => this.below[node]?.forEach((child) => add(child, this.totals[child])));
     else if (box === this.root) this.own.forEach((time, node) => add(node, time));
     else box.nodes.forEach((node, i) => add(this.tree.parents[node], box.times[i]));
     return (box.children = [...byFrame.values()].sort((a, b) => b.total - a.total));
@@ -60,7 +63,10 @@ export class FlameBoxes {
 
   /** For a URL. @param {Box} box */
   static pathOf(box) {
-    return FlameBoxes.chain(box).slice(1).map(({ frame }) => frame).join('.');
+    return FlameBoxes.chain(box)
+      .slice(1)
+      .map(({ frame }) => frame)
+      .join('.');
   }
 
   /** The box at a path, or the last that is on the way. @param {string} path */

@@ -35,7 +35,9 @@ export class FlameGraph {
     this.found = null;
     this.matched = el('span', { class: 'muted', id: 'flame-matched', 'aria-live': 'polite' });
     this.status = el('p', { class: 'flame-status', id: 'flame-status' });
-    this.canvas = newCanvas('flame', 'Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.', () => this.draw());
+    this.canvas = newCanvas('flame', 'Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.', () =>
+      this.draw(),
+    );
     this.canvas.addEventListener('mousemove', (event) => {
       const box = this.boxAt(event);
       this.canvas.style.cursor = box ? 'pointer' : '';
@@ -50,18 +52,23 @@ export class FlameGraph {
   }
 
   tools() {
-    return [this.matched, searchBox('flame-search', 'Search frames', param('find'), (query) => {
-      recordQuietly({ find: query });
-      this.find(query);
-      this.draw();
-    })];
+    return [
+      this.matched,
+      searchBox('flame-search', 'Search frames', param('find'), (query) => {
+        recordQuietly({ find: query });
+        this.find(query);
+        this.draw();
+      }),
+    ];
   }
 
   /** @param {string} query */
   find(query) {
     const { tree, root } = this.boxes;
     const matches = matcher(query);
-    this.found = query.trim() ? tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`)) : null;
+    this.found = query.trim()
+      ? tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`))
+      : null;
     fill(this.matched, this.found && `${shareText(this.boxes.timeUnder(this.found), root.total)} matches`);
   }
 
@@ -78,18 +85,29 @@ export class FlameGraph {
   /** @param {Box} box */
   describe(box) {
     const { modules, kinds } = this.boxes.tree;
-    const place = [modules[box.frame], kinds[box.frame] === 'inlined' && 'inlined'].filter(Boolean).join(', ');
-    return tooltipText(this.nameOf(box), place, `${this.figuresOf(box)} of ${this.options.whole}`,
-      this.options.remark?.(box));
+    const place = [modules[box.frame], kinds[box.frame] === 'inlined' && 'inlined']
+      .filter(Boolean)
+      .join(', ');
+    return tooltipText(
+      this.nameOf(box),
+      place,
+      `${this.figuresOf(box)} of ${this.options.whole}`,
+      this.options.remark?.(box),
+    );
   }
 
   showStatus() {
     const { zoom, boxes, options } = this;
     const index = boxes.tree.functions[zoom.frame] ?? -1;
-    fill(this.status, el('strong', { class: 'clipped' }, this.nameOf(zoom)), el('span', {}, this.figuresOf(zoom)),
+    fill(
+      this.status,
+      el('strong', { class: 'clipped' }, this.nameOf(zoom)),
+      el('span', {}, this.figuresOf(zoom)),
       index >= 0 && link(pageLink('functions', { run: options.run, fn: index }), 'Open function'),
-      zoom === boxes.root ? el('span', { class: 'muted' }, 'Click a frame to zoom in.')
-        : el('button', { onclick: () => this.zoomTo(boxes.root) }, 'Zoom out'));
+      zoom === boxes.root
+        ? el('span', { class: 'muted' }, 'Click a frame to zoom in.')
+        : el('button', { onclick: () => this.zoomTo(boxes.root) }, 'Zoom out'),
+    );
   }
 
   /** @param {Box | undefined} box */
@@ -107,7 +125,8 @@ export class FlameGraph {
   /** @param {MouseEvent} event */
   boxAt({ offsetX, offsetY }) {
     const row = Math.floor(offsetY / levelHeight);
-    return this.placed.find(({ x, width, level }) => level === row && offsetX >= x && offsetX < x + width)?.box;
+    return this.placed.find(({ x, width, level }) => level === row && offsetX >= x && offsetX < x + width)
+      ?.box;
   }
 
   /** Level by level, so that the boxes of a level are neighbours. */
@@ -119,7 +138,7 @@ export class FlameGraph {
       let { x } = this.placed[i];
       for (const box of this.boxes.childrenOf(this.placed[i].box)) {
         const width = (full * box.total) / this.zoom.total;
-        if (width < 0.7) break;
+        if (width < 1.2) break;
         this.placed.push({ box, x, width, level: this.placed[i].level + 1 });
         x += width;
       }
@@ -127,26 +146,55 @@ export class FlameGraph {
     return above.length - 1;
   }
 
+  /** A C++ name loses its parameters, then its outer scopes. @param {Box} box @param {CanvasRenderingContext2D} context @param {number} room */
+  labelOf(box, context, room) {
+    const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
+    if (fits(this.nameOf(box))) return this.nameOf(box);
+    let label = (this.boxes.tree.brief_names[box.frame] || this.nameOf(box)).replace(
+      /(?<=\w)\(.*\)( const)?$/,
+      '',
+    );
+    while (!fits(label) && /^\w*::/.test(label)) label = label.replace(/^\w*::/, '');
+    return fittedText(context, label, room);
+  }
+
   draw() {
     const zoomLevel = this.place();
-    const context = beginDrawing(this.canvas, levelHeight * (largest(this.placed.map(({ level }) => level)) + 1));
+    const context = beginDrawing(
+      this.canvas,
+      levelHeight * (largest(this.placed.map(({ level }) => level)) + 1),
+    );
     const [paper, neutral] = [themeColour('card'), themeColour('border')];
     for (const { box, x, width, level } of this.placed) {
       // Neighbours of one category differ a little, by frame.
-      const usual = box.frame < 0 ? neutral : this.options.colour?.(box) ??
-        blend(categoryColour(this.boxes.categoryOf(box)), paper, 0.3 + ((box.frame * 7) % 5) * 0.045);
+      const usual =
+        box.frame < 0
+          ? neutral
+          : (this.options.colour?.(box) ??
+            blend(categoryColour(this.boxes.categoryOf(box)), paper, 0.3 + ((box.frame * 7) % 5) * 0.045));
       const dimmed = this.found ? !this.found[box.frame] : level < zoomLevel;
       const colour = dimmed ? blend(usual, paper, this.found ? 0.8 : 0.55) : usual;
       context.fillStyle = colour;
       context.fillRect(x, level * levelHeight, Math.max(width - 1, 0.6), levelHeight - 1);
       if (width < 28) continue;
-      const name = this.nameOf(box);
-      const brief = (context.measureText(name).width > width - 8 && this.boxes.tree.brief_names[box.frame]) || name;
-      drawLabel(context, fittedText(context, brief, width - 8), x + 4, (level + 0.5) * levelHeight, 'left', inkOn(colour));
+      drawLabel(
+        context,
+        this.labelOf(box, context, width - 8),
+        x + 4,
+        (level + 0.5) * levelHeight,
+        'left',
+        inkOn(colour),
+      );
     }
-    const cursor = this.canvas.matches(':focus-visible') && this.placed.find(({ box }) => box === this.cursor);
+    const cursor =
+      this.canvas.matches(':focus-visible') && this.placed.find(({ box }) => box === this.cursor);
     if (!cursor) return;
-    drawOutline(context, [cursor.x + 1, cursor.level * levelHeight + 1, Math.max(cursor.width - 3, 1), levelHeight - 3]);
+    drawOutline(context, [
+      cursor.x + 1,
+      cursor.level * levelHeight + 1,
+      Math.max(cursor.width - 3, 1),
+      levelHeight - 3,
+    ]);
     explainPoint(this.canvas, cursor.x, (cursor.level + 0.5) * levelHeight, this.describe(cursor.box));
   }
 
@@ -162,9 +210,12 @@ export class FlameGraph {
       return moveTo(other.level === this.placed[at]?.level ? other.box : null);
     };
     onKeys(event, {
-      ArrowUp: moveTo(this.cursor.parent), ArrowDown: moveTo(this.boxes.childrenOf(this.cursor)[0]),
-      ArrowLeft: beside(-1), ArrowRight: beside(1),
-      Enter: () => this.zoomTo(this.cursor), Escape: () => this.zoomTo(this.boxes.root),
+      ArrowUp: moveTo(this.cursor.parent),
+      ArrowDown: moveTo(this.boxes.childrenOf(this.cursor)[0]),
+      ArrowLeft: beside(-1),
+      ArrowRight: beside(1),
+      Enter: () => this.zoomTo(this.cursor),
+      Escape: () => this.zoomTo(this.boxes.root),
     });
   }
 }

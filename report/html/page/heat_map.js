@@ -18,7 +18,9 @@ const threadAxisHeight = 20;
 
 /** @param {Grid} grid @param {HeatOptions} options */
 export function heatMap({ lanes, columns }, { id, value, text, open }) {
-  const values = lanes.map(({ threads }, lane) => columns.map((_, i) => (threads[i] > 0 ? value(lane, i) : null)));
+  const values = lanes.map(({ threads }, lane) =>
+    columns.map((_, i) => (threads[i] > 0 ? value(lane, i) : null)),
+  );
   const most = largest(values.flat());
   const cellHeight = clamp(Math.floor(340 / lanes.length), 3, 26);
   let cellWidth = 0;
@@ -28,8 +30,10 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
     const figure = values[lane]?.[column];
     if (typeof figure !== 'number') return null;
     const threads = lanes[lane].threads[column];
-    return tooltipText(`${lanes[lane].name}, thread ${columns[column]}`,
-      text(figure) + (threads > 1 ? `, over ${threads} threads` : ''));
+    return tooltipText(
+      `${lanes[lane].name}, thread ${columns[column]}`,
+      text(figure) + (threads > 1 ? `, over ${threads} threads` : ''),
+    );
   };
 
   const draw = () => {
@@ -37,21 +41,28 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
     const scale = heatScale();
     cellWidth = Math.min(96, (canvas.clientWidth - laneLabelWidth) / columns.length);
     const gap = Number(cellHeight > 6 && cellWidth > 6);
-    const corner = (/** @type {number} */ lane, /** @type {number} */ column) =>
-      [Math.round(laneLabelWidth + column * cellWidth), threadAxisHeight + lane * cellHeight];
+    const corner = (/** @type {number} */ lane, /** @type {number} */ column) => [
+      Math.round(laneLabelWidth + column * cellWidth),
+      threadAxisHeight + lane * cellHeight,
+    ];
     drawLabel(context, 'thread', laneLabelWidth - 8, 9, 'right');
     const columnStep = Math.ceil((10 + 7 * largest(columns.map((name) => name.length))) / cellWidth);
-    columns.forEach((name, i) => i % columnStep === 0 && drawLabel(context, name, corner(0, i)[0] + cellWidth / 2, 9, 'center'));
+    columns.forEach(
+      (name, i) =>
+        i % columnStep === 0 && drawLabel(context, name, corner(0, i)[0] + cellWidth / 2, 9, 'center'),
+    );
     lanes.forEach(({ name }, lane) => {
       const middle = corner(lane, 0)[1] + cellHeight / 2;
-      if (lane % Math.ceil(16 / cellHeight) === 0) drawLabel(context, name, laneLabelWidth - 8, middle, 'right');
+      if (lane % Math.ceil(16 / cellHeight) === 0)
+        drawLabel(context, name, laneLabelWidth - 8, middle, 'right');
       values[lane].forEach((figure, column) => {
         if (figure === null) return;
         const [x, y] = corner(lane, column);
         const colour = scale(most > 0 ? figure / most : 0);
         context.fillStyle = colour;
         context.fillRect(x, y, corner(lane, column + 1)[0] - x - gap, cellHeight - gap);
-        if (cellHeight >= 16 && cellWidth >= 54) drawLabel(context, text(figure), x + cellWidth / 2, middle, 'center', inkOn(colour));
+        if (cellHeight >= 16 && cellWidth >= 54)
+          drawLabel(context, text(figure), x + cellWidth / 2, middle, 'center', inkOn(colour));
       });
     });
     if (!canvas.matches(':focus-visible')) return;
@@ -61,26 +72,44 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
   };
 
   const canvas = newCanvas(id, 'Heat map of ranks by threads. Arrow keys move.', draw);
-  const laneAt = (/** @type {MouseEvent} */ event) => Math.floor((event.offsetY - threadAxisHeight) / cellHeight);
+  const laneAt = (/** @type {MouseEvent} */ event) =>
+    Math.floor((event.offsetY - threadAxisHeight) / cellHeight);
   const move = (/** @type {number} */ down, /** @type {number} */ right) => () => {
     cursor.lane = clamp(cursor.lane + down, 0, lanes.length - 1);
     cursor.column = clamp(cursor.column + right, 0, columns.length - 1);
     draw();
   };
-  canvas.addEventListener('mousemove', (event) => explainPoint(canvas, event.offsetX, event.offsetY,
-    describe(laneAt(event), Math.floor((event.offsetX - laneLabelWidth) / cellWidth))));
+  canvas.addEventListener('mousemove', (event) =>
+    explainPoint(
+      canvas,
+      event.offsetX,
+      event.offsetY,
+      describe(laneAt(event), Math.floor((event.offsetX - laneLabelWidth) / cellWidth)),
+    ),
+  );
   canvas.addEventListener('click', (event) => lanes[laneAt(event)] && open?.(laneAt(event)));
   canvas.addEventListener('focus', draw);
   canvas.addEventListener('blur', draw);
-  canvas.addEventListener('keydown', (event) => onKeys(event, {
-    ArrowDown: move(1, 0), ArrowUp: move(-1, 0), ArrowRight: move(0, 1), ArrowLeft: move(0, -1),
-    Enter: () => open?.(cursor.lane),
-  }));
+  canvas.addEventListener('keydown', (event) =>
+    onKeys(event, {
+      ArrowDown: move(1, 0),
+      ArrowUp: move(-1, 0),
+      ArrowRight: move(0, 1),
+      ArrowLeft: move(0, -1),
+      Enter: () => open?.(cursor.lane),
+    }),
+  );
   return el('div', {}, canvas, heatKey(text(0), text(most)));
 }
 
 /** @param {string} low @param {string} high */
 export function heatKey(low, high) {
   const stops = ['heat-low', 'heat-middle', 'heat-high'].map(themeColour);
-  return el('div', { class: 'heat-key' }, low, el('span', { style: `background:linear-gradient(90deg,${stops})` }), high);
+  return el(
+    'div',
+    { class: 'heat-key' },
+    low,
+    el('span', { style: `background:linear-gradient(90deg,${stops})` }),
+    high,
+  );
 }

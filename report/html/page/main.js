@@ -34,15 +34,35 @@ let drawings = 0;
 /** @param {typeof allPages} pages @param {string} current @param {string[]} runs @param {number} run @param {string} headline */
 function drawTopBar(pages, current, runs, run, headline) {
   const other = document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark';
-  fill(topBar,
+  fill(
+    topBar,
     el('strong', { class: 'brand' }, 'ovcollect'),
-    el('nav', { 'aria-label': 'Pages' }, pages.map(({ id, name }, i) => el('a', {
-      href: pageLink(id), id: `tab-${id}`, 'aria-current': id === current && 'page', 'aria-keyshortcuts': i + 1,
-    }, name))),
-    el('span', { class: 'muted clipped grow' }, runs.length === 1 && headline),
-    runs.length > 1 && current !== 'scaling' &&
+    el(
+      'nav',
+      { 'aria-label': 'Pages' },
+      pages.map(({ id, name }, i) =>
+        el(
+          'a',
+          {
+            href: pageLink(id),
+            id: `tab-${id}`,
+            'aria-current': id === current && 'page',
+            'aria-keyshortcuts': i + 1,
+          },
+          name,
+        ),
+      ),
+    ),
+    el('span', { class: 'muted clipped grow' }, runs.length === 1 && current !== 'summary' && headline),
+    runs.length > 1 &&
+      current !== 'scaling' &&
       menu('run', 'Run', [...runs.entries()], run, (chosen) => follow(pageLink(current, { run: chosen }))),
-    el('button', { id: 'theme', onclick: () => follow(changedLink({ theme: other })) }, other === 'dark' ? 'Dark' : 'Light'));
+    el(
+      'button',
+      { id: 'theme', onclick: () => follow(changedLink({ theme: other })) },
+      other === 'dark' ? 'Dark' : 'Light',
+    ),
+  );
 }
 
 async function drawPage() {
@@ -53,7 +73,7 @@ async function drawPage() {
   const index = await sharedPart('index');
   const pages = allPages.filter(({ id }) => id !== 'scaling' || index.is_study);
   const named = (/** @type {string} */ name) => pages.find(({ id }) => id === name);
-  const page = named(currentRoute().page) ?? (!index.is_study && named(pageOfView[index.view]) || pages[0]);
+  const page = named(currentRoute().page) ?? ((!index.is_study && named(pageOfView[index.view])) || pages[0]);
   if (page.id !== currentRoute().page) history.replaceState(null, '', pageLink(page.id));
   const run = indexParam('run', index.runs.length, index.first_run);
   const [content, { headline }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);
@@ -75,8 +95,14 @@ async function drawPage() {
 
 function showPage() {
   drawPage().catch((error) => {
-    fill(mainArea, el('p', { class: 'notice', role: 'alert' },
-      `This view could not be drawn (${error}). The file may be damaged: write it again. It needs a browser from 2023 or later.`));
+    fill(
+      mainArea,
+      el(
+        'p',
+        { class: 'notice', role: 'alert' },
+        `This view could not be drawn (${error}). The file may be damaged: write it again. It needs a browser from 2023 or later.`,
+      ),
+    );
     mainArea.setAttribute('aria-busy', 'false');
     console.error(error);
   });
@@ -86,8 +112,10 @@ function showPage() {
 function onShortcut(event) {
   const isTyping = event.target instanceof Element && event.target.matches('input[type=search], select');
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  const target = event.key === '/' ? mainArea.querySelector('input[type=search]')
-    : /^\d$/.test(event.key) && topBar.querySelector(`[aria-keyshortcuts="${event.key}"]`);
+  const target =
+    event.key === '/'
+      ? mainArea.querySelector('input[type=search]')
+      : /^\d$/.test(event.key) && topBar.querySelector(`[aria-keyshortcuts="${event.key}"]`);
   if (!(target instanceof HTMLElement)) return;
   event.preventDefault();
   target.focus();

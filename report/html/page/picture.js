@@ -6,7 +6,12 @@ import { hideTooltip, showTooltip } from './tooltip.js';
 /** @param {string} id @param {string} label For screen readers. @param {() => void} draw */
 export function newCanvas(id, label, draw) {
   const canvas = el('canvas', {
-    id, tabindex: 0, role: 'application', 'aria-label': label, 'aria-describedby': 'tooltip', onmouseleave: hideTooltip,
+    id,
+    tabindex: 0,
+    role: 'application',
+    'aria-label': label,
+    'aria-describedby': 'tooltip',
+    onmouseleave: hideTooltip,
   });
   whenPlaced(canvas, draw);
   return canvas;

@@ -22,7 +22,10 @@ export function indexParam(name, count = Infinity, otherwise = -1) {
 
 /** The first and last of `count` slices, from "3-7". @param {number} count @returns {[number, number] | null} */
 export function spanParam(count) {
-  const ends = /^(\d+)-(\d+)$/.exec(param('span'))?.slice(1).map((end) => clamp(Number(end), 0, count - 1));
+  const ends = /^(\d+)-(\d+)$/
+    .exec(param('span'))
+    ?.slice(1)
+    .map((end) => clamp(Number(end), 0, count - 1));
   return ends && count > 0 ? [Math.min(...ends), Math.max(...ends)] : null;
 }
 

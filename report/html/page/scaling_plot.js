@@ -13,34 +13,66 @@ const plotBox = { width: 600, height: 230, left: 44, right: 580, top: 22, bottom
 export function scalingPlot(id, title, runs, measured, ideal) {
   const { width, height, left, right, top, bottom } = plotBox;
   const sizes = [...new Set(runs.map(({ workers }) => workers))].sort((a, b) => a - b);
-  const [fewest, most] = [sizes[0], sizes[sizes.length - 1]].map((workers) => Math.log2(Math.max(workers, 1)));
+  const [fewest, most] = [sizes[0], sizes[sizes.length - 1]].map((workers) =>
+    Math.log2(Math.max(workers, 1)),
+  );
   const highest = 1.02 * largest([...runs.map(measured), ...runs.map(ideal)]) || 1;
   const xOf = (/** @type {number} */ workers) =>
-    left + 20 + (right - left - 40) * (most > fewest ? (Math.log2(Math.max(workers, 1)) - fewest) / (most - fewest) : 0.5);
+    left +
+    20 +
+    (right - left - 40) *
+      (most > fewest ? (Math.log2(Math.max(workers, 1)) - fewest) / (most - fewest) : 0.5);
   const yOf = (/** @type {number} */ value) => bottom - ((bottom - top) * value) / highest;
   // Of runs with as many workers, such as 2x1 and 1x2, the line goes through the best.
-  const line = (/** @type {string} */ kind, /** @type {typeof measured} */ figure) => svg('polyline', {
-    class: kind,
-    points: sizes.map((size) => [size, largest(runs.filter(({ workers }) => workers === size).map(figure))])
-      .filter(([, value]) => value > 0).map(([size, value]) => `${xOf(size)},${yOf(value)}`).join(' '),
-  });
-  const spaced = (/** @type {number} */ size, /** @type {number} */ i) => i === 0 || xOf(size) - xOf(sizes[i - 1]) > 24;
-  return svg('svg', { id, class: 'plot', viewBox: `0 0 ${width} ${height}`, role: 'group', 'aria-label': `${title} against workers` },
+  const line = (/** @type {string} */ kind, /** @type {typeof measured} */ figure) =>
+    svg('polyline', {
+      class: kind,
+      points: sizes
+        .map((size) => [size, largest(runs.filter(({ workers }) => workers === size).map(figure))])
+        .filter(([, value]) => value > 0)
+        .map(([size, value]) => `${xOf(size)},${yOf(value)}`)
+        .join(' '),
+    });
+  const spaced = (/** @type {number} */ size, /** @type {number} */ i) =>
+    i === 0 || xOf(size) - xOf(sizes[i - 1]) > 24;
+  return svg(
+    'svg',
+    {
+      id,
+      class: 'plot',
+      viewBox: `0 0 ${width} ${height}`,
+      role: 'group',
+      'aria-label': `${title} against workers`,
+    },
     roundTicks(highest, 6).map((value) => [
       svg('line', { x1: left, x2: right, y1: yOf(value), y2: yOf(value) }),
-      svg('text', { x: left - 8, y: yOf(value) + 4, 'text-anchor': 'end' }, String(value))]),
-    sizes.filter(spaced).map((size) => svg('text', { x: xOf(size), y: bottom + 18, 'text-anchor': 'middle' }, countText(size))),
+      svg('text', { x: left - 8, y: yOf(value) + 4, 'text-anchor': 'end' }, String(value)),
+    ]),
+    sizes
+      .filter(spaced)
+      .map((size) => svg('text', { x: xOf(size), y: bottom + 18, 'text-anchor': 'middle' }, countText(size))),
     svg('text', { x: (left + right) / 2, y: height - 4, 'text-anchor': 'middle' }, 'Workers'),
-    line('ideal', ideal), line('measured', measured),
+    line('ideal', ideal),
+    line('measured', measured),
     runs.map((run, i) => {
       const value = measured(run);
       if (value === null) return null;
       const help = `${run.name}: ${title.toLowerCase()} ${value.toFixed(2)} with ${countText(run.workers)} workers`;
       const alone = runs.filter(({ workers }) => workers === run.workers).length === 1;
       const [x, y] = [xOf(run.workers), yOf(value)];
-      return svg('a', { href: pageLink('summary', { run: i }), 'data-help': help, 'aria-label': help },
+      return svg(
+        'a',
+        { href: pageLink('summary', { run: i }), 'data-help': help, 'aria-label': help },
         svg('circle', { cx: x, cy: y, r: 5 }),
-        runs.length <= 10 && (alone ? svg('text', { x, y: y + (y > bottom - 24 ? -10 : 20), 'text-anchor': 'middle' }, value.toFixed(2))
-          : svg('text', { x: x - 9, y: y + 4, 'text-anchor': 'end' }, run.name.slice(0, 12))));
-    }));
+        runs.length <= 10 &&
+          (alone
+            ? svg(
+                'text',
+                { x, y: y + (y > bottom - 24 ? -10 : 20), 'text-anchor': 'middle' },
+                value.toFixed(2),
+              )
+            : svg('text', { x: x - 9, y: y + 4, 'text-anchor': 'end' }, run.name.slice(0, 12))),
+      );
+    }),
+  );
 }

@@ -1,5 +1,5 @@
 // A table's columns: which there are, how wide they are, and what is drawn in their cells.
-import { isKnown, largest } from './data.js';
+import { clamp, isKnown, largest, sum } from './data.js';
 import { el } from './dom.js';
 import { descendsFirst } from './table_rows.js';
 import { cellText } from './text.js';
@@ -12,19 +12,35 @@ const characterWidth = 7.4;
 /** A column that is drawn. @param {string} title @param {string} help @param {(row: number) => Child} draw */
 export function pictureColumn(title, help, draw) {
   const key = title.toLowerCase().replaceAll(' ', '_');
-  return { key, group: '', item: '', title, heading: title, help, unit: 'picture', usual: true, values: [], draw, width: 170 };
+  return {
+    key,
+    group: '',
+    item: '',
+    title,
+    heading: title,
+    help,
+    unit: 'picture',
+    usual: true,
+    values: [],
+    draw,
+    width: 170,
+  };
 }
 
 /** A row's split over the categories. @param {Table} table @param {number} row */
 export function rowCategoryBar(table, row) {
   const columns = table.columns.filter(({ group }) => group === 'categories_pct');
-  return categoryBar(columns.map(({ title }) => title), columns.map(({ values }) => Number(values[row])));
+  return categoryBar(
+    columns.map(({ title }) => title),
+    columns.map(({ values }) => Number(values[row])),
+  );
 }
 
 /** Those that have something to show. @param {Table} table @returns {ShownColumn[]} */
 export function offeredColumns(table) {
   return table.columns.flatMap((column) => {
-    if (column.key !== 'categories') return column.group !== 'link' && column.values.some(isKnown) ? [column] : [];
+    if (column.key !== 'categories')
+      return column.group !== 'link' && column.values.some(isKnown) ? [column] : [];
     return [{ ...column, width: 104, draw: (/** @type {number} */ row) => rowCategoryBar(table, row) }];
   });
 }
@@ -34,13 +50,27 @@ export function isNumeric({ unit }) {
   return unit === 'id' || descendsFirst(unit);
 }
 
-/** In pixels: room for its cells, and for its heading in three lines. @param {ShownColumn} column */
-export function columnWidth(column) {
-  if (column.width) return column.width;
+/** The pixels that it needs, and those that it would like. @param {ShownColumn} column @param {number} extra */
+function widthRange(column, extra) {
+  if (column.width) return [column.width, 1.5 * column.width];
   const cells = isNumeric(column) ? [largest(column.values)] : column.values.slice(0, 2000);
   const longest = largest(cells.map((cell) => cellText(cell, column.unit).length));
-  const heading = Math.max(largest(column.heading.split(' ').map((word) => word.length)) + 1, column.heading.length / 2.3);
-  return Math.ceil(Math.max(Math.min(longest, column.unit === 'name' ? 44 : 26), heading, 4) * characterWidth) + 18;
+  const longestWord = largest(column.heading.split(' ').map((word) => word.length));
+  const least = Math.max(Math.min(longest, 24), longestWord + 1, column.heading.length / 2.3, 4);
+  const liked = Math.max(least, Math.min(longest, 80), Math.min(column.heading.length + 2, 18));
+  return [least, liked].map((characters) => Math.ceil(characters * characterWidth) + 18 + extra);
+}
+
+/**
+ * Shares out the room beyond what the columns need. Names come first, since they are what is read.
+ * @param {ShownColumn[]} columns @param {number} room @param {number} indentation Of the first column.
+ */
+export function columnWidths(columns, room, indentation) {
+  const ranges = columns.map((column, i) => widthRange(column, i === 0 ? indentation : 0));
+  if (ranges.length > 0) ranges[0][0] = clamp(Math.min(0.58 * room, 380), ranges[0][0], ranges[0][1]);
+  const [least, liked] = [0, 1].map((end) => sum(ranges.map((range) => range[end])));
+  const share = clamp((room - least) / (liked - least || 1), 0, 1);
+  return ranges.map(([low, high]) => Math.floor(low + share * (high - low)));
 }
 
 /**
@@ -49,31 +79,62 @@ export function columnWidth(column) {
  */
 export function columnChooser(offered, chosen, usual, changed) {
   const list = el('div', { class: 'choices' });
-  const update = () => list.replaceChildren(...offered.slice(1).map(({ key, heading, help }) =>
-    checkbox(heading, chosen.has(key), (checked) => {
-      if (checked) chosen.add(key);
-      else chosen.delete(key);
-      changed();
-    }, help)));
-  const preset = (/** @type {string} */ name, /** @type {string[]} */ keys) => el('button', {
-    onclick: () => {
-      chosen.clear();
-      for (const key of keys) chosen.add(key);
-      update();
-      changed();
-    },
-  }, name);
+  const update = () =>
+    list.replaceChildren(
+      ...offered.slice(1).map(({ key, heading, help }) =>
+        checkbox(
+          heading,
+          chosen.has(key),
+          (checked) => {
+            if (checked) chosen.add(key);
+            else chosen.delete(key);
+            changed();
+          },
+          help,
+        ),
+      ),
+    );
+  const preset = (/** @type {string} */ name, /** @type {string[]} */ keys) =>
+    el(
+      'button',
+      {
+        onclick: () => {
+          chosen.clear();
+          for (const key of keys) chosen.add(key);
+          update();
+          changed();
+        },
+      },
+      name,
+    );
   update();
   const summary = el('summary', {}, 'Columns');
-  const chooser = el('details', {
-    class: 'chooser',
-    onkeydown: (/** @type {KeyboardEvent} */ event) => {
-      if (event.key !== 'Escape') return;
-      chooser.open = false;
-      summary.focus();
+  const chooser = el(
+    'details',
+    {
+      class: 'chooser',
+      onkeydown: (/** @type {KeyboardEvent} */ event) => {
+        if (event.key !== 'Escape') return;
+        chooser.open = false;
+        summary.focus();
+      },
     },
-  }, summary,
-  el('div', {}, el('div', { class: 'tools' }, preset('All', offered.map(({ key }) => key)), preset('Usual', usual)), list));
+    summary,
+    el(
+      'div',
+      {},
+      el(
+        'div',
+        { class: 'tools' },
+        preset(
+          'All',
+          offered.map(({ key }) => key),
+        ),
+        preset('Usual', usual),
+      ),
+      list,
+    ),
+  );
   return chooser;
 }
 

@@ -21,7 +21,9 @@ export function rowOrder({ values, unit }, reversed) {
   return (/** @type {number} */ first, /** @type {number} */ second) => {
     const [a, b] = [values[first], values[second]];
     if (!isKnown(a) || !isKnown(b)) return Number(isKnown(b)) - Number(isKnown(a));
-    return sign * (typeof a === 'number' && typeof b === 'number' ? a - b : collator.compare(String(a), String(b)));
+    return (
+      sign * (typeof a === 'number' && typeof b === 'number' ? a - b : collator.compare(String(a), String(b)))
+    );
   };
 }
 

@@ -3,7 +3,7 @@
 import { clamp, largest, sum } from './data.js';
 import { el, fill, onKeys, whenPlaced } from './dom.js';
 import { param, recordQuietly, recordStep } from './route.js';
-import { columnChooser, columnWidth, isNumeric, offeredColumns } from './table_columns.js';
+import { columnChooser, columnWidths, isNumeric, offeredColumns } from './table_columns.js';
 import { descendsFirst, parentRows, rowOrder, rowsInSight, searchRows } from './table_rows.js';
 import { cellText, matcher } from './text.js';
 import { note, searchBox } from './widgets.js';
@@ -33,7 +33,8 @@ export class TableView {
     this.isTree = table.depths.includes(1);
     const offered = [...offeredColumns(table), ...(options.pictures ?? [])];
     this.usual = options.usual ?? offered.filter((column) => column.usual).map(({ key }) => key);
-    const place = (/** @type {Column} */ { key }) => (this.usual.includes(key) ? this.usual.indexOf(key) : 1e6);
+    const place = (/** @type {Column} */ { key }) =>
+      this.usual.includes(key) ? this.usual.indexOf(key) : 1e6;
     this.offered = offered.sort((a, b) => place(a) - place(b));
     this.chosen = new Set(this.stored('columns') ? this.stored('columns').split(',') : this.usual);
     this.sort = this.stored('sort');
@@ -42,30 +43,47 @@ export class TableView {
     this.flipped = new Set(this.stored('flip').split(',').filter(Boolean).map(Number));
     this.selected = options.selected ?? -1;
     this.cursor = this.selected;
-    for (let row = this.parents[this.selected]; row >= 0; row = this.parents[row]) {
+    for (let row = this.selected; row >= 0; row = this.parents[row]) {
       if (options.startsOpen?.(row)) this.flipped.delete(row);
       else this.flipped.add(row);
     }
     /** @type {Uint8Array | undefined} */
     this.leads = undefined;
-    this.sight = rowsInSight([], () => true, () => true, undefined);
+    this.sight = rowsInSight(
+      [],
+      () => true,
+      () => true,
+      undefined,
+    );
     this.columns = this.offered;
-    this.barScales = new Map(this.offered.filter(({ key }) => options.bars?.includes(key))
-      .map(({ key, values }) => [key, largest(values)]));
+    this.barScales = new Map(
+      this.offered
+        .filter(({ key }) => options.bars?.includes(key))
+        .map(({ key, values }) => [key, largest(values)]),
+    );
     this.firstDrawn = -1;
 
     this.head = el('thead');
     this.body = el('tbody');
-    this.grid = el('table', {
-      id: options.id, role: 'treegrid', tabindex: 0, 'aria-label': table.title || options.id,
-      onkeydown: (event) => this.onKey(event),
-    }, this.head, this.body);
+    this.grid = el(
+      'table',
+      {
+        id: options.id,
+        role: 'treegrid',
+        tabindex: 0,
+        'aria-label': table.title || options.id,
+        onkeydown: (event) => this.onKey(event),
+      },
+      this.head,
+      this.body,
+    );
     this.scroller = el('div', { class: 'scroller', onscroll: () => this.drawRows(false) }, this.grid);
     this.empty = note('Nothing matches.');
     this.element = el('div', { class: 'table' }, this.scroller, this.empty, table.notes.map(note));
     this.refresh();
     let placed = false;
     whenPlaced(this.scroller, () => {
+      this.drawHead();
       if (!placed) this.reveal(this.cursor, 4);
       placed = true;
     });
@@ -106,11 +124,15 @@ export class TableView {
     const texts = this.offered.filter(({ unit }) => unit === 'name' || unit === 'text');
     const matches = matcher(this.query);
     const found = this.query
-      ? searchRows(this.parents, (row) => matches(texts.map(({ values }) => values[row]).join(' '))) : undefined;
+      ? searchRows(this.parents, (row) => matches(texts.map(({ values }) => values[row]).join(' ')))
+      : undefined;
     this.leads = found?.leads;
-    this.sight = rowsInSight(this.parents,
+    this.sight = rowsInSight(
+      this.parents,
       (row) => found?.kept[row] !== 0 && (this.options.isListed?.(row, this.query, sortKey) ?? true),
-      (row) => this.isOpen(row), sorted && rowOrder(sorted, sortKey !== this.sort));
+      (row) => this.isOpen(row),
+      sorted && rowOrder(sorted, sortKey !== this.sort),
+    );
     this.columns = this.offered.filter(({ key }, i) => i === 0 || this.chosen.has(key));
     this.empty.hidden = this.sight.rows.length > 0 || !this.query;
     this.drawHead();
@@ -118,18 +140,33 @@ export class TableView {
   }
 
   drawHead() {
-    const widths = this.columns.map(columnWidth);
-    if (this.isTree) widths[0] += 40;
+    const widths = columnWidths(this.columns, this.scroller.clientWidth - 2, this.isTree ? 40 : 0);
     this.grid.style.minWidth = `${sum(widths)}px`;
-    const focused = [...this.head.querySelectorAll('button')].findIndex((each) => each === document.activeElement);
-    fill(this.head, el('tr', {}, this.columns.map((column, i) => {
-      const isSorted = this.sort.replace(/^-/, '') === column.key;
-      const descends = descendsFirst(column.unit) === (this.sort === column.key);
-      return el('th', {
-        class: isNumeric(column) && 'number', style: i > 0 && `width:${widths[i]}px`, 'data-key': column.key,
-        'data-help': column.help, 'aria-sort': isSorted && (descends ? 'descending' : 'ascending'),
-      }, el('button', { onclick: () => !column.draw && this.sortBy(column.key) }, column.heading));
-    })));
+    const focused = [...this.head.querySelectorAll('button')].findIndex(
+      (each) => each === document.activeElement,
+    );
+    fill(
+      this.head,
+      el(
+        'tr',
+        {},
+        this.columns.map((column, i) => {
+          const isSorted = this.sort.replace(/^-/, '') === column.key;
+          const descends = descendsFirst(column.unit) === (this.sort === column.key);
+          return el(
+            'th',
+            {
+              class: i > 0 && isNumeric(column) && 'number',
+              style: `width:${widths[i]}px`,
+              'data-key': column.key,
+              'data-help': column.help,
+              'aria-sort': isSorted && (descends ? 'descending' : 'ascending'),
+            },
+            el('button', { onclick: () => !column.draw && this.sortBy(column.key) }, column.heading),
+          );
+        }),
+      ),
+    );
     this.head.querySelectorAll('button')[focused]?.focus();
   }
 
@@ -149,9 +186,14 @@ export class TableView {
     if (!changed && first === this.firstDrawn) return;
     this.firstDrawn = first;
     const end = Math.min(rows.length, first + 3 * spareRows + Math.ceil(innerHeight / rowHeight));
-    const gap = (/** @type {number} */ count) => count > 0 &&
-      el('tr', { style: `height:${count * rowHeight}px`, 'aria-hidden': 'true' });
-    fill(this.body, gap(first), rows.slice(first, end).map((row) => this.drawRow(row)), gap(rows.length - end));
+    const gap = (/** @type {number} */ count) =>
+      count > 0 && el('tr', { style: `height:${count * rowHeight}px`, 'aria-hidden': 'true' });
+    fill(
+      this.body,
+      gap(first),
+      rows.slice(first, end).map((row) => this.drawRow(row)),
+      gap(rows.length - end),
+    );
     this.markRows();
   }
 
@@ -161,29 +203,41 @@ export class TableView {
       element.setAttribute('aria-selected', String(row === this.selected));
       element.classList.toggle('cursor', row === this.cursor);
     }
-    if (this.cursor >= 0) this.grid.setAttribute('aria-activedescendant', `${this.options.id}-${this.cursor}`);
+    if (this.cursor >= 0)
+      this.grid.setAttribute('aria-activedescendant', `${this.options.id}-${this.cursor}`);
   }
 
   /** @param {number} row */
   drawRow(row) {
     const branches = this.sight.hasChildren(row);
-    return el('tr', {
-      id: `${this.options.id}-${row}`, 'data-row': row, 'aria-level': this.table.depths[row] + 1,
-      'aria-expanded': branches && String(this.isOpen(row)), class: (branches || this.options.select) && 'active',
-      onclick: (/** @type {MouseEvent} */ { target }) => {
-        if (!(target instanceof Element) || target.closest('a')) return;
-        if (target.closest('.twisty') || !this.options.select) this.flip(row);
-        else this.choose(row);
+    return el(
+      'tr',
+      {
+        id: `${this.options.id}-${row}`,
+        'data-row': row,
+        'aria-level': this.table.depths[row] + 1,
+        'aria-expanded': branches && String(this.isOpen(row)),
+        class: (branches || this.options.select) && 'active',
+        onclick: (/** @type {MouseEvent} */ { target }) => {
+          if (!(target instanceof Element) || target.closest('a')) return;
+          if (target.closest('.twisty') || !this.options.select) this.flip(row);
+          else this.choose(row);
+        },
       },
-    }, this.columns.map((column, i) => (i === 0 ? this.drawName(column, row) : this.drawCell(column, row))));
+      this.columns.map((column, i) => (i === 0 ? this.drawName(column, row) : this.drawCell(column, row))),
+    );
   }
 
   /** @param {Column} column @param {number} row */
   drawName({ key, values, unit }, row) {
     const href = this.options.link?.(row);
     const text = cellText(values[row], unit);
-    return el('td', { class: 'clipped', 'data-key': key, style: `padding-left:${8 + 16 * this.table.depths[row]}px` },
-      this.isTree && el('span', { class: 'twisty' }), href ? el('a', { href, tabindex: -1 }, text) : text);
+    return el(
+      'td',
+      { class: 'clipped', 'data-key': key, style: `padding-left:${8 + 16 * this.table.depths[row]}px` },
+      this.isTree && el('span', { class: 'twisty' }),
+      href ? el('a', { href, tabindex: -1 }, text) : text,
+    );
   }
 
   /** @param {import('./table_columns.js').ShownColumn} column @param {number} row */
@@ -191,11 +245,16 @@ export class TableView {
     if (column.draw) return el('td', {}, column.draw(row));
     const cell = column.values[row];
     const scale = this.barScales.get(column.key);
-    return el('td', {
-      class: isNumeric(column) ? 'number' : 'clipped', 'data-key': column.key,
-      'data-help': cell === null && 'Unknown: it could not be measured.',
-      style: scale && typeof cell === 'number' ? `--bar:${(100 * Math.max(cell, 0)) / scale}%` : null,
-    }, cellText(cell, column.unit));
+    return el(
+      'td',
+      {
+        class: isNumeric(column) ? 'number' : 'clipped',
+        'data-key': column.key,
+        'data-help': cell === null && 'Unknown: it could not be measured.',
+        style: scale && typeof cell === 'number' ? `--bar:${(100 * Math.max(cell, 0)) / scale}%` : null,
+      },
+      cellText(cell, column.unit),
+    );
   }
 
   /** @param {number} row */
@@ -235,9 +294,14 @@ export class TableView {
       this.reveal(rows[clamp(rows.indexOf(this.cursor) + by, 0, rows.length - 1)]);
     const isOpen = hasChildren(this.cursor) && this.isOpen(this.cursor);
     onKeys(event, {
-      ArrowDown: move(1), ArrowUp: move(-1), PageDown: move(15), PageUp: move(-15),
-      End: move(rows.length), Home: move(-rows.length),
-      ArrowRight: () => (hasChildren(this.cursor) && !isOpen ? this.flip(this.cursor) : this.scroller.scrollBy(120, 0)),
+      ArrowDown: move(1),
+      ArrowUp: move(-1),
+      PageDown: move(15),
+      PageUp: move(-15),
+      End: move(rows.length),
+      Home: move(-rows.length),
+      ArrowRight: () =>
+        hasChildren(this.cursor) && !isOpen ? this.flip(this.cursor) : this.scroller.scrollBy(120, 0),
       ArrowLeft: () => {
         if (this.scroller.scrollLeft > 0) this.scroller.scrollBy(-120, 0);
         else if (isOpen) this.flip(this.cursor);

@@ -56,5 +56,7 @@ export function roundTicks(most, count) {
   if (!(most > 0)) return [0];
   const power = 10 ** Math.floor(Math.log10(most / count));
   const step = power * ([1, 2, 5].find((factor) => most / (factor * power) <= count) ?? 10);
-  return Array.from({ length: Math.floor(most / step + 1e-9) + 1 }, (_, i) => Number((i * step).toPrecision(12)));
+  return Array.from({ length: Math.floor(most / step + 1e-9) + 1 }, (_, i) =>
+    Number((i * step).toPrecision(12)),
+  );
 }

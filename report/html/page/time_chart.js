@@ -28,7 +28,9 @@ function timesInSlice(categories, slice) {
 
 /** @param {Timeline} timeline @param {Span} span */
 export function spanText({ slice_length: length }, span) {
-  return span ? `${durationText(span[0] * length)} to ${durationText((span[1] + 1) * length)}` : 'the whole run';
+  return span
+    ? `${durationText(span[0] * length)} to ${durationText((span[1] + 1) * length)}`
+    : 'the whole run';
 }
 
 export class TimeChart {
@@ -42,8 +44,11 @@ export class TimeChart {
     /** The end of the span that stays as the other moves. */
     this.anchor = this.span?.[0] ?? -1;
     this.laneHeight = clamp(Math.floor(330 / lanes.length), 3, 34);
-    this.canvas = newCanvas('time-chart',
-      'Timeline. Arrow keys select a slice, with Shift a span; Escape selects the whole run.', () => this.draw());
+    this.canvas = newCanvas(
+      'time-chart',
+      'Timeline. Arrow keys select a slice, with Shift a span; Escape selects the whole run.',
+      () => this.draw(),
+    );
     this.canvas.addEventListener('pointerdown', (event) => {
       if (event.button !== 0) return;
       this.canvas.setPointerCapture(event.pointerId);
@@ -60,12 +65,18 @@ export class TimeChart {
 
   /** Where a slice starts. @param {number} slice */
   edge(slice) {
-    return Math.round(chartLeft + (slice * (this.canvas.clientWidth - chartLeft - 16)) / this.timeline.slices);
+    return Math.round(
+      chartLeft + (slice * (this.canvas.clientWidth - chartLeft - 16)) / this.timeline.slices,
+    );
   }
 
   /** @param {number} x */
   sliceAt(x) {
-    return upTo(this.timeline.slices).filter((slice) => this.edge(slice) <= x).pop() ?? 0;
+    return (
+      upTo(this.timeline.slices)
+        .filter((slice) => this.edge(slice) <= x)
+        .pop() ?? 0
+    );
   }
 
   /** @param {number} slice */
@@ -86,9 +97,14 @@ export class TimeChart {
     const lane = Math.floor((y - lanesTop) / this.laneHeight);
     const times = timesInSlice((this.timeline.lanes[lane] ?? this.timeline).categories, slice);
     const used = [...times.keys()].filter((i) => times[i] > 0).sort((a, b) => times[b] - times[a]);
-    return tooltipText(`${this.lanes[lane]?.name ?? 'All ranks'}, ${spanText(this.timeline, [slice, slice])}`,
+    return tooltipText(
+      `${this.lanes[lane]?.name ?? 'All ranks'}, ${spanText(this.timeline, [slice, slice])}`,
       `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads busy`,
-      ...used.map((i) => [swatch(categoryColour(i)), `${this.options.categories[i]} ${shareText(times[i], sum(times))}`]));
+      ...used.map((i) => [
+        swatch(categoryColour(i)),
+        `${this.options.categories[i]} ${shareText(times[i], sum(times))}`,
+      ]),
+    );
   }
 
   /**
@@ -119,7 +135,9 @@ export class TimeChart {
       context.fillRect(chartLeft - 4, y, this.edge(slices) - chartLeft + 4, 1);
       drawLabel(context, threads.toLocaleString('en-US'), chartLeft - 8, y, 'right');
     }
-    ['Busy', 'threads'].forEach((word, i) => drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'));
+    ['Busy', 'threads'].forEach((word, i) =>
+      drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'),
+    );
     this.drawStacks(context, categories, bottom, stackHeight / most);
     for (const seconds of roundTicks((slices * length) / 1e6, 12)) {
       drawLabel(context, `${seconds} s`, this.edge((seconds * 1e6) / length), bottom + 16, 'center');
@@ -130,14 +148,18 @@ export class TimeChart {
   drawLanes(context) {
     const { lanes, slices } = this.timeline;
     const { single } = this.options;
-    const busiest = largest(lanes.flatMap(({ categories }, lane) =>
-      upTo(slices).map((slice) => sum(timesInSlice(categories, slice)) / this.lanes[lane].members)));
+    const busiest = largest(
+      lanes.flatMap(({ categories }, lane) =>
+        upTo(slices).map((slice) => sum(timesInSlice(categories, slice)) / this.lanes[lane].members),
+      ),
+    );
     const height = this.laneHeight - Math.min(3, Math.floor(this.laneHeight / 6));
     const heat = heatScale();
     lanes.forEach(({ categories }, lane) => {
       const top = lanesTop + lane * this.laneHeight;
       const { name, members } = this.lanes[lane];
-      if (lane % Math.ceil(16 / this.laneHeight) === 0) drawLabel(context, name, chartLeft - 8, top + height / 2, 'right');
+      if (lane % Math.ceil(16 / this.laneHeight) === 0)
+        drawLabel(context, name, chartLeft - 8, top + height / 2, 'right');
       if (single < 0) return this.drawStacks(context, categories, top + height, height / busiest / members);
       for (const slice of upTo(slices)) {
         const times = timesInSlice(categories, slice);
@@ -156,8 +178,13 @@ export class TimeChart {
     if (!this.span) return;
     const [from, to] = [this.edge(this.span[0]), this.edge(this.span[1] + 1)];
     context.fillStyle = `${themeColour('card')}a8`;
-    context.fillRect(chartLeft, 0, from - chartLeft, height);
-    context.fillRect(to, 0, this.canvas.clientWidth - to, height);
+    for (const [top, bottom] of [
+      [0, chartTop + stackHeight],
+      [lanesTop, height],
+    ]) {
+      context.fillRect(chartLeft, top, from - chartLeft, bottom - top);
+      context.fillRect(to, top, this.canvas.clientWidth - to, bottom - top);
+    }
     context.fillStyle = themeColour('text');
     for (const x of [from, to]) context.fillRect(x - 1, 0, 2, height);
   }

@@ -3,8 +3,10 @@ import { clamp } from './data.js';
 import { el, fill } from './dom.js';
 
 function tooltipElement() {
-  return document.getElementById('tooltip') ??
-    document.body.appendChild(el('div', { id: 'tooltip', role: 'tooltip', hidden: true }));
+  return (
+    document.getElementById('tooltip') ??
+    document.body.appendChild(el('div', { id: 'tooltip', role: 'tooltip', hidden: true }))
+  );
 }
 
 /** @param {number} x @param {number} y In the window. @param {Child} content */
@@ -34,7 +36,8 @@ function explain(event) {
   if (event.type === 'focusin' && !event.target.matches(':focus-visible')) return;
   const holder = event.target.closest('[data-help]');
   const cut = event.target.closest('.clipped');
-  const text = holder?.getAttribute('data-help') ?? (cut && cut.scrollWidth > cut.clientWidth && cut.textContent);
+  const text =
+    holder?.getAttribute('data-help') ?? (cut && cut.scrollWidth > cut.clientWidth && cut.textContent);
   if (!text) return hideTooltip();
   const box = event.target.getBoundingClientRect();
   showTooltip(event instanceof MouseEvent ? event.clientX : box.left, box.bottom - 12, text);

@@ -6,10 +6,18 @@ import { figureText, shareText } from './text.js';
 
 /** @param {string} title @param {{id?: string, tools?: Child, about?: string}} options @param {...Child} content */
 export function card(title, { id, tools, about }, ...content) {
-  return el('section', { class: 'card', id, 'aria-label': title },
-    el('header', {}, el('h2', {}, title), about && el('span', { class: 'muted' }, about),
-      tools && el('div', { class: 'tools' }, tools)),
-    content);
+  return el(
+    'section',
+    { class: 'card', id, 'aria-label': title },
+    el(
+      'header',
+      {},
+      el('h2', {}, title),
+      about && el('span', { class: 'muted' }, about),
+      tools && el('div', { class: 'tools' }, tools),
+    ),
+    content,
+  );
 }
 
 /** Side by side, where the window is wide enough. @param {...Child} cards */
@@ -32,15 +40,23 @@ export function link(href, text) {
  * @param {string | number} chosen @param {(value: string) => void} choose
  */
 export function menu(id, label, options, chosen, choose) {
-  const select = el('select', { id, onchange: () => choose(select.value) },
-    options.map(([value, name]) => el('option', { value, selected: String(value) === String(chosen) }, name)));
+  const select = el(
+    'select',
+    { id, onchange: () => choose(select.value) },
+    options.map(([value, name]) => el('option', { value, selected: String(value) === String(chosen) }, name)),
+  );
   return el('label', {}, label, select);
 }
 
 /** @param {string} id @param {string} label @param {string} query @param {(query: string) => void} search */
 export function searchBox(id, label, query, search) {
   const input = el('input', {
-    id, type: 'search', placeholder: label, 'aria-label': label, value: query, spellcheck: 'false',
+    id,
+    type: 'search',
+    placeholder: label,
+    'aria-label': label,
+    value: query,
+    spellcheck: 'false',
     oninput: () => search(input.value),
   });
   return input;
@@ -54,8 +70,11 @@ export function checkbox(label, checked, change, help) {
 
 /** @param {number} share From 0 to 1. @param {string} colour */
 export function meter(share, colour = 'var(--accent)') {
-  return el('span', { class: 'meter' },
-    el('span', { style: `width:${100 * clamp(share || 0, 0, 1)}%;background:${colour}` }));
+  return el(
+    'span',
+    { class: 'meter' },
+    el('span', { style: `width:${100 * clamp(share || 0, 0, 1)}%;background:${colour}` }),
+  );
 }
 
 /** @param {string} colour */
@@ -70,35 +89,67 @@ export function swatch(colour) {
 export function categoryBar(names, amounts, whole = sum(amounts)) {
   const total = sum(amounts);
   const used = [...amounts.keys()].filter((i) => amounts[i] > 0);
-  const help = [...used].sort((a, b) => amounts[b] - amounts[a]).filter((i) => amounts[i] >= total / 2000)
-    .map((i) => `${names[i]} ${shareText(amounts[i], total)}`).join(', ');
-  return el('span', { class: 'split', role: 'img', 'aria-label': help, 'data-help': help },
-    used.map((i) => el('span', { style: `flex-basis:${(100 * amounts[i]) / whole}%;background:${categoryColour(i)}` })));
+  const help = [...used]
+    .sort((a, b) => amounts[b] - amounts[a])
+    .filter((i) => amounts[i] >= total / 2000)
+    .map((i) => `${names[i]} ${shareText(amounts[i], total)}`)
+    .join(', ');
+  return el(
+    'span',
+    { class: 'split', role: 'img', 'aria-label': help, 'data-help': help },
+    used.map((i) =>
+      el('span', { style: `flex-basis:${(100 * amounts[i]) / whole}%;background:${categoryColour(i)}` }),
+    ),
+  );
 }
 
 /** @param {[string, string][]} entries Colours and their meanings. */
 export function legend(entries) {
-  return el('div', { class: 'legend' }, entries.map(([colour, name]) => el('span', {}, swatch(colour), name)));
+  return el(
+    'div',
+    { class: 'legend' },
+    entries.map(([colour, name]) => el('span', {}, swatch(colour), name)),
+  );
 }
 
 /** Of the categories that some run has enough of to see. @param {...Overview} overviews */
 export function categoryLegend(...overviews) {
-  return legend(overviews[0].categories.flatMap(({ name }, i) =>
-    (overviews.some((each) => each.categories[i].pct >= 0.05) ? [[categoryColour(i), name]] : [])));
+  return legend(
+    overviews[0].categories.flatMap(({ name }, i) =>
+      overviews.some((each) => each.categories[i].pct >= 0.05) ? [[categoryColour(i), name]] : [],
+    ),
+  );
 }
 
 /** Columns at one row, as names and values. @param {Column[]} columns */
 export function factList(columns, row = 0) {
-  return el('dl', { class: 'facts' }, columns.filter(({ values }) => values[row] !== '').map((column) => [
-    el('dt', { 'data-help': column.help, tabindex: 0 }, column.title),
-    el('dd', { 'data-key': column.key, class: column.unit }, figureText(column.values[row], column.unit))]));
+  return el(
+    'dl',
+    { class: 'facts' },
+    columns
+      .filter(({ values }) => values[row] !== '')
+      .map((column) => [
+        el('dt', { 'data-help': column.help, tabindex: 0 }, column.title),
+        el('dd', { 'data-key': column.key, class: column.unit }, figureText(column.values[row], column.unit)),
+      ]),
+  );
 }
 
 /** The same in large figures, for a few. @param {Table} table @param {string[]} keys */
 export function tiles(table, keys, row = 0) {
   const columns = keys.flatMap((key) => table.columns.filter((column) => column.key === key));
-  return el('div', { class: 'tiles' }, columns.filter(({ values }) => isKnown(values[row])).map((column) =>
-    el('div', { 'data-help': column.help, tabindex: 0 },
-      el('strong', { 'data-key': column.key }, figureText(column.values[row], column.unit)),
-      el('span', {}, column.title))));
+  return el(
+    'div',
+    { class: 'tiles' },
+    columns
+      .filter(({ values }) => isKnown(values[row]))
+      .map((column) =>
+        el(
+          'div',
+          { 'data-help': column.help, tabindex: 0 },
+          el('strong', { 'data-key': column.key }, figureText(column.values[row], column.unit)),
+          el('span', {}, column.title),
+        ),
+      ),
+  );
 }

@@ -26,10 +26,13 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
     return { was, is, isChance, strength: (is - growth * was) / Math.max(is, growth * was) };
   };
   const graph = new FlameGraph(new FlameBoxes(tree, param('widths') ? pair.self_before : pair.self, false), {
-    run, whole: param('widths') ? first.name : second.name,
+    run,
+    whole: param('widths') ? first.name : second.name,
     colour: (box) => {
       const { isChance, strength } = changeIn(box);
-      return isChance ? neutral : blend(neutral, strength > 0 ? moreTimeColour : lessTimeColour, 0.25 + 0.75 * Math.abs(strength));
+      return isChance
+        ? neutral
+        : blend(neutral, strength > 0 ? moreTimeColour : lessTimeColour, 0.25 + 0.75 * Math.abs(strength));
     },
     remark: (box) => {
       const { was, is, isChance } = changeIn(box);
@@ -37,12 +40,35 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
     },
   });
   const go = (/** @type {Params} */ changes) => follow(changedLink({ ...changes, zoom: '' }));
-  return card('Differential flame graph', {
-    id: 'difference', about: `Thread time${weak ? ' per worker' : ''}, against ${first.name}`,
-    tools: [graph.tools(),
-      points.length > 2 && menu('against', 'Run', [...points.map(({ name }) => name).entries()].slice(1), run, (against) => go({ against })),
-      menu('widths', 'Widths of', [['', second.name], ['first', first.name]], param('widths'), (widths) => go({ widths }))],
-  }, graph.element,
-  legend([[moreTimeColour, `more in ${second.name}`], [lessTimeColour, `less in ${second.name}`], [neutral, 'within the sampling error']]),
-  pair.omitted.map(note));
+  return card(
+    'Differential flame graph',
+    {
+      id: 'difference',
+      about: `Thread time${weak ? ' per worker' : ''}, against ${first.name}`,
+      tools: [
+        graph.tools(),
+        points.length > 2 &&
+          menu('against', 'Run', [...points.map(({ name }) => name).entries()].slice(1), run, (against) =>
+            go({ against }),
+          ),
+        menu(
+          'widths',
+          'Widths of',
+          [
+            ['', second.name],
+            ['first', first.name],
+          ],
+          param('widths'),
+          (widths) => go({ widths }),
+        ),
+      ],
+    },
+    graph.element,
+    legend([
+      [moreTimeColour, `more in ${second.name}`],
+      [lessTimeColour, `less in ${second.name}`],
+      [neutral, 'within the sampling error'],
+    ]),
+    pair.omitted.map(note),
+  );
 }

@@ -5,27 +5,45 @@ import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { changedLink, follow, indexParam, param } from '../route.js';
 import { card, categoryLegend, menu } from '../widgets.js';
-import { aggregationNotes } from './summary.js';
+import { aggregationNote } from './summary.js';
 
 export function directionMenu() {
-  return menu('direction', 'Direction', [['', 'Top-down'], ['up', 'Bottom-up']], param('direction'),
-    (direction) => follow(changedLink({ direction, zoom: '' })));
+  return menu(
+    'direction',
+    'Direction',
+    [
+      ['', 'Top-down'],
+      ['up', 'Bottom-up'],
+    ],
+    param('direction'),
+    (direction) => follow(changedLink({ direction, zoom: '' })),
+  );
 }
 
 /** @param {number} run */
 export async function flamePage(run) {
-  const [overview, packed, { lanes }] =
-    await Promise.all([runPart(run, 'overview'), runPart(run, 'tree'), runPart(run, 'grid')]);
+  const [overview, packed, { lanes }] = await Promise.all([
+    runPart(run, 'overview'),
+    runPart(run, 'tree'),
+    runPart(run, 'grid'),
+  ]);
   const tree = unpackTree(packed);
   const lane = indexParam('lane', lanes.length);
   const own = lane < 0 ? tree.self : ownTimes(tree, [(await runPart(run, 'lane_profiles')).profiles[lane]]);
-  const graph = new FlameGraph(new FlameBoxes(tree, own, param('direction') === 'up'),
-    { run, whole: lanes[lane]?.name ?? 'the whole job' });
+  const graph = new FlameGraph(new FlameBoxes(tree, own, param('direction') === 'up'), {
+    run,
+    whole: lanes[lane]?.name ?? 'the whole job',
+  });
   /** @type {[number | string, string][]} */
   const scopes = lanes.map(({ name }, i) => [i, name]);
-  const scope = menu('lane', 'Of', [['', 'the whole job'], ...scopes], param('lane'),
-    (chosen) => follow(changedLink({ lane: chosen })));
-  return card('Flame graph', { tools: [graph.tools(), directionMenu(), scope] },
-    graph.element, categoryLegend(overview),
-    aggregationNotes([...overview.omitted.filter((text) => text.includes('flame')), ...(lane < 0 ? [] : overview.merged)]));
+  const scope = menu('lane', 'Of', [['', 'the whole job'], ...scopes], param('lane'), (chosen) =>
+    follow(changedLink({ lane: chosen })),
+  );
+  return card(
+    'Flame graph',
+    { tools: [graph.tools(), directionMenu(), scope] },
+    categoryLegend(overview),
+    graph.element,
+    aggregationNote(overview),
+  );
 }

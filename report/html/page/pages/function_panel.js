@@ -11,9 +11,11 @@ import { sourceListing } from './source_listing.js';
 /** @param {Grid} grid @param {RunParts['spreads']} all @param {number} index */
 function spreadPicture(grid, { spreads }, index) {
   const times = spreads.find((spread) => spread.function === index)?.times;
-  if (!times) return note(`The file has this for the ${spreads.length} functions with the most time of their own.`);
+  if (!times)
+    return note(`The file has this for the ${spreads.length} functions with the most time of their own.`);
   return heatMap(grid, {
-    id: 'spread', text: durationText,
+    id: 'spread',
+    text: durationText,
     value: (lane, column) => times[lane * grid.columns.length + column] / grid.lanes[lane].threads[column],
   });
 }
@@ -21,40 +23,81 @@ function spreadPicture(grid, { spreads }, index) {
 /** @param {RunParts['functions']} functions @param {number} row */
 function callerList({ table, callers }, row) {
   const { functions, pcts } = callers[row];
-  const items = functions.flatMap((index, i) => {
+  const items = functions.map((index, i) => {
     const other = cellsOf(table, 'link.function').indexOf(index);
-    return other < 0 ? [] : el('div', {},
-      el('a', { href: changedLink({ fn: index, loop: '', name: '', 'functions.search': '' }), class: 'clipped' },
-        textAt(table, 'name', other)),
-      meter(pcts[i] / 100), el('span', { class: 'figure' }, `${pcts[i].toFixed(1)}%`));
+    return el(
+      'div',
+      {},
+      other < 0
+        ? el('span', { class: 'muted' }, index < 0 ? 'none: it is at the root' : 'a minor function')
+        : el(
+            'a',
+            {
+              href: changedLink({ fn: index, loop: '', name: '', 'functions.search': '' }),
+              class: 'clipped',
+            },
+            textAt(table, 'name', other),
+          ),
+      meter(pcts[i] / 100),
+      el('span', { class: 'figure' }, `${pcts[i].toFixed(1)}%`),
+    );
   });
-  return items.length > 0 ? el('div', { class: 'meters wide', id: 'callers' }, items) : note('No caller was seen.');
+  return items.length > 0
+    ? el('div', { class: 'meters wide', id: 'callers' }, items)
+    : note('No caller was seen.');
 }
 
 /** @param {number} run @param {number} row @param {() => void} close */
 export async function functionPanel(run, row, close) {
-  const [functions, source, spreads, grid] = await Promise.all(
-    [runPart(run, 'functions'), runPart(run, 'source'), runPart(run, 'spreads'), runPart(run, 'grid')]);
+  const [functions, source, spreads, grid] = await Promise.all([
+    runPart(run, 'functions'),
+    runPart(run, 'source'),
+    runPart(run, 'spreads'),
+    runPart(run, 'grid'),
+  ]);
   const { table } = functions;
   const index = numberAt(table, 'link.function', row);
   const owner = cellsOf(table, 'link.function').indexOf(index);
   const isLoop = owner !== row;
-  const rangeOf = (/** @type {number} */ at, /** @type {string} */ first, /** @type {string} */ last) =>
-    ({ path: textAt(table, 'file', at), first: numberAt(table, first, at), last: numberAt(table, last, at) });
+  const rangeOf = (/** @type {number} */ at, /** @type {string} */ first, /** @type {string} */ last) => ({
+    path: textAt(table, 'file', at),
+    first: numberAt(table, first, at),
+    last: numberAt(table, last, at),
+  });
   const own = rangeOf(owner, 'line', 'line');
   const name = textAt(table, 'name', owner);
-  const place = [isLoop && `in ${name}`, textAt(table, 'module', row), own.path && `${fileName(own.path)}:${own.first || '?'}`];
-  const facts = [findColumn(table, 'inlined_pct'), findColumn(table, 'compilation_options')]
-    .flatMap((column, i) => (column && isKnown(column.values[[row, owner][i]]) ? factList([column], [row, owner][i]) : []));
-  return el('aside', { class: 'card panel', id: 'panel', 'aria-label': 'The chosen function' },
-    el('header', {}, el('h2', {}, textAt(table, 'name', row)),
-      el('div', { class: 'tools' }, link(pageLink('flame', { find: name }), 'Flame graph'),
-        el('button', { onclick: close }, 'Close'))),
+  const place = [
+    isLoop && `in ${name}`,
+    textAt(table, 'module', row),
+    own.path && `${fileName(own.path)}:${own.first || '?'}`,
+  ];
+  const facts = [findColumn(table, 'inlined_pct'), findColumn(table, 'compilation_options')].flatMap(
+    (column, i) =>
+      column && isKnown(column.values[[row, owner][i]]) ? factList([column], [row, owner][i]) : [],
+  );
+  return el(
+    'aside',
+    { class: 'card panel', id: 'panel', 'aria-label': 'The chosen function' },
+    el(
+      'header',
+      {},
+      el('h2', {}, textAt(table, 'name', row)),
+      el(
+        'div',
+        { class: 'tools' },
+        link(pageLink('flame', { find: name }), 'Flame graph'),
+        el('button', { onclick: close }, 'Close'),
+      ),
+    ),
     el('p', { class: 'muted' }, place.filter(Boolean).join(' · ')),
     tiles(table, ['coverage_pct', 'with_callees_pct', 'max_inclusive_s', 'threads', 'vector_pct'], row),
     rowCategoryBar(table, row),
-    el('h3', {}, `${isLoop ? "Its function's" : 'Its'} time in each thread`), spreadPicture(grid, spreads, index),
-    el('h3', { 'data-help': 'By their share of its time with callees.' }, 'Callers'), callerList(functions, owner),
-    el('h3', {}, 'Source'), sourceListing(source, index, own, isLoop ? rangeOf(row, 'first_line', 'last_line') : null),
-    facts);
+    el('h3', {}, `${isLoop ? "Its function's" : 'Its'} time in each thread`),
+    spreadPicture(grid, spreads, index),
+    el('h3', { 'data-help': 'By their share of its time with callees.' }, 'Callers'),
+    callerList(functions, owner),
+    el('h3', {}, 'Source'),
+    sourceListing(source, index, own, isLoop ? rangeOf(row, 'first_line', 'last_line') : null),
+    facts,
+  );
 }

@@ -20,17 +20,30 @@ function cpuBox(host, cpu, wall, heat) {
   const more = host.counts[cpu] - names.length;
   const help = [
     `CPU ${host.cpus[cpu]}${host.cores[cpu] >= 0 ? `, core ${host.cores[cpu]}` : ''}: ` +
-      (host.allowed[cpu] ? `the job used ${durationText(time)}, ${shareText(time, wall)} of the run.` : 'not given to the job.'),
-    names.length > 0 && `Threads that ran mostly here: ${names.join(', ')}${more > 0 ? ` and ${countText(more)} more` : ''}.`,
+      (host.allowed[cpu]
+        ? `the job used ${durationText(time)}, ${shareText(time, wall)} of the run.`
+        : 'not given to the job.'),
+    names.length > 0 &&
+      `Threads that ran mostly here: ${names.join(', ')}${more > 0 ? ` and ${countText(more)} more` : ''}.`,
     host.shared[cpu] && 'Shared: several busy workers took turns on it.',
-  ].filter(Boolean).join(' ');
+  ]
+    .filter(Boolean)
+    .join(' ');
   const colour = heat(time / (wall || 1));
   const shown = host.shared[cpu] || host.cpus.length <= 16 ? 2 : 1;
-  return el('div', {
-    class: `cpu${host.shared[cpu] ? ' shared' : ''}${host.allowed[cpu] ? '' : ' excluded'}`, 'data-help': help,
-    role: 'img', 'aria-label': help, tabindex: host.shared[cpu] && 0,
-    style: time > 0 && `background:${colour};color:${inkOn(colour)}`,
-  }, names.slice(0, shown).join(' '), host.counts[cpu] > shown && el('small', {}, `+${host.counts[cpu] - shown}`));
+  return el(
+    'div',
+    {
+      class: `cpu${host.shared[cpu] ? ' shared' : ''}${host.allowed[cpu] ? '' : ' excluded'}`,
+      'data-help': help,
+      role: 'img',
+      'aria-label': help,
+      tabindex: host.shared[cpu] && 0,
+      style: time > 0 && `background:${colour};color:${inkOn(colour)}`,
+    },
+    names.slice(0, shown).join(' '),
+    host.counts[cpu] > shown && el('small', {}, `+${host.counts[cpu] - shown}`),
+  );
 }
 
 /** @param {Host} host @param {number} wall */
@@ -39,15 +52,34 @@ export function hostMap(host, wall) {
   const heat = heatScale();
   const level = (/** @type {string} */ name, /** @type {number} */ number, /** @type {Child} */ content) =>
     el('div', { class: 'level' }, number >= 0 && el('h4', {}, `${name} ${number}`), el('div', {}, content));
-  const cores = (/** @type {number[]} */ cpus) => groupCpus(cpus, (cpu) => (host.cores[cpu] >= 0 ? host.cores[cpu] : cpu))
-    .map(([, threads]) => el('div', { class: 'core' }, threads.map((cpu) => cpuBox(host, cpu, wall, heat))));
+  const cores = (/** @type {number[]} */ cpus) =>
+    groupCpus(cpus, (cpu) => (host.cores[cpu] >= 0 ? host.cores[cpu] : cpu)).map(([, threads]) =>
+      el(
+        'div',
+        { class: 'core' },
+        threads.map((cpu) => cpuBox(host, cpu, wall, heat)),
+      ),
+    );
   const shared = sum(host.shared.map(Number));
   return [
-    el('p', { class: 'muted' }, [host.model, `${host.cpus.length} CPUs`].filter(Boolean).join(' · '),
-      shared > 0 && el('strong', { class: 'alarm' }, ` · ${shared} shared`)),
-    el('div', { class: `host${host.cpus.length <= 16 ? ' roomy' : ''}`, id: 'host-map' },
+    el(
+      'p',
+      { class: 'muted' },
+      [host.model, `${host.cpus.length} CPUs`].filter(Boolean).join(' · '),
+      shared > 0 && el('strong', { class: 'alarm' }, ` · ${shared} shared`),
+    ),
+    el(
+      'div',
+      { class: `host${host.cpus.length <= 16 ? ' roomy' : ''}`, id: 'host-map' },
       groupCpus(upTo(host.cpus.length), (cpu) => host.packages[cpu]).map(([number, inPackage]) =>
-        level('Package', number, groupCpus(inPackage, (cpu) => host.numa_nodes[cpu]).map(([node, inNode]) =>
-          level('NUMA node', node, cores(inNode)))))),
+        level(
+          'Package',
+          number,
+          groupCpus(inPackage, (cpu) => host.numa_nodes[cpu]).map(([node, inNode]) =>
+            level('NUMA node', node, cores(inNode)),
+          ),
+        ),
+      ),
+    ),
   ];
 }

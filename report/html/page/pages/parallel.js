@@ -7,6 +7,7 @@ import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
 import { durationText } from '../text.js';
 import { card, categoryBar, categoryLegend, note, sideBySide, tiles } from '../widgets.js';
+import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
 
@@ -21,24 +22,46 @@ function rankBars(overview, lanes) {
     const help = `${name}, ${durationText(sum(times[lane]))}: ${bar.getAttribute('data-help')}`;
     bar.setAttribute('data-help', help);
     const href = pageLink('flame', { lane });
-    return upright ? el('a', { href, 'aria-label': help, tabindex: -1 }, bar)
-      : el('div', {}, el('a', { href, class: 'clipped' }, name), bar, el('span', { class: 'figure' }, durationText(sum(times[lane]))));
+    return upright
+      ? el('a', { href, 'aria-label': help, tabindex: -1 }, bar)
+      : el(
+          'div',
+          {},
+          el('a', { href, class: 'clipped' }, name),
+          bar,
+          el('span', { class: 'figure' }, durationText(sum(times[lane]))),
+        );
   });
-  return card('Thread time by rank', { about: 'A rank leads to its flame graph.' },
+  return card(
+    'Thread time by rank',
+    { about: 'A rank leads to its flame graph.' },
     el('div', { class: upright ? 'columns' : 'meters tall', id: 'rank-bars' }, bars),
-    upright && el('div', { class: 'keys muted' }, el('span', {}, lanes[0].name), el('span', {}, lanes.at(-1)?.name)),
-    categoryLegend(overview));
+    upright &&
+      el('div', { class: 'keys muted' }, el('span', {}, lanes[0].name), el('span', {}, lanes.at(-1)?.name)),
+    categoryLegend(overview),
+  );
 }
 
 /** @param {Table} calls */
 function rankRangeColumn(calls) {
   const most = largest(cellsOf(calls, 'max_s'));
-  return pictureColumn('Over Ranks', 'From the least to the most time of a rank, with a mark at the mean.', (row) => {
-    const [least, mean, greatest] = ['min_s', 'mean_s', 'max_s'].map((key) => (100 * numberAt(calls, key, row)) / most);
-    return el('span', { class: 'range' },
-      el('span', { style: `left:${least}%;width:${greatest - least}%;background:${categoryColour(mpiCategory)}` }),
-      el('i', { style: `left:${mean}%` }));
-  });
+  return pictureColumn(
+    'Over Ranks',
+    'From the least to the most time of a rank, with a mark at the mean.',
+    (row) => {
+      const [least, mean, greatest] = ['min_s', 'mean_s', 'max_s'].map(
+        (key) => (100 * numberAt(calls, key, row)) / most,
+      );
+      return el(
+        'span',
+        { class: 'range' },
+        el('span', {
+          style: `left:${least}%;width:${greatest - least}%;background:${categoryColour(mpiCategory)}`,
+        }),
+        el('i', { style: `left:${mean}%` }),
+      );
+    },
+  );
 }
 
 /** @param {RunParts['parallel']} parallel */
@@ -46,12 +69,19 @@ function mpiCard({ calls, mpi }) {
   if (calls.depths.length === 0) return card('MPI calls', {}, calls.notes.map(note));
   const selected = cellsOf(calls, 'name').indexOf(param('call'));
   const view = new TableView(calls, {
-    id: 'calls', bars: ['coverage_pct'], pictures: [rankRangeColumn(calls)], selected,
-    startsOpen: (row) => row === Math.max(selected, 0),
+    id: 'calls',
+    bars: ['coverage_pct'],
+    pictures: [rankRangeColumn(calls)],
+    selected,
+    startsOpen: (row) => row === 0,
     link: (row) => calls.depths[row] > 0 && pageLink('functions', { name: textAt(calls, 'name', row) }),
   });
-  return card('MPI calls', { id: 'mpi', tools: view.tools('Search calls') },
-    tiles(mpi, ['coverage_pct', 'mean_s', 'min_s', 'min_rank', 'max_s', 'max_rank']), view.element);
+  return card(
+    'MPI calls',
+    { id: 'mpi', tools: view.tools('Search calls') },
+    tiles(mpi, ['coverage_pct', 'mean_s', 'min_s', 'min_rank', 'max_s', 'max_rank']),
+    view.element,
+  );
 }
 
 /** @param {Table} regions */
@@ -71,29 +101,60 @@ function openMpCards({ regions, openmp, serial }) {
   const byName = (/** @type {Table} */ table) => (/** @type {number} */ row) =>
     table.depths[row] === 0 && pageLink('functions', { name: textAt(table, 'name', row) });
   const view = new TableView(regions, {
-    id: 'regions', bars: ['wall_pct'], pictures: [workColumn(regions)], selected, link: byName(regions),
-    usual: ['name', 'wall_pct', 'wall_s', 'work_and_waiting', 'work_s', 'waiting_s', 'imbalance_pct', 'imbalanced', 'count',
-      'max_team', 'place'],
-    startsOpen: (row) => row === Math.max(selected, 0),
+    id: 'regions',
+    bars: ['wall_pct'],
+    pictures: [workColumn(regions)],
+    selected,
+    link: byName(regions),
+    usual: [
+      'name',
+      'wall_pct',
+      'wall_s',
+      'work_and_waiting',
+      'work_s',
+      'waiting_s',
+      'imbalance_pct',
+      'imbalanced',
+      'count',
+      'max_team',
+      'place',
+    ],
+    startsOpen: (row) => row === 0 && numberAt(regions, 'max_team') <= 8,
   });
   return [
-    card('OpenMP regions', { id: 'openmp', about: 'In wall-clock time', tools: view.tools('Search regions') },
-      tiles(openmp, openmp.columns.map(({ key }) => key)), view.element),
-    serial.depths.length > 0 && card('Serial functions', { about: 'On the main thread, outside every region' },
-      new TableView(serial, { id: 'serial', bars: ['time_s'], link: byName(serial) }).element),
+    card(
+      'OpenMP regions',
+      { id: 'openmp', about: 'In wall-clock time', tools: view.tools('Search regions') },
+      tiles(
+        openmp,
+        openmp.columns.map(({ key }) => key),
+      ),
+      view.element,
+    ),
+    serial.depths.length > 0 &&
+      card(
+        'Serial functions',
+        { about: 'On the main thread, outside every region' },
+        new TableView(serial, { id: 'serial', bars: ['time_s'], link: byName(serial) }).element,
+      ),
   ];
 }
 
 /** @param {number} run */
 export async function parallelPage(run) {
-  const [overview, parallel, { lanes }] =
-    await Promise.all([runPart(run, 'overview'), runPart(run, 'parallel'), runPart(run, 'grid')]);
-  const { efficiency } = overview;
+  const [overview, parallel, { lanes }] = await Promise.all([
+    runPart(run, 'overview'),
+    runPart(run, 'parallel'),
+    runPart(run, 'grid'),
+  ]);
   return [
-    sideBySide(lanes.length > 0 && rankBars(overview, lanes),
-      card('Parallel efficiency', { about: '1 is perfect' }, tiles(efficiency, efficiency.columns.map(({ key }) => key)))),
+    sideBySide(
+      lanes.length > 0 && rankBars(overview, lanes),
+      card('Parallel efficiency', { about: '1 is perfect' }, efficiencyMeters(overview.efficiency)),
+    ),
     mpiCard(parallel),
     openMpCards(parallel),
-    parallel.launches.depths.length > 0 && card('Launches', {}, new TableView(parallel.launches, { id: 'launches' }).element),
+    parallel.launches.depths.length > 0 &&
+      card('Launches', {}, new TableView(parallel.launches, { id: 'launches' }).element),
   ];
 }

@@ -11,35 +11,91 @@ import { findingItem, warningList } from './summary.js';
 
 /** @param {Study} study */
 function limitsCard({ limits, points, largest_run: run }) {
-  return limits.depths.length > 0 && card('What limits scaling', { about: `In ${points[run].name}, by the time that each loses` },
-    el('ol', { class: 'findings', id: 'limits' }, limits.depths.map((_, row) => {
-      const index = numberAt(limits, 'link.function', row);
-      const href = index >= 0 ? pageLink('functions', { run, fn: index }) : pageLink('parallel', { run });
-      return findingItem(textAt(limits, 'name', row), numberAt(limits, 'lost_pct', row),
-        `loses ${durationText(1e6 * numberAt(limits, 'lost_s', row))}`,
-        [textAt(limits, 'evidence', row), ' ', el('a', { href }, 'Evidence')]);
-    })));
+  return (
+    limits.depths.length > 0 &&
+    card(
+      'What limits scaling',
+      { about: `In ${points[run].name}, by the time that each loses` },
+      el(
+        'ol',
+        { class: 'findings', id: 'limits' },
+        limits.depths.map((_, row) => {
+          const index = numberAt(limits, 'link.function', row);
+          const href = index >= 0 ? pageLink('functions', { run, fn: index }) : pageLink('parallel', { run });
+          return findingItem(
+            textAt(limits, 'name', row),
+            numberAt(limits, 'lost_pct', row),
+            `loses ${durationText(1e6 * numberAt(limits, 'lost_s', row))}`,
+            [textAt(limits, 'evidence', row), ' ', el('a', { href }, 'Evidence')],
+          );
+        }),
+      ),
+    )
+  );
 }
 
 /** @param {Study} study */
 function plotCards({ points }) {
-  const key = el('div', { class: 'legend' }, el('span', {}, el('i', { class: 'measured' }), 'measured'),
-    el('span', {}, el('i', { class: 'ideal' }), 'ideal'));
+  const key = el(
+    'div',
+    { class: 'legend' },
+    el('span', {}, el('i', { class: 'measured' }), 'measured'),
+    el('span', {}, el('i', { class: 'ideal' }), 'ideal'),
+  );
   return sideBySide(
-    card('Speed-up', { tools: key }, scalingPlot('speedup', 'Speed-up', points, (run) => run.speedup, (run) => run.ideal_speedup)),
-    card('Efficiency', { tools: key.cloneNode(true) }, scalingPlot('efficiency', 'Efficiency', points, (run) => run.efficiency, () => 1)));
+    card(
+      'Speed-up',
+      { tools: key },
+      scalingPlot(
+        'speedup',
+        'Speed-up',
+        points,
+        (run) => run.speedup,
+        (run) => run.ideal_speedup,
+      ),
+    ),
+    card(
+      'Efficiency',
+      { tools: key.cloneNode(true) },
+      scalingPlot(
+        'efficiency',
+        'Efficiency',
+        points,
+        (run) => run.efficiency,
+        () => 1,
+      ),
+    ),
+  );
 }
 
 /** @param {Study} study @param {Overview[]} overviews */
 function categoriesPerRun({ points, weak }, overviews) {
-  const times = overviews.map(({ categories, workers }) => categories.map(({ time }) => time / (weak ? workers || 1 : 1)));
+  const times = overviews.map(({ categories, workers }) =>
+    categories.map(({ time }) => time / (weak ? workers || 1 : 1)),
+  );
   const most = largest(times.map(sum));
-  return card('Categories per run', { about: `Thread time${weak ? ' per worker' : ''}, which perfect scaling keeps level` },
-    el('div', { class: 'meters tall', id: 'run-categories' }, points.map(({ name }, run) =>
-      el('div', {}, el('a', { href: pageLink('summary', { run }), class: 'clipped' }, name),
-        categoryBar(overviews[run].categories.map((category) => category.name), times[run], most),
-        el('span', { class: 'figure' }, durationText(sum(times[run])))))),
-    categoryLegend(...overviews));
+  return card(
+    'Categories per run',
+    { about: `Thread time${weak ? ' per worker' : ''}, which perfect scaling keeps level` },
+    el(
+      'div',
+      { class: 'meters tall', id: 'run-categories' },
+      points.map(({ name }, run) =>
+        el(
+          'div',
+          {},
+          el('a', { href: pageLink('summary', { run }), class: 'clipped' }, name),
+          categoryBar(
+            overviews[run].categories.map((category) => category.name),
+            times[run],
+            most,
+          ),
+          el('span', { class: 'figure' }, durationText(sum(times[run]))),
+        ),
+      ),
+    ),
+    categoryLegend(...overviews),
+  );
 }
 
 export async function scalingPage() {
@@ -48,20 +104,34 @@ export async function scalingPage() {
   const overviews = await Promise.all(points.map((_, run) => runPart(run, 'overview')));
   const view = new TableView(objects, {
     id: 'objects',
-    link: (row) => numberAt(objects, 'link.function', row) >= 0 && pageLink('functions', {
-      run: numberAt(objects, 'link.run', row), fn: numberAt(objects, 'link.function', row),
-      loop: numberAt(objects, 'link.loop', row) >= 0 ? numberAt(objects, 'link.loop', row) : '',
-    }),
+    bars: objects.columns.map(({ key }) => key).filter((key) => key.endsWith('.potential_speedup_pct')),
+    link: (row) =>
+      numberAt(objects, 'link.function', row) >= 0 &&
+      pageLink('functions', {
+        run: numberAt(objects, 'link.run', row),
+        fn: numberAt(objects, 'link.function', row),
+        loop: numberAt(objects, 'link.loop', row) >= 0 ? numberAt(objects, 'link.loop', row) : '',
+      }),
   });
-  const kind = study.before_after ? 'Before and after' : `${study.weak ? 'Weak' : 'Strong'} scaling over ${points.length} runs`;
+  const kind = study.before_after
+    ? 'Before and after'
+    : `${study.weak ? 'Weak' : 'Strong'} scaling over ${points.length} runs`;
   return [
-    el('section', { class: 'hero' }, el('div', {}, el('p', { class: 'muted' }, kind), el('h1', { id: 'verdict' }, study.verdict))),
+    el(
+      'section',
+      { class: 'hero' },
+      el('div', {}, el('p', { class: 'muted' }, kind), el('h1', { id: 'verdict' }, study.verdict)),
+    ),
     warningList(study.warnings),
     !study.before_after && plotCards(study),
     limitsCard(study),
     categoriesPerRun(study, overviews),
-    card('Runs', {}, new TableView(study.runs, { id: 'runs', link: (run) => pageLink('summary', { run }) }).element),
-    card('Functions and loops', { tools: view.tools('Search functions') }, view.element),
-    points.length > 1 && await differenceCard(study),
+    card(
+      'Runs',
+      {},
+      new TableView(study.runs, { id: 'runs', link: (run) => pageLink('summary', { run }) }).element,
+    ),
+    card(objects.title, { tools: view.tools('Search functions') }, view.element),
+    points.length > 1 && (await differenceCard(study)),
   ];
 }

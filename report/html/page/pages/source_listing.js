@@ -11,8 +11,12 @@ import { note } from '../widgets.js';
  * @param {number[]} hot @param {SourceFile | undefined} file @param {number} start Of the function, or NaN.
  */
 function listedLines(hot, file, start) {
-  const near = new Set([...hot, start].flatMap((line) => [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((by) => line + by)));
-  return [...new Set([...hot, ...(file?.numbers ?? []).filter((line) => near.has(line))])].sort((a, b) => a - b);
+  const near = new Set(
+    [...hot, start].flatMap((line) => [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((by) => line + by)),
+  );
+  return [...new Set([...hot, ...(file?.numbers ?? []).filter((line) => near.has(line))])].sort(
+    (a, b) => a - b,
+  );
 }
 
 /**
@@ -26,30 +30,67 @@ function fileListing(source, path, rows, start, marked) {
   const figures = ['coverage_pct', 'with_callees_pct'].flatMap((key) => findColumn(source.lines, key) ?? []);
   const most = largest(rows.map((row) => figures[1].values[row]));
   const lines = listedLines([...rowOfLine.keys()], file, start);
-  const isMarked = (/** @type {number} */ line) => marked?.path === path && line >= marked.first && line <= marked.last;
-  const body = el('tbody', {}, lines.map((line, i) => {
-    const row = rowOfLine.get(line) ?? -1;
-    return [
-      i > 0 && lines[i - 1] + 1 < line && texts.size > 0 && el('tr', { class: 'skip' }, el('td', { colspan: 4 })),
-      el('tr', { class: isMarked(line) && 'marked', 'data-line': line },
-        figures.map(({ values, unit }) => el('td', {
-          class: 'number', style: row >= 0 && `--bar:${(100 * Number(values[row])) / most}%`,
-        }, Number(values[row]) > 0 && cellText(values[row], unit))),
-        el('td', { class: 'number muted' }, String(line)), el('td', { class: 'text' }, texts.get(line))),
-    ];
-  }));
-  const scroller = el('div', { class: 'listing', tabindex: 0, role: 'region', 'aria-label': fileName(path) },
-    el('table', {}, el('thead', {}, el('tr', {},
-      figures.map(({ heading, help }) => el('th', { class: 'number', 'data-help': help }, heading)),
-      el('th', { class: 'number', 'data-help': 'Its number in the file.' }, 'Line'),
-      el('th', { 'data-help': 'The text, as it was when this report was written.' }, 'Source'))), body));
+  const isMarked = (/** @type {number} */ line) =>
+    marked?.path === path && line >= marked.first && line <= marked.last;
+  const body = el(
+    'tbody',
+    {},
+    lines.map((line, i) => {
+      const row = rowOfLine.get(line) ?? -1;
+      return [
+        i > 0 &&
+          lines[i - 1] + 1 < line &&
+          texts.size > 0 &&
+          el('tr', { class: 'skip' }, el('td', { colspan: 4 })),
+        el(
+          'tr',
+          { class: isMarked(line) && 'marked', 'data-line': line },
+          figures.map(({ values, unit }) =>
+            el(
+              'td',
+              {
+                class: 'number',
+                style: row >= 0 && `--bar:${(100 * Number(values[row])) / most}%`,
+              },
+              Number(values[row]) > 0 && cellText(values[row], unit),
+            ),
+          ),
+          el('td', { class: 'number muted' }, String(line)),
+          el('td', { class: 'text' }, texts.get(line)),
+        ),
+      ];
+    }),
+  );
+  const scroller = el(
+    'div',
+    { class: 'listing', tabindex: 0, role: 'region', 'aria-label': fileName(path) },
+    el(
+      'table',
+      {},
+      el(
+        'thead',
+        {},
+        el(
+          'tr',
+          {},
+          figures.map(({ heading, help }) => el('th', { class: 'number', 'data-help': help }, heading)),
+          el('th', { class: 'number', 'data-help': 'Its number in the file.' }, 'Line'),
+          el('th', { 'data-help': 'The text, as it was when this report was written.' }, 'Source'),
+        ),
+      ),
+      body,
+    ),
+  );
   const hottest = [...rowOfLine.keys()].find(isMarked) ?? [...rowOfLine.keys()][0];
   whenPlaced(scroller, () => {
     const target = body.querySelector(`[data-line="${hottest}"]`);
-    if (target instanceof HTMLElement && scroller.scrollTop === 0) scroller.scrollTop = target.offsetTop - scroller.clientHeight / 2;
+    if (target instanceof HTMLElement && scroller.scrollTop === 0)
+      scroller.scrollTop = target.offsetTop - scroller.clientHeight / 2;
   });
-  const problem = !source.read ? 'Its text was left out by --no-source.'
-    : !file?.found ? 'It was not found. If it has moved, report again with --source-map OLD=NEW.'
+  const problem = !source.read
+    ? 'Its text was left out by --no-source.'
+    : !file?.found
+      ? 'It was not found. If it has moved, report again with --source-map OLD=NEW.'
       : file.changed && 'It has changed since the run, so its lines may have moved.';
   return [el('h4', { class: 'clipped' }, path), problem && note(problem), scroller];
 }
@@ -61,12 +102,22 @@ function fileListing(source, path, rows, start, marked) {
 export function sourceListing(source, index, own, marked) {
   const rows = cellsOf(source.lines, 'link.function').flatMap((each, row) => (each === index ? [row] : []));
   if (rows.length === 0) {
-    return note(own.path ? 'None of its lines has enough time to be listed.'
-      : 'It has no line information. Build it with -g, or install its debug files.');
+    return note(
+      own.path
+        ? 'None of its lines has enough time to be listed.'
+        : 'It has no line information. Build it with -g, or install its debug files.',
+    );
   }
   const pathOf = (/** @type {number} */ row) => textAt(source.lines, 'file', row);
   const first = marked?.path ?? own.path;
   const paths = [...new Set(rows.map(pathOf))].sort((a, b) => Number(b === first) - Number(a === first));
   return paths.map((path) =>
-    fileListing(source, path, rows.filter((row) => pathOf(row) === path), path === own.path ? own.first : NaN, marked));
+    fileListing(
+      source,
+      path,
+      rows.filter((row) => pathOf(row) === path),
+      path === own.path ? own.first : NaN,
+      marked,
+    ),
+  );
 }

@@ -9,27 +9,39 @@ import { card, categoryBar, factList, link, meter, note, sideBySide, swatch, til
 
 /** The page that stands for each of the terminal's views. @type {Record<string, string>} */
 export const pageOfView = {
-  summary: 'summary', functions: 'functions', source: 'functions', tree: 'flame', mpi: 'parallel', openmp: 'parallel',
-  topology: 'topology', timings: 'timings',
+  summary: 'summary',
+  functions: 'functions',
+  source: 'functions',
+  tree: 'flame',
+  mpi: 'parallel',
+  openmp: 'parallel',
+  topology: 'topology',
+  timings: 'timings',
 };
 
 /** The view that a finding names, opened at what it names. @param {Table} findings @param {number} row */
 function evidenceLinks(findings, row) {
   const index = (/** @type {string} */ key) =>
-    (numberAt(findings, `link.${key}`, row) >= 0 ? numberAt(findings, `link.${key}`, row) : null);
+    numberAt(findings, `link.${key}`, row) >= 0 ? numberAt(findings, `link.${key}`, row) : null;
   const view = textAt(findings, 'view', row);
-  const code = index('function') !== null && pageLink('functions', { fn: index('function'), loop: index('loop') });
+  const code =
+    index('function') !== null && pageLink('functions', { fn: index('function'), loop: index('loop') });
   /** @type {Record<string, [string, string]>} */
   const evidence = {
     mpi: [pageLink('parallel', { call: textAt(findings, 'link.call', row) }), 'MPI calls'],
-    openmp: [pageLink('parallel', { region: textAt(findings, 'link.region', row), at: 'openmp' }), 'OpenMP regions'],
+    openmp: [
+      pageLink('parallel', { region: textAt(findings, 'link.region', row), at: 'openmp' }),
+      'OpenMP regions',
+    ],
     topology: [pageLink('topology', { process: index('process') }), 'Topology'],
     tree: [pageLink('flame', { find: code ? textAt(findings, 'function', row) : '' }), 'Flame graph'],
     summary: [pageLink('summary', { at: 'quality' }), 'Measurement quality'],
   };
   const [href, name] = evidence[view] ?? [pageLink('functions'), 'Functions'];
-  return [(view in evidence || !code) && link(href, name),
-    code && el('a', { href: code, class: 'clipped' }, textAt(findings, 'function', row))];
+  return [
+    (view in evidence || !code) && link(href, name),
+    code && el('a', { href: code, class: 'clipped' }, textAt(findings, 'function', row)),
+  ];
 }
 
 /**
@@ -37,49 +49,104 @@ function evidenceLinks(findings, row) {
  * @param {...Child} lines
  */
 export function findingItem(title, share, amount, ...lines) {
-  return el('li', {}, el('div', {}, el('h3', {}, title), lines.map((line) => line && el('p', {}, line))),
-    !Number.isNaN(share) && el('div', { class: 'saving' }, el('strong', {}, `${share.toFixed(0)}%`), amount));
+  return el(
+    'li',
+    {},
+    el(
+      'div',
+      {},
+      el('h3', {}, title),
+      lines.map((line) => line && el('p', {}, line)),
+    ),
+    !Number.isNaN(share) && el('div', { class: 'saving' }, el('strong', {}, `${share.toFixed(0)}%`), amount),
+  );
 }
 
 /** @param {Table} findings */
 function findingList(findings) {
   if (findings.depths.length === 0) return note('Nothing stands out that would be worth fixing first.');
-  return el('ol', { class: 'findings', id: 'findings' }, findings.depths.map((_, row) =>
-    findingItem(textAt(findings, 'title', row), numberAt(findings, 'saving_pct', row),
-      `saves up to ${durationText(1e6 * numberAt(findings, 'saving_s', row))}`,
-      `${textAt(findings, 'evidence', row)} ${textAt(findings, 'advice', row)}`,
-      el('span', { class: 'evidence' }, 'Evidence:', evidenceLinks(findings, row)))));
+  return el(
+    'ol',
+    { class: 'findings', id: 'findings' },
+    findings.depths.map((_, row) =>
+      findingItem(
+        textAt(findings, 'title', row),
+        numberAt(findings, 'saving_pct', row),
+        `saves up to ${durationText(1e6 * numberAt(findings, 'saving_s', row))}`,
+        `${textAt(findings, 'evidence', row)} ${textAt(findings, 'advice', row)}`,
+        el('span', { class: 'evidence' }, 'Evidence:', evidenceLinks(findings, row)),
+      ),
+    ),
+  );
 }
 
 /** @param {Overview} overview */
 function categorySplit({ categories }) {
-  const used = [...categories.entries()].filter(([, { time }]) => time > 0).sort((a, b) => b[1].time - a[1].time);
+  const used = [...categories.entries()]
+    .filter(([, { time }]) => time > 0)
+    .sort((a, b) => b[1].time - a[1].time);
   return [
-    el('div', { class: 'tall' }, categoryBar(categories.map(({ name }) => name), categories.map(({ time }) => time))),
-    el('div', { class: 'categories', id: 'categories' }, used.map(([i, { name, time, pct }]) =>
-      el('div', { 'data-help': `${durationText(time)} of thread time`, 'data-key': name },
-        swatch(categoryColour(i)), name, el('span', { class: 'figure' }, `${pct.toFixed(1)}%`)))),
+    el(
+      'div',
+      { class: 'tall' },
+      categoryBar(
+        categories.map(({ name }) => name),
+        categories.map(({ time }) => time),
+      ),
+    ),
+    el(
+      'div',
+      { class: 'categories', id: 'categories' },
+      used.map(([i, { name, time, pct }]) =>
+        el(
+          'div',
+          { 'data-help': `${durationText(time)} of thread time`, 'data-key': name },
+          swatch(categoryColour(i)),
+          name,
+          el('span', { class: 'figure' }, `${pct.toFixed(1)}%`),
+        ),
+      ),
+    ),
   ];
 }
 
 /** @param {Table} efficiency */
-function efficiencyMeters({ columns }) {
+export function efficiencyMeters({ columns }) {
   const known = columns.filter(({ values }) => isKnown(values[0]));
   if (known.length === 0) return note('Efficiencies need a whole process.');
-  return el('div', { class: 'meters', id: 'efficiency' }, known.map(({ key, title, help, values, unit }) =>
-    el('div', { 'data-help': help, tabindex: 0 }, el('span', {}, title), meter(Number(values[0])),
-      el('span', { class: 'figure', 'data-key': key }, cellText(values[0], unit)))));
+  return el(
+    'div',
+    { class: 'meters', id: 'efficiency' },
+    known.map(({ key, title, help, values, unit }) =>
+      el(
+        'div',
+        { 'data-help': help, tabindex: 0 },
+        el('span', {}, title),
+        meter(Number(values[0])),
+        el('span', { class: 'figure', 'data-key': key }, cellText(values[0], unit)),
+      ),
+    ),
+  );
 }
 
 /** @param {string[]} warnings */
 export function warningList(warnings) {
-  return warnings.length > 0 &&
-    el('ul', { class: 'warnings', id: 'warnings', 'aria-label': 'Warnings' }, warnings.map((text) => el('li', {}, text)));
+  return (
+    warnings.length > 0 &&
+    el(
+      'ul',
+      { class: 'warnings', id: 'warnings', 'aria-label': 'Warnings' },
+      warnings.map((text) => el('li', {}, text)),
+    )
+  );
 }
 
-/** What the file merged or left out, to stay small. @param {string[]} sentences */
-export function aggregationNotes(sentences) {
-  return sentences.length > 0 && el('div', { class: 'aggregated' }, sentences.map(note));
+/** For a page whose pictures may be of merged ranks or calls. @param {Overview} overview */
+export function aggregationNote({ merged, omitted }) {
+  return (
+    merged.length + omitted.length > 0 &&
+    note(link(pageLink('summary', { at: 'aggregated' }), 'What this file aggregates'))
+  );
 }
 
 /** @param {number} run */
@@ -87,31 +154,68 @@ export async function summaryPage(run) {
   const overview = await runPart(run, 'overview');
   const { hottest, events, launch, modules } = overview;
   const told = ['command', 'exit_status', 'name', 'clock', 'level', 'version'];
-  const aggregated = aggregationNotes([...overview.merged, ...overview.omitted]);
+  const aggregated = [...overview.merged, ...overview.omitted];
   return [
-    el('section', { class: 'hero' },
-      el('div', {}, el('p', { class: 'muted', id: 'headline' }, overview.headline),
-        el('h1', { id: 'verdict' }, overview.verdict)),
-      tiles(overview.run, ['wall_time_s', 'total_time_s', numberAt(overview.run, 'rank_count') > 0 ? 'rank_count' : 'process_count',
-        'workers', 'host_count'])),
+    el(
+      'section',
+      { class: 'hero' },
+      el(
+        'div',
+        {},
+        el('p', { class: 'muted', id: 'headline' }, overview.headline),
+        el('h1', { id: 'verdict' }, overview.verdict),
+      ),
+      tiles(overview.run, [
+        'wall_time_s',
+        'total_time_s',
+        numberAt(overview.run, 'rank_count') > 0 ? 'rank_count' : 'process_count',
+        'workers',
+        'host_count',
+      ]),
+    ),
     warningList(overview.warnings),
     card('Findings', {}, findingList(overview.findings)),
     sideBySide(
-      card('Categories', { about: 'Shares of all thread time', tools: link(pageLink('timeline'), 'Over time') },
-        categorySplit(overview)),
-      card('Parallel efficiency', { about: '1 is perfect', tools: link(pageLink('parallel'), 'MPI and OpenMP') },
-        efficiencyMeters(overview.efficiency))),
-    card('Hottest functions', { tools: link(pageLink('functions'), 'All functions and loops') },
+      card(
+        'Categories',
+        { about: 'Shares of all thread time', tools: link(pageLink('timeline'), 'Over time') },
+        categorySplit(overview),
+      ),
+      card(
+        'Parallel efficiency',
+        { about: '1 is perfect', tools: link(pageLink('parallel'), 'MPI and OpenMP') },
+        efficiencyMeters(overview.efficiency),
+      ),
+    ),
+    card(
+      'Hottest functions',
+      { tools: link(pageLink('functions'), 'All functions and loops') },
       new TableView(hottest, {
-        id: 'hottest', usual: ['name', 'module', 'coverage_pct', 'with_callees_pct', 'categories'], bars: ['coverage_pct'],
+        id: 'hottest',
+        usual: ['name', 'module', 'coverage_pct', 'with_callees_pct', 'categories'],
+        bars: ['coverage_pct'],
         link: (row) => pageLink('functions', { fn: numberAt(hottest, 'link.function', row) }),
-      }).element),
+      }).element,
+    ),
     events.depths.length > 0 && card('Events', {}, new TableView(events, { id: 'events' }).element),
     sideBySide(
-      card('How it was run', { id: 'setup' },
-        factList([...told.flatMap((key) => findColumn(overview.run, key) ?? []), ...launch.columns])),
-      card('Measurement quality', { id: 'quality' }, factList(overview.quality.columns))),
-    aggregated && card('What this file aggregates', { id: 'aggregated' }, aggregated),
-    card('Modules', {}, new TableView(modules, { id: 'modules', bars: ['coverage_pct'] }).element),
+      card(
+        'How it was run',
+        { id: 'setup' },
+        factList([...told.flatMap((key) => findColumn(overview.run, key) ?? []), ...launch.columns]),
+      ),
+      card('Measurement quality', { id: 'quality' }, factList(overview.quality.columns)),
+    ),
+    aggregated.length > 0 &&
+      card(
+        'What this file aggregates',
+        { id: 'aggregated' },
+        aggregated.map((text) => el('p', {}, text)),
+      ),
+    card(
+      'Modules',
+      { id: 'module-list' },
+      new TableView(modules, { id: 'modules', bars: ['coverage_pct'] }).element,
+    ),
   ];
 }

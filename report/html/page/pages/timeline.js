@@ -11,7 +11,7 @@ import { durationText } from '../text.js';
 import { spanText, TimeChart } from '../time_chart.js';
 import { card, categoryLegend, menu, note } from '../widgets.js';
 import { directionMenu } from './flame.js';
-import { aggregationNotes } from './summary.js';
+import { aggregationNote } from './summary.js';
 
 /**
  * The functions of a selection, under the headings of the whole run's.
@@ -27,17 +27,31 @@ function spanFunctions(whole, tree, own) {
     coverage_pct: functions.map(({ time }) => (100 * time) / total),
     time_s: functions.map(({ time }) => time / 1e6),
   };
-  const columns = whole.columns.filter(({ key }) => key in cells).map((column) => ({ ...column, values: cells[column.key] }));
-  return new TableView({ title: 'Functions in the span', notes: [], depths: functions.map(() => 0), columns }, {
-    id: 'span', usual: ['name', 'coverage_pct', 'time_s'], bars: ['coverage_pct'],
-    link: (row) => tree.functions[functions[row].frame] >= 0 && pageLink('functions', { fn: tree.functions[functions[row].frame] }),
-  });
+  const columns = whole.columns
+    .filter(({ key }) => key in cells)
+    .map((column) => ({ ...column, values: cells[column.key] }));
+  return new TableView(
+    { title: 'Functions in the span', notes: [], depths: functions.map(() => 0), columns },
+    {
+      id: 'span',
+      usual: ['name', 'coverage_pct', 'time_s'],
+      bars: ['coverage_pct'],
+      link: (row) =>
+        tree.functions[functions[row].frame] >= 0 &&
+        pageLink('functions', { fn: tree.functions[functions[row].frame] }),
+    },
+  );
 }
 
 /** @param {number} run */
 export async function timelinePage(run) {
-  const [overview, timeline, { lanes }, packed, { profiles }] = await Promise.all([runPart(run, 'overview'),
-    runPart(run, 'timeline'), runPart(run, 'grid'), runPart(run, 'tree'), runPart(run, 'slice_profiles')]);
+  const [overview, timeline, { lanes }, packed, { profiles }] = await Promise.all([
+    runPart(run, 'overview'),
+    runPart(run, 'timeline'),
+    runPart(run, 'grid'),
+    runPart(run, 'tree'),
+    runPart(run, 'slice_profiles'),
+  ]);
   if (timeline.slices === 0) return card('Timeline', {}, note('No time was recorded.'));
   const tree = unpackTree(packed);
   const profile = el('div', { class: 'span-profile' });
@@ -45,16 +59,27 @@ export async function timelinePage(run) {
 
   const narrow = (/** @type {import('../time_chart.js').Span} */ span) => {
     const own = span ? ownTimes(tree, profiles.slice(span[0], span[1] + 1)) : tree.self;
-    const graph = new FlameGraph(new FlameBoxes(tree, own, param('direction') === 'up'), { run, whole: spanText(timeline, span) });
+    const graph = new FlameGraph(new FlameBoxes(tree, own, param('direction') === 'up'), {
+      run,
+      whole: spanText(timeline, span),
+    });
     whole.disabled = !span;
-    fill(profile,
-      card(`Functions in ${spanText(timeline, span)}`, { id: 'span-functions' }, spanFunctions(overview.hottest, tree, own).element),
-      card('Flame graph', { tools: [graph.tools(), directionMenu()] }, graph.element));
+    fill(
+      profile,
+      card(
+        `Functions in ${spanText(timeline, span)}`,
+        { id: 'span-functions' },
+        spanFunctions(overview.hottest, tree, own).element,
+      ),
+      card('Flame graph', { tools: [graph.tools(), directionMenu()] }, graph.element),
+    );
   };
   const categories = overview.categories.map(({ name }) => name);
   const single = indexParam('category', categories.length);
   const chart = new TimeChart(timeline, lanes, {
-    categories, single, span: spanParam(timeline.slices),
+    categories,
+    single,
+    span: spanParam(timeline.slices),
     select: (span) => {
       recordStep({ span: span?.join('-'), zoom: '' });
       narrow(span);
@@ -63,15 +88,32 @@ export async function timelinePage(run) {
   narrow(chart.span);
 
   /** @type {[number | string, string][]} */
-  const shares = overview.categories.flatMap(({ name, time }, i) => (time > 0 ? [[i, `share of ${name}`]] : []));
-  const colouring = menu('category', 'Ranks by', [['', 'category'], ...shares], param('category'),
-    (category) => follow(changedLink({ category })));
+  const shares = overview.categories.flatMap(({ name, time }, i) =>
+    time > 0 ? [[i, `share of ${name}`]] : [],
+  );
+  const colouring = menu(
+    'category',
+    'Ranks by',
+    [['', 'category'], ...shares],
+    param('category'),
+    (category) => follow(changedLink({ category })),
+  );
   return [
-    card('Timeline', {
-      about: `Drag over a span to narrow the profile to it. A slice is ${durationText(timeline.slice_length)}.`,
-      tools: [colouring, whole],
-    }, chart.canvas, el('div', { class: 'keys' }, categoryLegend(overview), single >= 0 && heatKey(`${categories[single]} 0%`, '100%')),
-    aggregationNotes(overview.merged)),
+    card(
+      'Timeline',
+      {
+        about: `Drag over a span to narrow the profile to it. A slice is ${durationText(timeline.slice_length)}.`,
+        tools: [colouring, whole],
+      },
+      chart.canvas,
+      el(
+        'div',
+        { class: 'keys' },
+        categoryLegend(overview),
+        single >= 0 && heatKey(`${categories[single]} 0%`, '100%'),
+        aggregationNote(overview),
+      ),
+    ),
     profile,
   ];
 }

@@ -8,7 +8,7 @@ import { TableView } from '../table_view.js';
 import { durationText, shareText } from '../text.js';
 import { card, factList, menu, note, sideBySide } from '../widgets.js';
 import { hostMap } from './host_map.js';
-import { aggregationNotes } from './summary.js';
+import { aggregationNote } from './summary.js';
 
 const rowsOpenAtFirst = 60;
 
@@ -22,23 +22,44 @@ function threadHeatCard(overview, grid) {
     active: ['Active time %', (lane, i) => lane.time[i] / lane.elapsed[i] || 0, percent],
   };
   overview.categories.forEach(({ name, time }, category) => {
-    if (time > 0) figures[`c${category}`] = [`${name} time`, (lane, i) => lane.categories[category][i] / lane.threads[i], durationText];
+    if (time > 0)
+      figures[`c${category}`] = [
+        `${name} time`,
+        (lane, i) => lane.categories[category][i] / lane.threads[i],
+        durationText,
+      ];
   });
   const holder = el('div');
   const show = (/** @type {string} */ key) => {
     const [, value, text] = Object.hasOwn(figures, key) ? figures[key] : figures.useful;
-    fill(holder, heatMap(grid, {
-      id: 'heat', text, value: (lane, i) => value(grid.lanes[lane], i),
-      open: (lane) => follow(changedLink({ process: grid.lanes[lane].process, host: '', at: 'software' })),
-    }));
+    fill(
+      holder,
+      heatMap(grid, {
+        id: 'heat',
+        text,
+        value: (lane, i) => value(grid.lanes[lane], i),
+        open: (lane) => follow(changedLink({ process: grid.lanes[lane].process, host: '', at: 'software' })),
+      }),
+    );
   };
   show(param('heat'));
-  const choice = menu('heat-figure', 'Show', Object.entries(figures).map(([key, [name]]) => [key, name]), param('heat'), (heat) => {
-    recordStep({ heat });
-    show(heat);
-  });
-  return card('Ranks and threads', { tools: choice }, holder,
-    note('Useful time is outside MPI and OpenMP, on a CPU or waiting for I/O.'), aggregationNotes(overview.merged));
+  const choice = menu(
+    'heat-figure',
+    'Show',
+    Object.entries(figures).map(([key, [name]]) => [key, name]),
+    param('heat'),
+    (heat) => {
+      recordStep({ heat });
+      show(heat);
+    },
+  );
+  return card(
+    'Ranks and threads',
+    { tools: choice },
+    holder,
+    note('Useful time is outside MPI and OpenMP, on a CPU or waiting for I/O.'),
+    aggregationNote(overview),
+  );
 }
 
 /** @param {RunParts['hosts']} part @param {number} first The host to show unless the URL names one. */
@@ -47,32 +68,66 @@ function coresCard({ hosts, wall }, first) {
   const holder = el('div');
   const chosen = indexParam('host', hosts.length, first);
   fill(holder, hostMap(hosts[chosen], wall));
-  const names = hosts.map(({ name, shared }) => name + (shared.includes(true) ? ` (${sum(shared.map(Number))} shared)` : ''));
+  const names = hosts.map(
+    ({ name, shared }) => name + (shared.includes(true) ? ` (${sum(shared.map(Number))} shared)` : ''),
+  );
   const choice = menu('host', 'Host', [...names.entries()], chosen, (host) => {
     recordStep({ host });
     fill(holder, hostMap(hosts[Number(host)], wall));
   });
-  return card('Cores', { tools: choice }, holder,
-    el('div', { class: 'keys' },
-      el('div', { class: 'legend' }, el('span', {}, el('span', { class: 'cpu shared' }), 'shared by busy workers')),
-      heatKey('idle', 'busy')),
-    note('3.1 is OpenMP thread 1 of rank 3, and t42 the thread with id 42. Each is on the CPU where it ran most.'));
+  return card(
+    'Cores',
+    { tools: choice },
+    holder,
+    el(
+      'div',
+      { class: 'keys' },
+      el(
+        'div',
+        { class: 'legend' },
+        el('span', {}, el('span', { class: 'cpu shared' }), 'shared by busy workers'),
+      ),
+      heatKey('idle', 'busy'),
+    ),
+    note(
+      '3.1 is OpenMP thread 1 of rank 3, and t42 the thread with id 42. Each is on the CPU where it ran most.',
+    ),
+  );
 }
 
 /** @param {number} run */
 export async function topologyPage(run) {
-  const [overview, grid, hosts, { table }] = await Promise.all(
-    [runPart(run, 'overview'), runPart(run, 'grid'), runPart(run, 'hosts'), runPart(run, 'topology')]);
+  const [overview, grid, hosts, { table }] = await Promise.all([
+    runPart(run, 'overview'),
+    runPart(run, 'grid'),
+    runPart(run, 'hosts'),
+    runPart(run, 'topology'),
+  ]);
   const selected = cellsOf(table, 'link.process').indexOf(indexParam('process', Infinity, NaN));
   const hostName = cellsOf(table, 'name')[parentRows(table.depths)[selected]];
   // As many levels as make a short list.
-  const openDepth = [2, 1].find((depth) => table.depths.filter((each) => each <= depth).length <= rowsOpenAtFirst) ?? 0;
+  const openDepth =
+    [2, 1].find((depth) => table.depths.filter((each) => each <= depth).length <= rowsOpenAtFirst) ?? 0;
+  const leading = ['label', 'remark', 'time_s', 'elapsed_s', 'active_pct', 'categories'];
   const view = new TableView(table, {
-    id: 'threads', bars: ['time_s'], selected, startsOpen: (row) => table.depths[row] < openDepth || row === selected,
+    id: 'threads',
+    usual: [...new Set([...leading, ...table.columns.filter(({ usual }) => usual).map(({ key }) => key)])],
+    bars: ['time_s'],
+    selected,
+    startsOpen: (row) => table.depths[row] < openDepth,
   });
   return [
-    sideBySide(threadHeatCard(overview, grid), coresCard(hosts, Math.max(0, hosts.hosts.findIndex(({ name }) => name === hostName)))),
-    card('Software topology', { id: 'software', tools: view.tools('Search hosts, ranks, threads') }, view.element),
+    sideBySide(
+      threadHeatCard(overview, grid),
+      coresCard(
+        hosts,
+        Math.max(
+          0,
+          hosts.hosts.findIndex(({ name }) => name === hostName),
+        ),
+      ),
+    ),
+    card('Software topology', { id: 'software', tools: view.tools('Search threads') }, view.element),
     card('Launch', {}, factList(overview.launch.columns)),
   ];
 }
