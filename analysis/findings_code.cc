@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "analysis/findings.h"
+#include "profile/file.h"
 
 namespace ov::analysis {
 namespace {
@@ -20,21 +21,46 @@ struct Culprit {
   bool own_code = false;  // The application's own instruction entered the kernel.
 };
 
-Culprit find_culprit(const Draft& draft, Micros PathSums::*time,
+// One column of a team's workers' cells, by path. The sums only have all processes together, where a child
+// that waits for the team could outweigh it, so this reads the team's own file again.
+std::vector<Micros> team_time_by_path(const Draft& draft, const Team& team, Micros profile::Cell::*column) {
+  std::vector<Micros> times(draft.ledger.meanings.size());
+  profile::Process process;
+  try {
+    process =
+        profile::read_file<profile::Process>(draft.experiment.files[draft.processes[team.process]->file].path)
+            .record;
+  } catch (const profile::Error&) {
+    return times;
+  }
+  profile::settle(process);
+  const std::vector<std::uint32_t> paths = draft.ledger.find_paths(process);
+  const profile::Phase window = process.status.mpi_init ? profile::Phase::main : profile::Phase::startup;
+  const auto serial = [](const ThreadSums* worker) { return worker->facts.serial; };
+  for (const profile::Thread& thread : process.threads) {
+    if (!std::ranges::binary_search(team.workers, thread.serial, {}, serial)) continue;
+    for (const profile::Cell& cell : thread.cells) {
+      if (cell.phase == window) times[paths[cell.context]] += cell.*column;
+    }
+  }
+  return times;
+}
+
+Culprit find_culprit(const Draft& draft, const Team& team, Micros profile::Cell::*column,
                      const std::function<bool(Category)>& wanted) {
   const Ledger& ledger = draft.ledger;
+  const std::vector<Micros> times = team_time_by_path(draft, team, column);
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t, Category>, Micros> sums;
-  std::vector<std::uint32_t> entry(ledger.meanings.size(), none);
-  for (std::size_t i = 1; i < ledger.meanings.size(); ++i) {
+  std::vector<std::uint32_t> entry(times.size(), none);
+  for (std::size_t i = 1; i < times.size(); ++i) {
     const Meaning& meaning = ledger.meanings[i];
     const std::uint32_t above = entry[ledger.sums.paths[i].key.parent];
-    if (meaning.site != meaning.own_site)
+    if (meaning.site != meaning.own_site) {
       entry[i] = above == none && !meaning.starting ? draft.function_at[meaning.function] : above;
-    if (ledger.sums.paths[i].*time == 0 || meaning.own_site == none || !wanted(meaning.kernel_category))
-      continue;
+    }
+    if (times[i] == 0 || meaning.own_site == none || !wanted(meaning.kernel_category)) continue;
     const Place place = draft.place_of(meaning.own_site);
-    sums[{place.function, place.line, place.file, entry[i], meaning.kernel_category}] +=
-        ledger.sums.paths[i].*time;
+    sums[{place.function, place.line, place.file, entry[i], meaning.kernel_category}] += times[i];
   }
   const auto most = std::ranges::max_element(sums, {}, [](const auto& sum) { return sum.second; });
   if (most == sums.end()) return {"code that could not be placed"};
@@ -70,9 +96,9 @@ struct TeamCost {
 
 void suspect_blocking(const Draft& draft, Suspicions& found) {
   const TeamCost io(draft, [](const Team& team) { return longest(team, &Occupation::blocked_io); });
-  if (io.team) {
+  if (io.saving > 0) {
     const Culprit culprit =
-        find_culprit(draft, &PathSums::worker_blocked, [](Category c) { return c == Category::io; });
+        find_culprit(draft, *io.team, &profile::Cell::blocked, [](Category c) { return c == Category::io; });
     found.push_back(
         {{.kind = FindingKind::blocked_io,
           .title = "The job waits for I/O",
@@ -94,8 +120,8 @@ void suspect_blocking(const Draft& draft, Suspicions& found) {
       least = std::min(least, thread->window.asleep + thread->window.unplaced);
     return static_cast<double>(least);
   });
-  if (!sleep.team) return;
-  const Culprit culprit = find_culprit(draft, &PathSums::worker_blocked,
+  if (sleep.saving <= 0) return;
+  const Culprit culprit = find_culprit(draft, *sleep.team, &profile::Cell::blocked,
                                        [](Category c) { return is_own_category(c) && c != Category::io; });
   const bool placed = longest(*sleep.team, &Occupation::asleep) >= sleep.largest / 2;
   found.push_back(
@@ -131,8 +157,8 @@ void suspect_kernel(const Draft& draft, Suspicions& found) {
     }
     return most;
   });
-  if (!kernel.team) return;
-  const Culprit culprit = find_culprit(draft, &PathSums::worker_kernel, is_own_category);
+  if (kernel.saving <= 0) return;
+  const Culprit culprit = find_culprit(draft, *kernel.team, &profile::Cell::kernel, is_own_category);
   const bool faults =
       culprit.own_code || culprit.category == Category::memory || culprit.category == Category::string;
   found.push_back(
@@ -259,11 +285,12 @@ void suspect_build(const Draft& draft, Suspicions& found) {
     found.push_back(
         {{.kind = FindingKind::scalar_loop,
           .title = "Hot loops are not vectorised",
-          .evidence = fmt::format("{:.0f}% of CPU time is in inner loops with scalar arithmetic. The hottest "
-                                  "is loop {} of {}, with {:.0f}%.",
-                                  percent(scalar.cpu, cpu), loop.number,
-                                  place_text(model, {loop.function, loop.file, loop.first_line}),
-                                  percent(loop.metrics.time, cpu)),
+          .evidence =
+              fmt::format("{:.0f}% of CPU time is in inner loops with scalar arithmetic. The hottest "
+                          "is loop {} of {}, with {:.0f}%.",
+                          percent(scalar.cpu, cpu), loop.number,
+                          place_text(model, {loop.function, loop.file, loop.first_line}),
+                          percent(loop.metrics.time - loop.metrics.kernel - loop.metrics.blocked, cpu)),
           .advice =
               "Build with -O3 -march=native, and ask the compiler what stops it (-fopt-info-vec-missed, "
               "-Rpass-analysis=loop-vectorize). A sum needs `omp simd reduction`.",

@@ -62,11 +62,14 @@ void find_crowds(const Model& model, std::uint32_t number, std::map<std::uint32_
   }
 }
 
-// A thread that runs for a fifth of the window, but does none of the work.
+// A thread that wants a CPU for a fifth of the window, but does none of the work.
 const ThreadSums* busy_helper(const Team& team) {
   const auto helper =
       std::ranges::max_element(team.helpers, {}, [](const ThreadSums* thread) { return thread->window.cpu; });
-  return helper != team.helpers.end() && 5 * (*helper)->window.cpu >= team.window ? *helper : nullptr;
+  return helper != team.helpers.end() &&
+                 5 * ((*helper)->window.cpu + (*helper)->window.preempted) >= team.window
+             ? *helper
+             : nullptr;
 }
 
 // The workers' wait for a CPU that the helper explains.

@@ -47,6 +47,9 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
                 .waiting = sums.team_wall - sums.work,
                 .waiting_pct = percent(sums.team_wall - sums.work, sums.team_wall),
                 .samples = sums.samples};
+  // A body that ends in a jump to its callee is on no stack.
+  if (!is_body && !body && region.place.line > 0)
+    region.name += " [OpenMP line " + std::to_string(region.place.line) + "]";
   if (sums.max_team > 1 && sums.longest_work > 0) {
     region.imbalance_pct = percent(excess(sums.longest_work, sums.mean_work), sums.longest_work);
     region.imbalanced = sums.longest_work > sums.mean_work + sums.noise;

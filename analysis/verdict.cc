@@ -30,6 +30,8 @@ std::vector<Bound> split_time(const Draft& draft) {
           static_cast<double>(team.size * (launch.uses_mpi ? team.outside_mpi : launch.window));
       const bool has_regions = draft.processes[team.process]->in_regions > 0;
       double rest = outside;
+      const double in_mpi = static_cast<double>(team.size * launch.window) - outside;
+      double preempted_waiting = 0;
       const auto take = [&](Bound& bound, double time) {
         time = std::min(time, rest);
         bound.time += time;
@@ -41,11 +43,17 @@ std::vector<Bound> split_time(const Draft& draft) {
         take(compute, running * static_cast<double>(window.compute));
         take(kernel, running * static_cast<double>(window.kernel + window.unattributed));
         take(io, running * static_cast<double>(window.io) + static_cast<double>(window.blocked_io));
-        take(preempted, (1 - running) * static_cast<double>(window.useful() - window.blocked_io));
+        const double preempted_useful =
+            (1 - running) * static_cast<double>(window.useful() - window.blocked_io);
+        take(preempted, preempted_useful);
+        preempted_waiting += std::max(0.0, static_cast<double>(window.preempted) - preempted_useful);
         take(asleep, static_cast<double>(window.asleep + (has_regions ? 0 : window.unplaced)));
       }
-      (team.size > 1 || launch.teams.size() > 1 ? idle : asleep).time += rest;
-      mpi.time += static_cast<double>(team.size * launch.window) - outside;
+      // A thread that spins with no CPU is short of a CPU, whatever it spins for.
+      const double waits_kept = 1 - std::min(1.0, percent(preempted_waiting, rest + in_mpi) / 100);
+      preempted.time += (1 - waits_kept) * (rest + in_mpi);
+      (team.size > 1 || launch.teams.size() > 1 ? idle : asleep).time += waits_kept * rest;
+      mpi.time += waits_kept * in_mpi;
     }
   }
   std::vector<Bound> bounds{compute, mpi, idle, io, kernel, preempted, asleep};
@@ -116,12 +124,21 @@ std::vector<Finding> choose_findings(const Draft& draft) {
   suspect_waiting(draft, found);
   const double uncontended = uncontended_share(draft);
   std::erase_if(found, [&](const Suspicion& suspicion) {
-    const double least =
-        std::max(least_saving, suspicion.least_share * static_cast<double>(model.run.window));
+    const FindingKind kind = suspicion.finding.kind;
+    const bool holds_contention =
+        is_stretched(kind) || kind == FindingKind::shared_cores || kind == FindingKind::oversubscribed;
+    const double window = static_cast<double>(model.run.window) * (holds_contention ? 1 : uncontended);
+    const double least = std::max(least_saving, suspicion.least_share * window);
     return suspicion.least_share > 0 && suspicion.saving < least;
   });
   for (Suspicion& suspicion : found) {
-    if (is_stretched(suspicion.finding.kind)) suspicion.saving *= uncontended;
+    const FindingKind kind = suspicion.finding.kind;
+    if (!is_stretched(kind)) continue;
+    suspicion.saving *= uncontended;
+    if (uncontended < 0.8 && kind != FindingKind::serial_section && kind != FindingKind::kernel_time) {
+      suspicion.finding.advice =
+          "First give every thread a CPU: they may only be waiting for one that has none.";
+    }
   }
   std::ranges::stable_sort(found, std::greater(), &Suspicion::saving);
 
