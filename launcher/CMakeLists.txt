@@ -18,7 +18,6 @@ ov_light_program(ovcollect main.cc)
 ov_light_program(ovcollect-agent agent_main.cc)
 set_target_properties(ovcollect-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/analysis/analyse.cc)
 find_package(CLI11 REQUIRED)
 ov_library(launcher)
 get_target_property(sources ov_launcher SOURCES)
@@ -29,4 +28,3 @@ target_link_libraries(ov_launcher PUBLIC ov_collect ov_report ov_analysis CLI11:
 add_executable(ovcollect-report report_main.cc)
 target_link_libraries(ovcollect-report PRIVATE ov_launcher)
 set_target_properties(ovcollect-report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})
-endif()

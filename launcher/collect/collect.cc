@@ -141,20 +141,29 @@ std::string why_no_samples(const Plan& plan, const profile::Manifest& manifest,
          "without LD_PRELOAD. Profile a longer run, or raise --rate";
 }
 
-void close_experiment(const Destination& to, const Plan& plan, const profile::Manifest& manifest,
-                      const job::Settings& settings, const Parent& parent) {
-  const collector::Flushed flushed = collector::flush(to.job, 30s);
-  for (const std::string& warning : flushed.warnings) say("warning: " + warning);
-  if (!flushed.complete)
-    say("warning: the collector has not finished, so the profile may lack its end. Report later");
-
+void record_ending(const Destination& to, const profile::Manifest& manifest) {
   const fs::path path = fs::path(to.folder) / profile::manifest_name;
   if (profile::read_file<profile::Manifest>(path).record.job != to.job) {
     throw profile::Error("another job has replaced " + shell_quoted(to.folder) +
                          ". Give each job its own -o");
   }
   profile::write_file(path, manifest);
+}
 
+void close_experiment(const Destination& to, const Plan& plan, const profile::Manifest& manifest,
+                      const job::Settings& settings, const Parent& parent) {
+  const collector::Flushed flushed = collector::flush(to.job, 30s);
+  for (const std::string& warning : flushed.warnings) say("warning: " + warning);
+  if (!flushed.complete && !flushed.gave_up)
+    say("warning: the collector has not finished, so the profile may lack its end. Report later");
+
+  try {
+    record_ending(to, manifest);
+  } catch (const profile::Error&) {
+    if (flushed.gave_up) return;  // The user has been told of the trouble once.
+    throw;
+  }
+  if (flushed.gave_up && !holds_processes(to.folder)) return;
   if (!holds_processes(to.folder))
     return say("warning: no samples: " + why_no_samples(plan, manifest, settings));
   if (settings.quiet && !settings.timings) return;

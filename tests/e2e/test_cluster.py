@@ -77,7 +77,7 @@ def test_hosts_that_share_no_file_system(hosts, on_cluster, mpirun, program):
     launch = [mpirun, "--host", "login,node1,node2", "-n", 3, program, 50]
     run = on_cluster.cli("-o", folder, "--", *launch)
     assert on_cluster.report(folder)["quality"]["missing_ranks"] == [1, 2]
-    assert "missing" in run.stderr
+    assert "no data from 2 of 3 ranks" in run.stderr
 
     for node in ["node1", "node2"]:
         copy = [harness.need("rsync"), "-a", "--exclude", "manifest.ovm", f"{node}:{folder}/", f"{folder}/"]

@@ -1,5 +1,6 @@
 """The ovcollect command around one program: options, refusals, streams, signals and exit status."""
 
+import errno
 import os
 import pty
 import shutil
@@ -306,7 +307,8 @@ def test_doctor_names_the_engine_that_a_run_gets(ov, busy):
 
 
 def test_doctor_says_why_perf_events_are_refused(ov, build):
-    text = ov.run([build("deny_perf.c", flags="-lseccomp"), ov.ovcollect, "doctor"]).stdout
+    deny = [build("deny_calls.c", flags="-lseccomp"), errno.EPERM, "perf_event_open"]
+    text = ov.run([*deny, ov.ovcollect, "doctor"]).stdout
     assert "Operation not permitted" in doctor_line(text, "perf-async")
     assert doctor_line(text, "auto chooses") == "timer"
     assert "seccomp" in text or "perf_event_paranoid" in text
