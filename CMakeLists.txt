@@ -4,6 +4,7 @@ project(ovcollect VERSION 0.1.0 LANGUAGES C CXX
 
 option(OVCOLLECT_TESTS "Build the unit tests" OFF)
 option(OVCOLLECT_BENCHMARKS "Build the benchmark programs" OFF)
+option(OVCOLLECT_LIBRARY_ONLY "Build only libovcollect.so, which needs nothing but libunwind" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,11 +21,16 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(OVCOLLECT_PRIVATE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ovcollect)
+# Libraries that came from a module or from Spack are then found without LD_LIBRARY_PATH.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-find_package(PkgConfig REQUIRED)
 include(cmake/targets.cmake)
 
-set(folders job profile symbols sampler interposer collector analysis report launcher examples packaging)
+set(folders job sampler interposer)
+if(NOT OVCOLLECT_LIBRARY_ONLY)
+  find_package(PkgConfig REQUIRED)
+  list(APPEND folders profile symbols collector analysis report launcher examples packaging)
+endif()
 if(OVCOLLECT_BENCHMARKS)
   list(APPEND folders benchmarks)
 endif()

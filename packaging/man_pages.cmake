@@ -1,0 +1,40 @@
+# Writes a man page into FOLDER for PROGRAM and each of its commands, from their --help. So an option is
+# defined and described once, in the code that parses it.
+cmake_policy(VERSION 3.21)
+
+function(write_page name summary help related)
+  string(REPLACE "\\" "\\e" text "\n${help}")
+  string(REGEX REPLACE "\n([.'])" "\n\\\\&\\1" text "${text}")
+  string(REGEX REPLACE "\n+Usage: " "\nUsage:\n  " text "${text}")
+  # An option and its description, which starts on the next line when the option is long.
+  string(REGEX REPLACE "(\n +-[^\n]*)\n          +([^ -])" "\\1  \\2" text "${text}")
+  string(REGEX REPLACE "\n  +(-([^ \n]| [^ \n])*|[A-Z]+[ .A-Z]*[.A-Z])  +([^\n]*)" "\n.TP\n.B \\1\n\\\\&\\3" text "${text}")
+  string(REGEX REPLACE "\n([A-Z][^\n]*):\n" "\n.SS \\1\n" text "${text}")
+  string(REGEX REPLACE "\n  ([^\n]*)" "\n.EX\n\\\\&\\1\n.EE" text "${text}")
+  string(REPLACE "\n.EE\n.EX" "" text "${text}")
+  string(REGEX REPLACE "\n\n+" "\n.PP\n" text "${text}")
+  string(REPLACE "\n.PP\n.SS" "\n.SS" text "${text}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(TOUPPER ${name} title)
+  list(JOIN related "(1), " related)
+  file(WRITE ${FOLDER}/${name}.1 ".TH ${title} 1 \"\" \"ovcollect ${VERSION}\"\n.nh\n.ad l\n"
+    ".SH NAME\n${name} \\- ${summary}\n.SH DESCRIPTION${text}"
+    ".SH SEE ALSO\n${related}(1)\n.PP\nThe full manual is in share/doc/ovcollect, beside the installed bin folder.\n")
+endfunction()
+
+file(REMOVE_RECURSE ${FOLDER})
+execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE main_help COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "\n  ovcollect [a-z]+[^\n;]*" commands "${main_help}")
+set(pages "")
+foreach(line IN LISTS commands)
+  string(REGEX MATCH "ovcollect ([a-z]+).*  ([^ ].*)" line "${line}")
+  set(command ${CMAKE_MATCH_1})
+  set(summary ${CMAKE_MATCH_2})
+  execute_process(COMMAND ${PROGRAM} ${command} --help OUTPUT_VARIABLE help RESULT_VARIABLE status ERROR_QUIET)
+  if(status EQUAL 0)
+    write_page(ovcollect-${command} "${summary}" "${help}" ovcollect)
+    list(APPEND pages ovcollect-${command})
+  endif()
+endforeach()
+string(REGEX MATCH "^ovcollect: ([^\n]*)\n+(.*)" main_help "${main_help}")
+write_page(ovcollect "${CMAKE_MATCH_1}" "${CMAKE_MATCH_2}" "${pages}")
