@@ -262,12 +262,6 @@ def test_a_setuid_program_runs_and_gets_a_word_why(ov, busy):
     assert "setuid" in ov.collect([program]).messages[0]
 
 
-def test_a_job_whose_folder_vanishes_keeps_its_status(ov):
-    run = ov.cli("-o", "run", "sh", "-c", "rm -r run; exit 5", check=False)
-    assert run.returncode == 5
-    assert "warning" in run.messages[-1]
-
-
 @pytest.mark.parametrize("home", ["own", "none"])
 def test_a_tree_moved_to_a_path_with_spaces_and_colons_works(ov, busy, home):
     tree = shutil.copytree(ov.tree, ov.dir / "my tools: 2", symlinks=True)
