@@ -125,6 +125,8 @@ std::string shorten_name(std::string_view name, std::size_t width) {
   std::string text(name);
   const auto fits = [&] { return display_width(text) <= width; };
   if (fits()) return text;
+  // A loop's name ends in its module, which its function's row has too.
+  if (text.starts_with("Loop ") && text.find(" - ") != text.rfind(" - ")) text.resize(text.rfind(" - "));
   constexpr std::string_view anonymous = "(anonymous namespace)::";
   for (std::size_t at = 0; (at = text.find(anonymous, at)) != std::string::npos;)
     text.erase(at, anonymous.size());

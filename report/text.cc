@@ -87,7 +87,9 @@ class Layout {
     natural = std::min(natural, widest_name + (indented ? std::min(2 * deepest_, widest_name) : 0));
     natural = std::max(natural, heading_width(printable(column.heading())));
     // What a column asks for before others are dropped for it.
-    const std::size_t share = column.unit == Unit::name ? width_ * (deepest_ > 4 ? 6 : 4) / 10 : width_ / 5;
+    const std::size_t share = column.unit == Unit::name
+                                  ? width_ * (deepest_ > 4 || column.show == Show::label ? 6 : 4) / 10
+                                  : width_ * 3 / 10;
     const std::size_t asked = column.numeric() ? natural : std::min(natural, std::max(share, narrowest_text));
     columns_.push_back({&column, indented, natural, asked});
   }

@@ -99,7 +99,7 @@ void add_pprof_code(PprofWriter& writer, const Model& model) {
   std::vector<std::uint64_t> modules(model.modules.size());
   std::iota(modules.begin(), modules.end(), 0);
   // pprof takes the first mapping for the program.
-  std::ranges::stable_partition(modules, [&](std::uint64_t i) {
+  std::stable_partition(modules.begin(), modules.end(), [&](std::uint64_t i) {
     return std::ranges::count(model.processes, model.modules[i].path, &analysis::Process::executable) > 0;
   });
   for (const std::uint64_t i : modules) {

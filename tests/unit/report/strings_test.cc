@@ -29,6 +29,7 @@ TEST(Strings, ShortensNamesByWhatSaysLeast) {
   EXPECT_EQ(shorten_name(name, 40), "app::mesh::Solver<...>::step(...) const");
   EXPECT_EQ(shorten_name(name, 28), "app::mesh::Solver<...>::step");
   EXPECT_EQ(shorten_name(name, 20), "::Solver<...>::step");
+  EXPECT_EQ(shorten_name("Loop 3 - solve.f:146-309 - app", 26), "Loop 3 - solve.f:146-309");
   EXPECT_EQ(shorten_name("Stream<char, Traits>::operator<<(long double)", 30),
             "Stream<...>::operator<<(...)");
 }
