@@ -40,20 +40,13 @@ class Replacement {
       process->segment.header().end = sampler::now();
       process->segment.header().life = sampler::Life::replacing;
     }
-    if (!are_signals_taken()) return;
-    expose_ignored_signals();
-    // A child of vfork sets its mask directly.
-    const OurSignals blocked = is_own_ ? blocked_by_application() : OurSignals();
-    system_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked.bits, &mask_, sizeof mask_);
+    if (are_signals_taken()) expose_ignored_signals();
   }
   Replacement(const Replacement&) = delete;
 
   ~Replacement() {
     if (!is_own_) return;
-    if (are_signals_taken()) {
-      retake_signals();
-      system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask_, 0, sizeof mask_);
-    }
+    if (are_signals_taken()) retake_signals();
     if (sampler::Process* const process = profiled_process())
       process->segment.header().life = sampler::Life::running;
     if (sampler::Thread* const thread = sampler::current_thread())
@@ -62,12 +55,12 @@ class Replacement {
 
  private:
   bool is_own_;
-  std::uint64_t mask_ = 0;
 };
 
 template <class Function, class... Arguments>
 int replace(Function* function, Arguments... arguments) {
   const Replacement replacement;
+  const MaskExposed mask;
   return function(arguments...);
 }
 

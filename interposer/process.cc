@@ -165,7 +165,7 @@ void start_profile() {
     return warn_once({"this process is not profiled, since it could not ", failure.step, ": ",
                       std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
   }
-  if (the_process->sampled) adopt_mask({});
+  if (the_process->sampled) adopt_mask();
   the_process->segment.header().load_unwinder_time = loaded - start;
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.

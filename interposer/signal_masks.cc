@@ -54,7 +54,10 @@ int change_mask(int (*change)(int, const sigset_t*, sigset_t*), int how, const s
       OurSignals{how == SIG_SETMASK ? OurSignals::all : 0}.put_in(passed);
   }
   const int result = change(how, set != nullptr ? &passed : nullptr, old);
-  if (result == 0 && old != nullptr) before.put_in(*old);
+  if (result != 0 || old == nullptr) return result;
+  // A thread that is not sampled keeps the real mask that it inherited.
+  const std::uint64_t real = sampler::current_thread() == nullptr ? OurSignals::in(*old).bits : 0;
+  OurSignals{before.bits | real}.put_in(*old);
   return result;
 }
 
@@ -83,10 +86,22 @@ OurSignals blocked_by_application() {
   return blocked_by_application(real_mask);
 }
 
-void adopt_mask(OurSignals inherited) {
+// A child of vfork sets its mask directly.
+MaskExposed::MaskExposed() : added_(blocked_by_application().bits) {
+  std::uint64_t old = OurSignals::all;
+  if (added_ != 0 && is_own_memory())
+    sampler::system_call(SYS_rt_sigprocmask, SIG_BLOCK, &added_, &old, sizeof old);
+  added_ &= ~old;
+}
+
+MaskExposed::~MaskExposed() {
+  if (added_ != 0) sampler::system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &added_, 0, sizeof added_);
+}
+
+void adopt_mask() {
   wanted = {{OurSignals::all}};
   const std::uint64_t mask = unblock_ours();
-  wanted = {{inherited.bits | (mask & OurSignals::all)}, mask & possible_companions};
+  wanted = {{mask & OurSignals::all}, mask & possible_companions};
 }
 
 OV_WRAP(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {

@@ -39,8 +39,18 @@ void send_again(int signal, const siginfo_t& info);
 OurSignals blocked_by_application();
 // The same in a handler, given the mask that it interrupted.
 OurSignals blocked_by_application(const sigset_t& real_mask);
-// For a thread that is starting: unblocks ours, and records as blocked those that were, and `inherited`.
-void adopt_mask(OurSignals inherited);
+// For a thread that is starting: unblocks ours, and records as blocked those that were.
+void adopt_mask();
+// Meanwhile ours are really blocked if the application thinks so, for a new thread or program to inherit.
+class MaskExposed {
+ public:
+  MaskExposed();
+  MaskExposed(const MaskExposed&) = delete;
+  ~MaskExposed();
+
+ private:
+  std::uint64_t added_;
+};
 
 // signal_stack.cc
 void offer_signal_stack(char* stack, std::size_t size);

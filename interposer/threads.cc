@@ -32,7 +32,6 @@ struct Seat {
   void* argument;
   sampler::Nanos created;
   std::size_t stack_size;
-  OurSignals blocked_signals;
 
   char* signal_stack() { return reinterpret_cast<char*>(this) - signal_stack_size; }
 };
@@ -118,7 +117,7 @@ void occupy_seat(Seat& seat, const sampler::ThreadStart& start, const SignalsBlo
 }
 
 [[gnu::noinline]] void begin_thread(Seat& seat) {
-  adopt_mask(seat.blocked_signals);
+  adopt_mask();
   // glibc keeps a thread's descriptor at the top of its stack, less than `margin` from the end.
   constexpr std::size_t margin = 8192;
   const auto top = static_cast<std::uint64_t>(pthread_self());
@@ -147,6 +146,7 @@ std::size_t stack_size_of(const pthread_attr_t* attributes) {
 template <class Create>
 int create_thread(const pthread_attr_t* attributes, void* (*routine)(void*), void* argument, Create create) {
   start_once();
+  const MaskExposed mask;
   sampler::Process* const process = profiled_process();
   if (process == nullptr || !process->sampled) return create(routine, argument);
   const int saved = errno;
@@ -159,7 +159,6 @@ int create_thread(const pthread_attr_t* attributes, void* (*routine)(void*), voi
   seat->routine = routine;
   seat->argument = argument;
   seat->stack_size = stack_size_of(attributes);
-  seat->blocked_signals = blocked_by_application();
   seat->created = sampler::now();
   const int result = create(run_thread, seat);
   if (result != 0) free_seat(seat, SignalsBlocked());

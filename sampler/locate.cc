@@ -69,7 +69,9 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   unwind_debt = std::max<std::int64_t>(0, unwind_debt - static_cast<std::int64_t>(period / 5));
   if (unwind_debt > max_unwind_debt || log_room() == 0) {
     segment.count(log_room() == 0 ? Loss::log_full : Loss::too_slow);
-    return 0;
+    // The slow sample stands for those that it displaces, or its time would go to the thread's shallow
+    // stacks.
+    return leaf == 0 && log_room() > 0 ? last_sampled : 0;
   }
 
   has_samples = true;
@@ -99,7 +101,9 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   }
   last_path = 1 - last_path;
   last_base = base;
-  return descend(segment, node, path, depth);
+  node = descend(segment, node, path, depth);
+  if (leaf == 0) last_sampled = node;
+  return node;
 }
 
 }  // namespace ov::sampler

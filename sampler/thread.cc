@@ -75,6 +75,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   off_cpu = start.time - cpu_at_tick;
   off_cpu_placed = blocked_carry = quick_call = user_carry = 0;
   voluntary_switches = unwind_debt = 0;
+  last_sampled = 0;
 
   ThreadFacts& facts = slot->facts;
   facts = {.serial = process->next_serial++,

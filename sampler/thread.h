@@ -33,7 +33,7 @@ struct Thread {
   void take_sample(int signal, const siginfo_t& info, const ucontext_t& context, const SignalsBlocked&);
 
   // Unwinds, and returns the node of the innermost frame. `leaf`, if not 0, is a function to put under it.
-  // Returns 0, having counted the loss, if there is no sample to be had.
+  // Counts the loss if there is no sample to be had, and then returns the last one's node, or 0.
   std::uint32_t locate(const arch::Registers& registers, std::uint64_t leaf, const SignalsBlocked&);
   void log(EntryKind kind, std::uint32_t node, std::uint64_t amount, Nanos time, std::uint32_t detail);
   void log_time(EntryKind kind, std::uint32_t node, Nanos amount, Nanos time);
@@ -89,7 +89,7 @@ struct Thread {
   Region regions[Region::max_depth];
 
   // The last stack is kept, since the next one mostly begins the same way.
-  std::uint32_t last_path, last_base;
+  std::uint32_t last_path, last_base, last_sampled;
   Path paths[2];
 };
 

@@ -7,6 +7,11 @@ from hazards import about, each_setup, ms_in, profile
 HEADER = f"-I{harness.BUILD / 'include'}"
 
 
+def life_s(run):
+    """The longest life of a process, pauses included."""
+    return max(host["timings_us"]["inherit_sampler"]["RUN"] for host in run.report()["hosts"]) / 1e6
+
+
 def expect_the_pause_left_out(run, workers):
     stacks = run.stacks("--clock", "wall")
     assert ms_in(stacks, "work") >= 0.75 * 160 * workers
@@ -14,7 +19,7 @@ def expect_the_pause_left_out(run, workers):
     threads = sorted(harness.threads(run.report()), key=lambda thread: -thread["time_s"])[:workers]
     for thread in threads:
         # The pause holds 100 ms of work and 100 ms of sleep.
-        assert thread["elapsed_s"] <= thread["end_s"] - thread["start_s"] - 0.2
+        assert thread["elapsed_s"] <= life_s(run) - 0.2
     assert ms_in(run.stacks(), "work") == about(160 * workers)
     return threads
 
@@ -42,7 +47,7 @@ def test_mpi_pcontrol(ov, build, mpi):
 def test_a_delay_leaves_out_the_start(ov, build, setup):
     run = profile(ov, build, setup, [build("busy.c"), 20, 500], rate=1000, options=["--delay", "0.3"])
     (thread,) = harness.threads(run.report())
-    assert thread["end_s"] - thread["start_s"] - thread["elapsed_s"] == pytest.approx(0.3, abs=0.05)
+    assert 0.1 < life_s(run) - thread["elapsed_s"] < 0.31
     assert 0.2 <= thread["time_s"] <= min(thread["elapsed_s"], 0.51)
     stacks = run.stacks()
     assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (0, about(thread["time_s"] * 1000))

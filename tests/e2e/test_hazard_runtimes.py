@@ -52,7 +52,8 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
     assert [rank for rank, _ in harness.ranks(report)] == [0, 1]
     calls = {call["name"]: call["coverage_pct"] for call in report["mpi_calls"]}
     assert calls["MPI_Barrier"] > 1
-    assert set(calls) <= {"MPI_Init", "MPI_Comm_rank", "MPI_Pcontrol", "MPI_Barrier", "MPI_Finalize"}
+    made = {"MPI_Init", "MPI_Comm_rank", "MPI_Pcontrol", "MPI_Barrier", "MPI_Finalize"}
+    assert set(calls) <= made | {"[MPI progress]"}
     # MPI_Pcontrol leaves out another 200 ms.
     stacks = run.stacks()
     assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150)
@@ -112,5 +113,5 @@ def test_ranks_whose_clocks_differ(ov, build, setup):
     workers = [thread for thread in harness.threads(report) if thread["time_s"] > 0.05]
     assert [thread["time_s"] * 1000 for thread in workers] == [about(100)] * 3
     for thread in workers:
-        assert 0 <= thread["start_s"] < thread["end_s"] <= report["wall_time_s"] + 0.1 < 20
+        assert thread["start_s"] + thread["elapsed_s"] + thread["end_s"] <= report["wall_time_s"] < 20
         assert setup == "timer" or 0 < thread["max_between_switches_s"] <= thread["elapsed_s"]

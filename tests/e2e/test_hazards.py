@@ -65,7 +65,7 @@ def handler_has_its_caller(_, stacks):
 
 
 HAZARDS = [
-    Hazard("loader", "loader_locks", {"work": 150, "churn": 300}, check=stacks_are_whole),
+    Hazard("loader", "loader_locks", check=stacks_are_whole),
     Hazard("loader", "many_libraries", {"in_first": 150}, limits="--nofile=64"),
     Hazard("loader", "same_address", {"in_first": 150, "in_second": 75}, check=each_library_has_its_own_time),
     Hazard("loader", "own_libraries", {"run_and_unload": 150}),

@@ -133,7 +133,8 @@ def test_a_changed_binary_gives_addresses_where_no_names_were_stored(ov, build, 
     program = shutil.copy(endings, ov.dir / "app")
     environment, experiment = preloading(ov)
     process = start_waiting(ov, [program, "wait"], env=environment)
-    await_checkpoint(ov, experiment)
+    # Not by running `report`, which would store the names.
+    harness.wait_until(lambda: list(experiment.glob("*/process-*.ovp")), "a checkpoint")
     for pid in [*collectors(ov), process.pid]:
         os.kill(pid, signal.SIGKILL)
     ov.finish(process, check=False)

@@ -26,9 +26,22 @@
 #define SCENARIO(name) \
   if (argc > 1 && strcmp(argv[1], #name) == 0) return name(), puts("done"), 0
 
+// Like use_cpu, but reads the clock seldom. On a busy machine each reading can end the thread's turn, and a
+// thread that always leaves between two ticks is never seen by the timer.
+__attribute__((always_inline)) static inline void burn(double ms) {
+  double now = thread_cpu_ms(), turns = 100000;
+  for (const double end = now + ms; now < end;) {
+    for (volatile long i = 0, count = turns; i < count; ++i) continue;
+    const double before = now;
+    now = thread_cpu_ms();
+    const double next_ms = end - now > 20 ? 10 : (end - now) / 2 + 0.05;
+    turns *= next_ms / (now - before + 0.001);
+  }
+}
+
 // The tests know how long each scenario spends in here.
 FRAME __attribute__((unused)) static void work(double ms) {
-  use_cpu(ms);
+  burn(ms);
 }
 
 static inline pthread_t start_thread(void* (*routine)(void*), void* argument, size_t stack_size) {

@@ -4,13 +4,13 @@
 
 static void* churn_thread(void* unused) {
   churn(100);
-  work(50);
   return unused;
 }
 
 static void loader_locks(void) {
   pthread_t threads[3];
   for (int i = 0; i < 3; ++i) threads[i] = start_thread(churn_thread, NULL, 0);
+  work(150);
   for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
 }
 

@@ -54,7 +54,7 @@ static void cancelled_threads(void) {
 }
 
 FRAME static void child_work(void) {
-  use_cpu(60);
+  burn(60);
 }
 
 static void expect_no_children(void) {

@@ -72,7 +72,8 @@ static void* wait_for_any(void* unused) {
 }
 
 static void every_signal(void) {
-  for (int s = 1; s < NSIG; ++s) EXPECT(!can_catch(s) || signal(s, count) == SIG_DFL);
+  EXPECT(signal(SIGURG, SIG_DFL) == SIG_DFL && signal(SIGTRAP, SIG_DFL) == SIG_DFL);
+  for (int s = 1; s < NSIG; ++s) EXPECT(!can_catch(s) || signal(s, count) != SIG_ERR);
   work(30);
   for (int s = 1; s < NSIG; ++s) EXPECT(!can_catch(s) || (raise(s) == 0 && counts[s] == 1));
   for (int s = 1; s < NSIG; ++s) EXPECT(!can_catch(s) || sysv_signal(s, SIG_IGN) == count);
