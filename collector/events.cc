@@ -1,32 +1,66 @@
 #include "collector/events.h"
 
-#include <perfmon/pfmlib.h>
-
-#include "job/text.h"
+#include <cstring>
+#include <map>
 
 namespace ov::collector {
+namespace {
+
+perf_event_attr sampling_attributes(const Encoding& encoding, std::uint64_t period) {
+  perf_event_attr attributes{.type = encoding.type, .config = encoding.config};
+  attributes.config1 = encoding.config1;
+  attributes.config2 = encoding.config2;
+  attributes.sample_period = period;
+  return attributes;
+}
+
+std::string refusal_text(int error) {
+  if (error == ENOENT || error == ENODEV) return "its kernel offers no such counter";
+  if (error == EACCES || error == EPERM || error == ENOSYS) return "perf events are refused";
+  return std::string("its kernel won't sample that: ") + std::strerror(error);
+}
+
+}  // namespace
+
+std::string obstacle_here(const PlannedEvent& planned) {
+  if (!planned.obstacle.empty()) return planned.obstacle;
+  for (const Encoding& encoding : planned.encodings) {
+    if (!try_event(sampling_attributes(encoding, planned.event.period))) return refusal_text(errno);
+  }
+  return {};
+}
 
 void add_events(const Wishes& wishes, Sources& sources) {
-  if (wishes.events.empty() || pfm_initialize() != PFM_SUCCESS) return;
-  for (std::string_view rest = wishes.events;
-       !rest.empty() && sources.events.size() < sampler::Orders::max_sources;) {
-    std::string_view period = job::take_until(rest, ',');
-    const std::string name(job::take_until(period, '@'));
-    perf_event_attr attributes{};
-    struct {
-      perf_event_attr* attributes;
-      char** full_name;
-      std::size_t size;
-      int index, cpu, flags, padding;
-    } request{&attributes};
-    const bool encoded =
-        pfm_get_os_event_encoding(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &request) == PFM_SUCCESS;
-    attributes.sample_period = job::parse_integer<std::uint64_t>(period).value_or(
-        attributes.type == PERF_TYPE_SOFTWARE ? 97 : 10'000'019);
-    const bool counted = encoded && try_event(attributes);
-    if (counted) sources.counters.push_back({static_cast<std::uint32_t>(sources.events.size()), attributes});
-    if (!counted) sources.warnings.push_back("this host cannot count " + name + "; see `ovcollect events`");
-    sources.events.push_back({name, attributes.sample_period, counted});
+  if (wishes.events.empty() && wishes.presets.empty()) return;
+  std::map<std::string, std::string> names_by_obstacle;
+  for (PlannedEvent& planned : plan_events(wishes.events, wishes.presets, this_processor())) {
+    profile::Event& event = planned.event;
+    std::string obstacle = obstacle_here(planned);
+    const bool has_number = sources.events.size() < max_events;
+    if (!has_number || (obstacle.empty() && sources.counters.size() + planned.encodings.size() > max_events))
+      obstacle = "a thread can have " + std::to_string(max_events) + " counters";
+    event.counted = obstacle.empty();
+    if (event.counted) {
+      for (const Encoding& encoding : planned.encodings) {
+        sources.counters.push_back(
+            {static_cast<std::uint32_t>(sources.events.size()), sampling_attributes(encoding, event.period)});
+      }
+    } else {
+      std::string& names = names_by_obstacle[obstacle];
+      names += (names.empty() ? "" : ", ") + event.name;
+    }
+    if (event.counted && planned.period_raised) {
+      sources.warnings.push_back("the period of " + event.name + " was raised to " +
+                                 std::to_string(event.period) + ", to leave the program time to run");
+    }
+    if (has_number) sources.events.push_back(std::move(event));
+  }
+  for (const auto& [obstacle, names] : names_by_obstacle) {
+    sources.warnings.push_back(std::string("the host cannot count ")
+                                   .append(names)
+                                   .append(" (")
+                                   .append(obstacle)
+                                   .append("); time is still profiled. See `ovcollect events`"));
   }
 }
 

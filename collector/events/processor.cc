@@ -1,0 +1,61 @@
+#include "collector/events/processor.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "collector/events/catalogue.h"
+
+namespace ov::collector {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::map<std::string, std::string> first_cpu_fields(const fs::path& cpuinfo) {
+  std::map<std::string, std::string> fields;
+  std::ifstream file(cpuinfo);
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    if (const std::size_t colon = line.find(": "); colon != std::string::npos) {
+      fields[line.substr(0, line.find_first_of("\t:"))] = line.substr(colon + 2);
+    }
+  }
+  return fields;
+}
+
+// Of the kernel's event sources, only those of cores list `cpus`.
+std::vector<std::uint32_t> core_pmu_types(const fs::path& devices) {
+  std::vector<std::uint32_t> types;
+  std::error_code absent;
+  for (const fs::directory_entry& device : fs::directory_iterator(devices, absent)) {
+    std::uint32_t type = 0, first_cpu = 0;
+    if (std::ifstream(device.path() / "cpus") >> first_cpu && std::ifstream(device.path() / "type") >> type)
+      types.push_back(type);
+  }
+  std::ranges::sort(types);
+  return types;
+}
+
+}  // namespace
+
+Processor describe_processor(const fs::path& root, std::vector<std::string> pmus) {
+  auto cpu = first_cpu_fields(root / "proc/cpuinfo");
+  const bool is_arm = cpu.contains("CPU part");
+  Processor processor{std::move(pmus), core_pmu_types(root / "sys/bus/event_source/devices"), is_arm};
+  if (processor.core_types.size() < 2) processor.core_types.clear();
+  if (processor.names.empty()) {
+    processor.names = {is_arm ? cpu["CPU implementer"] + '-' + cpu["CPU part"]
+                              : cpu["vendor_id"] + '-' + cpu["cpu family"] + '-' + cpu["model"]};
+  }
+  return processor;
+}
+
+Processor this_processor() {
+  Processor processor = describe_processor("/", core_pmus());
+  if (const int state = prctl(PR_SVE_GET_VL); state > 0)
+    processor.sve_bits = 8 * (state & PR_SVE_VL_LEN_MASK);
+  return processor;
+}
+
+}  // namespace ov::collector

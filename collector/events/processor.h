@@ -1,0 +1,25 @@
+// What decides which events suit a host.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ov::collector {
+
+struct Processor {
+  // libpfm4's, one for each kind of core; else "VENDOR-FAMILY-MODEL" or "IMPLEMENTER-PART" of /proc/cpuinfo.
+  std::vector<std::string> names;
+  // The perf type of each kind of core of a hybrid processor. Empty for any other.
+  std::vector<std::uint32_t> core_types;
+  bool cores_share_codes = false;  // As Arm's do. One code may mean two things to Intel's two kinds.
+  unsigned sve_bits = 128;
+};
+
+// `root` holds proc/ and sys/, and `pmus` are libpfm4's names.
+Processor describe_processor(const std::filesystem::path& root, std::vector<std::string> pmus);
+
+Processor this_processor();
+
+}  // namespace ov::collector
