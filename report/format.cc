@@ -7,6 +7,7 @@
 #include "report/exports/exports.h"
 #include "report/html/html.h"
 #include "report/json.h"
+#include "report/study/formats.h"
 
 namespace ov::report {
 namespace {
@@ -53,9 +54,13 @@ void write_export(Output& output, const Model& model, const ReportOptions&) {
 }
 
 constexpr std::array all_formats{
-    Format{.name = "text", .write = write_text_report, .has_views = true, .shows_warnings = true},
-    Format{.name = "json", .write = write_json_report, .has_views = true},
-    Format{.name = "csv", .write = write_csv_report, .has_views = true},
+    Format{.name = "text",
+           .write = write_text_report,
+           .has_views = true,
+           .shows_warnings = true,
+           .write_study = write_study_text},
+    Format{.name = "json", .write = write_json_report, .has_views = true, .write_study = write_study_json},
+    Format{.name = "csv", .write = write_csv_report, .has_views = true, .write_study = write_study_csv},
     Format{.name = "html", .write = write_html, .needs_detail = true, .binary = true},
     Format{.name = "folded", .write = write_export<write_folded>},
     Format{.name = "pprof", .write = write_export<write_pprof>, .binary = true},

@@ -1,6 +1,7 @@
 // The formats in which one experiment can be reported.
 #pragma once
 
+#include "analysis/study/study.h"
 #include "report/view.h"
 
 namespace ov::report {
@@ -18,6 +19,8 @@ struct Format {
   bool shows_warnings = false;  // Where a person will read them.
   bool needs_detail = false;    // Model::detail.
   bool binary = false;
+  // For several runs. Null if it holds only one.
+  void (*write_study)(Output&, const analysis::Study&, const ReportOptions&) = nullptr;
 };
 
 std::span<const Format> formats();  // The first is text.

@@ -26,6 +26,7 @@ struct StudyRun {
   std::string name;  // Distinct within the study.
   Model model;       // Of the repeat with the median wall time.
   Repeats repeats;
+  std::uint32_t workers = 0;      // N: of the whole job, whatever the scope and whichever ranks were sampled.
   std::optional<double> speedup;  // The reference's wall time over this one's.
   std::optional<double> ideal_speedup;
   std::optional<double> efficiency;
@@ -115,7 +116,7 @@ bool is_study(const std::filesystem::path& folder);
 Study analyse_study(const std::vector<std::string>& folders, std::optional<Scaling> scaling,
                     const Options& options = {});
 
-// Takes each run's name, model and repeats, and computes the rest.
+// Takes each run's name, model, repeats and, unless they are the model's, workers, and computes the rest.
 Study compare(std::vector<StudyRun> runs, Scaling scaling);
 
 // One call path in two runs. Index 0 of each pair is the first of them.

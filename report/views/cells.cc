@@ -35,6 +35,15 @@ std::string short_place(const Model& model, std::uint32_t file, std::uint32_t li
   return line == 0 ? std::string(name) : fmt::format("{}:{}", name, line);
 }
 
+Column gigaflops_column() {
+  return {"gflops", "GFLOP/s", Unit::ratio,
+          "Floating-point operations of all its threads, in billions a second."};
+}
+
+Column ipc_column() {
+  return {"ipc", "IPC", Unit::ratio, "Instructions per cycle, in user mode."};
+}
+
 Members category_shares(const Model& model, const analysis::CategoryTimes& times) {
   const double total = std::accumulate(times.begin(), times.end(), 0.0);
   Members shares;

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "analysis/model.h"
+#include "analysis/rates.h"
 #include "report/table.h"
 
 namespace ov::report {
@@ -54,6 +54,24 @@ void add_category_columns(TableOf<Item>& table, const analysis::Model& model, au
                        const double total = std::accumulate(all->begin(), all->end(), 0.0);
                        return total > 0 ? Value(analysis::percent((*all)[i], total)) : Value();
                      });
+  }
+}
+
+Column gigaflops_column();
+Column ipc_column();
+
+// `source` gives a row's Metrics or Thread, or null.
+template <class Item>
+void add_rate_columns(TableOf<Item>& table, const analysis::Model& model, auto source) {
+  if (has_role(model, profile::EventRole::flops)) {
+    table.add_column(gigaflops_column(), [&model, source](const Item& item) {
+      return source(item) != nullptr ? Value(gigaflops(model, *source(item))) : Absent{};
+    });
+  }
+  if (has_role(model, profile::EventRole::instructions)) {
+    table.add_column(ipc_column(), [&model, source](const Item& item) {
+      return source(item) != nullptr ? Value(instructions_per_cycle(model, source(item)->events)) : Absent{};
+    });
   }
 }
 

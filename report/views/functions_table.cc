@@ -93,6 +93,8 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
     table.add_column({"events", "Events", Unit::text, "No events were sampled.", Show::on_request},
                      [](const CodeRow&) { return Members{}; });
   }
+  add_rate_columns(table, model,
+                   [](const CodeRow& row) { return row.inlined != nullptr ? nullptr : &row.metrics(); });
   add_event_columns(table, model, [](const CodeRow& row) {
     return row.inlined != nullptr ? nullptr : &row.metrics().events;
   });

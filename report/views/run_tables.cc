@@ -32,6 +32,9 @@ Table run_table(const Model& model) {
   table.add({"thread_count", "Threads", Unit::count, "Threads in these figures."}, run.threads);
   table.add({"workers", "Workers", Unit::count, "OpenMP threads and other busy ones, without helpers."},
             run.workers);
+  if (has_role(model, profile::EventRole::flops)) table.add(gigaflops_column(), gigaflops(model));
+  if (has_role(model, profile::EventRole::instructions))
+    table.add(ipc_column(), instructions_per_cycle(model, event_totals(model)));
   table.add({"version", "Collected By", Unit::text, "The version of ovcollect that collected it."},
             known_text(run.manifest.tool_version));
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},

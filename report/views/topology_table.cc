@@ -239,6 +239,7 @@ TopologyTable topology_table(const Model& model, const TableOptions& options) {
   }
   add_identity_columns(table, model);
   add_activity_columns(table);
+  add_rate_columns(table, model, [](const TopologyRow& row) { return row.thread; });
   add_event_columns(table, model, [](const TopologyRow& row) {
     return row.thread != nullptr && !row.thread->events.empty() ? &row.thread->events : nullptr;
   });

@@ -1,0 +1,21 @@
+// Figures that follow from events. Each is unknown unless every process counted all the events behind it.
+#pragma once
+
+#include "analysis/model.h"
+
+namespace ov::analysis {
+
+// Whether events of this role were asked for, counted or not.
+bool has_role(const Model& model, profile::EventRole role);
+
+// Of the whole run. An event that was not counted has 0.
+EventCounts event_totals(const Model& model);
+
+std::optional<double> instructions_per_cycle(const Model& model, const EventCounts& counts);
+
+// Of all threads together: for a function or a loop, over the longest that one thread spent in it.
+std::optional<double> gigaflops(const Model& model, const Metrics& metrics);
+std::optional<double> gigaflops(const Model& model, const Thread& thread);
+std::optional<double> gigaflops(const Model& model);
+
+}  // namespace ov::analysis

@@ -1,0 +1,17 @@
+// Runs side by side, in the formats that have views.
+#pragma once
+
+#include "analysis/study/study.h"
+#include "report/format.h"
+
+namespace ov::report {
+
+void write_study_text(Output& output, const analysis::Study& study, const ReportOptions& options);
+
+// These two throw profile::Error for a view that has no side-by-side form.
+void write_study_json(Output& output, const analysis::Study& study, const ReportOptions& options);
+void write_study_csv(Output& output, const analysis::Study& study, const ReportOptions& options);
+
+void write_study_warnings(Output& output, const analysis::Study& study, std::size_t width = unlimited_width);
+
+}  // namespace ov::report
