@@ -23,7 +23,7 @@ ov_library(launcher)
 get_target_property(sources ov_launcher SOURCES)
 list(FILTER sources EXCLUDE REGEX "/collect/[^/]*$")
 set_target_properties(ov_launcher PROPERTIES SOURCES "${sources}")
-target_link_libraries(ov_launcher PUBLIC ov_collect ov_report ov_analysis CLI11::CLI11)
+target_link_libraries(ov_launcher PUBLIC ov_collect ov_report ov_analysis ov_collector CLI11::CLI11)
 
 add_executable(ovcollect-report report_main.cc)
 target_link_libraries(ovcollect-report PRIVATE ov_launcher)

@@ -6,6 +6,7 @@
 
 #include "analysis/analyse.h"
 #include "report/progress.h"
+#include "report/study/formats.h"
 
 namespace ov::launcher {
 namespace {
@@ -92,13 +93,37 @@ void warn_on_standard_error(const analysis::Model& model) {
       stderr);
 }
 
+analysis::Study study_with_progress(const std::vector<std::string>& folders, bool weak,
+                                    analysis::Options options) {
+  report::Progress progress("ovcollect: reading files");
+  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+  return analysis::analyse_study(folders, weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
+                                 options);
+}
+
+void report_side_by_side(const ReportRequest& request, const report::Format& format,
+                         const report::ReportOptions& options) {
+  if (format.write_study == nullptr) {
+    throw Error(fmt::format("--format {} holds one experiment; name the folder of one run", format.name));
+  }
+  const analysis::Study study =
+      study_with_progress(request.folders, request.weak, analysis_options(request, format, options.view));
+  if (!format.shows_warnings || !to_standard_output(request)) {
+    std::fputs(
+        report::write_to_string([&](report::Output& output) { write_study_warnings(output, study); }).c_str(),
+        stderr);
+  }
+  deliver(request, [&](report::Output& output) { format.write_study(output, study, options); });
+}
+
 }  // namespace
 
 void run_report(const ReportRequest& request) {
   const report::Format& format = chosen_format(request);
   refuse_what_cannot_work(request, format);
   const report::ReportOptions options = report_options(request);
-  if (request.folders.size() > 1) throw Error("several experiments were named; report on one at a time");
+  if (request.folders.size() > 1 || analysis::is_study(request.folders.front()))
+    return report_side_by_side(request, format, options);
 
   const analysis::Model model =
       analyse_with_progress(request.folders.front(), analysis_options(request, format, options.view));
@@ -120,6 +145,15 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
       output.write(quiet ? "" : "\n");
       report::write_view_text(output, model, report::find_view("timings"), {}, width);
     }
+  });
+}
+
+void run_study_summary(const std::string& folder, bool quiet) {
+  const analysis::Study study = study_with_progress({folder}, false, {});
+  write_to_standard_error([&](report::Output& output) {
+    if (quiet) return write_study_warnings(output, study);
+    output.write("\n");
+    write_study_text(output, study, {.width = report::terminal_width(STDERR_FILENO)});
   });
 }
 

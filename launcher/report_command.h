@@ -28,5 +28,6 @@ void run_report(const ReportRequest& request);
 
 // What follows a run, on standard error. If `quiet`, only warnings and any timings.
 void run_summary(const std::string& folder, bool timings, bool quiet);
+void run_study_summary(const std::string& folder, bool quiet);
 
 }  // namespace ov::launcher

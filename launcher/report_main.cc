@@ -5,7 +5,11 @@
 #include <csignal>
 #include <cstdio>
 
+#include "job/settings.h"
+#include "launcher/collect/messages.h"
+#include "launcher/events/events_command.h"
 #include "launcher/report_command.h"
+#include "launcher/scale/scale.h"
 #include "report/strings.h"
 
 namespace ov::launcher {
@@ -177,6 +181,73 @@ void add_summary_command(CLI::App& app) {
   command.callback([=] { run_summary(folder->as<std::string>(), timings->count() > 0, quiet->count() > 0); });
 }
 
+void add_series_options(CLI::App& command, ScaleRequest& request) {
+  const auto add_text = [&](const std::string& name, std::string& text, const char* type, const char* help) {
+    return command.add_option(name, text, help)->type_name(type)->group("Runs");
+  };
+  SeriesLists& lists = request.lists;
+  add_text("--ranks", lists.ranks, "LIST", "Values of {ranks}, such as 1,2,4");
+  add_text("--threads", lists.threads, "LIST",
+           "Values of {threads} and OMP_NUM_THREADS, each run at every rank count");
+  add_text("--nodes", lists.nodes, "LIST", "Values of {nodes}: one, or one for each rank count (default: 1)");
+  add_text("--ranks-per-node", lists.ranks_per_node, "N", "Derive {nodes} from {ranks}")->excludes("--nodes");
+  add_repeated(
+      command, "--set", [&](const std::string& values) { lists.values.push_back(values); },
+      "Values of {NAME}: one for each run, or for each rank count")
+      ->type_name("NAME=LIST")
+      ->group("Runs");
+  add_text("--names", lists.names, "LIST", "A name for each run (default: RANKSxTHREADS)");
+  add_text("-c,--config", request.config, "FILE", "Take the runs from ONE View's config.json instead");
+  add_number(command, "--repeat,--repeats", request.repeats, "Run each this often, and give the spread", 1)
+      ->group("Runs");
+}
+
+// `job` is what followed "--". CLI11 would take some of its words apart.
+void add_scale_command(CLI::App& app, const Words& job, int& status) {
+  const auto request = std::make_shared<ScaleRequest>(ScaleRequest{.command = job});
+  CLI::App& command =
+      *app.add_subcommand("scale", "Run a program at several sizes, and show what stops scaling");
+  command.allow_extras()->footer(
+      R"(The command follows --, and may hold {ranks}, {threads}, {workers}, {nodes}, {name}, or a
+multiple such as {ranks*1000}. Options of ovcollect itself, such as -F and -e, apply to every run.
+
+  ovcollect scale --ranks 1,2,4 --threads 1,2 -- mpirun -n {ranks} ./app)");
+  command.add_option("-o,--xp", request->folder, "The study's folder. One that is unfinished is resumed")
+      ->type_name("DIR");
+  command.add_flag("--weak", request->weak, "The work grows with the workers");
+  command
+      .add_option("--submit", request->submit,
+                  "Queue each run with this, such as 'sbatch -N {nodes} -n {ranks}'")
+      ->type_name("COMMAND");
+  command.add_flag("--requeue", request->requeue, "Also start runs that were queued and have not ended");
+  command.add_flag("--replace", request->replace, "Also start runs that have finished");
+  command.add_flag("--dry-run", request->dry_run, "Print the commands, and run nothing");
+  command.add_flag("-q,--quiet", request->quiet, "No progress or summary; warnings and failures only");
+  add_series_options(command, *request);
+  command.callback([request, &command, &status] {
+    request->collect_options = command.remaining();
+    status = run_scale(*request);
+  });
+}
+
+void add_events_command(CLI::App& app) {
+  const auto request = std::make_shared<EventsRequest>();
+  CLI::App& command = *app.add_subcommand("events", "List this host's events and presets");
+  command.add_option("TEXT", request->filter, "Only those whose name or description holds this")
+      ->type_name("");
+  command.add_flag("--all", request->all, "Also the events that this host cannot count");
+  command.add_option("--format", request->format, "text (default), json, csv")
+      ->check(CLI::IsMember({"text", "json", "csv"}).description(""))
+      ->type_name("FORMAT");
+  command.callback([request] { list_events(*request); });
+  app.add_subcommand("check-events", "Refuse unknown names in the OVCOLLECT_* variables")
+      ->group("")
+      ->callback([] {
+        const job::Settings settings = job::read_settings();
+        check_event_names(settings.events, settings.presets);
+      });
+}
+
 int fail(int status, const std::string& message) {
   std::fputs(fmt::format("ovcollect: {}\n", report::printable(message)).c_str(), stderr);
   return status;
@@ -188,8 +259,17 @@ int run_subcommand(int argc, char** argv) {
 
   add_report_command(app);
   add_summary_command(app);
+  char** const end = argv + argc;
+  char** const dashes =
+      argc > 1 && argv[1] == std::string_view("scale") ? std::find(argv, end, std::string_view("--")) : end;
+  int status = 0;
+  add_scale_command(app, Words(dashes == end ? end : dashes + 1, end), status);
+  add_events_command(app);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const Refusal& refusal) {
+    say_once(refusal);
+    return refusal.status;
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
@@ -197,7 +277,7 @@ int run_subcommand(int argc, char** argv) {
     return fail(usage_status, fmt::format("{}; see `ovcollect {}--help`", error.what(),
                                           chosen.empty() ? "" : chosen.front()->get_name() + ' '));
   }
-  return 0;
+  return status;
 }
 
 }  // namespace

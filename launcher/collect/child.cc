@@ -148,6 +148,7 @@ int Parent::run(const Words& command) const {
   while (waitpid(child, &status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&caught_, nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
+    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) stop_signal_ = signal;
     if (!witness.saw(signal) || getpgid(child) != getpgrp()) kill(child, signal);
     if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
       // A SIGCONT may have come meanwhile, and stopping would discard it.

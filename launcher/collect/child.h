@@ -21,9 +21,13 @@ class Parent {
   // Returns the child's wait status. Throws a Refusal if it can't be run.
   int run(const Words& command) const;
 
+  // The last SIGINT, SIGTERM, SIGHUP or SIGQUIT that came while a child ran, or 0.
+  int stop_signal() const { return stop_signal_; }
+
  private:
   pid_t spawn(const Words& command) const;
 
+  mutable int stop_signal_ = 0;
   sigset_t caught_{};
   sigset_t first_mask_{};
   struct sigaction first_on_child_ {};

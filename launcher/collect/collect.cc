@@ -45,11 +45,20 @@ profile::Micros in_micros(Duration duration) {
   return std::chrono::duration_cast<std::chrono::microseconds>(duration).count();
 }
 
+bool has_events(const job::Settings& settings) {
+  return *settings.events != '\0' || *settings.presets != '\0';
+}
+
 // Every check of the settings that can be made before the job starts belongs here.
 job::Settings checked_settings(const CommandLine& line) {
   for (const auto& [name, value] : line.variables) setenv(name.c_str(), value.c_str(), 1);
   const job::Settings settings = job::read_settings();
   if (settings.error[0] != '\0') throw Refusal(settings.error);
+  if (has_events(settings)) {
+    // The tables of event names are too large to load before every job. That program says what is wrong.
+    const int status = Parent().run({private_program("ovcollect-report", library_folder()), "check-events"});
+    if (status != 0) end_like(status);
+  }
   return settings;
 }
 
@@ -166,7 +175,8 @@ void close_experiment(const Destination& to, const Plan& plan, const profile::Ma
   if (flushed.gave_up && !holds_processes(to.folder)) return;
   if (!holds_processes(to.folder))
     return say("warning: no samples: " + why_no_samples(plan, manifest, settings));
-  if (settings.quiet && !settings.timings) return;
+  // Even a quiet run says which events the hosts could not count.
+  if (settings.quiet && !settings.timings && !has_events(settings)) return;
   const std::string folder = to.folder.starts_with('-') ? "./" + to.folder : to.folder;
   Words summary = {private_program("ovcollect-report", library_folder()), "summary", folder};
   if (settings.timings) summary.emplace_back("--timings");

@@ -18,6 +18,7 @@ namespace {
 
 constexpr const char* agent_name = "ovcollect-agent";
 constexpr const char* library_variable = "OVCOLLECT_LIBRARY";
+constexpr const char* exported_prefix = "OMPI_OVEXPORT_";  // Before each name in OVCOLLECT_EXPORT.
 constexpr const char* next_agent_variable = "OVCOLLECT_NEXT_AGENT";
 
 struct AgentParameter {
@@ -92,6 +93,7 @@ void extend_slurm_exports() {
   if (exports.empty() || exports == "ALL" || exports.starts_with("ALL,")) return;
   exports = exports == "NONE" || exports == "NIL" ? "" : exports + ",";
   for (const std::string& name : variables_named("OVCOLLECT_")) exports += name + ",";
+  for (const std::string& name : split_on(job::variable("OVCOLLECT_EXPORT"), ", ")) exports += name + ",";
   put_variable("SLURM_EXPORT_ENV", exports + "LD_PRELOAD,ASAN_OPTIONS");
 }
 
@@ -125,12 +127,18 @@ void forward_to_ranks(const std::filesystem::path& folder, Words& command) {
   for (const std::string& name : variables_named("OVCOLLECT_")) {
     put_variable("OMPI_" + name, job::variable(name.c_str()));
   }
+  for (const std::string& name : split_on(job::variable("OVCOLLECT_EXPORT"), ", ")) {
+    if (const char* value = std::getenv(name.c_str())) put_variable(exported_prefix + name, value);
+  }
   extend_slurm_exports();
 }
 
 Words receive_at_rank(Words rank_command) {
   for (const std::string& twin : variables_named("OMPI_OVCOLLECT_")) {
     setenv(twin.c_str() + std::string_view("OMPI_").size(), job::variable(twin.c_str()), 0);
+  }
+  for (const std::string& twin : variables_named(exported_prefix)) {
+    setenv(twin.c_str() + std::string_view(exported_prefix).size(), job::variable(twin.c_str()), 0);
   }
   if (const std::string library = job::variable(library_variable); !library.empty()) preload(library);
   Words command = split_on(job::variable(next_agent_variable), " ");
