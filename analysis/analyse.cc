@@ -1,6 +1,7 @@
 #include "analysis/analyse.h"
 
 #include "analysis/draft.h"
+#include "analysis/merged.h"
 
 namespace ov::analysis {
 namespace {
@@ -68,9 +69,8 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
 }
 
 Model analyse(const std::filesystem::path& folder, const Options& options) {
-  // A job that still runs may reach new code after each reading.
-  constexpr int most_readings = 4;
   Experiment experiment(folder, options);
+  if (auto merged = read_merged(experiment, options)) return build_model(experiment, std::move(*merged), options);
   if (options.scope.world) experiment.only_world = find_world(experiment, options);
   for (int reading = 1;; ++reading) {
     Sums sums = sum_files(experiment, 0, experiment.files.size(), options);

@@ -44,13 +44,14 @@ std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function fu
   return entry->second;
 }
 
-void CodeTable::add(const profile::ModuleNames& names) {
+bool CodeTable::add(const profile::ModuleNames& names) {
+  const std::size_t modules_before = modules.size();
   const std::uint32_t module = add_module(names.module);
   auto& known = modules[module].sites;
   if (known.empty() || names.state != profile::BinaryState::read) modules[module].state = names.state;
   if (std::ranges::all_of(names.sites,
                           [&](const profile::Site& site) { return known.contains(site.address); })) {
-    return;
+    return modules.size() > modules_before;
   }
 
   using Numbers = std::vector<std::uint32_t>;
@@ -73,11 +74,21 @@ void CodeTable::add(const profile::ModuleNames& names) {
     if (is_new) loops.push_back(loop);
     loop_at.push_back(entry->second);
   }
-  for (profile::InlinedCall call : names.inlined_calls) {
-    renumber(call.parent, call_at);
-    renumber(call.call_file, file_at);
-    call_at.push_back(inlined_calls.size());
-    inlined_calls.push_back(std::move(call));
+  // Each host of a large job brings a few new sites, and thousands of calls that the others brought too.
+  std::vector<bool> is_needed(names.inlined_calls.size());
+  for (const profile::Site& site : names.sites) {
+    if (known.contains(site.address)) continue;
+    for (auto call = site.inlined; call != none && !is_needed[call]; call = names.inlined_calls[call].parent) {
+      is_needed[call] = true;
+    }
+  }
+  for (const profile::InlinedCall& call : names.inlined_calls) {
+    const bool keep = is_needed[call_at.size()];
+    call_at.push_back(keep ? inlined_calls.size() : none);
+    if (!keep) continue;
+    profile::InlinedCall& added = inlined_calls.emplace_back(call);
+    renumber(added.parent, call_at);
+    renumber(added.call_file, file_at);
   }
   for (profile::Site site : names.sites) {
     if (site.function == none || !known.try_emplace(site.address, sites.size()).second) continue;
@@ -88,6 +99,7 @@ void CodeTable::add(const profile::ModuleNames& names) {
     if (site.loop != none && loops[site.loop].function != site.function) site.loop = none;
     sites.push_back(site);
   }
+  return true;
 }
 
 void CodeTable::add_bare(const profile::Module& file, const std::vector<std::uint64_t>& addresses) {

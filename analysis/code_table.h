@@ -46,7 +46,8 @@ class CodeTable {
 
   explicit CodeTable(std::vector<CategoryRule> rules);
 
-  void add(const profile::ModuleNames& names);
+  // False if the table had all of it.
+  bool add(const profile::ModuleNames& names);
   // Names each address that has no site after itself, for a binary that could not be read.
   void add_bare(const profile::Module& module, const std::vector<std::uint64_t>& addresses);
 

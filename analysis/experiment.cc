@@ -1,5 +1,7 @@
 #include "analysis/experiment.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <deque>
 #include <future>
@@ -79,7 +81,8 @@ void share_jobs(std::size_t jobs, unsigned workers, const std::function<void(uns
   for (std::future<void>& other : others) other.get();
 }
 
-Experiment::Experiment(const std::filesystem::path& path, const Options& options)
+Experiment::Experiment(const std::filesystem::path& path, const Options& options,
+                       const NamesListener& on_new_names)
     : folder(path), code(options.categories) {
   const profile::ExperimentFiles listed = profile::list_experiment(folder);
   manifest = read_or_warn<profile::Manifest>(listed.manifest, warnings).value_or(profile::Manifest{});
@@ -96,7 +99,9 @@ Experiment::Experiment(const std::filesystem::path& path, const Options& options
       std::ranges::move(troubles[host - first], std::back_inserter(warnings));
       for (const std::filesystem::path& file : listed.hosts[host].processes) files.push_back({file, host});
       for (profile::Collection& collection : hosts[host].collections) {
-        for (const profile::ModuleNames& names : std::exchange(collection.names, {})) code.add(names);
+        for (const profile::ModuleNames& names : std::exchange(collection.names, {})) {
+          if (code.add(names) && on_new_names) on_new_names(names);
+        }
       }
     }
   }
@@ -116,6 +121,8 @@ Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last
       const bool in_world = !options.scope.world || experiment.only_world == process->identity.world;
       const bool wanted = in_world && in_scope(options.scope, process->identity);
       tally.add(std::move(*process), first + job, wanted);
+    } else if (::access(experiment.files[first + job].path.c_str(), R_OK) != 0) {
+      ++tally.ledger.sums.unread;
     }
     const std::lock_guard lock(progress_lock);
     if (options.progress) options.progress(++done, last - first);
@@ -125,14 +132,22 @@ Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last
   return std::move(tallies.front().ledger.sums);
 }
 
-void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed) {
+Naming find_names(const std::vector<Unnamed>& unnamed) {
   std::vector<symbols::Request> requests;
   for (const Unnamed& module : unnamed)
     requests.push_back({.module = module.module, .addresses = module.addresses});
-  std::vector<profile::ModuleNames> names = symbols::resolve(std::move(requests));
-  for (const profile::ModuleNames& module : names) experiment.code.add(module);
-  for (const Unnamed& module : unnamed) experiment.code.add_bare(module.module, module.addresses);
-  store_names(experiment.hosts.back(), std::move(names));
+  return {{.names = symbols::resolve(std::move(requests))}, unnamed};
+}
+
+void add_naming(CodeTable& code, const Naming& naming) {
+  for (const profile::ModuleNames& module : naming.found.names) code.add(module);
+  for (const Unnamed& module : naming.wanted) code.add_bare(module.module, module.addresses);
+}
+
+void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed) {
+  Naming naming = find_names(unnamed);
+  add_naming(experiment.code, naming);
+  store_names(experiment.hosts.back(), std::move(naming.found.names));
 }
 
 }  // namespace ov::analysis

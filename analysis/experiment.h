@@ -22,7 +22,12 @@ struct ProcessFile {
 
 // All but the processes' own files is read here. The same folder always gives the same numbering.
 struct Experiment {
-  Experiment(const std::filesystem::path& path, const Options& options);
+  using NamesListener = std::function<void(const profile::ModuleNames&)>;
+
+  // `on_new_names` hears, in order, the names that add to the code table.
+  Experiment(const std::filesystem::path& path, const Options& options, const NamesListener& on_new_names = {});
+  // An empty one, for sum_files, that will be told of its files and names.
+  explicit Experiment(const Options& options) : code(options.categories) {}
 
   std::filesystem::path folder;
   profile::Manifest manifest;
@@ -36,8 +41,24 @@ struct Experiment {
 // Adds up the files from `first` up to `last`, on every core. One that can't be read is a warning.
 Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last, const Options& options);
 
-// Gives the addresses names from their binaries, else from the addresses themselves, which changes the code
-// table: earlier sums are then void. Stores the names in the experiment, if that can be written.
+// A job that still runs may reach new code after each reading.
+inline constexpr int most_readings = 4;
+
+// Names for addresses that no collector named: from their binaries, else from the addresses themselves.
+struct Naming {
+  profile::Collection found;
+  std::vector<Unnamed> wanted;
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.found);
+    field(2, self.wanted);
+  }
+};
+
+Naming find_names(const std::vector<Unnamed>& unnamed);
+// Earlier sums are then void.
+void add_naming(CodeTable& code, const Naming& naming);
+// Does both, and stores the names in the experiment, if that can be written.
 void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed);
 
 // How many threads to share `jobs` among.

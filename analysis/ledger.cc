@@ -199,6 +199,7 @@ void Ledger::merge(Sums other) {
   add_each(sums.handler_histogram, other.handler_histogram);
   for (Unnamed& more : other.unnamed) note_unnamed(std::move(more));
   std::ranges::move(other.warnings, std::back_inserter(sums.warnings));
+  sums.unread += other.unread;
 }
 
 }  // namespace ov::analysis

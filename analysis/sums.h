@@ -254,6 +254,7 @@ struct Sums {
   std::vector<std::uint64_t> handler_histogram;
   std::vector<Unnamed> unnamed;
   std::vector<std::string> warnings;
+  std::uint64_t unread = 0;  // Files that could not be opened.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.paths);
@@ -265,6 +266,7 @@ struct Sums {
     field(7, self.handler_histogram);
     field(8, self.unnamed);
     field(9, self.warnings);
+    field(10, self.unread);
   }
 };
 

@@ -132,6 +132,7 @@ Claim replace_experiment(const fs::path& folder, const Manifest& manifest) {
   } unlock{lock};
   if (owner_of(folder) == manifest.job) return Claim::joined;
   remove_host_files(folder);
+  for (const char* const name : merged_names) unlink((folder / name).c_str());
   write_file(folder / manifest_name, manifest);
   return Claim::created;
 }

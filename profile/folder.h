@@ -11,6 +11,7 @@ namespace ov::profile {
 
 inline constexpr const char* manifest_name = "manifest.ovm";
 inline constexpr const char* topology_name = "topology.ovt";
+inline constexpr const char* merged_names[] = {"merged-cpu.ovs", "merged-wall.ovs"};
 inline constexpr const char* process_extension = ".ovp";
 inline constexpr const char* collection_extension = ".ovc";
 

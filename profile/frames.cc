@@ -29,11 +29,11 @@ struct [[gnu::packed]] FrameHeader {
 
 constexpr std::size_t max_payload_bytes = std::size_t{1} << 31;
 
-std::uint64_t checksum_of(std::string_view packed) {
-  return XXH64(packed.data(), packed.size(), packed.size());
-}
-
 }  // namespace
+
+std::uint64_t checksum_of(std::string_view bytes) {
+  return XXH64(bytes.data(), bytes.size(), bytes.size());
+}
 
 std::string header_bytes(FileKind kind) {
   const FileHeader header{.kind = kind};

@@ -11,6 +11,7 @@ namespace ov::profile {
 
 enum class FileKind : std::uint16_t { manifest = 1, process, topology, collection, merged };
 
+std::uint64_t checksum_of(std::string_view bytes);
 std::string header_bytes(FileKind kind);
 std::string frame_bytes(std::string_view payload);
 
