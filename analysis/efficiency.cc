@@ -42,6 +42,46 @@ struct EfficiencyTerms {
   }
 };
 
+bool yields_in_mpi(const Ledger& ledger) {
+  return std::ranges::any_of(ledger.meanings, [&](const Meaning& meaning) {
+    return meaning.claim == Category::mpi &&
+           ledger.code.functions[meaning.function].name.ends_with("sched_yield");
+  });
+}
+
+// The share of the time that it wanted a CPU in which it had one.
+double share_running(const Occupation& window) {
+  return percent(window.cpu, window.cpu + window.preempted) / 100;
+}
+
+// A rank that yields while it waits in MPI is preempted mostly there, far beyond that code's share of its CPU
+// time. The host's hardest worker shows how much computing was slowed; the rest of the others' wait is MPI.
+void move_yielded_time(Draft& draft) {
+  if (!yields_in_mpi(draft.ledger)) return;
+  std::map<std::string_view, std::pair<double, double>> hardest;  // By host: its work, and its share running.
+  for (const ProcessSums* process : draft.processes) {
+    for (const ThreadSums& thread : process->threads) {
+      const double running = share_running(thread.window);
+      auto& known = hardest[process->identity.host];
+      known = std::max(known, {running * static_cast<double>(thread.window.compute), running});
+    }
+  }
+  for (ProcessSums& process : draft.ledger.sums.processes) {
+    for (ThreadSums& thread : process.threads) {
+      Occupation& window = thread.window;
+      const double fair = hardest[process.identity.host].second;
+      if (window.mpi == 0 || window.cpu == 0 || share_running(window) >= fair) continue;
+      const double kept = share_running(window) / fair;
+      const Micros before = window.useful();
+      for (Micros* time :
+           {&window.compute, &window.kernel, &window.unattributed, &window.io, &window.serial}) {
+        *time = static_cast<Micros>(kept * static_cast<double>(*time));
+      }
+      window.mpi += before - window.useful();
+    }
+  }
+}
+
 Micros window_of(const profile::Status& status) {
   if (!status.mpi_init) return excess(status.end, status.paused);
   return excess(status.mpi_finalize.value_or(status.end), *status.mpi_init + status.paused_in_main);
@@ -137,6 +177,7 @@ Overlap overlap_of(const std::vector<Interval>& intervals) {
 
 void build_efficiency(Draft& draft) {
   Model& model = draft.model;
+  move_yielded_time(draft);
   gather_launches(draft);
   const bool rated = model.level != "thread";
   EfficiencyTerms terms;

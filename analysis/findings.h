@@ -23,7 +23,9 @@ void suspect_code(const Draft& draft, Suspicions& found);
 
 // The wall time saved if each team were quicker by its `cost`: a launch only gains what its slowest team
 // does.
-double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost);
+// `span` is the time that the cost is a part of.
+double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost,
+                 Micros Team::*span = &Team::outside_mpi);
 
 // Launches that run at the same time can't each save their share of the job's time.
 double sequential_share(const Draft& draft);

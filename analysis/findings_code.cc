@@ -202,8 +202,11 @@ void suspect_startup(const Draft& draft, Suspicions& found) {
       {{.kind = FindingKind::slow_startup,
         .title = "The job is slow to start",
         .evidence = fmt::format(
-            "MPI_Init returns {} after {} starts. Up to {} of that passes before a rank calls it.",
-            duration_text(startup(worst)), process_text(model, worst), duration_text(before)),
+            "MPI_Init returns {} after {} starts. {}", duration_text(startup(worst)),
+            process_text(model, worst),
+            10 * before < startup(worst)
+                ? "Nearly all of that is inside it."
+                : fmt::format("Up to {} of that passes before a rank calls it.", duration_text(before))),
         .advice = 2 * before > startup(worst)
                       ? "Look at what runs before MPI_Init, and at libraries or modules that load from a "
                         "shared file system."

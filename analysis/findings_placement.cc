@@ -116,11 +116,15 @@ void suspect_contention(const Draft& draft, Suspicions& found) {
     return longest(team, &Occupation::preempted) - helper_cost(team);
   };
 
-  const double shared = saving_of(draft, [&](const Team& team) {
-    const auto crowd = crowds.find(team.process);
-    if (crowd == crowds.end()) return 0.0;
-    return crowd->second.share_cpus ? preempted(team) : sibling_slowdown * longest(team, &Occupation::cpu);
-  });
+  const double shared = saving_of(
+      draft,
+      [&](const Team& team) {
+        const auto crowd = crowds.find(team.process);
+        if (crowd == crowds.end()) return 0.0;
+        return crowd->second.share_cpus ? preempted(team)
+                                        : sibling_slowdown * longest(team, &Occupation::cpu);
+      },
+      &Team::window);
   if (!crowds.empty()) {
     const Crowd& crowd = crowds.begin()->second;
     const Host& host = model.hosts[crowd.host];
@@ -140,11 +144,14 @@ void suspect_contention(const Draft& draft, Suspicions& found) {
   }
 
   const Team* worst = nullptr;
-  const double crowded = saving_of(draft, [&](const Team& team) {
-    if (crowds.contains(team.process)) return 0.0;
-    if (!worst || preempted(team) > preempted(*worst)) worst = &team;
-    return preempted(team);
-  });
+  const double crowded = saving_of(
+      draft,
+      [&](const Team& team) {
+        if (crowds.contains(team.process)) return 0.0;
+        if (!worst || preempted(team) > preempted(*worst)) worst = &team;
+        return preempted(team);
+      },
+      &Team::window);
   if (!worst) return;
   const Host& host = model.hosts[model.processes[worst->process].host];
   const auto cpus = std::ranges::count_if(host.cpus, [](const CpuLoad& cpu) { return cpu.place.allowed; });

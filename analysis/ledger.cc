@@ -10,8 +10,6 @@ void add_path_sums(PathSums& total, const PathSums& more) {
   total.user += more.user;
   total.kernel += more.kernel;
   total.blocked += more.blocked;
-  total.worker_kernel += more.worker_kernel;
-  total.worker_blocked += more.worker_blocked;
   total.serial += more.serial;
 }
 

@@ -26,10 +26,7 @@ struct PathSums {
   Micros user = 0;
   Micros kernel = 0;
   Micros blocked = 0;
-  // Of workers, within the window of the efficiencies.
-  Micros worker_kernel = 0;
-  Micros worker_blocked = 0;
-  Micros serial = 0;  // On a CPU, in a main thread outside its OpenMP regions.
+  Micros serial = 0;  // On a CPU, in a main thread outside its OpenMP regions, within its window.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.key.parent, profile::Differences{});
@@ -39,9 +36,7 @@ struct PathSums {
     field(5, self.user);
     field(6, self.kernel);
     field(7, self.blocked);
-    field(8, self.worker_kernel);
-    field(9, self.worker_blocked);
-    field(10, self.serial);
+    field(8, self.serial);
   }
 };
 

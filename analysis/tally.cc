@@ -209,12 +209,9 @@ void Tally::add_cells(const profile::Thread& thread, Current& current, ThreadSum
     sums.kernel += cell.kernel;
     sums.blocked += cell.blocked;
     result.samples += cell.samples;
-    if (result.worker && cell.phase == current.window) {
-      sums.worker_kernel += cell.kernel;
-      sums.worker_blocked += cell.blocked;
-      if (leads_regions && meaning.region == none && !is_waiting_category(meaning.category)) {
-        sums.serial += cell.user + cell.kernel;
-      }
+    if (leads_regions && cell.phase == current.window && meaning.region == none &&
+        !is_waiting_category(meaning.category)) {
+      sums.serial += cell.user + cell.kernel;
     }
 
     const Micros time = time_of(cell, options_.clock);

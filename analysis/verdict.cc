@@ -125,11 +125,12 @@ std::vector<Finding> choose_findings(const Draft& draft) {
   const double uncontended = uncontended_share(draft);
   std::erase_if(found, [&](const Suspicion& suspicion) {
     const FindingKind kind = suspicion.finding.kind;
-    const bool holds_contention =
-        is_stretched(kind) || kind == FindingKind::shared_cores || kind == FindingKind::oversubscribed;
+    const bool holds_contention = is_stretched(kind) || kind == FindingKind::shared_cores ||
+                                  kind == FindingKind::oversubscribed || kind == FindingKind::slow_startup;
     const double window = static_cast<double>(model.run.window) * (holds_contention ? 1 : uncontended);
     const double least = std::max(least_saving, suspicion.least_share * window);
-    return suspicion.least_share > 0 && suspicion.saving < least;
+    const bool dwarfed = is_stretched(kind) && suspicion.saving * uncontended < 0.005 * window;
+    return suspicion.least_share > 0 && (suspicion.saving < least || dwarfed);
   });
   for (Suspicion& suspicion : found) {
     const FindingKind kind = suspicion.finding.kind;
@@ -170,14 +171,14 @@ double sequential_share(const Draft& draft) {
   return windows == 0 ? 1 : percent(draft.model.run.window, windows) / 100;
 }
 
-double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost) {
+double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost, Micros Team::*span) {
   double saving = 0;
   for (const Launch& launch : draft.launches) {
     double before = 0;
     double after = 0;
     for (const Team& team : launch.teams) {
-      before = std::max(before, static_cast<double>(team.outside_mpi));
-      after = std::max(after, static_cast<double>(team.outside_mpi) - cost(team));
+      before = std::max(before, static_cast<double>(team.*span));
+      after = std::max(after, static_cast<double>(team.*span) - cost(team));
     }
     saving += before - after;
   }

@@ -58,6 +58,17 @@ TEST(Efficiency, BlamesNoCommunicationWhereThereIsNone) {
   }
 }
 
+TEST(Efficiency, SeesTheWaitOfARankThatYields) {
+  ExperimentBuilder job;
+  job.rank(0, 2)
+      .thread()
+      .user("main:1", second)
+      .kernel(barrier + ";sched_yield@libc.so.6", second / 10)
+      .preempted(4'900'000);
+  job.rank(1, 2).thread().user("main:1", 3 * second).preempted(3 * second);
+  EXPECT_THAT(analyse(job.write()).efficiency.rank_balance, about(2.0 / 3));
+}
+
 TEST(Efficiency, LeavesOutStartUpPausesAndProgressThreads) {
   ExperimentBuilder job;
   auto& rank = job.rank(0, 1);
