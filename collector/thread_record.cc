@@ -42,7 +42,8 @@ void describe_thread(profile::Thread& thread, const sampler::ThreadFacts& facts,
   if (facts.preempted != sampler::unknown_time && facts.preempted_before != sampler::unknown_time) {
     // Nothing reads this clock as a pause begins and ends, so it is shared out as the CPU time was.
     const double share = all_cpu == 0 ? 1 : static_cast<double>(thread.cpu) / static_cast<double>(all_cpu);
-    const auto all_preempted = static_cast<double>(micros_between(facts.preempted_before, facts.preempted));
+    const auto all_preempted =
+        static_cast<double>(micros_between(facts.preempted_before + facts.yielded, facts.preempted));
     thread.preempted =
         std::min(thread.elapsed() - thread.cpu, static_cast<profile::Micros>(share * all_preempted));
   }

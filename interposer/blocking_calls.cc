@@ -55,6 +55,14 @@ OV_WRAP(int, pthread_rwlock_wrlock, void* lock) {
   return take_lock(Hook::of_pthread_rwlock_trywrlock, Hook::of_pthread_rwlock_wrlock, lock);
 }
 
+// This is how MPI waits on a host with more ranks than CPUs.
+OV_WRAP(int, sched_yield, void) {
+  const sampler::BlockingCall call;
+  const int result = OV_NEXT(sched_yield)();
+  call.returned(next(Hook::of_sched_yield), true);
+  return result;
+}
+
 OV_WRAP(int, putc, int character, FILE* stream) {
   return put_character(OV_NEXT(putc), character, stream);
 }

@@ -23,7 +23,8 @@
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
-  X(fsync) X(putc) X(fputc) X(getc) X(fgetc) X(pthread_mutex_lock) X(pthread_mutex_trylock)                   \
+  X(fsync) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc)                                                   \
+  X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)   \
   X(pthread_create) X(thrd_create) X(dlclose) X(_exit)                                                        \
   X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)                                              \

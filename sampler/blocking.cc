@@ -2,9 +2,21 @@
 
 #include <sys/resource.h>
 
-namespace ov::sampler {
+#include <utility>
 
-[[gnu::noinline]] void BlockingCall::place(std::uint64_t function) const {
+namespace ov::sampler {
+namespace {
+
+// A call that was only preempted did not block.
+bool has_slept(Thread& thread) {
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return std::exchange(thread.voluntary_switches, usage.ru_nvcsw) != usage.ru_nvcsw;
+}
+
+}  // namespace
+
+[[gnu::noinline]] void BlockingCall::place(std::uint64_t function, bool yields) const {
   Thread& thread = *thread_;
   const Nanos time = now();
   // A child of vfork runs on its parent's Thread, with clocks of its own.
@@ -20,11 +32,8 @@ namespace ov::sampler {
     return;
   }
 
-  // A call that was only preempted did not block.
-  rusage usage{};
-  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  if (usage.ru_nvcsw == thread.voluntary_switches || !thread.is_recording(time)) return;
-  thread.voluntary_switches = usage.ru_nvcsw;
+  if (yields) thread.slot->facts.yielded += blocked;
+  if ((!yields && !has_slept(thread)) || !thread.is_recording(time)) return;
   blocked = std::min(blocked, time - std::min<Nanos>(time, thread.process->segment.header().pauses.until));
 
   if (blocked < thread.period) {

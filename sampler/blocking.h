@@ -19,18 +19,19 @@ class BlockingCall {
     unplaced_ = thread_->off_cpu - thread_->off_cpu_placed;
   }
 
-  // `function` is the one that was called.
-  [[gnu::always_inline]] void returned(const void* function) const {
+  // `function` is the one that was called. A call that `yields` waits by letting other threads run, which the
+  // kernel counts as preemption.
+  [[gnu::always_inline]] void returned(const void* function, bool yields = false) const {
     if (thread_ == nullptr || thread_ != current_thread()) return;
     const bool moved = has_ring_ ? thread_->switches.is_open() && thread_->switches.mark() != mark_
                                  : now() - mark_ > std::max(slow_call, thread_->quick_call);
-    if (moved) place(reinterpret_cast<std::uint64_t>(function));
+    if (moved) place(reinterpret_cast<std::uint64_t>(function), yields);
   }
 
  private:
   static constexpr Nanos slow_call = 20'000;
 
-  void place(std::uint64_t function) const;
+  void place(std::uint64_t function, bool yields) const;
 
   Thread* thread_;
   bool has_ring_ = false;

@@ -127,6 +127,7 @@ struct ThreadFacts {
   Nanos cpu_before, cpu, cpu_in_pauses, cpu_at_last_move;
   Nanos ticked_user;  // Outside pauses.
   Nanos preempted_before, preempted;
+  Nanos yielded;  // The part of `preempted` that the thread asked for. It counts as blocked.
   std::uint64_t migrations;
   Nanos max_same_cpu, max_between_switches;
   char name[16];

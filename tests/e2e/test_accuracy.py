@@ -80,6 +80,14 @@ def test_threads_too_short_for_a_sample_each(known):
     assert len(threads(run.report())) == 401
 
 
+def test_a_thread_that_yields_is_waiting_and_not_preempted(known):
+    run, _ = known("yield")
+    stacks = run.stacks("--clock", "wall")
+    waited = sum(time for stack, time in stacks.items() if stack[-3:] == ("yields", "sched_yield", "[blocked]"))
+    waiter = min(threads(run.report()), key=lambda thread: thread["time_s"])
+    assert waited / 1e6 > 0.7 * (waiter["elapsed_s"] - waiter["time_s"])
+
+
 def test_migrations_affinity_and_peak_memory(known, engine):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:

@@ -76,6 +76,26 @@ OWN_FRAME void* brief_thread(void* result) {
   return result;
 }
 
+static volatile int is_done;
+
+OWN_FRAME void* yields(void* unused) {
+  while (!is_done) sched_yield();
+  return unused;
+}
+
+// One thread works, while another on the same CPU waits for it by yielding.
+OWN_FRAME void shares_a_cpu(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  pthread_t waiter;
+  pthread_create(&waiter, NULL, yields, NULL);
+  use_cpu(300);
+  is_done = 1;
+  pthread_join(waiter, NULL);
+}
+
 // Spends 100 ms on each of the first two CPUs that it may use, twice, and ends on the second.
 OWN_FRAME void moves(void) {
   cpu_set_t allowed;
@@ -119,6 +139,8 @@ int main(int argc, char** argv) {
       pthread_create(&threads[0], NULL, brief_thread, NULL);
       pthread_join(threads[0], NULL);
     }
+  } else if (strcmp(mode, "yield") == 0) {
+    shares_a_cpu();
   } else if (strcmp(mode, "moves") == 0) {
     const size_t size = 64 << 20;
     char* const memory =
