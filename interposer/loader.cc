@@ -43,6 +43,7 @@ LoadedObject find_object(Accept accept) {
       const auto& header = info->dlpi_phdr[i];
       const std::uint64_t start = object.bias + header.p_vaddr;
       if (header.p_type == PT_DYNAMIC) object.dynamic = reinterpret_cast<const void*>(start);
+      if (header.p_type == PT_TLS) object.thread_local_bytes = header.p_memsz + header.p_align;
       if (header.p_type != PT_LOAD) continue;
       object.low = std::min(object.low, start);
       object.high = std::max<std::uint64_t>(object.high, start + header.p_memsz);
@@ -61,6 +62,15 @@ LoadedObject find_object(Accept accept) {
 LoadedObject object_at(const void* address) {
   const auto at = reinterpret_cast<std::uint64_t>(address);
   return find_object([&](const LoadedObject& object) { return at >= object.low && at < object.high; });
+}
+
+std::size_t thread_local_bytes() {
+  std::size_t total = 0;
+  find_object([&](const LoadedObject& object) {
+    total += object.thread_local_bytes;
+    return false;
+  });
+  return total;
 }
 
 void* find_from(const LoadedObject& object, const char* name) {

@@ -17,9 +17,13 @@ struct LoadedObject {
   std::uint64_t low = 0, high = 0;
   std::uint64_t bias = 0;
   const void* dynamic = nullptr;
+  std::size_t thread_local_bytes = 0;
 };
 
 LoadedObject object_at(const void* address);
+
+// What the thread-local variables of all loaded objects take in each thread, at most.
+std::size_t thread_local_bytes();
 
 // Looks a name up in an object and in the libraries that it needs.
 void* find_from(const LoadedObject& object, const char* name);

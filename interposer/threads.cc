@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "interposer/hooks.h"
+#include "interposer/loader.h"
 #include "interposer/process.h"
 #include "interposer/signals.h"
 
@@ -43,10 +44,13 @@ struct Seats {
   std::atomic<Seat*> made;
   char* shared_end;
   std::uint32_t count;
-} seats;
+};
+// Without constinit, its constructor would run after the first thread has taken a seat.
+constinit Seats seats{};
 
 pthread_key_t seat_key;
 bool has_seat_key;
+std::size_t locals_above_descriptor;
 // Outlives the Thread in a forked child.
 thread_local sampler::StackBounds own_stack;
 
@@ -119,7 +123,7 @@ void occupy_seat(Seat& seat, const sampler::ThreadStart& start, const SignalsBlo
 [[gnu::noinline]] void begin_thread(Seat& seat) {
   adopt_mask();
   // glibc keeps a thread's descriptor at the top of its stack, less than `margin` from the end.
-  constexpr std::size_t margin = 8192;
+  const std::size_t margin = 8192 + locals_above_descriptor;
   const auto top = static_cast<std::uint64_t>(pthread_self());
   const auto here = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
   const sampler::StackBounds stack{top - seat.stack_size + margin, top, here, false};
@@ -173,6 +177,7 @@ void start_first_thread(sampler::Process& process, sampler::Nanos start, const S
   sampler::StackBounds stack = own_stack;
   if (!is_forked) {
     has_seat_key = pthread_key_create(&seat_key, leave_seat) == 0;
+    if (sampler::arch::thread_locals_follow_descriptor) locals_above_descriptor = thread_local_bytes();
     const auto end = reinterpret_cast<std::uint64_t>(__libc_stack_end);
     stack = {end & ~(sampler::host.page_size - 1), end + 8, end - 256, true};
   }

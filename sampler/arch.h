@@ -3,7 +3,7 @@
 //   register_count, and the indexes pc, sp, fp and return_column, which are DWARF's and libunwind's
 //   Registers, with registers_at(ucontext) and capture(registers) for the calling function
 //   raw_syscall, ov_call_on_stack and strip_signature
-//   vdso_table_is_right and tables_need_mending
+//   vdso_table_is_right, tables_need_mending and thread_locals_follow_descriptor
 #pragma once
 
 #include "sampler/rule.h"

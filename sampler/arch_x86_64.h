@@ -13,6 +13,7 @@ inline constexpr const char* libunwind_name = "libunwind-x86_64.so.8";
 inline constexpr int task_work_timers_since = 510;
 inline constexpr bool vdso_table_is_right = true;
 inline constexpr bool tables_need_mending = false;
+inline constexpr bool thread_locals_follow_descriptor = false;
 
 struct Registers {
   std::uint64_t at[register_count];

@@ -35,6 +35,8 @@ def test_the_library_needs_only_libc_and_never_calls_the_loader_lazily(ov):
     assert all(re.match(r"(libc|libdl|libpthread|ld-linux[-\w]*)\.so", name) for name in libraries), libraries
     assert "BIND_NOW" in dynamic
     assert "__tls_get_addr" not in symbols(ov.library, "--dynamic")
+    # Profiling starts before such a constructor would run, which would then undo it.
+    assert "_GLOBAL__sub_I" not in output_of("nm", ov.library)
     assert not re.search("TLSDESC|DTPMOD", output_of("readelf", "--relocs", "--wide", ov.library))
 
 
