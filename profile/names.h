@@ -35,11 +35,13 @@ struct Function {
   bool operator==(const Function&) const = default;
 };
 
-// A loop in the machine code that holds a sampled address, itself or through a nested loop. Parents come first.
+// A loop in the machine code that holds a sampled address, itself or through a nested loop. Parents come
+// first.
 struct Loop {
   std::uint32_t function = 0;
   std::uint32_t parent = none;
-  std::uint32_t number = 0;  // From 0, among all its function's loops, sampled or not: the same on every host.
+  std::uint32_t number =
+      0;  // From 0, among all its function's loops, sampled or not: the same on every host.
   std::uint64_t header = 0;
   bool has_children = false;  // Sampled or not.
   std::uint32_t file = none;

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -161,7 +162,11 @@ void record_ending(const Destination& to, const profile::Manifest& manifest) {
 
 void close_experiment(const Destination& to, const Plan& plan, const profile::Manifest& manifest,
                       const job::Settings& settings, const Parent& parent) {
-  const collector::Flushed flushed = collector::flush(to.job, 30s);
+  // A process that has samples waits for its file as it exits. A command that succeeded within a sampling
+  // period and within 10 ms has left nothing else to wait for, but for the collector's own start-up.
+  const bool instant = *manifest.exit_status == 0 &&
+                       static_cast<double>(*manifest.wall) < std::min(1e6 / settings.rate_hz, 1e4);
+  const collector::Flushed flushed = instant ? collector::Flushed{} : collector::flush(to.job, 30s);
   for (const std::string& warning : flushed.warnings) say("warning: " + warning);
   if (!flushed.complete && !flushed.gave_up)
     say("warning: the collector has not finished, so the profile may lack its end. Report later");
