@@ -29,6 +29,8 @@ const allPages = [
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 const topBar = el('header', { class: 'top' });
 const mainArea = el('main', { tabindex: -1 });
+/** By address, for coming back. @type {Map<string, number>} */
+const scrollWhenLeft = new Map();
 let drawings = 0;
 
 /** @param {typeof allPages} pages @param {string} current @param {string[]} runs @param {number} run @param {string} headline */
@@ -80,7 +82,7 @@ async function drawPage() {
   if (drawing !== drawings) return;
 
   const focused = document.activeElement?.id ?? '';
-  const scrolled = mainArea.dataset.page === page.id ? scrollY : 0;
+  const scrolled = mainArea.dataset.page === page.id ? scrollY : (scrollWhenLeft.get(location.hash) ?? 0);
   hideTooltip();
   document.title = `${page.name} · ${page.id === 'scaling' ? index.runs.join(', ') : index.runs[run]} · ovcollect`;
   mainArea.dataset.page = page.id;
@@ -124,7 +126,11 @@ function onShortcut(event) {
 
 document.getElementById('waiting')?.replaceWith(topBar, mainArea);
 startTooltips();
-addEventListener('hashchange', showPage);
+history.scrollRestoration = 'manual';
+addEventListener('hashchange', ({ oldURL }) => {
+  scrollWhenLeft.set(new URL(oldURL).hash, scrollY);
+  showPage();
+});
 addEventListener('resize', () => fitAll(mainArea));
 prefersDark.addEventListener('change', showPage);
 document.addEventListener('keydown', onShortcut);

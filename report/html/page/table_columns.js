@@ -57,7 +57,7 @@ function widthRange(column, extra) {
   const longest = largest(cells.map((cell) => cellText(cell, column.unit).length));
   const longestWord = largest(column.heading.split(' ').map((word) => word.length));
   const least = Math.max(Math.min(longest, 24), longestWord + 1, column.heading.length / 2.3, 4);
-  const liked = Math.max(least, Math.min(longest, 80), Math.min(column.heading.length + 2, 18));
+  const liked = Math.max(least, Math.min(longest, 80), Math.min(column.heading.length + 3, 18));
   return [least, liked].map((characters) => Math.ceil(characters * characterWidth) + 18 + extra);
 }
 
@@ -67,7 +67,7 @@ function widthRange(column, extra) {
  */
 export function columnWidths(columns, room, indentation) {
   const ranges = columns.map((column, i) => widthRange(column, i === 0 ? indentation : 0));
-  if (ranges.length > 0) ranges[0][0] = clamp(Math.min(0.58 * room, 380), ranges[0][0], ranges[0][1]);
+  if (ranges.length > 0) ranges[0][0] = clamp(Math.min(0.6 * room, 380), ranges[0][0], ranges[0][1]);
   const [least, liked] = [0, 1].map((end) => sum(ranges.map((range) => range[end])));
   const share = clamp((room - least) / (liked - least || 1), 0, 1);
   return ranges.map(([low, high]) => Math.floor(low + share * (high - low)));

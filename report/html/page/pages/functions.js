@@ -14,7 +14,6 @@ const usualFunctionColumns = [
   'categories',
   'coverage_excluding_loops_pct',
   'max_inclusive_s',
-  'deviation_walltime_s',
   'threads',
   'vector_pct',
   'blocked_s',
@@ -59,6 +58,7 @@ export async function functionsPage(run) {
     usual: [...usualFunctionColumns, ...events],
     bars: ['coverage_pct'],
     selected: chosen,
+    startsOpen: (row) => table.depths[row] > 0,
     isListed: (row, query, sortKey) =>
       !callerOnly[row] ||
       row === chosen ||
@@ -86,7 +86,14 @@ export async function functionsPage(run) {
     el(
       'div',
       { class: 'with-panel' },
-      card('Functions and loops', { tools: [callers, view.tools('Search functions')] }, view.element),
+      card(
+        'Functions and loops',
+        {
+          about: 'A row opens its threads, callers and source.',
+          tools: [callers, view.tools('Search functions')],
+        },
+        view.element,
+      ),
       holder,
     ),
   ];
