@@ -38,8 +38,8 @@ void refuse_what_cannot_work(const ReportRequest& request, const report::Format&
     throw Error("--callers turns the call tree over; use it with --view tree, as text, json or csv");
   }
   if (format.binary && to_standard_output(request) && isatty(STDOUT_FILENO) != 0) {
-    throw Error(fmt::format("--format {} is binary, and standard output is a terminal; name a file with -o",
-                            format.name));
+    throw Error(fmt::format(
+        "--format {} is not for a terminal, and standard output is one; name a file with -o", format.name));
   }
 }
 

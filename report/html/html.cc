@@ -4,12 +4,14 @@
 
 #include "report/html/call_tree.h"
 #include "report/html/parts.h"
+#include "report/html/study_parts.h"
 #include "report/strings.h"
 
 namespace ov::report {
 namespace {
 
 using analysis::Model;
+using analysis::Study;
 
 void write_run_parts(Output& output, std::size_t run, const Model& model, const ReportOptions& options) {
   using namespace html;
@@ -34,11 +36,12 @@ void write_run_parts(Output& output, std::size_t run, const Model& model, const 
   part("overview", [&](JsonWriter& json) { write_overview(json, model, omissions); });
 }
 
-void write_index(Output& output, const Words& runs, const ReportOptions& options) {
+// `study` is null for a single experiment.
+void write_index(Output& output, const Words& runs, const Study* study, const ReportOptions& options) {
   html::write_part(output, "index", [&](JsonWriter& json) {
     html::write_array(json, "runs", runs, printable);
-    json.key("is_study").value(false);
-    json.key("first_run").value(0);
+    json.key("is_study").value(study != nullptr);
+    json.key("first_run").value(study != nullptr ? study->largest_run : 0);
     json.key("view").value(options.view != nullptr ? options.view->name : "");
   });
 }
@@ -47,8 +50,24 @@ void write_index(Output& output, const Words& runs, const ReportOptions& options
 
 void write_html(Output& output, const Model& model, const ReportOptions& options) {
   html::begin_document(output);
-  write_index(output, {model.run.name}, options);
+  write_index(output, {model.run.name}, nullptr, options);
   write_run_parts(output, 0, model, options);
+  html::end_document(output);
+}
+
+void write_study_html(Output& output, const Study& study, const ReportOptions& options) {
+  html::begin_document(output);
+  html::write_part(output, "study", [&](JsonWriter& json) { html::write_study(json, study); });
+  Words names;
+  for (std::size_t run = 0; run < study.runs.size(); ++run) {
+    const Model& model = study.runs[run].model;
+    names.push_back(study.runs[run].name);
+    write_run_parts(output, run, model, options);
+    if (run == 0) continue;
+    html::write_part(output, fmt::format("{}-pair", run),
+                     [&](JsonWriter& json) { html::write_pair(json, study.runs.front().model, model); });
+  }
+  write_index(output, names, &study, options);
   html::end_document(output);
 }
 

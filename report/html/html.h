@@ -5,7 +5,8 @@
 
 namespace ov::report {
 
-// The model must have its Detail.
+// Each model must have its Detail.
 void write_html(Output& output, const analysis::Model& model, const ReportOptions& options);
+void write_study_html(Output& output, const analysis::Study& study, const ReportOptions& options);
 
 }  // namespace ov::report

@@ -23,7 +23,7 @@ struct Shape {
 
 std::string solver_stack(std::uint32_t path) {
   return "main:7;step:12;[region]:20;solve:" + std::to_string(21 + path % 5) + ";sweep_" +
-         std::to_string(path % 41) + ":" + std::to_string(100 + path % 3) + ";kernel_" +
+         std::to_string(path % 97) + ":" + std::to_string(100 + path % 3) + ";kernel_" +
          std::to_string(path % 997) + ":" + std::to_string(11 + path % 4) + "#1";
 }
 

@@ -75,7 +75,7 @@ async function drawPage() {
   const index = await sharedPart('index');
   const pages = allPages.filter(({ id }) => id !== 'scaling' || index.is_study);
   const named = (/** @type {string} */ name) => pages.find(({ id }) => id === name);
-  const page = named(currentRoute().page) ?? ((!index.is_study && named(pageOfView[index.view])) || pages[0]);
+  const page = named(currentRoute().page) ?? (named(pageOfView[index.view]) || pages[0]);
   if (page.id !== currentRoute().page) history.replaceState(null, '', pageLink(page.id));
   const run = indexParam('run', index.runs.length, index.first_run);
   const [content, { headline }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);

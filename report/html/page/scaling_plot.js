@@ -1,10 +1,24 @@
 // A figure of each run against its workers, beside the ideal.
-import { largest } from './data.js';
+import { largest, upTo } from './data.js';
 import { svg } from './dom.js';
 import { pageLink } from './route.js';
 import { countText, roundTicks } from './text.js';
 
 const plotBox = { width: 600, height: 230, left: 44, right: 580, top: 22, bottom: 188 };
+
+/** Logarithmic over a wide range, so that the ideal is a straight line. @param {(number | null)[]} values */
+function valueAxis(values) {
+  const highest = largest(values) || 1;
+  if (highest < 4)
+    return { ticks: roundTicks(highest, 6), shareOf: (/** @type {number} */ value) => value / highest };
+  const low = Math.floor(Math.log2(Math.min(...values.map((value) => value || 1))));
+  const range = Math.log2(highest) - low;
+  const step = Math.ceil(range / 7);
+  return {
+    ticks: upTo(Math.floor(range / step) + 1).map((i) => 2 ** (low + i * step)),
+    shareOf: (/** @type {number} */ value) => (Math.log2(value || 1) - low) / range,
+  };
+}
 
 /**
  * @param {string} id @param {string} title @param {StudyRun[]} runs
@@ -16,13 +30,13 @@ export function scalingPlot(id, title, runs, measured, ideal) {
   const [fewest, most] = [sizes[0], sizes[sizes.length - 1]].map((workers) =>
     Math.log2(Math.max(workers, 1)),
   );
-  const highest = 1.02 * largest([...runs.map(measured), ...runs.map(ideal)]) || 1;
+  const { ticks, shareOf } = valueAxis([...runs.map(measured), ...runs.map(ideal)]);
   const xOf = (/** @type {number} */ workers) =>
     left +
     20 +
     (right - left - 40) *
       (most > fewest ? (Math.log2(Math.max(workers, 1)) - fewest) / (most - fewest) : 0.5);
-  const yOf = (/** @type {number} */ value) => bottom - ((bottom - top) * value) / highest;
+  const yOf = (/** @type {number} */ value) => bottom - (bottom - top) * shareOf(value);
   // Of runs with as many workers, such as 2x1 and 1x2, the line goes through the best.
   const line = (/** @type {string} */ kind, /** @type {typeof measured} */ figure) =>
     svg('polyline', {
@@ -44,7 +58,7 @@ export function scalingPlot(id, title, runs, measured, ideal) {
       role: 'group',
       'aria-label': `${title} against workers`,
     },
-    roundTicks(highest, 6).map((value) => [
+    ticks.map((value) => [
       svg('line', { x1: left, x2: right, y1: yOf(value), y2: yOf(value) }),
       svg('text', { x: left - 8, y: yOf(value) + 4, 'text-anchor': 'end' }, String(value)),
     ]),

@@ -63,12 +63,12 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
         ),
       ],
     },
-    graph.element,
     legend([
       [moreTimeColour, `more in ${second.name}`],
       [lessTimeColour, `less in ${second.name}`],
       [neutral, 'within the sampling error'],
     ]),
+    graph.element,
     pair.omitted.map(note),
   );
 }

@@ -9,6 +9,16 @@ import { card, categoryBar, categoryLegend, sideBySide } from '../widgets.js';
 import { differenceCard } from './difference.js';
 import { findingItem, warningList } from './summary.js';
 
+/** @param {Table} limits @param {number} row @param {number} run */
+function limitEvidence(limits, row, run) {
+  const kind = textAt(limits, 'kind', row);
+  const index = numberAt(limits, 'link.function', row);
+  if (kind === 'mpi') return pageLink('parallel', { run, call: textAt(limits, 'name', row) });
+  if (index >= 0) return pageLink('functions', { run, fn: index });
+  if (kind === 'cpu_contention' || kind === 'off_cpu') return pageLink('topology', { run });
+  return kind === 'startup' ? pageLink('timeline', { run }) : pageLink('parallel', { run });
+}
+
 /** @param {Study} study */
 function limitsCard({ limits, points, largest_run: run }) {
   return (
@@ -20,8 +30,7 @@ function limitsCard({ limits, points, largest_run: run }) {
         'ol',
         { class: 'findings', id: 'limits' },
         limits.depths.map((_, row) => {
-          const index = numberAt(limits, 'link.function', row);
-          const href = index >= 0 ? pageLink('functions', { run, fn: index }) : pageLink('parallel', { run });
+          const href = limitEvidence(limits, row, run);
           return findingItem(
             textAt(limits, 'name', row),
             numberAt(limits, 'lost_pct', row),

@@ -1,0 +1,129 @@
+"""Headless Chromium on a report file, which fails a test on any console error or network request."""
+
+import json
+
+import harness
+
+try:
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+    from selenium.webdriver.common.by import By
+except ImportError:
+    webdriver = None
+
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --disable-dev-shm-usage""".split()
+
+# The address changes at once, and the page starts to draw in a later task.
+WAIT_UNTIL_DRAWN = """
+    const done = arguments[0];
+    const isDrawn = () => document.querySelector('main')?.getAttribute('aria-busy') === 'false';
+    const check = () => (isDrawn() ? done() : setTimeout(check, 5));
+    requestAnimationFrame(() => setTimeout(check));"""
+
+READ_TABLE = """
+    return [...document.querySelectorAll(`#${arguments[0]} tr[data-row]`)].map((row) => ({
+      level: Number(row.getAttribute('aria-level')),
+      ...Object.fromEntries(
+        [...row.querySelectorAll('[data-key]')].map((cell) => [cell.dataset.key, cell.textContent])),
+    }));"""
+
+READ_FIGURES = """
+    const cells = [...document.querySelectorAll(`${arguments[0]} [data-key]`)];
+    return Object.fromEntries(cells.map((cell) => [cell.dataset.key, cell.lastChild?.textContent]));"""
+
+
+class Browser:
+    def __init__(self):
+        if webdriver is None:
+            harness.lacking("python3-selenium")
+        options = webdriver.ChromeOptions()
+        options.binary_location = harness.need("chromium")
+        for flag in FLAGS + ["--no-sandbox"] * harness.IS_ROOT:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        self.driver = webdriver.Chrome(service=Service(harness.need("chromedriver")), options=options)
+        self.resize(1366, 768)
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
+    def open(self, path, view=""):
+        self.driver.get("about:blank")
+        self.driver.get(f"{path.as_uri()}#{view}")
+        self.settle()
+
+    def settle(self):
+        self.driver.execute_async_script(WAIT_UNTIL_DRAWN)
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    @property
+    def view(self):
+        return self.run("return location.hash.slice(1)")
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def find(self, selector):
+        return harness.wait_until(lambda: self.all(selector), selector, timeout=20)[0]
+
+    def text(self, selector):
+        return self.find(selector).get_property("textContent")
+
+    def table(self, name):
+        """The rows that are drawn, as {column key: text}, each with its level."""
+        return self.run(READ_TABLE, name)
+
+    def figures(self, selector):
+        return self.run(READ_FIGURES, selector)
+
+    def click(self, selector):
+        self.centre(selector).click()
+        self.settle()
+
+    def centre(self, selector):
+        element = self.find(selector)
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        return element
+
+    def point_at(self, selector, across, down):
+        """Actions that start with the pointer at a share of an element's width, and `down` pixels into it."""
+        box = self.run("return arguments[0].getBoundingClientRect().toJSON()", self.centre(selector))
+        actions = webdriver.ActionChains(self.driver, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(box["x"] + across * box["width"], box["y"] + down)
+        actions.w3c_actions.key_action.pause()
+        return actions
+
+    def tooltip_at(self, selector, across=0.5, down=8):
+        self.point_at(selector, across, down).perform()
+        return self.find("#tooltip").text
+
+    def choose(self, menu, name):
+        (option,) = [option for option in self.all(f"#{menu} option") if option.text == name]
+        option.click()
+        self.settle()
+
+    def press(self, *keys):
+        self.driver.switch_to.active_element.send_keys(*keys)
+        self.settle()
+
+    def back(self):
+        self.driver.back()
+        self.settle()
+
+    def complaints(self):
+        """What the console got, and what was fetched beside the file itself, since the last call."""
+        events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
+        requests = [event["params"] for event in events if event["method"] == "Network.requestWillBeSent"]
+        fetched = [each["request"]["url"] for each in requests if each.get("type") != "Document"]
+        fetched += [each["documentURL"] for each in requests if each["documentURL"].startswith("http")]
+        messages = [entry["message"] for entry in self.driver.get_log("browser")]
+        return messages + [url for url in fetched if not url.startswith("data:")]
+
+
+def number(text):
+    """The figure in a cell, without its unit."""
+    return float(text.split()[0].replace(",", "").rstrip("%"))
