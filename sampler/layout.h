@@ -176,7 +176,12 @@ struct Pauses {
 // One of the events that count what the user named. A hybrid processor needs one for each kind of core.
 struct EventSource {
   std::uint32_t event;
-  perf_event_attr attributes;
+  // Its size grows with the kernel's headers, and the library may be built against older ones than the
+  // collector.
+  union {
+    perf_event_attr attributes;
+    std::uint64_t room[24];
+  };
 };
 
 // The collector's answer to a new process. Until it is ready, threads sample on the timer alone.
