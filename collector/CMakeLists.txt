@@ -10,6 +10,8 @@ ov_library(collector)
 get_target_property(sources ov_collector SOURCES)
 list(FILTER sources EXCLUDE REGEX "/control\\.cc$")
 set_target_properties(ov_collector PROPERTIES SOURCES "${sources}")
+# libpfm4's copy of perf_event.h clashes with the kernel's.
+set_source_files_properties(events/catalogue.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ov_collector SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
 target_compile_definitions(ov_collector PRIVATE OVCOLLECT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ov_collector PUBLIC ov_layout ov_profile PRIVATE ov_symbols PkgConfig::hwloc ${PFM_LIBRARY})
