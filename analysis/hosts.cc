@@ -44,7 +44,10 @@ Activity joint_activity(std::span<const Thread> threads) {
 }
 
 // Events are in the order in which they were asked for.
-std::vector<std::uint32_t> note_events(Model& model, const profile::Identity& identity) {
+std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
+  const profile::Identity& identity = sums.identity;
+  const auto unopened = static_cast<std::size_t>(profile::Loss::event_unopened);
+  const bool lacks_threads = unopened < sums.status.losses.size() && sums.status.losses[unopened] > 0;
   std::vector<std::uint32_t> numbers;
   for (const profile::Event& event : identity.events) {
     auto total = std::ranges::find(model.events, event.name, &EventTotal::name);
@@ -52,7 +55,7 @@ std::vector<std::uint32_t> note_events(Model& model, const profile::Identity& id
       total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
     total->period = std::max(total->period, event.period);
     if (event.counted) total->count = total->count.value_or(0);
-    total->partial |= !event.counted && identity.sampled;
+    total->partial |= (!event.counted || lacks_threads) && identity.sampled;
     numbers.push_back(total - model.events.begin());
   }
   return numbers;
@@ -63,7 +66,7 @@ void add_process_threads(Model& model, Host& host, std::uint32_t number, const P
   process.host = model.hosts.size() - 1;
   process.threads = {static_cast<std::uint32_t>(model.threads.size()),
                      static_cast<std::uint32_t>(sums.threads.size())};
-  const std::vector<std::uint32_t> events = note_events(model, sums.identity);
+  const std::vector<std::uint32_t> events = note_events(model, sums);
   std::uint32_t affinity = none;
   for (const ThreadSums& source : sums.threads) {
     const profile::Thread& facts = source.facts;
@@ -204,7 +207,10 @@ void count_run(Draft& draft) {
     for (const Micros part : thread.categories) time += part;
     run.longest_thread = std::max(run.longest_thread, time);
   }
-  for (EventTotal& event : model.events) event.partial &= event.count.has_value();
+  for (EventTotal& event : model.events) {
+    if (event.partial && event.count == 0U) event.count.reset();  // It may never have been opened.
+    event.partial &= event.count.has_value();
+  }
 
   const auto precedence = [&](std::size_t i) {
     const Process& process = model.processes[i];

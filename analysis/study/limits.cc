@@ -158,8 +158,9 @@ class LimitFinder {
       return model.run.wall - std::min(model.run.wall, model.run.window + model.quality.paused);
     };
     add("startup", "start-up and shutdown", loss(outside_window),
-        fmt::format("{} of the run pass in the launcher, before MPI_Init returns or after MPI_Finalize.",
-                    duration_text(static_cast<double>(outside_window(last_)))));
+        fmt::format("The run spends {} {}.", duration_text(static_cast<double>(outside_window(last_))),
+                    last_.run.ranks > 0 ? "in the launcher, before MPI_Init returns or after MPI_Finalize"
+                                        : "before the program starts or after it ends"));
     const auto preempted = [](const Model& model) {
       return mean_over_workers(model, [](const Thread& each) { return each.activity.preempted.value_or(0); });
     };

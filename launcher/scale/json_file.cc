@@ -86,8 +86,10 @@ class JsonTreeBuilder {
     if (const std::size_t colon = cause.find(": "); colon != std::string_view::npos)
       cause.remove_prefix(colon + 2);
     cause = cause.substr(0, cause.find("; last read"));
-    fail(
-        fmt::format("{}{}", cause, name_.ends_with(".lua") ? ". Only JSON is read, not ONE View's Lua" : ""));
+    const bool after_comma =
+        cause.ends_with("'}'; expected string literal") || cause.find("']'; expected '['") != cause.npos;
+    const char* remedy = after_comma ? ". Remove the comma before it" : "";
+    fail(std::string(cause) + (name_.ends_with(".lua") ? ". Only JSON is read, not ONE View's Lua" : remedy));
   }
 
  private:

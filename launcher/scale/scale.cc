@@ -66,7 +66,7 @@ Series requested_series(const ScaleRequest& request) {
 std::string_view reason_to_skip(const ScaleRequest& request, const Attempt& attempt) {
   if (request.replace) return {};
   const State state = attempt.state();
-  if (state == State::finished) return "has finished";
+  if (state == State::finished) return "has finished; --replace runs it again";
   const bool pending =
       state == State::queued || (state == State::unfinished && fs::exists(attempt.submitted));
   return pending && !request.requeue ? "is queued or running; if it was cancelled, add --requeue" : "";

@@ -77,9 +77,14 @@ void write_study_summary(Output& output, const Study& study, const ReportOptions
   write_runs(output, study, options.width);
   Arrangement brief = options.view_options.arrangement;
   brief.depth = brief.depth.value_or(1);
-  Table objects = arranged_objects(study, brief, functions_in_summary);
+  auto objects = objects_table(study);
+  // The insides of MPI and OpenMP would crowd out the program. Their time is in the limits and categories.
+  if (brief.filters.empty() && brief.modules.empty())
+    keep_rows(objects, [&](const Row& row) { return row.depth == 0 && !objects.item(row)->waiting; });
+  arrange(objects, brief, functions_in_summary);
   objects.title.clear();
-  objects.notes = {"--view functions shows all functions, with their loops."};
+  objects.notes = {
+      "--view functions shows all functions, with their loops and the insides of MPI and OpenMP."};
   write_text(output, objects, options.width, false);
 }
 

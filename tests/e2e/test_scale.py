@@ -255,7 +255,7 @@ def test_a_config_as_people_save_it(ov, serial, encoding):
 @pytest.mark.parametrize(
     "third_line, cause",
     [
-        ('"number_processes": 2,', "unexpected '}'"),
+        ('"number_processes": 2,', "Remove the comma"),
         ('"number_processes": 2.5', "'2.5' is not a whole number"),
         ('"number_processes": 2', "mpi_command"),
         ('"executable": "b"', "twice"),

@@ -287,5 +287,18 @@ TEST(Rates, FlopsAreWeightedAndUnknownIfAPartWasNotCounted) {
   }
 }
 
+TEST(Rates, AnEventThatSomeThreadsCouldNotOpenIsPartialOrUnknown) {
+  const StudyRun run = made_run("", [](ExperimentBuilder& job) {
+    auto& process = job.process();
+    process.record().identity.events = {{"some", 1, true, profile::EventRole::flops}, {"none", 1, true}};
+    process.record().status.losses.resize(profile::loss_kinds.size());
+    process.record().status.losses[static_cast<std::size_t>(profile::Loss::event_unopened)] = 3;
+    process.thread().user("main", second).event("main", "some", 1000);
+  });
+  EXPECT_TRUE(run.model.events.at(0).partial);
+  EXPECT_EQ(gigaflops(run.model), std::nullopt);
+  EXPECT_EQ(run.model.events.at(1).count, std::nullopt);
+}
+
 }  // namespace
 }  // namespace ov::analysis
