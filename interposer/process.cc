@@ -156,7 +156,8 @@ void start_profile() {
   remember_standard_error();
   if (*origin.settings.error != '\0') warn_once({origin.settings.error});
   if (const char* const error = load_unwinder()) {
-    return warn_once({"this process is not profiled: ", error, "; install libunwind on every host"});
+    return warn_once({"this process is not profiled: ", error,
+                      "; install libunwind on every host, and check `ulimit -v`"});
   }
   const Nanos loaded = now();
 
@@ -166,6 +167,9 @@ void start_profile() {
                       std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
   }
   if (the_process->sampled) adopt_mask();
+  if (the_process->sampled && sampler::current_thread() == nullptr) {
+    warn_once({"the main thread is not sampled, for lack of memory; raise `ulimit -v`"});
+  }
   the_process->segment.header().load_unwinder_time = loaded - start;
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.

@@ -42,6 +42,10 @@ def preloading(ov, **settings):
     return {"LD_PRELOAD": ov.library, "OVCOLLECT_XP": experiment, **variables}, experiment
 
 
+def assignments(environment, prefix=""):
+    return [f"{prefix}{name}={value}" for name, value in environment.items()]
+
+
 def ms_in(stacks, *names):
     """The time of the stacks that hold all of these functions."""
     return sum(time for stack, time in stacks.items() if set(names) <= set(stack)) / 1000

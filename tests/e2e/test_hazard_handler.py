@@ -8,7 +8,7 @@ import re
 import subprocess
 
 import harness
-from hazards import preloading, with_plugins
+from hazards import assignments, preloading, with_plugins
 
 
 def output_of(tool, *arguments):
@@ -43,7 +43,8 @@ def test_the_library_needs_only_libc_and_never_calls_the_loader_lazily(ov):
 def test_the_library_exports_only_wrappers(ov):
     libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
     own = symbols(ov.library, "--dynamic", "--defined-only") - symbols(libc, "--dynamic", "--defined-only")
-    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*|ompt_start_tool|__asan_default_options"
+    own -= {"ompt_start_tool", "__asan_default_options"}
+    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*"
     assert "MPI_Init" in own
     assert [name for name in own if not re.fullmatch(pattern, name)] == []
 
@@ -51,7 +52,7 @@ def test_the_library_exports_only_wrappers(ov):
 def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
     harness.need_engine("perf-async")
     environment, _ = preloading(ov, rate=1000)
-    settings = [f"--env={name}={value}" for name, value in environment.items()]
+    settings = assignments(environment, "--env=")
     program = with_plugins(build, "hazard_loader.c", "")
     ov.run([harness.need("strace"), "-o", "trace", *settings, program, "own_libraries"])
 

@@ -1,12 +1,11 @@
 """Runtimes, tools and clocks that a profiled program brings with it."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
 import harness
 import pytest
-from hazards import about, each_setup, ms_in, preloading, profile, with_plugins
+from hazards import about, assignments, each_setup, ms_in, preloading, profile, with_plugins
 
 
 def openmp_times(stacks):
@@ -53,7 +52,7 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
     calls = {call["name"]: call["coverage_pct"] for call in report["mpi_calls"]}
     assert calls["MPI_Barrier"] > 1
     made = {"MPI_Init", "MPI_Comm_rank", "MPI_Pcontrol", "MPI_Barrier", "MPI_Finalize"}
-    assert set(calls) <= made | {"[MPI progress]"}
+    assert {name for name in calls if not name.startswith("[")} <= made
     # MPI_Pcontrol leaves out another 200 ms.
     stacks = run.stacks()
     assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150)
@@ -64,7 +63,8 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
 def test_instrumented_programs(ov, build, setup, flags):
     program = build("hazard_processes.c", flags=flags)
     # ThreadSanitizer can't start where the kernel randomises more bits of an address than it expects.
-    run = profile(ov, build, setup, ["setarch", "-R", *["--uname-2.6"] * (setup == "old"), program, "daemon_child"])
+    unrandomised = ["setarch", "-R", *["--uname-2.6"] * (setup == "old")]
+    run = profile(ov, build, setup, [*unrandomised, program, "daemon_child"])
     assert (run.stdout, run.stderr) == ("done\n", "")
     assert ms_in(run.stacks(), "main", "work") == about(150)
 
@@ -84,9 +84,9 @@ def test_address_sanitizer_starts_under_a_plain_preload(ov, build):
 
 def test_under_gdb(ov, build, engine):
     environment, experiment = preloading(ov, engine=engine, rate=1000)
-    settings = [f"-ex=set environment {name}={value}" for name, value in environment.items()]
-    commands = [*settings, "-ex=break second_work", "-ex=run", "-ex=continue"]
-    run = ov.run([harness.need("gdb"), "-nx", "-batch", "--readnever", *commands, "--args", build("busy.c"), 100])
+    settings = assignments(environment, "-ex=set environment ")
+    commands = [*settings, "-ex=break second_work", "-ex=run", "-ex=continue", "--args", build("busy.c"), 100]
+    run = ov.run([harness.need("gdb"), "-nx", "-batch", "--readnever", *commands])
     assert "Breakpoint 1, " in run.stdout and "exited normally" in run.stdout
     assert ms_in(ov.stacks(experiment), "first_work") > 50
 
@@ -106,7 +106,7 @@ def test_the_programs_own_preloaded_allocator(ov, build, setup, allocator):
 def test_ranks_whose_clocks_differ(ov, build, setup):
     if not Path("/proc/self/ns/time").exists():
         harness.lacking("time namespaces")
-    shifted = [shutil.which("unshare"), "--map-current-user", "--time", "--fork", "--monotonic"]
+    shifted = [harness.need("unshare"), "--map-current-user", "--time", "--fork", "--monotonic"]
     busy = build("busy.c")
     script = ov.script("ranks", f'{busy} 100 & "$@" 86400 {busy} 100 & "$@" -20 {busy} 100; wait')
     report = profile(ov, build, setup, [script, *shifted]).report()

@@ -8,7 +8,7 @@ from typing import Callable
 
 import harness
 import pytest
-from hazards import SETUPS, about, denying, each_setup, ms_in, preloading, profile, with_plugins
+from hazards import SETUPS, about, assignments, denying, each_setup, ms_in, preloading, profile, with_plugins
 
 
 @dataclass
@@ -106,7 +106,8 @@ def test_hazard(ov, build, hazard, setup):
     if setup == "bare":
         return
     stacks = run.stacks()
-    assert {name: ms_in(stacks, name) for name in hazard.ms} == {name: about(ms) for name, ms in hazard.ms.items()}
+    expected = {name: about(ms) for name, ms in hazard.ms.items()}
+    assert {name: ms_in(stacks, name) for name in expected} == expected
     assert all(is_whole(stack) for stack in stacks if "work" in stack)
     if hazard.check:
         hazard.check(run, stacks)
@@ -127,7 +128,7 @@ def test_the_timer_takes_over_where_perf_events_are_refused(ov, build, error):
 def test_a_subreaper_does_not_inherit_the_collector(ov, build):
     program = build("hazard_processes.c", flags="-Wl,-z,now")
     environment, experiment = preloading(ov)
-    ov.run([program, "env", *[f"{name}={value}" for name, value in environment.items()], program, "reaper"])
+    ov.run([program, "env", *assignments(environment), program, "reaper"])
     assert ms_in(ov.stacks(experiment), "work") == about(150)
 
 

@@ -8,7 +8,17 @@ import time
 
 import harness
 import pytest
-from hazards import about, collectors, each_setup, ms_in, preloading, profile, profile_line, with_plugins
+from hazards import (
+    about,
+    assignments,
+    collectors,
+    each_setup,
+    ms_in,
+    preloading,
+    profile,
+    profile_line,
+    with_plugins,
+)
 
 ENDINGS = {
     "_exit": 7,
@@ -80,6 +90,16 @@ def test_mpi_abort(ov, build, mpi):
     expect_whole(run, 400)
 
 
+def test_a_short_program_exits_only_when_all_is_saved(ov, build):
+    # Everything in a PID namespace is killed when its first process ends, as Slurm kills a step.
+    environment, experiment = preloading(ov)
+    settings = assignments(environment)
+    alone = [harness.need("unshare"), "--map-current-user", "--pid", "--fork", "--mount-proc"]
+    ov.run([*alone, "env", *settings, build("busy.c"), 150])
+    assert list(experiment.glob("*/collector-*"))
+    assert ms_in(ov.stacks(experiment), "first_work") == about(150)
+
+
 def test_killing_everything_loses_at_most_a_second(ov, build, endings, engine):
     line, experiment = ov.collect_command([endings, "spin"], engine)
     process = start_waiting(ov, line)
@@ -147,14 +167,14 @@ def test_a_changed_binary_gives_addresses_where_no_names_were_stored(ov, build, 
 
 
 def test_only_variables_that_describe_the_run_are_stored(ov, build):
-    variables = {"OMP_PLACES": "cores", "API_TOKEN": "hunter2", "SLURM_JWT": "hunter2", "OMPI_MCA_key": "hunter2"}
-    run = ov.collect([build("busy.c")], env=variables)
+    secrets = dict.fromkeys(["API_TOKEN", "SLURM_JWT", "OMPI_MCA_key"], "hunter2")
+    run = ov.collect([build("busy.c")], env={"OMP_PLACES": "cores", **secrets})
     assert "OMP_PLACES" in run.text("--view", "topology")
     for path in [path for path in run.experiment.rglob("*") if path.is_file()]:
         stored = path.read_bytes()
         frames = [stored[at:] for at in range(len(stored)) if stored.startswith(b"\x28\xb5\x2f\xfd", at)]
         unpack = [harness.need("zstd"), "--decompress", "--stdout"]
-        stored += b"".join(subprocess.run(unpack, input=frame, capture_output=True).stdout for frame in frames)
+        stored += b"".join(subprocess.run(unpack, input=one, capture_output=True).stdout for one in frames)
         assert b"hunter2" not in stored
         assert b"OMP_PLACES" in stored or not path.name.startswith("process-")
 
@@ -233,13 +253,13 @@ def test_the_job_outlives_a_full_disk(ov, endings, engine, ending, status):
     assert len(run.messages) == 1 and "No space left" in run.stderr, run.stderr
 
 
-@pytest.mark.parametrize("limit", ["--fsize=1000", "--nofile=4", *[f"--as={mb << 20}" for mb in (4, 6, 8, 12)]])
+@pytest.mark.parametrize("limit", ["fsize=1000", "nofile=4", *[f"as={mb}000000" for mb in (5, 7, 9, 13)]])
 def test_limits_that_leave_no_room_for_the_profiler(ov, build, limit):
     environment, experiment = preloading(ov)
-    settings = [f"{name}={value}" for name, value in environment.items()]
-    run = ov.run([harness.need("prlimit"), limit, "env", *settings, build("busy.c"), 60])
+    settings = assignments(environment)
+    run = ov.run([harness.need("prlimit"), f"--{limit}", "env", *settings, build("busy.c"), 150])
     assert len(run.stderr.splitlines()) == len(run.messages) <= 1, run.stderr
-    assert run.messages or ms_in(ov.stacks(experiment), "first_work") == about(60)
+    assert run.messages or ms_in(ov.stacks(experiment), "first_work") == about(150)
 
 
 @each_setup
