@@ -53,7 +53,7 @@ double Recorder::drain() {
 
 void Recorder::take_entry(const Entry& entry, Log& log) {
   if (entry.kind == EntryKind::thread_begin) {
-    log.live.emplace().serial = entry.node;
+    log.live = Live{.serial = entry.node};
     return;
   }
   if (log.live && entry.kind == EntryKind::left_cpu)

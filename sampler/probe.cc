@@ -18,7 +18,7 @@ class Markers {
 
   Origin origin(std::uint64_t value) const {
     const std::uint64_t source = (value - first) / spacing;
-    if (source >= static_cast<std::uint64_t>(arch::register_count + load_count_)) return {-1, 0};
+    if (source >= std::uint64_t{arch::register_count} + load_count_) return {-1, 0};
     const auto offset = static_cast<std::int64_t>(value - marker(static_cast<int>(source)));
     if (offset != static_cast<std::int32_t>(offset)) return {-1, 0};
     return {static_cast<int>(source), static_cast<std::int32_t>(offset)};
