@@ -1,6 +1,9 @@
 # The installed tree has the shape of the build tree, and holds no path of its own, so it can be moved. For that
 # reason the folder is always lib/, never lib64/.
 install(TARGETS ovcollect RUNTIME DESTINATION bin)
+if(TARGET ovcollect-merge)
+  install(TARGETS ovcollect-merge RUNTIME DESTINATION bin)
+endif()
 install(TARGETS ovcollect_preload LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
 ov_private_programs(programs ${PROJECT_SOURCE_DIR})

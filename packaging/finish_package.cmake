@@ -2,6 +2,9 @@
 cmake_policy(VERSION 3.21)
 set(root ${CPACK_TEMPORARY_DIRECTORY})
 
+# It is bound to the MPI that it was built with, which is seldom the cluster's.
+file(REMOVE ${root}/bin/ovcollect-merge ${root}/usr/bin/ovcollect-merge)
+
 if(CPACK_GENERATOR STREQUAL DEB)
   file(RENAME ${root}/usr/share/zsh/site-functions ${root}/usr/share/zsh/vendor-completions)
   file(RENAME ${root}/usr/share/doc/ovcollect/LICENSE ${root}/usr/share/doc/ovcollect/copyright)
@@ -20,19 +23,10 @@ function(search_in folder)
   endforeach()
 endfunction()
 
-# A program that links MPI takes that, and all that MPI needs, from the cluster.
-file(GLOB programs ${root}/lib/ovcollect/*)
-set(self_contained "")
-foreach(program IN LISTS programs ITEMS ${root}/bin/ovcollect)
-  execute_process(COMMAND ${patchelf} --print-needed ${program} OUTPUT_VARIABLE needed)
-  if(NOT needed MATCHES "libmpi")
-    list(APPEND self_contained ${program})
-  endif()
-endforeach()
-
+file(GLOB programs ${root}/bin/* ${root}/lib/ovcollect/*)
 file(REAL_PATH ${CPACK_OVCOLLECT_LIBUNWIND} libunwind)
 string(REGEX REPLACE "(\\.so\\.[0-9]+).*" "\\1" libunwind ${libunwind})
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${self_contained} LIBRARIES ${libunwind} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} LIBRARIES ${libunwind} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|pthread|rt|util|resolv)\\.so")
 
 set(bundled ${root}/lib/ovcollect/bundled)
@@ -43,7 +37,7 @@ foreach(library IN LISTS libraries libunwind)
   search_in($ORIGIN ${bundled}/${name})
 endforeach()
 search_in($ORIGIN/ovcollect/bundled ${root}/lib/libovcollect.so)
-foreach(program IN LISTS self_contained)
+foreach(program IN LISTS programs)
   execute_process(COMMAND ${patchelf} --print-needed ${program} OUTPUT_VARIABLE needed)
   string(REGEX REPLACE "(ld-linux|lib[cm]\\.so)[^\n]*\n" "" needed "${needed}")
   # A search path that is of no use would still be searched by every rank, on a shared file system.
