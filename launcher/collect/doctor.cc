@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 #include <ctime>
+#include <memory>
 
 #include "job/launch.h"
 #include "job/text.h"
@@ -149,6 +150,22 @@ void check_launchers() {
   }
 }
 
+// A compute node often lacks a library that the login node has. The variable makes the loader list what it
+// finds, in place of running the program.
+bool check_libraries(const std::filesystem::path& program) {
+  const std::string command = "env -i LD_TRACE_LOADED_OBJECTS=1 " + shell_quoted(program.native()) + " 2>&1";
+  const std::unique_ptr<FILE, int (*)(FILE*)> list(popen(command.c_str(), "r"), pclose);
+  bool loads = true;
+  for (char line[1024]; list && std::fgets(line, sizeof line, list.get()) != nullptr;) {
+    if (std::strstr(line, "not found") == nullptr) continue;
+    loads = false;
+    line[std::strcspn(line, "\n")] = '\0';
+    print_check("collector", line + std::strspn(line, "\t"),
+                "Install that library on this host, or use a tarball, which carries its own");
+  }
+  return loads;
+}
+
 bool check_installation() {
   const std::filesystem::path folder = library_folder();
   std::puts("Installation");
@@ -162,7 +179,7 @@ bool check_installation() {
     print_check("missing", shell_quoted(part.native()),
                 "Build or install again, and keep bin/ and lib/ side by side");
   }
-  return whole;
+  return whole && check_libraries(private_program("ovcollect-collector", folder));
 }
 
 }  // namespace
