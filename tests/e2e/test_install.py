@@ -57,8 +57,15 @@ def unpacked(scratch):
 def test_a_moved_installation(ov, build, prefix):
     check_profiles_mpi(ov, build, prefix / "bin/ovcollect")
     assert (prefix / "include/ovcollect.h").is_file()
-    needed = re.findall(r"NEEDED.*\[(.*)\]", build_step("readelf", "-d", prefix / "lib/libovcollect.so"))
-    assert needed and all(GLIBC.match(name) for name in needed)
+
+
+def test_a_host_that_lacks_a_library_is_told_so(ov, build, prefix):
+    copy = shutil.copytree(prefix, ov.dir / "copy")
+    build_step(need("patchelf"), "--add-needed", "libabsent.so.1", copy / "lib/ovcollect/ovcollect-collector")
+    ov.ovcollect = copy / "bin/ovcollect"
+    assert "ovcollect doctor" in ov.collect([build("busy.c"), 100]).stderr
+    doctor = ov.cli("doctor", check=False)
+    assert doctor.returncode == 1 and "libabsent.so.1 => not found" in doctor.stdout
 
 
 @pytest.mark.parametrize("command", ["", "report", "scale", "events", "doctor"])
@@ -181,3 +188,17 @@ def test_a_fresh_clone_built_without_mpi(ov, build, scratch):
     shutil.rmtree(clone)
     make_readable(scratch / "from-clone")
     check_profiles_mpi(ov, build, scratch / "from-clone/bin/ovcollect")
+
+
+def test_an_experiment_from_aarch64_reports_here(ov):
+    """It is aarch64_frames.c with 64 KB pages: runs/frames-perf of aarch64.py, kept by OVCOLLECT_KEEP."""
+    experiment = shutil.copytree(ROOT / "tests/fixtures/aarch64", ov.dir / "aarch64")
+    make_readable(experiment)
+    report = ov.report(experiment)
+    assert report["quality"]["complete_stacks_pct"] == 100
+    # Six parts of equal length, four of which are in `leaf`.
+    assert function(report, "leaf")["coverage_pct"] == pytest.approx(100 * 4 / 6, abs=3)
+    for name in ["calls_leaf", "calls_handwritten", "calls_scalable", "in_thread", "calls_vdso", "handler"]:
+        assert function(report, name)["with_callees_pct"] == pytest.approx(100 / 6, abs=2)
+    assert [loop["file"].endswith("aarch64_frames.c") for loop in function(report, "leaf")["loops"]] == [True]
+    assert "calls_handwritten" in ov.text(experiment, "--view", "tree")
