@@ -61,7 +61,7 @@ def stacks_are_whole(run, _):
 
 
 def handler_has_its_caller(_, stacks):
-    assert ms_in(stacks, "main", "raise", "work_in_handler") == about(50)
+    assert ms_in(stacks, "main", "raise", "work_in_handler") == ms_in(stacks, "work_in_handler") > 25
 
 
 HAZARDS = [

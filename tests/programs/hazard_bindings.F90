@@ -6,7 +6,7 @@ subroutine work(seconds)
   call cpu_time(start)
   now = start
   do while (now < start + seconds)
-    do i = 1, 100000
+    do i = 1, 10000000  ! Several milliseconds: reading the clock often can hide a thread from the timer.
       x = i
     end do
     call cpu_time(now)
