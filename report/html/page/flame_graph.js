@@ -7,7 +7,7 @@ import { beginDrawing, drawLabel, drawOutline, explainPoint, fittedText, newCanv
 import { pageLink, param, recordQuietly, recordStep } from './route.js';
 import { durationText, matcher, shareText } from './text.js';
 import { hideTooltip, tooltipText } from './tooltip.js';
-import { link, searchBox } from './widgets.js';
+import { link, note, searchBox } from './widgets.js';
 
 /** @typedef {import('./flame_boxes.js').Box} Box */
 /**
@@ -46,7 +46,8 @@ export class FlameGraph {
     this.canvas.addEventListener('click', (event) => this.zoomTo(this.boxAt(event)));
     this.canvas.addEventListener('keydown', (event) => this.onKey(event));
     this.canvas.addEventListener('blur', () => this.draw());
-    this.element = el('div', {}, this.status, this.canvas);
+    this.deeper = note('Stacks go on below this. Click one of the last frames to follow them.');
+    this.element = el('div', {}, this.status, this.canvas, this.deeper);
     this.find(param('find'));
     this.showStatus();
   }
@@ -164,6 +165,7 @@ export class FlameGraph {
       this.canvas,
       levelHeight * (largest(this.placed.map(({ level }) => level)) + 1),
     );
+    this.deeper.hidden = this.placed.at(-1)?.level !== mostLevels;
     const [paper, neutral] = [themeColour('card'), themeColour('border')];
     for (const { box, x, width, level } of this.placed) {
       // Neighbours of one category differ a little, by frame.

@@ -2,7 +2,7 @@
 import { heatScale, inkOn, themeColour } from './colours.js';
 import { clamp, largest } from './data.js';
 import { el, onKeys } from './dom.js';
-import { beginDrawing, drawLabel, drawOutline, explainPoint, newCanvas } from './picture.js';
+import { beginDrawing, drawLabel, drawOutline, explainPoint, laneNamesWidth, newCanvas } from './picture.js';
 import { tooltipText } from './tooltip.js';
 
 /**
@@ -13,7 +13,6 @@ import { tooltipText } from './tooltip.js';
  * @property {(lane: number) => void} [open]
  */
 
-const laneLabelWidth = 104;
 const threadAxisHeight = 20;
 
 /** @param {Grid} grid @param {HeatOptions} options */
@@ -23,6 +22,7 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
   );
   const most = largest(values.flat());
   const cellHeight = clamp(Math.floor(340 / lanes.length), 3, 26);
+  const laneLabelWidth = laneNamesWidth(lanes);
   let cellWidth = 0;
   const cursor = { lane: 0, column: 0 };
 
@@ -39,7 +39,7 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
   const draw = () => {
     const context = beginDrawing(canvas, threadAxisHeight + cellHeight * lanes.length + 4);
     const scale = heatScale();
-    cellWidth = Math.min(96, (canvas.clientWidth - laneLabelWidth) / columns.length);
+    cellWidth = Math.min(96, (canvas.clientWidth - laneLabelWidth - 12) / columns.length);
     const gap = Number(cellHeight > 6 && cellWidth > 6);
     const corner = (/** @type {number} */ lane, /** @type {number} */ column) => [
       Math.round(laneLabelWidth + column * cellWidth),

@@ -1,5 +1,6 @@
 // What the pictures on a canvas share: a sharp surface, text that fits, and the pointer's place.
 import { themeColour } from './colours.js';
+import { largest } from './data.js';
 import { el, whenPlaced } from './dom.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
@@ -37,6 +38,11 @@ export function drawLabel(context, text, x, y, align, colour = themeColour('mute
   context.textAlign = align;
   context.fillStyle = colour;
   context.fillText(text, x, y);
+}
+
+/** The room at the left of a picture for the names of its rows. @param {GridLane[]} lanes */
+export function laneNamesWidth(lanes) {
+  return Math.max(104, 10 + 7 * largest(lanes.map(({ name }) => name.length)));
 }
 
 /** @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */

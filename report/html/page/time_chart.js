@@ -2,7 +2,7 @@
 import { categoryColour, heatScale, themeColour } from './colours.js';
 import { clamp, largest, sum, upTo } from './data.js';
 import { onKeys } from './dom.js';
-import { beginDrawing, drawLabel, explainPoint, newCanvas } from './picture.js';
+import { beginDrawing, drawLabel, explainPoint, laneNamesWidth, newCanvas } from './picture.js';
 import { durationText, roundTicks, shareText } from './text.js';
 import { tooltipText } from './tooltip.js';
 import { swatch } from './widgets.js';
@@ -16,7 +16,6 @@ import { swatch } from './widgets.js';
  * @property {(span: Span) => void} select
  */
 
-const chartLeft = 104;
 const chartTop = 8;
 const stackHeight = 130;
 const lanesTop = chartTop + stackHeight + 32;
@@ -39,6 +38,7 @@ export class TimeChart {
     this.timeline = timeline;
     this.lanes = lanes;
     this.options = options;
+    this.left = laneNamesWidth(lanes);
     /** @type {Span} */
     this.span = options.span;
     /** The end of the span that stays as the other moves. */
@@ -57,7 +57,7 @@ export class TimeChart {
     });
     this.canvas.addEventListener('pointermove', ({ pointerId, offsetX, offsetY }) => {
       if (this.canvas.hasPointerCapture(pointerId)) this.stretch(this.sliceAt(offsetX));
-      explainPoint(this.canvas, offsetX, offsetY, offsetX >= chartLeft && this.describe(offsetX, offsetY));
+      explainPoint(this.canvas, offsetX, offsetY, offsetX >= this.left && this.describe(offsetX, offsetY));
     });
     this.canvas.addEventListener('lostpointercapture', () => options.select(this.span));
     this.canvas.addEventListener('keydown', (event) => this.onKey(event));
@@ -66,7 +66,7 @@ export class TimeChart {
   /** Where a slice starts. @param {number} slice */
   edge(slice) {
     return Math.round(
-      chartLeft + (slice * (this.canvas.clientWidth - chartLeft - 16)) / this.timeline.slices,
+      this.left + (slice * (this.canvas.clientWidth - this.left - 16)) / this.timeline.slices,
     );
   }
 
@@ -132,8 +132,8 @@ export class TimeChart {
     for (const threads of roundTicks(most / length, 4)) {
       const y = bottom - Math.round((stackHeight * threads * length) / (most || 1));
       context.fillStyle = themeColour('border');
-      context.fillRect(chartLeft - 4, y, this.edge(slices) - chartLeft + 4, 1);
-      drawLabel(context, threads.toLocaleString('en-US'), chartLeft - 8, y, 'right');
+      context.fillRect(this.left - 4, y, this.edge(slices) - this.left + 4, 1);
+      drawLabel(context, threads.toLocaleString('en-US'), this.left - 8, y, 'right');
     }
     ['Busy', 'threads'].forEach((word, i) =>
       drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'),
@@ -159,7 +159,7 @@ export class TimeChart {
       const top = lanesTop + lane * this.laneHeight;
       const { name, members } = this.lanes[lane];
       if (lane % Math.ceil(16 / this.laneHeight) === 0)
-        drawLabel(context, name, chartLeft - 8, top + height / 2, 'right');
+        drawLabel(context, name, this.left - 8, top + height / 2, 'right');
       if (single < 0) return this.drawStacks(context, categories, top + height, height / busiest / members);
       for (const slice of upTo(slices)) {
         const times = timesInSlice(categories, slice);
@@ -182,7 +182,7 @@ export class TimeChart {
       [0, chartTop + stackHeight],
       [lanesTop, height],
     ]) {
-      context.fillRect(chartLeft, top, from - chartLeft, bottom - top);
+      context.fillRect(this.left, top, from - this.left, bottom - top);
       context.fillRect(to, top, this.canvas.clientWidth - to, bottom - top);
     }
     context.fillStyle = themeColour('text');
