@@ -42,8 +42,8 @@ void add_events(const Wishes& wishes, Sources& sources) {
     event.counted = obstacle.empty();
     if (event.counted) {
       for (const Encoding& encoding : planned.encodings) {
-        sources.counters.push_back(
-            {static_cast<std::uint32_t>(sources.events.size()), sampling_attributes(encoding, event.period)});
+        sources.counters.push_back({.event = static_cast<std::uint32_t>(sources.events.size()),
+                                    .attributes = sampling_attributes(encoding, event.period)});
       }
     } else {
       std::string& names = names_by_obstacle[obstacle];
