@@ -132,8 +132,8 @@ void write_topology(JsonWriter& json, const Model& model, Omissions& omissions) 
 void write_hosts(JsonWriter& json, const Model& model, Omissions& omissions) {
   std::vector<const Host*> hosts;
   for (const Host& host : model.hosts) hosts.push_back(&host);
-  std::ranges::stable_partition(
-      hosts, [](const Host* host) { return std::ranges::any_of(host->cpus, &CpuLoad::shared); });
+  std::stable_partition(hosts.begin(), hosts.end(),
+                        [](const Host* host) { return std::ranges::any_of(host->cpus, &CpuLoad::shared); });
   std::size_t cpus = 0;
   std::erase_if(hosts, [&](const Host* host) { return (cpus += host->cpus.size()) > most_cpus; });
   if (hosts.size() < model.hosts.size()) {
