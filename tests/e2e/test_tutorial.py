@@ -1,0 +1,32 @@
+"""Runs the commands of docs/tutorial.md as they stand, and checks what its text says of them."""
+
+import re
+import shutil
+
+import pytest
+from harness import BUILD, ROOT, lacking, make_readable, need
+
+
+def test_the_tutorial_finds_and_fixes_the_imbalance(ov):
+    need("mpirun")
+    if not (BUILD / "examples" / "heat").exists():
+        lacking("the example, which needs MPI")
+    build = ov.mkdir("build")
+    (build / "bin").symlink_to(ov.tree / "bin")
+    shutil.copy(BUILD / "examples" / "heat", ov.mkdir("build/examples"))
+    make_readable(build)
+
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
+    assert len(blocks) == 7
+    run = ov.run(["bash", "-ec", "".join(blocks)], env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}, timeout=300)
+
+    totals = re.findall(r"total heat (\S+) after 1500 steps", run.stdout)
+    assert len(totals) == 2 and totals[0] == totals[1]
+    before, after = ov.report(ov.dir / "before"), ov.report(ov.dir / "after")
+    assert before["efficiency"]["rank_balance"] == pytest.approx(0.55, abs=0.12)
+    assert after["efficiency"]["rank_balance"] > 0.8
+    assert "rank_imbalance" in [finding["id"] for finding in before["findings"]]
+    assert (before["mpi_calls"][0]["name"], before["mpi_calls"][0]["max_rank"]) == ("MPI_Sendrecv", 1)
+    assert ov.report(ov.dir / "before", "--rank", "0")["functions"][0]["name"].startswith("react")
+    assert (ov.dir / "before.html").read_text().lower().startswith("<!doctype html>")
+    assert [each["name"] for each in ov.report(ov.dir / "study")["runs"]] == ["1x1", "2x1"]
