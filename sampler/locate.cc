@@ -63,6 +63,15 @@ std::uint32_t region_node(Thread& thread, const Membership team, Path& path, con
 
 }  // namespace
 
+void Thread::prefetch() const {
+  __builtin_prefetch(&slot->tail);
+  __builtin_prefetch(&paths[0]);
+  __builtin_prefetch(&paths[1]);
+  footprints.prefetch();
+  __builtin_prefetch(&process->segment.header().pauses);
+  __builtin_prefetch(slot->log() + log_head % process->segment.geometry().log_entries);
+}
+
 std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t leaf,
                              const SignalsBlocked& blocked) {
   Segment& segment = process->segment;
@@ -82,6 +91,8 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   path.clear(segment.crowded());
   if (leaf != 0) path.push(process->unwinder.frame_at(leaf, segment, blocked));
   Walk walk{registers, leaf != 0, stack, base != 0 ? boundary_of(this, team) : 0};
+  walk.footprints = &footprints;
+  footprints.clear();
   const WalkEnd end = process->unwinder.walk(walk, path, segment, blocked);
   unwind_debt += static_cast<std::int64_t>(walk.cost);
   if (end == WalkEnd::refused) {
@@ -103,6 +114,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   last_base = base;
   node = descend(segment, node, path, depth);
   if (leaf == 0) last_sampled = node;
+  footprints.add(segment.node_address(node));
   return node;
 }
 

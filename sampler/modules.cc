@@ -8,7 +8,6 @@ namespace ov::sampler {
 namespace {
 
 constexpr std::size_t max_program_headers = 48;
-constexpr int max_link_maps = 1 << 16;
 constexpr Nanos absence_lifetime = 100'000'000;
 
 struct Image {
@@ -95,6 +94,15 @@ std::string_view read_path(std::uint64_t name, char (&buffer)[capacity]) {
   return {buffer, directory + size};
 }
 
+// False once the loader has taken the entry off its list.
+bool read_link_map(std::uint64_t at, link_map& map) {
+  link_map before;
+  return copy_safely(&map, at, sizeof map) &&
+         (at == loader.first_link_map ||
+          (copy_safely(&before, reinterpret_cast<std::uint64_t>(map.l_prev), sizeof before) &&
+           reinterpret_cast<std::uint64_t>(before.l_next) == at));
+}
+
 bool covers(const LoadedModule& module, std::uint64_t address) {
   return address >= module.low && address < module.high;
 }
@@ -126,6 +134,25 @@ std::uint32_t ModuleTable::discover(std::uint64_t address, Segment& segment, con
   return found;
 }
 
+std::uint64_t ModuleTable::nearest_listed(std::uint64_t address) {
+  link_map map;
+  std::uint64_t next = loader.first_link_map;
+  if (listed_count_ > 0 && read_link_map(listed_[listed_count_ - 1].link_map, map)) {
+    next = reinterpret_cast<std::uint64_t>(map.l_next);
+  } else {
+    listed_count_ = 0;
+  }
+  while (next != 0 && listed_count_ < std::size(listed_) && copy_safely(&map, next, sizeof map)) {
+    listed_[listed_count_++] = {map.l_addr, next};
+    next = reinterpret_cast<std::uint64_t>(map.l_next);
+  }
+  Listed nearest{};
+  for (std::uint32_t i = 1; i < listed_count_; ++i) {
+    if (listed_[i].base <= address && listed_[i].base >= nearest.base) nearest = listed_[i];
+  }
+  return nearest.link_map;
+}
+
 std::uint32_t ModuleTable::search(std::uint64_t address, Segment& segment) {
   link_map map;
   Image image;
@@ -136,12 +163,17 @@ std::uint32_t ModuleTable::search(std::uint64_t address, Segment& segment) {
                ModuleRole::executable, segment);
   }
 
-  link_map nearest{};
-  for (int seen = 0; seen < max_link_maps && map.l_next != nullptr; ++seen) {
-    if (!copy_safely(&map, reinterpret_cast<std::uint64_t>(map.l_next), sizeof map)) break;
-    if (map.l_addr <= address && map.l_addr > nearest.l_addr) nearest = map;
+  link_map nearest;
+  const auto find_library = [&] {
+    return read_link_map(nearest_listed(address), nearest) && read_library(nearest.l_addr, image) &&
+           covers(image.module, address);
+  };
+  // What was listed earlier may have been unloaded since.
+  const bool had_list = listed_count_ > 0;
+  if (!find_library()) {
+    listed_count_ = 0;
+    if (!had_list || !find_library()) return Place::no_module;
   }
-  if (!read_library(nearest.l_addr, image) || !covers(image.module, address)) return Place::no_module;
 
   const std::string_view build_id(image.build_id, image.build_id_size);
   if (nearest.l_addr == loader.vdso_base)

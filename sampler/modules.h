@@ -54,14 +54,24 @@ class ModuleTable {
     Nanos until;
   };
 
+  // An entry of the loader's list. Each takes a system call to read, and a process may have hundreds.
+  struct Listed {
+    std::uint64_t base;
+    std::uint64_t link_map;
+  };
+
   std::uint32_t add(const LoadedModule& module, std::string_view path, std::string_view build_id,
                     ModuleRole role, Segment& segment);
   std::uint32_t search(std::uint64_t address, Segment& segment);
+  // Goes on from where the last call stopped, if it can. Returns the link map of the nearest object below.
+  std::uint64_t nearest_listed(std::uint64_t address);
 
   std::uint32_t size_;
+  std::uint32_t listed_count_;
   Absence absences_[64];
   char path_[8192];
   LoadedModule modules_[capacity];
+  Listed listed_[4 * capacity];
 };
 
 }  // namespace ov::sampler

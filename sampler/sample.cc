@@ -74,6 +74,7 @@ void count_handler_time(Slot& slot, Nanos duration) {
 
 void record_sample(Thread& thread, bool is_tick, const ucontext_t& context, const SignalsBlocked& blocked) {
   const Nanos start = now();
+  if (!is_tick || !thread.clock.is_open()) thread.prefetch();
   const bool recording = thread.is_recording(start);
   std::uint32_t node = 0;
   bool located = false;

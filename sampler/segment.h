@@ -33,6 +33,7 @@ class Segment {
 
   // Finds or adds a child, from any number of threads and without a lock. Returns 0 if the tree is full.
   std::uint32_t child(std::uint32_t parent, const Frame& frame);
+  const void* node_address(std::uint32_t node) const { return &nodes_[node]; }
   // Past this, recursion is folded, since each way through it would take nodes of its own.
   bool crowded() const { return header_->nodes_used.load(std::memory_order_relaxed) > geometry_.nodes / 16; }
 

@@ -39,6 +39,8 @@ struct Thread {
   void log_time(EntryKind kind, std::uint32_t node, Nanos amount, Nanos time);
   std::size_t log_room() const;
   bool is_recording(Nanos time) const;
+  // Starts to fetch the memory that the next sample is likely to need.
+  void prefetch() const;
   // Opens the perf events, if the collector has answered since the last call.
   void obey_orders(const SignalsBlocked&);
   // Reads the CPU clock, and notes the switches and the time off the CPU so far.
@@ -90,6 +92,7 @@ struct Thread {
 
   // The last stack is kept, since the next one mostly begins the same way.
   std::uint32_t last_path, last_base, last_sampled;
+  Footprints footprints;
   Path paths[2];
 };
 

@@ -146,6 +146,11 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
     if (found.entry == nullptr && !interrupted) return WalkEnd::cut;
     if (!path.push(frame_of(found.entry, address)) || found.entry == nullptr) return WalkEnd::cut;
 
+    if (walk.footprints != nullptr) {
+      walk.footprints->add(rules_.first_read(address));
+      walk.footprints->add(found.entry);
+      walk.footprints->add(reinterpret_cast<const void*>(registers.at[arch::sp] - sizeof address));
+    }
     const Rule rule = found.entry->rule;
     if (rule.kind == Rule::Kind::unknown) return WalkEnd::cut;
     if (rule.kind == Rule::Kind::root) {
