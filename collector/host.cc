@@ -165,7 +165,7 @@ void Host::give_orders(bool is_urgent) {
 
 void Host::visit(Followed& followed, bool must_checkpoint) {
   Follower& follower = *followed.follower;
-  give_orders(true);
+  if (!follower.has_orders()) give_orders(true);
   const Nanos time = now();
   double fullest = 0;
   attempt([&] {
@@ -192,7 +192,8 @@ void Host::checkpoint(Followed& followed, bool is_last) {
       follower.view().header().mpi_init != 0 ||
       (followed.is_first_of_rank && follower.view().header().life != sampler::Life::replacing);
   if (!followed.file && !follower.recorder().has_samples() && !is_rank) return;
-  if (!followed.file) followed.file.emplace(output_->process_path(follower));
+  const bool is_first = !followed.file;
+  if (is_first) followed.file.emplace(output_->process_path(follower));
 
   const Nanos writing = now();
   const profile::Process changes = follower.take_checkpoint();
@@ -213,7 +214,7 @@ void Host::checkpoint(Followed& followed, bool is_last) {
   }
   followed.checkpoint_time += now() - writing;
   if (std::string notice = output_->take_notice(); !notice.empty()) message_ = std::move(notice);
-  set_flags();
+  if (is_first) set_flags();
 }
 
 void Host::finish(int pid, ProcessState state) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "job/text.h"
 
@@ -10,15 +11,22 @@ namespace ov::collector {
 namespace {
 
 // These files have no size to ask for.
-std::string read_proc_file(const std::string& path) {
-  const profile::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+std::string read_proc_file(const profile::Descriptor& file) {
   std::string text;
   char piece[4096];
-  for (ssize_t size = 0; file && (size = ::read(file.get(), piece, sizeof piece)) > 0;) {
+  for (ssize_t size = 0; file && (size = ::pread(file.get(), piece, sizeof piece, std::ssize(text))) > 0;) {
     text.append(piece, size);
     if (size < 512) break;
   }
   return text;
+}
+
+profile::Descriptor open_proc_file(const std::string& path) {
+  return profile::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string read_proc_file(const std::string& path) {
+  return read_proc_file(open_proc_file(path));
 }
 
 std::string_view word_at(std::string_view text, int index) {
@@ -80,17 +88,36 @@ std::string ProcessFolder::read(const std::string& name) const {
   return path_.empty() ? std::string() : read_proc_file(path_ + name);
 }
 
+std::string ProcessFolder::read_again(const std::string& name) const {
+  if (path_.empty()) return {};
+  auto held = last_round_.extract(name);
+  if (std::string text = held ? read_proc_file(held.mapped()) : ""; !text.empty()) {
+    this_round_.insert(std::move(held));
+    return text;
+  }
+  profile::Descriptor file = open_proc_file(path_ + name);
+  std::string text = read_proc_file(file);
+  static const long spare_descriptors = ::sysconf(_SC_OPEN_MAX) / 8;
+  if (file && file.get() < spare_descriptors) this_round_[name] = std::move(file);
+  return text;
+}
+
 ProcessFolder::Summary ProcessFolder::read_summary(profile::Status& status) const {
+  last_round_ = std::exchange(this_round_, {});
   const auto update = [](std::optional<std::uint64_t>& figure, std::optional<std::uint64_t> value,
                          int unit = 1) {
     if (value) figure = *value * unit;
   };
-  const std::string stat = read("stat");
+  const std::string stat = read_again("stat");
   if (stat.empty()) return {};
+  const std::pair faults_before(status.minor_faults, status.major_faults);
   update(status.minor_faults, stat_number(stat, 10));
   update(status.major_faults, stat_number(stat, 12));
-  update(status.peak_rss_bytes, number_after(read("status"), "\nVmHWM:"), 1024);
-  const std::string io = read("io");
+  // That file is slow to make, and memory grows only by faults.
+  if (!status.peak_rss_bytes || faults_before != std::pair(status.minor_faults, status.major_faults)) {
+    update(status.peak_rss_bytes, number_after(read_again("status"), "\nVmHWM:"), 1024);
+  }
+  const std::string io = read_again("io");
   update(status.bytes_read, number_after(io, "rchar:"));
   update(status.bytes_written, number_after(io, "wchar:"));
   const std::uint64_t threads = stat_number(stat, 20).value_or(0);
@@ -125,14 +152,14 @@ std::string ProcessFolder::file_at(std::uint64_t address) const {
 }
 
 std::optional<ThreadClocks> ProcessFolder::thread_clocks(std::uint32_t tid) const {
-  const std::string text = read(task_file(tid, "schedstat"));
+  const std::string text = read_again(task_file(tid, "schedstat"));
   // The third figure, its turns on a CPU, is 0 where the kernel doesn't keep these.
   if (number_at(text, 2).value_or(0) == 0) return std::nullopt;
   return ThreadClocks{number_at(text, 0).value_or(0), number_at(text, 1).value_or(0)};
 }
 
 std::string ProcessFolder::thread_name(std::uint32_t tid) const {
-  const std::string name = read(task_file(tid, "comm"));
+  const std::string name = read_again(task_file(tid, "comm"));
   return name.substr(0, name.rfind('\n'));
 }
 

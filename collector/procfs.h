@@ -1,6 +1,7 @@
 // What /proc says of a process that is still there. Whatever can't be read is left unknown.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,7 +49,11 @@ class ProcessFolder {
 
  private:
   std::string read(const std::string& name) const;
+  // For what each checkpoint reads. Opening takes longer than reading, so the file stays open until a round,
+  // which read_summary begins, goes by without it.
+  std::string read_again(const std::string& name) const;
 
+  mutable std::map<std::string, profile::Descriptor> this_round_, last_round_;
   std::string path_;  // Empty where /proc is that of another PID namespace.
 };
 

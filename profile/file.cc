@@ -69,7 +69,7 @@ std::string file_bytes(const Record& record) {
 }
 
 std::string checkpoint_bytes(const Process& checkpoint) {
-  return frame_bytes(encode(checkpoint));
+  return frame_bytes(encode(checkpoint), Packing::quick);
 }
 
 #define OV_FILE_OF(Record)                                                  \

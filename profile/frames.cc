@@ -40,14 +40,18 @@ std::string header_bytes(FileKind kind) {
   return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
-std::string frame_bytes(std::string_view payload) {
+std::string frame_bytes(std::string_view payload, Packing packing) {
   if (payload.size() > max_payload_bytes) {
     throw Error("a record is larger than the format's limit of 2 GiB; profile a shorter run");
   }
   std::string frame(sizeof(FrameHeader) + ZSTD_compressBound(payload.size()), '\0');
   char* const packed = frame.data() + sizeof(FrameHeader);
-  const std::size_t size = ZSTD_compress(packed, frame.size() - sizeof(FrameHeader), payload.data(),
-                                         payload.size(), ZSTD_CLEVEL_DEFAULT);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(),
+                                                                               ZSTD_freeCCtx);
+  if (!zstd) throw std::bad_alloc();
+  const std::size_t size =
+      ZSTD_compressCCtx(zstd.get(), packed, frame.size() - sizeof(FrameHeader), payload.data(),
+                        payload.size(), packing == Packing::quick ? -1 : ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size)) throw std::bad_alloc();
   const FrameHeader header{static_cast<std::uint32_t>(size), checksum_of({packed, size})};
   std::memcpy(frame.data(), &header, sizeof header);

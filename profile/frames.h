@@ -13,7 +13,9 @@ enum class FileKind : std::uint16_t { manifest = 1, process, topology, collectio
 
 std::uint64_t checksum_of(std::string_view bytes);
 std::string header_bytes(FileKind kind);
-std::string frame_bytes(std::string_view payload);
+// Checkpoints are many and small, and a snapshot replaces them in the end.
+enum class Packing { tight, quick };
+std::string frame_bytes(std::string_view payload, Packing packing = Packing::tight);
 
 class FrameReader {
  public:
