@@ -1,0 +1,191 @@
+// Writes the experiment of a job larger than this machine can run, by varying one real rank's profile.
+//
+// The real sampled instructions are grafted under one another's callers, until the job has eight times as
+// many stacks as one thread needs. Each process draws a quarter of those, and each thread half of its
+// process's, with times that vary. So no two threads are alike, and each host stores other names.
+#include <future>
+#include <numeric>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "benchmarks/real_profile.h"
+
+namespace ov::benchmarks {
+namespace {
+
+using profile::Cell;
+using profile::Micros;
+using Random = std::mt19937_64;
+
+constexpr std::uint32_t ranks_per_host = 8;
+constexpr Micros generated_length = 100'000'000;
+constexpr std::size_t stacks_in_timeline = 40;
+
+struct Shape {
+  std::uint32_t ranks, threads, contexts;
+};
+
+// Returns a cell for each stack of the job, whose contexts it adds to the process.
+std::vector<Cell> graft_stacks(profile::Process& process, std::size_t count) {
+  std::vector<Cell> real;
+  std::ranges::copy_if(process.threads.at(0).cells, std::back_inserter(real),
+                       [](const Cell& cell) { return cell.phase == profile::Phase::main && cell.user > 0; });
+  std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>> known;
+  for (const profile::Context& context : process.contexts) {
+    known.emplace(context.parent, context.module, context.address);
+  }
+  std::vector<Cell> stacks = real;
+  Random random(1);
+  for (std::size_t tries = 0; stacks.size() < count; ++tries) {
+    if (real.empty() || tries > 100 * count)
+      throw profile::Error("the source has too few stacks of MPI ranks");
+    profile::Context leaf = process.contexts[real[random() % real.size()].context];
+    leaf.parent = process.contexts[real[random() % real.size()].context].parent;
+    if (!known.emplace(leaf.parent, leaf.module, leaf.address).second) continue;
+    stacks.push_back({static_cast<std::uint32_t>(process.contexts.size()), profile::Phase::main, 1,
+                      process.identity.period});
+    process.contexts.push_back(leaf);
+  }
+  std::ranges::sort(stacks, {}, &Cell::context);
+  return stacks;
+}
+
+std::vector<Cell> draw(const std::vector<Cell>& cells, std::size_t count, Random& random) {
+  std::vector<Cell> drawn;
+  drawn.reserve(count);
+  std::sample(cells.begin(), cells.end(), std::back_inserter(drawn), count, random);
+  return drawn;
+}
+
+// Keeps the contexts that `cells` need, and numbers them afresh.
+void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
+  std::vector<std::uint32_t> numbers(process.contexts.size(), profile::none);
+  numbers[0] = 0;
+  for (const Cell& cell : cells) {
+    for (auto at = cell.context; numbers[at] != 0; at = process.contexts[at].parent) numbers[at] = 0;
+  }
+  profile::Table<profile::Context> kept;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] == profile::none) continue;
+    numbers[i] = kept.size();
+    kept.emplace_back(process.contexts[i]).parent = numbers[process.contexts[i].parent];
+  }
+  for (Cell& cell : cells) cell.context = numbers[cell.context];
+  process.contexts = std::move(kept);
+}
+
+profile::Thread make_thread(std::vector<Cell> cells, std::uint32_t cpu, Micros period, Random& random) {
+  profile::Thread thread{.in_openmp = true, .engine = profile::Engine::perf, .end = generated_length};
+  Micros weight = 0;
+  for (Cell& cell : cells) weight += cell.user = cell.user * (50 + random() % 100);
+  const Micros samples = generated_length / period * (70 + random() % 20) / 100;
+  for (Cell& cell : cells) {
+    cell.samples = 1 + cell.user * samples / weight;
+    cell.user = cell.samples * period;
+    cell.kernel = random() % 50 == 0 ? 4000 : 0;
+    cell.blocked = 0;
+    thread.cpu += cell.user + cell.kernel;
+  }
+  thread.cpu = std::min(thread.cpu, generated_length);
+  thread.preempted = thread.migrations = 0;
+  thread.affinity = {cpu};
+  thread.cpus = {{cpu, thread.cpu}};
+  thread.cells.assign(cells.begin(), cells.end());
+  return thread;
+}
+
+profile::Process make_process(profile::Process process, const std::vector<Cell>& stacks, const Shape& shape,
+                              std::uint32_t rank) {
+  Random random(rank);
+  std::vector<Cell> own = draw(stacks, 2 * shape.contexts, random);
+  prune_contexts(process, own);
+  profile::Identity& identity = process.identity;
+  identity.host = "generated" + std::to_string(rank / ranks_per_host);
+  identity.pid = 1000 + rank % ranks_per_host * shape.threads;
+  identity.rank = rank;
+  identity.world_size = shape.ranks;
+  identity.period = 5'000;
+  process.status.end = generated_length;
+  process.status.mpi_finalize = generated_length - 10'000;
+  for (std::uint32_t number = 0; number < shape.threads; ++number) {
+    const std::uint32_t cpu = rank % ranks_per_host * shape.threads + number;
+    profile::Thread& thread = process.threads.emplace_back(
+        make_thread(draw(own, shape.contexts, random), cpu, identity.period, random));
+    thread.omp_thread = thread.serial = number;
+    thread.tid = identity.pid + number;
+  }
+  profile::Timeline& timeline = process.timeline;
+  timeline.coarsen(generated_length / profile::Timeline::max_slices + 1);
+  for (std::uint32_t slice = 0; slice * timeline.slice_length < generated_length; ++slice) {
+    for (std::size_t i = 0; i < stacks_in_timeline; ++i) {
+      const Micros share = timeline.slice_length * shape.threads / stacks_in_timeline;
+      timeline.cells.push_back(
+          {own[random() % own.size()].context, slice, share * (50 + random() % 50) / 100});
+    }
+  }
+  combine(timeline.cells);
+  return process;
+}
+
+void write_host(const RealProfile& real, const std::vector<Cell>& stacks, const Shape& shape,
+                const std::filesystem::path& experiment, std::uint32_t number) {
+  profile::Collection collection = real.collection;
+  profile::Topology topology = real.topology;
+  topology.host = collection.host = "generated" + std::to_string(number);
+  const std::filesystem::path folder = profile::host_folder(experiment, topology.host);
+  std::filesystem::create_directory(folder);
+  topology.cpus.clear();
+  for (std::uint32_t cpu = 0; cpu < ranks_per_host * shape.threads; ++cpu) {
+    topology.cpus.push_back({cpu, cpu, cpu / shape.threads, 2 * cpu / (ranks_per_host * shape.threads)});
+  }
+  profile::write_file(folder / profile::topology_name, topology);
+
+  std::set<std::uint64_t> sampled;
+  const std::uint32_t end = std::min(shape.ranks, (number + 1) * ranks_per_host);
+  for (std::uint32_t rank = number * ranks_per_host; rank < end; ++rank) {
+    const profile::Process process = make_process(real.process, stacks, shape, rank);
+    for (const profile::Context& context : process.contexts) sampled.insert(context.address);
+    profile::write_file(folder / ("rank" + std::to_string(rank) + profile::process_extension), process);
+  }
+  for (profile::ModuleNames& names : collection.names) {
+    std::erase_if(names.sites, [&](const profile::Site& site) { return !sampled.contains(site.address); });
+  }
+  profile::write_file(folder / (std::string("collector") + profile::collection_extension), collection);
+}
+
+void generate(char** arguments) {
+  RealProfile real(arguments[0]);
+  const std::filesystem::path experiment = arguments[1];
+  const Shape shape{positive_number(arguments[2]), positive_number(arguments[3]),
+                    positive_number(arguments[4])};
+  const std::vector<Cell> stacks = graft_stacks(real.process, 8 * shape.contexts);
+  real.process.threads.clear();
+  real.process.regions.clear();
+  real.process.timeline = {};
+
+  real.manifest.name = "generated";
+  real.manifest.command.insert(real.manifest.command.begin(), "[generated, not measured, from]");
+  real.manifest.wall = generated_length;
+  if (profile::claim_folder(experiment, real.manifest, false) != profile::Claim::created) {
+    throw profile::Error(experiment.string() + " is in use; name a new folder");
+  }
+  std::atomic<std::uint32_t> next = 0;
+  const auto write_hosts = [&] {
+    for (std::uint32_t host = next++; host * ranks_per_host < shape.ranks; host = next++) {
+      write_host(real, stacks, shape, experiment, host);
+    }
+  };
+  std::vector<std::future<void>> writers(std::max(1U, std::thread::hardware_concurrency()));
+  for (std::future<void>& writer : writers) writer = std::async(write_hosts);
+  for (std::future<void>& writer : writers) writer.get();
+}
+
+}  // namespace
+}  // namespace ov::benchmarks
+
+int main(int argc, char** argv) {
+  return ov::benchmarks::run_program(argc, argv, 5,
+                                     "Usage: generate-experiment SOURCE FOLDER RANKS THREADS CONTEXTS",
+                                     ov::benchmarks::generate);
+}
