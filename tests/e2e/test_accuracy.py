@@ -68,7 +68,7 @@ def test_each_thread_has_its_own_clocks(known):
 
     # On a busy machine it also waits for a CPU, which is no part of the known answer.
     sleeper = by_id[max(truth, key=truth.get)]
-    active_pct = sleeper["active_pct"] * sleeper["elapsed_s"] / (sleeper["elapsed_s"] - sleeper["preempted_s"])
+    active_pct = sleeper["active_pct"] / (1 - sleeper["preempted_s"] / sleeper["elapsed_s"])
     assert active_pct == pytest.approx(50, abs=3)
 
 
@@ -83,7 +83,8 @@ def test_threads_too_short_for_a_sample_each(known):
 def test_a_thread_that_yields_is_waiting_and_not_preempted(known):
     run, _ = known("yield")
     stacks = run.stacks("--clock", "wall")
-    waited = sum(time for stack, time in stacks.items() if stack[-3:] == ("yields", "sched_yield", "[blocked]"))
+    wait = ("yields", "sched_yield", "[blocked]")
+    waited = sum(time for stack, time in stacks.items() if stack[-3:] == wait)
     waiter = min(threads(run.report()), key=lambda thread: thread["time_s"])
     assert waited / 1e6 > 0.7 * (waiter["elapsed_s"] - waiter["time_s"])
 

@@ -18,7 +18,7 @@ def test_the_tutorial_finds_and_fixes_the_imbalance(ov):
 
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     assert len(blocks) == 7
-    run = ov.run(["bash", "-ec", "".join(blocks)], env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}, timeout=300)
+    run = ov.run(["bash", "-ec", "".join(blocks)], env={"OMPI_MCA_rmaps_base_oversubscribe": "1"})
 
     totals = re.findall(r"total heat (\S+) after 1500 steps", run.stdout)
     assert len(totals) == 2 and totals[0] == totals[1]
