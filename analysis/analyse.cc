@@ -70,7 +70,8 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
 
 Model analyse(const std::filesystem::path& folder, const Options& options) {
   Experiment experiment(folder, options);
-  if (auto merged = read_merged(experiment, options)) return build_model(experiment, std::move(*merged), options);
+  if (auto merged = read_merged(experiment, options))
+    return build_model(experiment, std::move(*merged), options);
   if (options.scope.world) experiment.only_world = find_world(experiment, options);
   for (int reading = 1;; ++reading) {
     Sums sums = sum_files(experiment, 0, experiment.files.size(), options);

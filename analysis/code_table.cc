@@ -78,7 +78,8 @@ bool CodeTable::add(const profile::ModuleNames& names) {
   std::vector<bool> is_needed(names.inlined_calls.size());
   for (const profile::Site& site : names.sites) {
     if (known.contains(site.address)) continue;
-    for (auto call = site.inlined; call != none && !is_needed[call]; call = names.inlined_calls[call].parent) {
+    for (auto call = site.inlined; call != none && !is_needed[call];
+         call = names.inlined_calls[call].parent) {
       is_needed[call] = true;
     }
   }

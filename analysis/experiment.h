@@ -25,7 +25,8 @@ struct Experiment {
   using NamesListener = std::function<void(const profile::ModuleNames&)>;
 
   // `on_new_names` hears, in order, the names that add to the code table.
-  Experiment(const std::filesystem::path& path, const Options& options, const NamesListener& on_new_names = {});
+  Experiment(const std::filesystem::path& path, const Options& options,
+             const NamesListener& on_new_names = {});
   // An empty one, for sum_files, that will be told of its files and names.
   explicit Experiment(const Options& options) : code(options.categories) {}
 
