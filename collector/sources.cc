@@ -1,39 +1,28 @@
 #include "collector/sources.h"
 
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 
-#include <cstdio>
 #include <cstring>
 
 #include "collector/events.h"
 #include "collector/procfs.h"
+#include "job/kernel.h"
 
 namespace ov::collector {
 namespace {
 
 using sampler::Engine;
 
-constexpr std::uint64_t max_rate_hz = 1'000'000'000 / sampler::Orders::shortest_period;
-
-// Before 6.1, such signals can be lost, or kill a thread that blocks them.
-bool has_safe_sigtrap() {
-  utsname system{};
-  ::uname(&system);
-  int major = 0, minor = 0;
-  return std::sscanf(system.release, "%d.%d", &major, &minor) == 2 && major * 100 + minor >= 601;
-}
+static_assert(job::max_perf_rate_hz * sampler::Orders::shortest_period == 1'000'000'000);
 
 Nanos choose_period(Nanos wanted, std::vector<std::string>& warnings) {
-  // The kernel counts interrupts by the tick, and throttles in silence.
-  const std::uint64_t kernel_limit =
-      read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(~0U) / 2;
-  const std::uint64_t limit = std::clamp<std::uint64_t>(kernel_limit, 1, max_rate_hz);
+  const std::uint64_t limit =
+      job::highest_perf_rate(read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(~0U));
   const Nanos shortest = 1'000'000'000 / limit;
   if (wanted < shortest) {
     warnings.push_back("the rate was lowered to " + std::to_string(limit) + " Hz, " +
-                       (limit == kernel_limit ? "half of kernel.perf_event_max_sample_rate"
-                                              : "the most that ovcollect takes") +
+                       (limit < job::max_perf_rate_hz ? "half of kernel.perf_event_max_sample_rate"
+                                                      : "the most that ovcollect takes") +
                        "; the times are still right");
   }
   // A round period would keep step with a program's own round periods.
@@ -65,7 +54,7 @@ Sources choose_sources(const Wishes& wishes) {
     return sources;
   }
   sources.engine =
-      wishes.engine != Engine::perf_async && has_safe_sigtrap() ? Engine::perf : Engine::perf_async;
+      wishes.engine != Engine::perf_async && job::has_safe_sigtrap() ? Engine::perf : Engine::perf_async;
   sources.period = choose_period(wishes.period, sources.warnings);
   return sources;
 }

@@ -4,13 +4,11 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
-
-#include <cstdio>
 
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
 #include "interposer/process.h"
+#include "job/kernel.h"
 #include "sampler/cfi.h"
 
 namespace ov::interposer {
@@ -98,15 +96,11 @@ void* find_definition(const char* name, const void* caller) {
 }
 
 void describe_host() {
-  utsname system{};
-  ::uname(&system);
-  int major = 0, minor = 0;
-  std::sscanf(system.release, "%d.%d", &major, &minor);
   void* const libc_clock = find_from({.name = "libc.so.6"}, "clock_gettime");
   sampler::host = {
       .clock_gettime = libc_clock ? reinterpret_cast<decltype(&clock_gettime)>(libc_clock) : clock_gettime,
       .page_size = getauxval(AT_PAGESZ),
-      .timers_see_kernel = major * 100 + minor >= sampler::arch::task_work_timers_since};
+      .timers_see_kernel = job::kernel_version() >= sampler::arch::task_work_timers_since};
   sampler::loader = {.first_link_map = reinterpret_cast<std::uint64_t>(_r_debug.r_map),
                      .program_headers = getauxval(AT_PHDR),
                      .program_header_count = getauxval(AT_PHNUM),

@@ -15,6 +15,7 @@
 #include <ctime>
 #include <memory>
 
+#include "job/kernel.h"
 #include "job/launch.h"
 #include "job/text.h"
 #include "launcher/collect/installation.h"
@@ -54,12 +55,6 @@ int try_timer() {
   return timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0 ? timer_delete(timer) : errno;
 }
 
-bool kernel_is_at_least(const utsname& host, int major, int minor) {
-  std::pair<int, int> version;
-  std::sscanf(host.release, "%d.%d", &version.first, &version.second);
-  return version >= std::pair(major, minor);
-}
-
 std::string perf_remedy() {
   const auto paranoid = kernel_setting("perf_event_paranoid");
   if (!paranoid) return "This kernel has no perf events. The timer engine needs none";
@@ -74,7 +69,7 @@ std::string perf_remedy() {
 bool check_engines(const utsname& host) {
   const int perf = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
   const int timer = try_timer();
-  const bool traps = perf == 0 && kernel_is_at_least(host, 6, 1);
+  const bool traps = perf == 0 && job::has_safe_sigtrap();
   const std::string refused = std::string("no: perf_event_open: ") + std::strerror(perf);
   timespec tick{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
@@ -92,7 +87,7 @@ bool check_engines(const utsname& host) {
   std::puts("Measurements");
   // From these versions, a CPU-time timer's signal waits for the return to user mode and interrupts no call.
   const int minor = std::string_view(host.machine) == "x86_64" ? 10 : 16;
-  const bool callers = timer == 0 && kernel_is_at_least(host, 5, minor);
+  const bool callers = timer == 0 && job::kernel_version() >= 500 + minor;
   print_check("kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
               callers ? "" : "Callers need the timer, and Linux 5." + std::to_string(minor));
   print_check("context switches", perf == 0 ? "yes" : "no: they need perf events");
@@ -119,7 +114,7 @@ void check_limit(const char* subject, int resource, rlim_t unit, rlim_t enough, 
 void check_limits() {
   std::puts("Limits");
   if (const auto rate = kernel_setting("perf_event_max_sample_rate")) {
-    print_check("highest --rate", std::to_string(std::min(*rate, 100'000)),
+    print_check("highest --rate", std::to_string(job::highest_perf_rate(*rate)),
                 *rate < 1000 ? "Ask an administrator to raise kernel.perf_event_max_sample_rate" : "");
   }
   check_limit("locked memory", RLIMIT_MEMLOCK, 1024, 4096,
