@@ -52,18 +52,26 @@ std::string hexadecimal(std::string_view bytes) {
   return text;
 }
 
+// A run that is still open counts up to `clock`.
 profile::Table<profile::Region> read_regions(std::span<const sampler::RegionRecord> records,
-                                             std::size_t modules) {
+                                             std::size_t modules, Nanos clock) {
   profile::Table<profile::Region> regions;
   for (const sampler::RegionRecord& record : records) {
-    const profile::Region region{module_of(record.place),
-                                 record.place.address(),
-                                 static_cast<profile::Phase>(record.phase),
-                                 *reinterpret_cast<const unsigned char*>(&record.nested) != 0,
-                                 record.count,
-                                 micros_between(0, record.wall),
-                                 micros_between(0, record.team_wall),
-                                 record.max_team};
+    profile::Region region{module_of(record.place),
+                           record.place.address(),
+                           static_cast<profile::Phase>(record.phase),
+                           *reinterpret_cast<const unsigned char*>(&record.nested) != 0,
+                           record.count,
+                           micros_between(0, record.wall),
+                           micros_between(0, record.team_wall),
+                           record.max_team};
+    const std::uint32_t team = record.open_team;
+    if (const profile::Micros open = micros_between(record.open_since, clock); team > 0 && open > 0) {
+      ++region.count;
+      region.wall += open;
+      region.team_wall += micros_between(0, open * 1000 * team);
+      region.max_team = std::max(region.max_team, team);
+    }
     if (region.module < modules && region.phase <= profile::Phase::shutdown) regions.push_back(region);
   }
   return regions;
@@ -211,7 +219,7 @@ profile::Process Follower::take_checkpoint() {
   recorder_.take(checkpoint);
   const std::span<const sampler::RegionRecord> regions = view_.regions();
   hold_new_modules();
-  checkpoint.regions = read_regions(regions, modules_.size());
+  checkpoint.regions = read_regions(regions, modules_.size(), start_ + (status_.end - status_.paused) * 1000);
   checkpoint.modules.assign(modules_.begin() + static_cast<std::ptrdiff_t>(total_.modules.size()),
                             modules_.end());
   apply(total_, checkpoint);

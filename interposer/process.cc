@@ -204,6 +204,7 @@ void set_paused(bool paused) {
   const sampler::Mutex::Held held(pause_mutex, blocked);
   sampler::Pauses& pauses = process->segment.header().pauses;
   const Nanos time = now();
+  if (sampler::Thread* const thread = sampler::current_thread()) thread->account_pause(time);
   if (paused) {
     pauses.earlier = pauses.total(time);
     pauses.since = time;

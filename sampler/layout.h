@@ -89,6 +89,9 @@ struct RegionRecord {
   std::atomic<std::uint64_t> count;
   std::atomic<Nanos> wall;
   std::atomic<Nanos> team_wall;
+  // A run that has not closed, and never will if the job is killed: its start by Pauses::clock, and its team.
+  std::atomic<Nanos> open_since;
+  std::atomic<std::uint32_t> open_team;  // 0 if there is none.
 };
 
 enum class EntryKind : std::uint8_t {
@@ -171,6 +174,9 @@ struct Pauses {
   Nanos total(Nanos now) const {
     return earlier + std::max<Nanos>(std::min<Nanos>(now, until), since) - since;
   }
+
+  // A clock that stands still in pauses.
+  Nanos clock(Nanos now) const { return now - total(now); }
 };
 
 // One of the events that count what the user named. A hybrid processor needs one for each kind of core.

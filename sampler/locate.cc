@@ -95,11 +95,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   footprints.clear();
   const WalkEnd end = process->unwinder.walk(walk, path, segment, blocked);
   unwind_debt += static_cast<std::int64_t>(walk.cost);
-  if (end == WalkEnd::refused) {
-    segment.count(Loss::too_slow);
-    return 0;
-  }
-  if (end == WalkEnd::cut) base = truncated_node(segment);
+  if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment);
   // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no
   // region.
   if (end == WalkEnd::root && walk.boundary != 0) base = 0;

@@ -72,7 +72,7 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address) {
   region.opener = &thread;
   region.outer = region.depth > 0 ? thread.team : Membership{};
   region.team_size = 1;
-  region.start = now();
+  region.start = thread.process->segment.header().pauses.clock(now());
   const std::uint32_t run = region.run.load(std::memory_order_relaxed) + 1;
   region.run.store(run, std::memory_order_release);
   thread.set_team({&region, run});
@@ -81,7 +81,11 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address) {
 
 void join_region(Thread& thread, Region& region, int number, int team_size) {
   thread.set_team({&region, region.run.load(std::memory_order_acquire)});
-  if (region.opener == &thread) region.team_size = team_size;
+  if (region.opener == &thread) {
+    region.team_size = team_size;
+    region.record->open_since.store(region.start, std::memory_order_relaxed);
+    region.record->open_team.store(team_size, std::memory_order_release);
+  }
   ThreadFacts& facts = thread.slot->facts;
   facts.in_openmp = true;
   if (region.depth == 0) facts.omp_thread = number;
@@ -91,12 +95,13 @@ void close_region(Thread& thread, Region& region) {
   if (region.run.load(std::memory_order_relaxed) % 2 == 0) return;
   thread.set_team(region.outer);
   region.run.store(region.run.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-  const Nanos end = now();
-  if (thread.process->segment.header().pauses.covers(region.start)) return;
   RegionRecord& record = *region.record;
+  record.open_team.store(0, std::memory_order_relaxed);
+  const Nanos end = thread.process->segment.header().pauses.clock(now());
+  if (end <= region.start) return;
   record.count.fetch_add(1, std::memory_order_relaxed);
-  record.wall.fetch_add(end - region.start, std::memory_order_relaxed);
-  record.team_wall.fetch_add((end - region.start) * region.team_size, std::memory_order_relaxed);
+  record.wall.fetch_add(end - region.start, std::memory_order_release);
+  record.team_wall.fetch_add((end - region.start) * region.team_size, std::memory_order_release);
   if (region.team_size > record.max_team.load(std::memory_order_relaxed)) record.max_team = region.team_size;
 }
 

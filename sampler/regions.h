@@ -33,7 +33,7 @@ struct Region {
   int depth;
   RegionRecord* record;
   std::uint32_t team_size;
-  Nanos start;
+  Nanos start;  // By Pauses::clock.
   arch::Registers registers;
 };
 

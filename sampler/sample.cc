@@ -23,7 +23,7 @@ struct Charge {
 // signal comes when that system call or fault returns. So the growth belongs to the interrupted stack.
 Charge account_tick(Thread& thread, Nanos time) {
   ThreadFacts& facts = thread.slot->facts;
-  const Nanos cpu = thread.catch_up(time);
+  const Nanos cpu = thread.account_pause(time);
   const Nanos passed = cpu - thread.cpu_at_tick;
   const Nanos ticked_user = read_clock(CpuClock::ticked_user);
   const Nanos user = ticked_user - thread.ticked_user;
@@ -34,11 +34,7 @@ Charge account_tick(Thread& thread, Nanos time) {
   thread.ticked_user = ticked_user;
   thread.ticked += user + kernel;
 
-  if (!thread.is_recording(time)) {
-    facts.cpu_in_pauses += passed;
-    facts.cpu_at_last_move += passed;
-    return {};
-  }
+  if (!thread.is_recording(time)) return {};
   facts.ticked_user += user;
   if (const std::uint32_t cpu_number = current_cpu(); cpu_number != facts.last_cpu) {
     thread.log(EntryKind::left_cpu, facts.last_cpu, (cpu - facts.cpu_at_last_move) / 1000, time, 0);

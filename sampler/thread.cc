@@ -71,7 +71,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   period = segment.header().wanted_period;
   ticked = start.is_new ? 0 : read_clock(CpuClock::ticked);
   ticked_user = start.is_new ? 0 : read_clock(CpuClock::ticked_user);
-  cpu_at_tick = start.is_new ? 0 : read_clock(CpuClock::exact);
+  cpu_at_tick = cpu_accounted = start.is_new ? 0 : read_clock(CpuClock::exact);
   off_cpu = start.time - cpu_at_tick;
   off_cpu_placed = blocked_carry = quick_call = user_carry = 0;
   voluntary_switches = unwind_debt = 0;
@@ -161,18 +161,27 @@ Nanos Thread::catch_up(Nanos time) {
   return cpu;
 }
 
+Nanos Thread::account_pause(Nanos time) {
+  const Nanos cpu = catch_up(time);
+  const Nanos passed = cpu - std::min(cpu, cpu_accounted);
+  cpu_accounted += passed;
+  if (!is_recording(time)) {
+    slot->facts.cpu_in_pauses += passed;
+    slot->facts.cpu_at_last_move += passed;
+  }
+  return cpu;
+}
+
 void Thread::stop(const SignalsBlocked&) {
   ThreadFacts& facts = slot->facts;
   catching_up = false;  // The application's handler may have jumped out of it.
-  const Nanos cpu = catch_up(now());
+  account_pause(now());
   close_sources();
   active = false;
   this_thread = nullptr;
 
   facts.end = now();
-  const Pauses& pauses = process->segment.header().pauses;
-  if (pauses.covers(facts.end)) facts.cpu_in_pauses += cpu - cpu_at_tick;
-  facts.paused = pauses.total(facts.end);
+  facts.paused = process->segment.header().pauses.total(facts.end);
   facts.preempted = final_preempted_time(facts);
   system_call(SYS_prctl, PR_GET_NAME, facts.name);
   const long mask_size =

@@ -45,6 +45,9 @@ struct Thread {
   void obey_orders(const SignalsBlocked&);
   // Reads the CPU clock, and notes the switches and the time off the CPU so far.
   Nanos catch_up(Nanos time);
+  // The same, and counts the CPU time since the last call as paused if sampling is off at `time`. Called at
+  // each tick, and by a thread that is about to pause, resume or end.
+  Nanos account_pause(Nanos time);
 
   // The application's stack may have no room for the unwinder.
   template <class Work>
@@ -83,7 +86,7 @@ struct Thread {
   int timer;
   PerfEvent clock;
   Nanos period;
-  Nanos ticked, ticked_user, cpu_at_tick, user_carry, ticks_unsampled;
+  Nanos ticked, ticked_user, cpu_at_tick, cpu_accounted, user_carry, ticks_unsampled;
   std::int64_t unwind_debt;
   Counters counters;
 

@@ -51,3 +51,17 @@ def test_a_delay_leaves_out_the_start(ov, build, setup):
     assert 0.2 <= thread["time_s"] <= min(thread["elapsed_s"], 0.51)
     stacks = run.stacks()
     assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (0, about(thread["time_s"] * 1000))
+
+
+@pytest.mark.parametrize("event", ["pause", "kill"])
+def test_a_region_that_holds_a_pause_or_never_closes_keeps_its_time(ov, build, event):
+    run = ov.collect([build("long_region.c", flags=f"{HEADER} -fopenmp"), event], rate=1000, check=False)
+    report = run.report("--view", "openmp")
+    [region] = report["openmp_regions"]
+    assert 0.1 <= region["wall_s"] <= max(thread["elapsed_s"] for thread in harness.threads(run.report()))
+
+
+def test_pauses_shorter_than_a_tick_are_exact_for_their_caller(ov, build):
+    run = ov.collect([build("long_region.c", flags=f"{HEADER} -fopenmp"), "flicker"])
+    (thread,) = harness.threads(run.report())
+    assert thread["time_s"] * 1000 == pytest.approx(float(run.stdout), rel=0.1)
