@@ -14,7 +14,7 @@ set_target_properties(ov_collector PROPERTIES SOURCES "${sources}")
 set_source_files_properties(events/catalogue.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ov_collector SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
 target_compile_definitions(ov_collector PRIVATE OVCOLLECT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ov_collector PUBLIC ov_layout ov_profile PRIVATE ov_symbols PkgConfig::hwloc ${PFM_LIBRARY})
+target_link_libraries(ov_collector PUBLIC ov_layout ov_profile PRIVATE ov_job ov_symbols PkgConfig::hwloc ${PFM_LIBRARY})
 
 add_executable(ovcollect-collector main.cc)
 target_link_libraries(ovcollect-collector PRIVATE ov_collector)

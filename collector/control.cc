@@ -9,8 +9,8 @@
 
 namespace ov::collector {
 
-Flushed flush(std::uint64_t job, std::chrono::milliseconds timeout) {
-  const job::Rendezvous rendezvous(job);
+Flushed flush(std::uint64_t job, const std::string& folder, std::chrono::milliseconds timeout) {
+  const job::Rendezvous rendezvous(job, folder);
   const profile::Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
     return {.complete = errno == ECONNREFUSED};

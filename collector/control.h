@@ -16,7 +16,7 @@ struct Flushed {
 
 // Returns once this host's collector for the job has written all that it has: ended processes whole, with
 // their names, and running ones (a daemon that the job left) up to now. Returns at once if there is no
-// collector.
-Flushed flush(std::uint64_t job, std::chrono::milliseconds timeout);
+// collector. `folder` is as the job has it in OVCOLLECT_XP.
+Flushed flush(std::uint64_t job, const std::string& folder, std::chrono::milliseconds timeout);
 
 }  // namespace ov::collector

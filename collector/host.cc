@@ -198,12 +198,17 @@ void Host::checkpoint(Followed& followed, bool is_last) {
   const Nanos writing = now();
   const profile::Process changes = follower.take_checkpoint();
   const bool is_due = followed.file->outgrown() && start > followed.last_rewrite + shortest_rewrite_interval;
-  if (is_last || is_due || !followed.file->written()) {
-    output_->check_owner();
-    followed.file->rewrite(follower.total());
-    followed.last_rewrite = start;
-  } else {
-    followed.file->append(changes);
+  try {
+    if (is_last || is_due || !followed.file->written()) {
+      output_->check_owner();
+      followed.file->rewrite(follower.total());
+      followed.last_rewrite = start;
+    } else {
+      followed.file->append(changes);
+    }
+  } catch (const profile::Error&) {
+    output_->check_owner(0);  // If the folder has gone, that is the cause to give.
+    throw;
   }
   has_news_ = true;
   if (is_last) {

@@ -1,6 +1,7 @@
 #include "collector/output.h"
 
 #include "collector/topology.h"
+#include "job/environment.h"
 #include "job/text.h"
 #include "profile/folder.h"
 
@@ -14,6 +15,15 @@ std::string unique_name(std::uint32_t pid, Nanos start) {
 
 bool is_ours(profile::Claim claim) {
   return claim == profile::Claim::created || claim == profile::Claim::joined;
+}
+
+// The first write can come long after the job's start, and --replace was not meant for a job that began
+// since.
+bool holds_later_job(const std::filesystem::path& folder, profile::Micros start_unix) try {
+  return profile::read_file<profile::Manifest>(folder / profile::manifest_name).record.start_unix >
+         start_unix;
+} catch (const profile::Error&) {
+  return false;
 }
 
 }  // namespace
@@ -53,14 +63,17 @@ void Output::open() {
   prepare();
   const Nanos start = now();
   // With no ovcollect command to refuse the folder before the job, the data is kept beside it.
-  if (!is_ours(claim_folder(folder_, manifest_, replace_))) {
+  const profile::Micros started =
+      job::parse_integer<profile::Micros>(job::variable("OVCOLLECT_STARTED")).value_or(manifest_.start_unix);
+  if (!is_ours(claim_folder(folder_, manifest_, replace_ && !holds_later_job(folder_, started)))) {
     const std::string taken = folder_;
     folder_ += std::string("-") + (job::Hex(manifest_.job).text + 8);
     if (!is_ours(claim_folder(folder_, manifest_, false))) {
       throw profile::Error(taken + " holds other files; name a new folder in OVCOLLECT_XP");
     }
     notice_ = taken + " holds other files, so this experiment is in " + folder_.string() +
-              "; set OVCOLLECT_REPLACE=1 to overwrite an earlier experiment";
+              (replace_ ? "; give each job its own folder"
+                        : "; set OVCOLLECT_REPLACE=1 to overwrite an earlier experiment");
   }
   owner_checked_ = now();
   const std::filesystem::path folder = profile::host_folder(folder_, host_);
@@ -86,8 +99,8 @@ std::filesystem::path Output::process_path(const Follower& follower) {
   return host_folder_ / (kind + unique_name(identity.pid, follower.start()) + profile::process_extension);
 }
 
-void Output::check_owner() {
-  if (now() - owner_checked_ < 100 * millisecond) return;
+void Output::check_owner(Nanos max_age) {
+  if (now() - owner_checked_ < max_age) return;
   const std::filesystem::path path = folder_ / profile::manifest_name;
   if (::access(path.c_str(), F_OK) != 0 ||
       profile::read_file<profile::Manifest>(path).record.job != manifest_.job) {

@@ -31,7 +31,8 @@ class Output {
   // Where a process's file goes. Makes the folders, the first time.
   std::filesystem::path process_path(const Follower& follower);
   // To call before any file is created: another job may have replaced the experiment.
-  void check_owner();
+  // An answer up to `max_age` old will do.
+  void check_owner(Nanos max_age = 100 * millisecond);
   void write_collection(const Binaries& binaries, std::vector<std::string> warnings);
 
   // Something the user must be told, if the folder is not the one that they named.

@@ -79,7 +79,7 @@ long start_collector(const Origin& origin, sampler::Header& header, const sample
 
 long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
                          const sampler::SignalsBlocked& blocked) {
-  rendezvous.emplace(origin.job);
+  rendezvous.emplace(origin.job, origin.folder);
   const Nanos deadline = sampler::now() + longest_attach;
   for (int attempt = 0;; ++attempt) {
     long error = send_call(Socket(), job::Call::attach, memory);

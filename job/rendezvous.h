@@ -29,8 +29,8 @@ inline constexpr int listener_descriptor = 3;
 
 struct Rendezvous {
   // There is a collector for each host name, PID namespace and time namespace, so that it sees its processes'
-  // own ids and clocks.
-  explicit Rendezvous(std::uint64_t job) {
+  // own ids and clocks; and for each folder, since a script may give each of its commands another.
+  Rendezvous(std::uint64_t job, std::string_view folder) {
     utsname host{};
     ::uname(&host);
     for (const char* const path : {"/proc/self/ns/pid", "/proc/self/ns/time"}) {
@@ -38,7 +38,7 @@ struct Rendezvous {
       ::stat(path, &space);
       job = hash_text(Hex(space.st_ino).text, job);
     }
-    const Hex name(hash_text(host.nodename, job));
+    const Hex name(hash_text(host.nodename, hash_text(folder, job)));
     std::memcpy(address.sun_path + 1, "ovcollect-", 10);
     std::memcpy(address.sun_path + 11, name.text, 16);
   }

@@ -66,8 +66,9 @@ void replace_file(const std::filesystem::path& path, std::string_view bytes) {
 ProcessFile::ProcessFile(std::filesystem::path path) : path_(std::move(path)) {}
 
 void ProcessFile::append(const Process& checkpoint) {
-  const bool is_new = !file_;
-  if (is_new) file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  // If the file has been removed since its snapshot, a checkpoint alone must not take its place.
+  const int creating = written() ? 0 : O_CREAT;
+  if (!file_) file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | creating, 0666));
   if (!file_) throw_write_error(path_, errno);
   const std::string bytes = snapshot_size_ == 0 ? file_bytes(checkpoint) : checkpoint_bytes(checkpoint);
   // Closing a duplicate sends the bytes to a network file system's server, where other hosts can read them.

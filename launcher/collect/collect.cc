@@ -92,7 +92,7 @@ Destination choose_destination(const CommandLine& line, const Plan& plan, const 
     job::default_folder(plan.program.c_str(), to.job, name, sizeof name);
     to.folder = name;
   }
-  // A collector serves one job and writes to one folder, and one launch may fill several.
+  // One launch may fill several folders, and each is a job of its own.
   to.job = job::hash_text(to.folder, to.job);
   return to;
 }
@@ -166,7 +166,8 @@ void close_experiment(const Destination& to, const Plan& plan, const profile::Ma
   // period and within 10 ms has left nothing else to wait for, but for the collector's own start-up.
   const bool instant = *manifest.exit_status == 0 &&
                        static_cast<double>(*manifest.wall) < std::min(1e6 / settings.rate_hz, 1e4);
-  const collector::Flushed flushed = instant ? collector::Flushed{} : collector::flush(to.job, 30s);
+  const collector::Flushed flushed =
+      instant ? collector::Flushed{} : collector::flush(to.job, job::variable("OVCOLLECT_XP"), 30s);
   for (const std::string& warning : flushed.warnings) say("warning: " + warning);
   if (!flushed.complete && !flushed.gave_up)
     say("warning: the collector has not finished, so the profile may lack its end. Report later");
@@ -221,6 +222,7 @@ int collect(const CommandLine& line) {
 
   setenv("OVCOLLECT_XP", fs::absolute(to.folder).c_str(), 1);
   job::export_job(to.job);
+  if (settings.replace) setenv("OVCOLLECT_STARTED", std::to_string(manifest.start_unix).c_str(), 1);
   preload(libraries.get() / library_name);
   forward_to_ranks(libraries.get(), plan.command);
 

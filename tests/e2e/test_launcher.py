@@ -150,6 +150,22 @@ def test_replace_removes_only_the_experiments_own_files(ov, busy):
     assert [path.read_text() for path in mine] == ["mine", "mine"]
 
 
+def test_replace_spares_a_job_that_began_later(ov, busy):
+    script = f"echo ready; read line; {busy} 100"
+    early = ov.start([ov.ovcollect, "-o", "run", "--replace", "sh", "-c", script], stdin=subprocess.PIPE)
+    early.stdout.readline()
+    ov.cli("-q", "-o", "run", "--replace", busy, 0, 200)
+    ov.finish(early, input="go\n")
+    report = ov.report("run")
+    assert hottest(report) == "second_work" and len(harness.processes(report)) == 1
+
+
+def test_each_command_of_a_script_can_have_its_own_folder(ov, busy):
+    script = f"OVCOLLECT_XP=one {busy} 100; OVCOLLECT_XP=two {busy} 0 100; true"
+    ov.run(["sh", "-c", script], env={"LD_PRELOAD": ov.library})
+    assert [hottest(ov.report(folder)) for folder in ["one", "two"]] == ["first_work", "second_work"]
+
+
 def test_a_command_that_failed_at_once_does_not_occupy_its_folder(ov, busy):
     assert "status 1" in ov.cli("-F1", "--engine=timer", "-o", "run", "false", check=False).stderr
     ov.cli("-q", "-o", "run", busy)
