@@ -176,7 +176,7 @@ void simulate(char** arguments) {
                      positive_number(arguments[2]) * second);
   ::malloc_trim(0);
   the_rank = &rank;
-  const job::Rendezvous rendezvous(::getpid());
+  const job::Rendezvous rendezvous(::getpid(), arguments[1]);
   profile::Descriptor listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
   if (::bind(listener.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
     throw profile::Error("cannot take the collector's address");
