@@ -54,7 +54,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   Draft draft = start_draft(experiment, std::move(sums), options);
   if (draft.model.processes.empty() && options.scope != Scope{}) {
     throw profile::Error("nothing in " + experiment.folder.string() +
-                         " is on that host, rank or thread; see what it holds with --view topology");
+                         " was sampled on that host, rank or thread; see what it holds with --view topology");
   }
   build_hosts(draft);
   build_efficiency(draft);

@@ -78,7 +78,6 @@ class DetailReader {
   }
 
   void read(std::uint32_t number) try {
-    if (!model_.processes[number].sampled) return;
     profile::Process process =
         profile::read_file<profile::Process>(draft_.experiment.files[draft_.processes[number]->file].path)
             .record;
@@ -115,7 +114,7 @@ class DetailReader {
   void lay_out_lanes() {
     std::vector<std::uint32_t> leaders;
     for (std::uint32_t i = 0; i < model_.processes.size(); ++i) {
-      if (model_.processes[i].sampled && model_.processes[i].under == none) leaders.push_back(i);
+      if (model_.processes[i].under == none) leaders.push_back(i);
     }
     std::ranges::stable_sort(leaders, {}, [&](std::uint32_t i) {
       const Process& process = model_.processes[i];
@@ -133,7 +132,6 @@ class DetailReader {
           {.name = lane_name(model_, members), .members = static_cast<std::uint32_t>(members.size())});
     }
     for (std::uint32_t i = 0; i < model_.processes.size(); ++i) {
-      if (!model_.processes[i].sampled || detail_.lanes.empty()) continue;
       if (model_.processes[i].under != none) lane_of_[i] = lane_of_[model_.processes[i].under];
       detail_.lanes[lane_of_[i]].processes.push_back(i);
     }

@@ -4,6 +4,8 @@
 namespace ov::analysis {
 namespace {
 
+constexpr double shortest_rated = 1000;  // Less is what rounding leaves of a run that was paused throughout.
+
 // In worker-microseconds.
 struct EfficiencyTerms {
   double useful = 0;
@@ -27,6 +29,7 @@ struct EfficiencyTerms {
   }
 
   Efficiency ratios() const {
+    if (capacity < shortest_rated) return {};
     const auto ratio = [](double part, double whole) {
       return whole > 0 ? std::optional(part / whole) : std::nullopt;
     };
@@ -35,52 +38,12 @@ struct EfficiencyTerms {
       efficiency.rank_balance = ratio(outside_mpi, longest);
       efficiency.communication = ratio(longest, capacity);
     }
-    if (capacity > 0 && unattributed >= 0.02 * capacity) {
+    if (unattributed >= 0.02 * capacity) {
       efficiency.parallel_at_least = std::max(0.0, useful - unattributed) / capacity;
     }
     return efficiency;
   }
 };
-
-bool yields_in_mpi(const Ledger& ledger) {
-  return std::ranges::any_of(ledger.meanings, [&](const Meaning& meaning) {
-    return meaning.claim == Category::mpi &&
-           ledger.code.functions[meaning.function].name.ends_with("sched_yield");
-  });
-}
-
-// The share of the time that it wanted a CPU in which it had one.
-double share_running(const Occupation& window) {
-  return percent(window.cpu, window.cpu + window.preempted) / 100;
-}
-
-// A rank that yields while it waits in MPI is preempted mostly there, far beyond that code's share of its CPU
-// time. The host's hardest worker shows how much computing was slowed; the rest of the others' wait is MPI.
-void move_yielded_time(Draft& draft) {
-  if (!yields_in_mpi(draft.ledger)) return;
-  std::map<std::string_view, std::pair<double, double>> hardest;  // By host: its work, and its share running.
-  for (const ProcessSums* process : draft.processes) {
-    for (const ThreadSums& thread : process->threads) {
-      const double running = share_running(thread.window);
-      auto& known = hardest[process->identity.host];
-      known = std::max(known, {running * static_cast<double>(thread.window.compute), running});
-    }
-  }
-  for (ProcessSums& process : draft.ledger.sums.processes) {
-    for (ThreadSums& thread : process.threads) {
-      Occupation& window = thread.window;
-      const double fair = hardest[process.identity.host].second;
-      if (window.mpi == 0 || window.cpu == 0 || share_running(window) >= fair) continue;
-      const double kept = share_running(window) / fair;
-      const Micros before = window.useful();
-      for (Micros* time :
-           {&window.compute, &window.kernel, &window.unattributed, &window.io, &window.serial}) {
-        *time = static_cast<Micros>(kept * static_cast<double>(*time));
-      }
-      window.mpi += before - window.useful();
-    }
-  }
-}
 
 Micros window_of(const profile::Status& status) {
   if (!status.mpi_init) return excess(status.end, status.paused);
@@ -119,7 +82,6 @@ void gather_launches(Draft& draft) {
   for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
     const ProcessSums& sums = *draft.processes[i];
     Process& process = model.processes[i];
-    if (!sums.in_figures()) continue;
     Team team = form_team(i, sums);
     process.workers = team.size;
     if (model.run.ranks > 0 ? !process.rank : 20 * sums.cpu < busiest) continue;
@@ -177,7 +139,6 @@ Overlap overlap_of(const std::vector<Interval>& intervals) {
 
 void build_efficiency(Draft& draft) {
   Model& model = draft.model;
-  move_yielded_time(draft);
   gather_launches(draft);
   const bool rated = model.level != "thread";
   EfficiencyTerms terms;

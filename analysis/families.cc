@@ -52,16 +52,15 @@ constexpr KinshipRule module_rules[] = {
      "librdmacm libmlx* libefa libcxi libxpmem libpals"},
     {{Family::library, Category::math},
      "libm libmvec libquadmath *blas *blas64 libopenblas* libscipy_openblas* liblapack* libscalapack* "
-     "libblis "
-     "libflame libmkl_* libfftw* libsvml libimf libarmpl* libamath libamdlibm libalm libsci_* libessl* "
-     "libnvpl_* libsleef* libgsl libatlas libarpack libelpa*"},
+     "libblis libflame libmkl_* libfftw* libsvml libimf libarmpl* libamath libamdlibm libalm libsci_* "
+     "libessl* libnvpl_* libsleef* libgsl libatlas libarpack libelpa* _multiarray_umath _umath_linalg "
+     "*pocketfft* _fblas _flapack"},
     {{Family::python, Category::python}, "python python2 python3 libpython*"},
     {{Family::runtime, Category::memory}, "libtcmalloc* libjemalloc libmimalloc libtbbmalloc*"},
     {{Family::runtime, Category::pthread}, "libtbb"},
     {{Family::runtime, Category::others},
      "libstdc++ libc++ libc++abi libgcc_s libatomic libgfortran libifcore* libifport libintlc libirc "
-     "libflang* "
-     "libnvf libFortranRuntime"},
+     "libflang* libnvf libFortranRuntime"},
 };
 
 // By a function's name, less its leading underscores.
@@ -70,15 +69,13 @@ constexpr KinshipRule libc_rules[] = {
      "pthread_* sem_* lll_* futex_* mtx_* cnd_* thrd_* start_thread clone clone3"},
     {{Family::libc, Category::memory},
      "*malloc* calloc realloc* free cfree *memalign aligned_alloc int_free* int_realloc tcache_* "
-     "unlink_chunk "
-     "mmap* munmap* mremap* madvise brk sbrk"},
+     "unlink_chunk mmap* munmap* mremap* madvise brk sbrk"},
     {{Family::libc, Category::string}, "mem* wmem* str* stp* wcs* rawmemchr* bcopy bzero* bcmp"},
     {{Family::libc, Category::io},
      "IO_* new_do_write read readv read_* write writev write_* pread* pwrite* open* creat* close* lseek* "
      "*sync sync* *stat *stat64 *statat* ftruncate* *fallocate* unlink* rename* mkdir* readdir* getdents* "
-     "flock "
-     "fopen* fclose fread* fwrite* fflush* fseek* fgets* fputs* puts *getc *putc getline getdelim printf* "
-     "fprintf* vfprintf* *fscanf* send* recv* splice copy_file_range aio_*"},
+     "flock fopen* fclose fread* fwrite* fflush* fseek* fgets* fputs* puts *getc *putc getline getdelim "
+     "printf* fprintf* vfprintf* *fscanf* send* recv* splice copy_file_range aio_*"},
 };
 
 constexpr KinshipRule runtime_rules[] = {
@@ -173,6 +170,7 @@ Kinship function_kinship(Kinship module, std::string_view name) {
 }
 
 std::string mpi_call_name(std::string_view name) {
+  if (name == "ompi_mpi_finalize") return "MPI_Finalize";  // Which jumps to it, and so is on no stack.
   std::string call;
   for (const unsigned char letter : name) {
     if (!std::isalnum(letter) && letter != '_') return "";

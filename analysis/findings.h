@@ -33,6 +33,9 @@ double sequential_share(const Draft& draft);
 // The largest value of one member over a team's workers.
 double longest(const Team& team, Micros Occupation::*member);
 
+// Whether it is a named call between MPI_Init and MPI_Finalize.
+bool is_exchange(const MpiCall& call);
+
 // "rank 3", or "process 4242".
 std::string process_text(const Model& model, std::uint32_t process);
 

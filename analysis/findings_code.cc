@@ -249,7 +249,12 @@ struct Offenders {
 void suspect_build(const Draft& draft, Suspicions& found) {
   const Model& model = draft.model;
   double cpu = 0;
-  for (const PathSums& path : draft.ledger.sums.paths) cpu += static_cast<double>(time_of(path, Clock::cpu));
+  double working = 0;  // In user mode, outside MPI and OpenMP.
+  for (std::size_t i = 0; i < draft.ledger.meanings.size(); ++i) {
+    const PathSums& path = draft.ledger.sums.paths[i];
+    cpu += static_cast<double>(time_of(path, Clock::cpu));
+    if (is_own_category(draft.ledger.meanings[i].category)) working += static_cast<double>(path.user);
+  }
   const auto is_own = [](const Metrics& metrics) { return metrics.categories[index(Category::exe)] > 0; };
   Offenders unoptimised, undescribed, scalar;
   for (std::uint32_t i = 0; i < model.functions.size(); ++i) {
@@ -301,7 +306,7 @@ void suspect_build(const Draft& draft, Suspicions& found) {
           .loop = scalar.hottest},
          vector_gain * scalar.wall});
   }
-  if (percent(undescribed.cpu, cpu) >= 20) {
+  if (percent(undescribed.cpu, working) >= 20 && percent(undescribed.cpu, cpu) >= 5) {
     found.push_back(
         {{.kind = FindingKind::no_debug_info,
           .title = "Hot code has no debug information",

@@ -62,6 +62,14 @@ void find_crowds(const Model& model, std::uint32_t number, std::map<std::uint32_
   }
 }
 
+// Of the worker that has most. Its preempted time is spread over start-up too, so it is only an estimate.
+double time_without_cpu(const Team& team) {
+  Micros most = 0;
+  for (const ThreadSums* thread : team.workers)
+    most = std::max(most, std::min(thread->window.preempted, excess(team.window, thread->window.cpu)));
+  return static_cast<double>(most);
+}
+
 // A thread that wants a CPU for a fifth of the window, but does none of the work.
 const ThreadSums* busy_helper(const Team& team) {
   const auto helper =
@@ -75,8 +83,7 @@ const ThreadSums* busy_helper(const Team& team) {
 // The workers' wait for a CPU that the helper explains.
 double helper_cost(const Team& team) {
   const ThreadSums* helper = busy_helper(team);
-  return helper ? std::min(static_cast<double>(helper->window.cpu), longest(team, &Occupation::preempted))
-                : 0;
+  return helper ? std::min(static_cast<double>(helper->window.cpu), time_without_cpu(team)) : 0;
 }
 
 void suspect_helpers(const Draft& draft, Suspicions& found) {
@@ -97,7 +104,7 @@ void suspect_helpers(const Draft& draft, Suspicions& found) {
             "to {} for a CPU.",
             helper.facts.tid, helper.facts.name, process_text(draft.model, worst->process),
             duration_text(helper.window.cpu), duration_text(worst->window),
-            draft.model.categories[category].name, duration_text(longest(*worst, &Occupation::preempted))),
+            draft.model.categories[category].name, duration_text(time_without_cpu(*worst))),
         .advice = "Make it sleep rather than poll, turn off MPI's asynchronous progress, or give it a core "
                   "of its own.",
         .process = worst->process},
@@ -112,9 +119,7 @@ void suspect_contention(const Draft& draft, Suspicions& found) {
   const bool sees_hosts = model.level == "cluster" || model.level == "host";
   for (std::uint32_t host = 0; sees_hosts && host < model.hosts.size(); ++host)
     find_crowds(model, host, crowds);
-  const auto preempted = [](const Team& team) {
-    return longest(team, &Occupation::preempted) - helper_cost(team);
-  };
+  const auto preempted = [](const Team& team) { return time_without_cpu(team) - helper_cost(team); };
 
   const double shared = saving_of(
       draft,
@@ -167,7 +172,7 @@ void suspect_contention(const Draft& draft, Suspicions& found) {
         .title = "Threads wait for a CPU",
         .evidence = fmt::format(
             "A worker of {} was ready to run but had no CPU for {} of {}. Workers on {}: {}, for {} CPUs.",
-            process_text(model, worst->process), duration_text(longest(*worst, &Occupation::preempted)),
+            process_text(model, worst->process), duration_text(time_without_cpu(*worst)),
             duration_text(worst->window), host.name, workers, cpus),
         .advice = too_many
                       ? "Run fewer ranks or threads on each host, or ask for more CPUs."

@@ -9,9 +9,7 @@ namespace {
 
 // Names the MPI call that the ranks spend most in between MPI_Init and MPI_Finalize.
 std::string blame_mpi_call(const Model& model, Finding& finding) {
-  const auto call = std::ranges::find_if(model.mpi.calls, [](const MpiCall& c) {
-    return c.name.starts_with("MPI_") && !c.name.starts_with("MPI_Init") && c.name != "MPI_Finalize";
-  });
+  const auto call = std::ranges::find_if(model.mpi.calls, is_exchange);
   if (call == model.mpi.calls.end()) return "MPI";
   finding.mpi_call = call - model.mpi.calls.begin();
   return call->sites.empty() ? call->name
@@ -171,6 +169,10 @@ void suspect_plain_threads(const Draft& draft, Suspicions& found) {
 }
 
 }  // namespace
+
+bool is_exchange(const MpiCall& call) {
+  return call.name.starts_with("MPI_") && !call.name.starts_with("MPI_Init") && call.name != "MPI_Finalize";
+}
 
 void suspect_waiting(const Draft& draft, Suspicions& found) {
   suspect_ranks(draft, found);

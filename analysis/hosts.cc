@@ -27,15 +27,19 @@ Activity thread_activity(const profile::Thread& thread, Micros lifetime) {
 }
 
 Activity joint_activity(std::span<const Thread> threads) {
+  // Every MPI library has helpers that sleep all their life, which says nothing about the process.
+  const bool has_workers = std::ranges::any_of(threads, &Thread::worker);
   Activity joint = threads.front().activity;
+  joint.blocked.reset();
   for (const Thread& thread : threads) {
     const Activity& more = thread.activity;
     joint.time = std::max(joint.time, more.time);
     joint.elapsed = std::max(joint.elapsed, more.elapsed);
     joint.start = std::min(joint.start, more.start);
     joint.end = std::min(joint.end, more.end);
-    for (const auto member : {&Activity::blocked, &Activity::preempted, &Activity::max_same_cpu,
-                              &Activity::max_between_switches, &Activity::migrations}) {
+    if (thread.worker || !has_workers) joint.blocked = std::max(joint.blocked, more.blocked);
+    for (const auto member : {&Activity::preempted, &Activity::max_same_cpu, &Activity::max_between_switches,
+                              &Activity::migrations}) {
       joint.*member = std::max(joint.*member, more.*member);
     }
   }
@@ -55,7 +59,7 @@ std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
       total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
     total->period = std::max(total->period, event.period);
     if (event.counted) total->count = total->count.value_or(0);
-    total->partial |= (!event.counted || lacks_threads) && identity.sampled;
+    total->partial |= !event.counted || lacks_threads;
     numbers.push_back(total - model.events.begin());
   }
   return numbers;

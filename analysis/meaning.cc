@@ -96,7 +96,7 @@ void enter_function(Meaning& meaning, const CodeTable& code, const Meaning& call
   const bool same_call = function.mpi_call != none && function.mpi_call == calling.mpi_call;
   if (meaning.starting && meaning.in_runtime) {
     meaning.shown = meaning.region == none ? Shown::idle : Shown::in_region;
-  } else if (family == Family::python) {
+  } else if (family == Family::python && function.name != "_start") {
     meaning.shown = calling.kinship.family == Family::python ? Shown::hidden : Shown::marker;
   } else if (same_call) {
     meaning.shown = Shown::hidden;

@@ -91,7 +91,6 @@ Process describe_process(const Member& member, std::int64_t job_start) {
                   .executable = identity.executable,
                   .command = identity.command,
                   .state = status.state,
-                  .sampled = identity.sampled,
                   .offset = static_cast<Micros>(member.start - job_start),
                   .lifetime = status.end,
                   .startup = status.mpi_init,

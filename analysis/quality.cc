@@ -42,7 +42,6 @@ void rate_sampling(Draft& draft) {
   std::uint64_t handler_ns = 0;
   for (const ProcessSums* process : draft.processes) {
     handler_ns += process->status.handler_ns;
-    if (!process->identity.sampled) continue;
     // A thread that took no sample may have ended before it left the timer for a perf event.
     for (const ThreadSums& thread : process->threads) {
       if (thread.samples > 0 || quality.samples == 0) engines.insert(thread.facts.engine);
@@ -91,8 +90,12 @@ void find_missing(Draft& draft) {
   quality.missing_ranks.assign(missing.begin(), missing.end());
 
   std::vector<bool> has_data(draft.experiment.hosts.size());
-  for (const ProcessSums& process : draft.ledger.sums.processes)
+  std::set<std::uint32_t> unsampled;
+  for (const ProcessSums& process : draft.ledger.sums.processes) {
     has_data[draft.experiment.files[process.file].host] = true;
+    if (process.identity.rank && !process.identity.sampled) unsampled.insert(*process.identity.rank);
+  }
+  quality.unsampled_ranks.assign(unsampled.begin(), unsampled.end());
   for (std::size_t i = 0; i < has_data.size(); ++i) {
     const HostRecords& host = draft.experiment.hosts[i];
     // A collector that ended well, with nothing to write, only saw processes too short for a sample.
@@ -107,9 +110,7 @@ void find_missing(Draft& draft) {
 
 void note_processes(Model& model) {
   std::vector<std::string> unfinished, died;
-  std::set<std::uint32_t> unsampled;
   for (const Process& process : model.processes) {
-    if (process.rank && !process.sampled) unsampled.insert(*process.rank);
     const bool running = process.state == profile::ProcessState::running;
     if (!running && process.state != profile::ProcessState::died) continue;
     (running ? unfinished : died)
@@ -118,7 +119,6 @@ void note_processes(Model& model) {
                                model.hosts[process.host].name));
   }
   Quality& quality = model.quality;
-  quality.unsampled_ranks.assign(unsampled.begin(), unsampled.end());
   quality.unfinished_processes = unfinished.size();
   if (!unfinished.empty()) {
     quality.warnings.push_back(

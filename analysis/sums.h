@@ -161,7 +161,7 @@ struct Occupation {
   Micros unplaced = 0;  // Blocked with no caller.
   Micros serial = 0;    // The part of compute, kernel and io that is outside every region.
   Micros cpu = 0;
-  Micros preempted = 0;
+  Micros preempted = 0;  // Ready to run with no CPU, so also in sched_yield.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.compute);

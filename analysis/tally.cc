@@ -48,6 +48,10 @@ bool in_scope(const Scope& scope, const profile::Thread& thread) {
   return admits(scope.omp_thread, thread.omp_thread) && admits(scope.tid, thread.tid);
 }
 
+double slowdown_of(const profile::Thread& thread) {
+  return 1 + percent(thread.preempted.value_or(0), thread.cpu) / 100;
+}
+
 double chance_excess(double time, Micros period, std::size_t count) {
   const auto step = static_cast<double>(period);
   return std::sqrt(std::max(time, step) * step) * (1 + std::sqrt(2 * std::log(static_cast<double>(count))));
@@ -73,7 +77,7 @@ Tally::Tally(const CodeTable& code, const Options& options)
 void Tally::add(profile::Process process, std::uint32_t file, bool wanted) {
   ProcessSums result{.file = file, .uses_mpi = process.status.mpi_init.has_value()};
   for (const profile::Thread& thread : process.threads) result.cpu += thread.cpu;
-  if (wanted) {
+  if (wanted && process.identity.sampled) {
     profile::settle(process);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(options_.scope, thread); });
@@ -108,21 +112,18 @@ void Tally::add_threads(profile::Process& process, ProcessSums& result) {
     sums.facts.omp_thread = process.threads[i].omp_thread;
     sums.facts.in_openmp = process.threads[i].in_openmp;
     sums.same_affinity = i > 0 && process.threads[i].affinity == process.threads[i - 1].affinity;
-    if (process.identity.sampled) occupy(process.threads[i], current, sums);
+    occupy(process.threads[i], current, sums);
   }
-  if (process.identity.sampled) choose_workers(result.threads);
+  choose_workers(result.threads);
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     ThreadSums& sums = result.threads[i];
-    if (process.identity.sampled) {
-      add_cells(process.threads[i], current, sums);
-      add_events(process.threads[i], current, sums);
-    }
+    add_cells(process.threads[i], current, sums);
+    add_events(process.threads[i], current, sums);
     sums.facts = std::move(process.threads[i]);
     sums.facts.cells = profile::Table<profile::Cell>();
     sums.facts.event_cells = profile::Table<profile::EventCell>();
     if (sums.same_affinity) sums.facts.affinity = std::vector<std::uint32_t>();
   }
-  if (!process.identity.sampled) return;
 
   for (const std::uint32_t object : std::exchange(in_process_, {})) {
     ledger.sums.objects[object].process_maxima += std::exchange(objects_[object].process_max, 0);
@@ -135,14 +136,12 @@ void Tally::add_threads(profile::Process& process, ProcessSums& result) {
 }
 
 void Tally::occupy(const profile::Thread& thread, Current& current, ThreadSums& result) {
-  const double waited =
-      thread.cpu == 0 ? 0
-                      : static_cast<double>(thread.preempted.value_or(0)) / static_cast<double>(thread.cpu);
-  const auto stretched = [&](Micros time) {
-    return time + static_cast<Micros>(waited * static_cast<double>(time));
+  const auto stretched = [slowdown = slowdown_of(thread)](Micros time) {
+    return static_cast<Micros>(std::llround(slowdown * static_cast<double>(time)));
   };
   Occupation& window = result.window;
   Micros blocked_mpi = 0;
+  Micros yielded = 0;
   const auto visit = [&](std::uint32_t path, const profile::Cell& cell) {
     const Meaning& meaning = ledger.meanings[path];
     const Category below = meaning.kernel_category;
@@ -161,6 +160,10 @@ void Tally::occupy(const profile::Thread& thread, Current& current, ThreadSums& 
       return;
     }
     window.cpu += cpu;
+    // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.
+    const bool yields =
+        cell.blocked > 0 && ledger.code.functions[meaning.function].name.ends_with("sched_yield");
+    if (yields) yielded += cell.blocked;
     if (path == PathSums::unattributed || path == PathSums::unplaced) {
       window.unattributed += cell.kernel;
       window.unplaced += cell.blocked;
@@ -173,7 +176,7 @@ void Tally::occupy(const profile::Thread& thread, Current& current, ThreadSums& 
     } else if (below != Category::omp) {
       window.compute += cell.user;
       window.kernel += cell.kernel;
-      window.asleep += cell.blocked;
+      if (!yields) window.asleep += cell.blocked;
     }
     if (meaning.region == none && !is_waiting_category(below) && path != PathSums::unattributed)
       window.serial += cpu;
@@ -185,7 +188,7 @@ void Tally::occupy(const profile::Thread& thread, Current& current, ThreadSums& 
     *time = stretched(*time);
   }
   window.mpi += blocked_mpi;
-  window.preempted = stretched(window.cpu) - window.cpu;
+  window.preempted = stretched(window.cpu) - window.cpu + yielded;
   for (RegionWork& region : current.regions) {
     const Micros work = std::exchange(region.in_thread, 0);
     region.sums.work += work;
@@ -268,7 +271,7 @@ void Tally::add_regions(const profile::Process& process, Current& current, Proce
   if (options_.scope.omp_thread || options_.scope.tid) return;
   std::map<std::uint32_t, profile::Region> in_window;
   for (const profile::Region& run : process.regions) {
-    if (run.nested || run.module == none) continue;
+    if (run.nested || run.module == none || run.wall == 0) continue;
     const std::uint32_t site =
         ledger.code.find_site(ledger.code.find_module(process.modules[run.module]), run.address);
     if (site == none) continue;
@@ -289,6 +292,11 @@ void Tally::add_regions(const profile::Process& process, Current& current, Proce
     result.in_regions += run.wall;
     result.region_waiting += static_cast<Micros>(static_cast<double>(run.wall) * std::max(0.0, 1 - busy));
   }
+  // Preempted time is spread over the samples, so each stands for more than a period.
+  const ThreadSums& busiest = *std::ranges::max_element(
+      result.threads, {}, [](const ThreadSums& thread) { return thread.facts.cpu; });
+  const auto period =
+      static_cast<Micros>(slowdown_of(busiest.facts) * static_cast<double>(process.identity.period));
   for (std::size_t region = 0; region < current.regions.size(); ++region) {
     RegionSums& sums = current.regions[region].sums;
     if (sums.processes == 0) continue;
@@ -300,7 +308,7 @@ void Tally::add_regions(const profile::Process& process, Current& current, Proce
       work = std::min(work, sums.wall);
       sums.longest_work = std::max(sums.longest_work, work);
     }
-    sums.noise = static_cast<Micros>(chance_excess(sums.mean_work, process.identity.period, team));
+    sums.noise = static_cast<Micros>(chance_excess(sums.mean_work, period, team));
     add_region(ledger.sums.regions[region], sums);
   }
 }

@@ -7,6 +7,9 @@ namespace ov::analysis {
 bool in_scope(const Scope& scope, const profile::Identity& identity);
 bool in_scope(const Scope& scope, const profile::Thread& thread);
 
+// How many times longer the thread's work took, for having to wait for a CPU.
+double slowdown_of(const profile::Thread& thread);
+
 // How far the largest of `count` sampled times, each about `time`, may exceed their mean by chance.
 double chance_excess(double time, Micros period, std::size_t count);
 

@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include "analysis/findings.h"
+#include "analysis/tally.h"
 
 namespace ov::analysis {
 namespace {
 
 constexpr std::size_t most_findings = 5;
 constexpr double least_saving = 50'000;
+constexpr double least_judged = 1000;
 
 struct Bound {
   std::string_view id;
@@ -39,7 +41,7 @@ std::vector<Bound> split_time(const Draft& draft) {
       };
       for (const ThreadSums* thread : team.workers) {
         const Occupation& window = thread->window;
-        const double running = window.cpu == 0 ? 1 : percent(window.cpu, window.cpu + window.preempted) / 100;
+        const double running = 1 / slowdown_of(thread->facts);
         take(compute, running * static_cast<double>(window.compute));
         take(kernel, running * static_cast<double>(window.kernel + window.unattributed));
         take(io, running * static_cast<double>(window.io) + static_cast<double>(window.blocked_io));
@@ -49,7 +51,7 @@ std::vector<Bound> split_time(const Draft& draft) {
         preempted_waiting += std::max(0.0, static_cast<double>(window.preempted) - preempted_useful);
         take(asleep, static_cast<double>(window.asleep + (has_regions ? 0 : window.unplaced)));
       }
-      // A thread that spins with no CPU is short of a CPU, whatever it spins for.
+      // A thread that spins or yields with no CPU is short of a CPU, whatever it waits for.
       const double waits_kept = 1 - std::min(1.0, percent(preempted_waiting, rest + in_mpi) / 100);
       preempted.time += (1 - waits_kept) * (rest + in_mpi);
       (team.size > 1 || launch.teams.size() > 1 ? idle : asleep).time += waits_kept * rest;
@@ -66,7 +68,7 @@ void state_bound(const Draft& draft, Verdict& verdict) {
   double total = 0;
   for (const Bound& bound : bounds) total += bound.time;
   const bool by_samples = bounds[0].id != "io" && bounds[0].id != "sleep";
-  if (total == 0 || (by_samples && draft.model.quality.samples < least_samples / 5)) {
+  if (total < least_judged || (by_samples && draft.model.quality.samples < least_samples / 5)) {
     verdict.bound = "unknown";
     verdict.text = "This run is too short to tell what bounds it.";
     return;
@@ -158,7 +160,9 @@ std::vector<Finding> choose_findings(const Draft& draft) {
          .title = "There are too few samples to tell where the CPU time goes",
          .evidence = fmt::format("Samples taken: {}. It takes {} to know a share to within 10 points.",
                                  model.quality.samples, least_samples),
-         .advice = "Profile a longer run, or raise --rate."});
+         .advice = model.quality.paused > model.run.window
+                       ? "Sampling was off for most of the run: lower --delay, or pause less."
+                       : "Profile a longer run, or raise --rate."});
   }
   return findings;
 }

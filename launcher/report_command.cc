@@ -70,10 +70,11 @@ analysis::Options analysis_options(const ReportRequest& request, const report::F
   return options;
 }
 
-analysis::Model analyse_with_progress(const std::string& folder, analysis::Options options) {
-  report::Progress progress("ovcollect: reading files");
-  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
-  return analysis::analyse(folder, options);
+// The line is wiped when the last copy of the options goes.
+analysis::Options with_progress(analysis::Options options) {
+  options.progress = [progress = std::make_shared<report::Progress>("ovcollect: reading files")](
+                         std::size_t done, std::size_t total) { progress->update(done, total); };
+  return options;
 }
 
 void write_to_standard_error(const report::Writer& writer) {
@@ -87,18 +88,10 @@ void deliver(const ReportRequest& request, const report::Writer& writer) {
 }
 
 // Lost warnings must not cost the report, so a standard error that is closed or full is no failure.
-void warn_on_standard_error(const analysis::Model& model) {
-  std::fputs(
-      report::write_to_string([&](report::Output& output) { report::write_warnings(output, model); }).c_str(),
-      stderr);
-}
-
-analysis::Study study_with_progress(const std::vector<std::string>& folders, bool weak,
-                                    analysis::Options options) {
-  report::Progress progress("ovcollect: reading files");
-  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
-  return analysis::analyse_study(folders, weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
-                                 options);
+void warn_unless_shown(const ReportRequest& request, const report::Format& format,
+                       const report::Writer& writer) {
+  if (!format.shows_warnings || !to_standard_output(request))
+    std::fputs(report::write_to_string(writer).c_str(), stderr);
 }
 
 void report_side_by_side(const ReportRequest& request, const report::Format& format,
@@ -106,13 +99,10 @@ void report_side_by_side(const ReportRequest& request, const report::Format& for
   if (format.write_study == nullptr) {
     throw Error(fmt::format("--format {} holds one experiment; name the folder of one run", format.name));
   }
-  const analysis::Study study =
-      study_with_progress(request.folders, request.weak, analysis_options(request, format, options.view));
-  if (!format.shows_warnings || !to_standard_output(request)) {
-    std::fputs(
-        report::write_to_string([&](report::Output& output) { write_study_warnings(output, study); }).c_str(),
-        stderr);
-  }
+  const analysis::Study study = analysis::analyse_study(
+      request.folders, request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
+      with_progress(analysis_options(request, format, options.view)));
+  warn_unless_shown(request, format, [&](report::Output& output) { write_study_warnings(output, study); });
   deliver(request, [&](report::Output& output) { format.write_study(output, study, options); });
 }
 
@@ -125,14 +115,14 @@ void run_report(const ReportRequest& request) {
   if (request.folders.size() > 1 || analysis::is_study(request.folders.front()))
     return report_side_by_side(request, format, options);
 
-  const analysis::Model model =
-      analyse_with_progress(request.folders.front(), analysis_options(request, format, options.view));
-  if (!format.shows_warnings || !to_standard_output(request)) warn_on_standard_error(model);
+  const analysis::Model model = analysis::analyse(
+      request.folders.front(), with_progress(analysis_options(request, format, options.view)));
+  warn_unless_shown(request, format, [&](report::Output& output) { report::write_warnings(output, model); });
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });
 }
 
 void run_summary(const std::string& folder, bool timings, bool quiet) {
-  const analysis::Model model = analyse_with_progress(folder, {});
+  const analysis::Model model = analysis::analyse(folder, with_progress({}));
   const std::size_t width = report::terminal_width(STDERR_FILENO);
   write_to_standard_error([&](report::Output& output) {
     if (quiet) {
@@ -149,7 +139,7 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
 }
 
 void run_study_summary(const std::string& folder, bool quiet) {
-  const analysis::Study study = study_with_progress({folder}, false, {});
+  const analysis::Study study = analysis::analyse_study({folder}, std::nullopt, with_progress({}));
   write_to_standard_error([&](report::Output& output) {
     if (quiet) return write_study_warnings(output, study);
     output.write("\n");

@@ -127,6 +127,9 @@ std::string shorten_name(std::string_view name, std::size_t width) {
   if (fits()) return text;
   // A loop's name ends in its module, which its function's row has too.
   if (text.starts_with("Loop ") && text.find(" - ") != text.rfind(" - ")) text.resize(text.rfind(" - "));
+  // A Python extension's file name holds the interpreter's version and platform.
+  if (const std::size_t tag = text.find(".cpython-"), end = text.find(".so", tag); end != std::string::npos)
+    text.erase(tag, end - tag);
   constexpr std::string_view anonymous = "(anonymous namespace)::";
   for (std::size_t at = 0; (at = text.find(anonymous, at)) != std::string::npos;)
     text.erase(at, anonymous.size());

@@ -87,9 +87,8 @@ class Layout {
     natural = std::min(natural, widest_name + (indented ? std::min(2 * deepest_, widest_name) : 0));
     natural = std::max(natural, heading_width(printable(column.heading())));
     // What a column asks for before others are dropped for it.
-    const std::size_t share = column.unit == Unit::name
-                                  ? width_ * (deepest_ > 4 || column.show == Show::label ? 6 : 4) / 10
-                                  : width_ * 3 / 10;
+    const std::size_t for_depth = column.show == Show::label ? width_ / 5 : std::min(deepest_, width_ / 5);
+    const std::size_t share = column.unit == Unit::name ? width_ * 4 / 10 + for_depth : width_ * 3 / 10;
     const std::size_t asked = column.numeric() ? natural : std::min(natural, std::max(share, narrowest_text));
     columns_.push_back({&column, indented, natural, asked});
   }
@@ -127,7 +126,7 @@ class Layout {
     const std::string text = cell_text(column.value(row.index), column.unit);
     const std::string indent = placed.indented ? indentation(row.depth, deepest_, placed.width) : "";
     const std::size_t room = placed.width - std::min(placed.width, indent.size());
-    if (column.unit == Unit::name) return indent + shorten_name(text, room);
+    if (column.unit == Unit::name || column.key == "module") return indent + shorten_name(text, room);
     return indent + (column.unit == Unit::text ? elide(text, room) : cut_end(text, room));
   }
 
@@ -167,7 +166,8 @@ class Layout {
 
 std::string dropped_note(std::span<const std::string> keys) {
   const std::size_t named = keys.size() > 3 ? 2 : keys.size();
-  return fmt::format("No room for {}{}: see --columns and --width.", fmt::join(keys.first(named), ", "),
+  return fmt::format("Columns that don't fit: {}{}. Choose with --columns, or raise --width.",
+                     fmt::join(keys.first(named), ", "),
                      named < keys.size() ? fmt::format(" and {} more", keys.size() - named) : "");
 }
 

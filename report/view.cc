@@ -24,7 +24,8 @@ Table arranged(Table table, const ViewOptions& options, TextLimits limits = {}) 
   return table;
 }
 
-// Time in MPI is named by the call: the functions inside the library mean nothing to its users.
+// The functions inside MPI, the OpenMP runtime and the Python interpreter mean nothing to their users. So
+// time in MPI is named by the call, and each of the others is one row.
 Table hot_spots_table(const Model& model) {
   struct HotSpot {
     std::string name;
@@ -32,12 +33,21 @@ Table hot_spots_table(const Model& model) {
     double coverage_pct;
     Value with_callees_pct;
   };
+  using enum analysis::Category;
   TableOf<HotSpot> table("");
   for (const analysis::Function& function : model.functions) {
     const analysis::Metrics& metrics = function.metrics;
-    if (metrics.discarded || 2 * metrics.categories[index(analysis::Category::mpi)] >= metrics.time) continue;
-    table.add_row({function.name, module_name(model, function.module), metrics.coverage_pct,
-                   function.with_callees_pct});
+    const analysis::Micros inside =
+        metrics.categories[index(mpi)] + metrics.categories[index(omp)] + metrics.categories[index(python)];
+    if (metrics.discarded || 2 * inside >= metrics.time) continue;
+    const bool has_module = function.module != analysis::none;
+    table.add_row({function.name, has_module ? module_name(model, function.module) : Absent{},
+                   metrics.coverage_pct, function.with_callees_pct});
+  }
+  for (const auto& [category, name] :
+       {std::pair{omp, "[OpenMP runtime]"}, {python, "[Python interpreter]"}}) {
+    const analysis::CategoryTotal& total = model.categories[index(category)];
+    if (total.time > 0) table.add_row({name, "(all of it)", total.pct, Absent{}});
   }
   for (const analysis::MpiCall& call : model.mpi.calls)
     table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}});

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/findings.h"
 #include "analysis/study/figures.h"
 
 namespace ov::analysis {
@@ -22,10 +23,6 @@ double mean_over_workers(const Model& model, const auto& get) {
     if (thread.worker) sum += static_cast<double>(get(thread)), ++workers;
   }
   return sum / std::max(workers, 1.0);
-}
-
-bool is_exchange(const MpiCall& call) {
-  return call.name.starts_with("MPI_") && !call.name.starts_with("MPI_Init") && call.name != "MPI_Finalize";
 }
 
 class LimitFinder {

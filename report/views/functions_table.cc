@@ -78,8 +78,9 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
                    });
   table.add_column({"module", "Module", Unit::text, "The executable or library that holds it.", Show::always},
                    [&model, for_text = options.for_text](const CodeRow& row) {
-                     return for_text && row.loop != nullptr ? Absent{}
-                                                            : module_name(model, row.function->module);
+                     return for_text && (row.loop != nullptr || row.function->module == analysis::none)
+                                ? Absent{}
+                                : module_name(model, row.function->module);
                    });
   table.add_column({"coverage_pct", "Coverage", Unit::percent,
                     "Its share of all thread time, with its loops but without its callees.", Show::always},
@@ -100,10 +101,15 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
   });
 }
 
-void add_time_columns(CodeTable& table, const Model& model) {
+void add_time_columns(CodeTable& table, const Model& model, const TableOptions& options) {
+  // Most loops have no floating-point arithmetic of their own, which in text is no reason for a "?".
+  const auto of_arithmetic = [for_text = options.for_text](auto member) {
+    return of_loop(
+        [=](const Loop& loop) { return for_text && !(loop.*member) ? Absent{} : Value(loop.*member); });
+  };
   table.add_column({"vector_pct", "Vector", Unit::percent,
                     "The share of its floating-point instructions that are vector ones."},
-                   of_loop(&Loop::vector_pct));
+                   of_arithmetic(&Loop::vector_pct));
   table.add_column({"coverage_excluding_loops_pct", "Coverage Excluding Loops", Unit::percent,
                     "Its coverage less that of the loops in it."},
                    of_metrics(&Metrics::exclusive_coverage_pct));
@@ -113,7 +119,7 @@ void add_time_columns(CodeTable& table, const Model& model) {
   table.add_column({"threads", "Nb Threads", Unit::count, "Threads with time in it."},
                    of_metrics(&Metrics::threads));
   table.add_column({"vector_bits", "Vector Bits", Unit::id, "The width of most of its vector instructions."},
-                   of_loop(&Loop::vector_bits));
+                   of_arithmetic(&Loop::vector_bits));
   table.add_column(
       {"kind", "Loop Kind", Unit::text, "Its place in its nest: single, innermost, in between or outermost."},
       of_loop(
@@ -201,7 +207,7 @@ CodeTable functions_table(const Model& model, const TableOptions& options) {
     add_loop_rows(table, model, options, function);
   }
   add_leading_columns(table, model, options);
-  add_time_columns(table, model);
+  add_time_columns(table, model, options);
   add_category_columns(table, model, [](const CodeRow& row) {
     return row.inlined != nullptr ? nullptr : &row.metrics().categories;
   });

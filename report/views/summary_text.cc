@@ -30,10 +30,11 @@ std::string efficiency_line(const analysis::Efficiency& efficiency) {
                                      {"communication", efficiency.communication}}) {
     if (factor) factors.push_back(fmt::format("{} {:.2f}", name, *factor));
   }
-  const std::string lowest =
-      efficiency.parallel_at_least ? fmt::format("{:.2f} to ", *efficiency.parallel_at_least) : "";
+  const std::string lowest = efficiency.parallel_at_least
+                                 ? fmt::format(" (or as low as {:.2f})", *efficiency.parallel_at_least)
+                                 : "";
   const std::string product = factors.size() > 1 ? fmt::format(" = {}", fmt::join(factors, " x ")) : "";
-  return fmt::format("{}{:.2f}{}", lowest, *efficiency.parallel, product);
+  return fmt::format("{:.2f}{}{}", *efficiency.parallel, product, lowest);
 }
 
 std::string events_line(const Model& model) {
@@ -60,6 +61,8 @@ std::string quality_line(const analysis::Quality& quality) {
   if (quality.unattributed_pct.value_or(0) >= 0.5) {
     line += fmt::format(", {:.1f}% of the time unattributed in the kernel", *quality.unattributed_pct);
   }
+  if (!quality.unsampled_ranks.empty())
+    line += fmt::format("; {} left out by --sample-ranks", counted(quality.unsampled_ranks.size(), "rank"));
   return line;
 }
 

@@ -37,7 +37,7 @@ std::string topology_label(const Model& model, const TopologyRow& row) {
 }
 
 std::string topology_remark(const TopologyRow& row) {
-  if (row.thread != nullptr) return row.thread->worker || !row.process->sampled ? "" : "helper";
+  if (row.thread != nullptr) return row.thread->worker ? "" : "helper";
   if (row.process == nullptr) {
     return counted(row.host->processes.count, "process", "processes") + ", " +
            counted(row.host->threads.count, "thread");
@@ -46,7 +46,6 @@ std::string topology_remark(const TopologyRow& row) {
   std::string remark = counted(process.threads.count, "thread");
   if (process.state == profile::ProcessState::running) remark += ", unfinished";
   if (process.state == profile::ProcessState::died) remark += ", killed";
-  if (!process.sampled) remark += ", not sampled";
   if (!process.rank) remark += fmt::format(", {}", file_name(process.executable));
   return remark;
 }
@@ -127,8 +126,10 @@ void add_activity_columns(TopologyTable& table) {
   table.add_column(
       {"active_pct", "Active Time", Unit::percent, "The share of its lifetime on a CPU.", Show::always},
       [](const TopologyRow& row) { return activity_of(row).active_pct; });
-  table.add_column({"blocked_s", "Blocked", Unit::seconds, "Time off a CPU, waiting for something."},
-                   time(&Activity::blocked));
+  table.add_column(
+      {"blocked_s", "Blocked", Unit::seconds,
+       "Time off a CPU, waiting for something; for a process or a node, the most of any worker."},
+      time(&Activity::blocked));
   table.add_column({"preempted_s", "Preempted", Unit::seconds, "Time ready to run, waiting for a CPU."},
                    time(&Activity::preempted));
   table.add_column({"cpus", "Ran on CPUs", Unit::text, "The CPUs that it was seen on."},
@@ -189,9 +190,6 @@ void add_process_columns(TopologyTable& table) {
       of_process([](const Process& process) {
         return process_state_names[static_cast<std::size_t>(process.state)];
       }));
-  table.add_column(
-      {"sampled", "Sampled", Unit::text, "Not so if --sample-ranks left it out.", Show::on_request},
-      of_process(&Process::sampled));
   table.add_column({"command", "Command", Unit::command, "Its command line.", Show::on_request},
                    of_process(&Process::command));
 }
@@ -241,7 +239,7 @@ TopologyTable topology_table(const Model& model, const TableOptions& options) {
   add_activity_columns(table);
   add_rate_columns(table, model, [](const TopologyRow& row) { return row.thread; });
   add_event_columns(table, model, [](const TopologyRow& row) {
-    return row.thread != nullptr && !row.thread->events.empty() ? &row.thread->events : nullptr;
+    return row.thread != nullptr ? &row.thread->events : nullptr;
   });
   add_process_columns(table);
   add_category_columns(table, model, [](const TopologyRow& row) {

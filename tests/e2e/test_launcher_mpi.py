@@ -127,7 +127,8 @@ def test_spawned_ranks_are_a_world_of_their_own(ov, program):
 
 def test_sample_ranks_leaves_the_others_out_but_not_missing(ov, program):
     run = ov.collect([*mpirun(4), program, 200], options=["--sample-ranks", "1-2"], rate=1000)
-    assert run.report()["quality"]["missing_ranks"] == []
+    quality = run.report()["quality"]
+    assert (quality["missing_ranks"], quality["unsampled_ranks"]) == ([], [0, 3])
     work = sum(weight for stack, weight in run.stacks().items() if "rank_work" in stack)
     assert work == pytest.approx(400_000, rel=0.2)
 

@@ -25,6 +25,7 @@ TEST(Categories, FollowTheStack) {
       {"main;dgemm@libblas.so.3;GOMP_parallel@libgomp.so.1;kernel@libblas.so.3", "Math"},
       {"main;dgemm@libblas.so.3;GOMP_barrier@libgomp.so.1;syscall@libc.so.6", "OMP"},
       {"main;dgemm", "Math"},
+      {"main;add@_multiarray_umath.cpython-311-x86_64-linux-gnu.so", "Math"},
       {"main;__memmove_avx_unaligned_erms@libc.so.6", "String"},
       {"main;?chosen@libc.so.6", "String"},
       {"main;malloc@libc.so.6;?inner@libc.so.6", "Memory"},
@@ -48,6 +49,7 @@ TEST(MpiNames, AreTheSameInEveryBinding) {
         "mpi_comm_rank_f08", "pmpir_comm_rank_f08ts_", "MPIR_Comm_rank_cdesc"}) {
     EXPECT_EQ(mpi_call_name(name), "MPI_Comm_rank") << name;
   }
+  EXPECT_EQ(mpi_call_name("ompi_mpi_finalize"), "MPI_Finalize");
   for (const char* name : {"ompi_request_wait", "MPIR_Barrier", "MPI_Send@plt", "mpi_", ""})
     EXPECT_EQ(mpi_call_name(name), "");
 }

@@ -41,9 +41,7 @@ TEST(Ranks, OfTwoLaunchesStayApart) {
 TEST(Ranks, AreMissingOnlyIfTheyLeftNothing) {
   ExperimentBuilder job;
   job.rank(0, 4).thread().user("main", second);
-  auto& skipped = job.rank(1, 4);
-  skipped.record().identity.sampled = false;
-  skipped.thread().user("", second);
+  job.rank(1, 4).record().identity.sampled = false;
   auto& killed = job.rank(3, 4);
   killed.record().status.state = profile::ProcessState::running;
   killed.thread().user("main", second);

@@ -60,13 +60,39 @@ TEST(Efficiency, BlamesNoCommunicationWhereThereIsNone) {
 
 TEST(Efficiency, SeesTheWaitOfARankThatYields) {
   ExperimentBuilder job;
-  job.rank(0, 2)
-      .thread()
-      .user("main:1", second)
-      .kernel(barrier + ";sched_yield@libc.so.6", second / 10)
-      .preempted(4'900'000);
+  auto waiting = job.rank(0, 2).thread();
+  waiting.user("main:1", second).preempted(second).blocked(barrier + ";sched_yield@libc.so.6", 4 * second);
   job.rank(1, 2).thread().user("main:1", 3 * second).preempted(3 * second);
   EXPECT_THAT(analyse(job.write()).efficiency.rank_balance, about(2.0 / 3));
+}
+
+TEST(Findings, BlameTheCpusWhereRanksYieldToOneAnother) {
+  ExperimentBuilder job;
+  for (std::uint32_t rank = 0; rank < 2; ++rank)
+    job.rank(rank, 2).thread().user("main:1", second).blocked(barrier + ";sched_yield@libc.so.6", second);
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.verdict.bound, "cpu_contention");
+  EXPECT_EQ(findings(model).at(0), "oversubscribed");
+  EXPECT_EQ(model.verdict.findings[0].saving, second);
+}
+
+TEST(Efficiency, IsUnknownForARunThatWasPausedThroughout) {
+  ExperimentBuilder job;
+  auto& process = job.process();
+  process.thread().blocked("", second).record().paused = second - 1;
+  process.record().status.paused = second - 1;
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.efficiency.parallel, std::nullopt);
+  EXPECT_EQ(model.verdict.bound, "unknown");
+  EXPECT_THAT(model.verdict.findings.at(0).advice, HasSubstr("--delay"));
+}
+
+TEST(Processes, AreBlockedAsLongAsTheirWorkers) {
+  ExperimentBuilder job;
+  auto& process = job.process();
+  process.thread().user("main:1", 3 * second).blocked("main:2;write@libc.so.6", second);
+  process.thread().blocked("loop@libpmix.so.2;poll@libc.so.6", 4 * second);
+  EXPECT_THAT(analyse(job.write()).processes.at(0).activity.blocked, Optional(second));
 }
 
 TEST(Efficiency, LeavesOutStartUpPausesAndProgressThreads) {

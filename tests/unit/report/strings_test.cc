@@ -30,6 +30,7 @@ TEST(Strings, ShortensNamesByWhatSaysLeast) {
   EXPECT_EQ(shorten_name(name, 28), "app::mesh::Solver<...>::step");
   EXPECT_EQ(shorten_name(name, 20), "::Solver<...>::step");
   EXPECT_EQ(shorten_name("Loop 3 - solve.f:146-309 - app", 26), "Loop 3 - solve.f:146-309");
+  EXPECT_EQ(shorten_name("MPI.cpython-311-x86_64-linux-gnu.so+0x2e53b", 30), "MPI.so+0x2e53b");
   EXPECT_EQ(shorten_name("Stream<char, Traits>::operator<<(long double)", 30),
             "Stream<...>::operator<<(...)");
 }

@@ -71,6 +71,16 @@ TEST_F(Views, SummaryNamesMpiCallsAndNotTheirInsides) {
                     Not(HasSubstr("opal_progress"))));
 }
 
+TEST_F(Views, SummaryHasOneRowForEachRuntime) {
+  job.rank(2, 3)
+      .thread()
+      .user("main;GOMP_barrier@libgomp.so.1", 6 * second)
+      .user("main;eval@libpython3.so", 4 * second);
+  EXPECT_THAT(report("summary"), AllOf(ContainsRegex("OpenMP runtime] +\\(all of it\\) +30.00"),
+                                       ContainsRegex("Python interpreter] +\\(all of it\\) +20.00"),
+                                       Not(HasSubstr("GOMP_barrier"))));
+}
+
 TEST_F(Views, FunctionsNestTheirLoopsAndNameWhatWasDiscarded) {
   analysing.threshold_pct = 20;
   EXPECT_THAT(
