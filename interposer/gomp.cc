@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 
+#include <bit>
 #include <string_view>
 
 #include "interposer/hooks.h"
@@ -105,21 +106,25 @@ const Runtime& runtime_for(Body* body, Runtime& spare) {
   return spare;
 }
 
-struct Team {
-  void* reductions;  // GOMP_parallel_reductions reads the first word of the body's data.
-  Body* body;
-  void* data;
-  const Runtime* runtime;
-  sampler::Region* region;
-};
-
 void run_member(void* argument) {
-  const Team& team = *static_cast<const Team*>(argument);
+  const auto ticket = std::bit_cast<sampler::Ticket>(argument);
+  const sampler::Errand& errand = ticket.errand();
+  const Runtime& runtime = *static_cast<const Runtime*>(errand.runtime);
   is_region_announced = false;
   if (sampler::Thread* const thread = sampler::current_thread()) {
-    sampler::join_region(*thread, *team.region, team.runtime->thread_number(), team.runtime->team_size());
+    sampler::join_region(*thread, ticket, runtime.thread_number(), runtime.team_size());
   }
-  team.body(team.data);
+  errand.body(errand.data);
+}
+
+// GOMP_parallel_reductions reads the first word of the body's data.
+struct Reducing {
+  void* reductions;
+  void* ticket;
+};
+
+void run_reducing_member(void* argument) {
+  run_member(static_cast<const Reducing*>(argument)->ticket);
 }
 
 long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c, long d, long e, long f) {
@@ -134,10 +139,18 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
     return open(body, data, a, b, c, d, e, f);
   }
 
-  Team team{index == GOMP_parallel_reductions_index ? *static_cast<void**>(data) : nullptr, body, data,
-            &runtime, region};
+  // Even a store of the same values would take the line from every member's cache.
+  const std::size_t place =
+      (sampler::mix(reinterpret_cast<std::uint64_t>(body)) >> 32) % sampler::Region::errand_count;
+  if (const sampler::Errand errand{body, data, &runtime}; region->errands[place] != errand) {
+    region->errands[place] = errand;
+  }
+  void* const ticket = std::bit_cast<void*>(sampler::Ticket(thread->team, place));
+  const bool reduces = index == GOMP_parallel_reductions_index;
+  Reducing reducing{reduces ? *static_cast<void**>(data) : nullptr, ticket};
   is_region_announced = true;
-  const long result = open(run_member, &team, a, b, c, d, e, f);
+  const long result = reduces ? open(run_reducing_member, &reducing, a, b, c, d, e, f)
+                              : open(run_member, ticket, a, b, c, d, e, f);
   // If the body forked, the child has another Thread.
   if (thread == sampler::current_thread()) sampler::close_region(*thread, *region);
   return result;

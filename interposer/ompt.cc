@@ -18,7 +18,7 @@ constexpr int initial_task_flag = 1;
 
 // An ompt_data_t: a word that the runtime keeps for the tool, with each region and task.
 struct ToolData {
-  sampler::Region* region;
+  sampler::Ticket ticket;
 };
 
 using Lookup = void* (*)(const char* name);
@@ -32,7 +32,7 @@ struct Tool {
 // This frame is gone before the region runs, so the registers to keep are those of the construct's caller.
 void on_parallel_begin(ToolData* task, const void*, ToolData* parallel, unsigned, int,
                        const void* return_address) {
-  parallel->region = task->region = nullptr;
+  parallel->ticket = task->ticket = {};
   sampler::Thread* const thread = sampler::current_thread();
   if (thread == nullptr || is_region_announced || return_address == nullptr) return;
   sampler::Region* const region = sampler::next_region(*thread);
@@ -42,24 +42,24 @@ void on_parallel_begin(ToolData* task, const void*, ToolData* parallel, unsigned
   sampler::arch::capture(here);
   if (sampler::climb_to_opener(*thread, *region, here, address) &&
       sampler::open_region(*thread, *region, address - 1)) {
-    parallel->region = task->region = region;
+    parallel->ticket = task->ticket = sampler::Ticket(thread->team);
   }
 }
 
 // libomp may have given the region's data to another team by now, so the opening task's is used.
 void on_parallel_end(ToolData*, ToolData* task, int, const void*) {
   sampler::Thread* const thread = sampler::current_thread();
-  if (thread != nullptr && task->region != nullptr && task->region->opener == thread) {
-    sampler::close_region(*thread, *task->region);
-  }
+  sampler::Region* const region = task->ticket.region();
+  if (thread != nullptr && region != nullptr && region->opener == thread)
+    sampler::close_region(*thread, *region);
 }
 
 void on_implicit_task(int endpoint, ToolData* parallel, ToolData*, unsigned team_size, unsigned number,
                       int flags) {
   if (endpoint != scope_begin || (flags & initial_task_flag) != 0 || parallel == nullptr) return;
   sampler::Thread* const thread = sampler::current_thread();
-  if (thread != nullptr && parallel->region != nullptr) {
-    sampler::join_region(*thread, *parallel->region, static_cast<int>(number), static_cast<int>(team_size));
+  if (thread != nullptr && parallel->ticket.region() != nullptr) {
+    sampler::join_region(*thread, parallel->ticket, static_cast<int>(number), static_cast<int>(team_size));
   }
 }
 

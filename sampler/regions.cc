@@ -45,8 +45,12 @@ Region* next_region(Thread& thread) {
   if (depth >= Region::max_depth || thread.regions[depth].run.load(std::memory_order_relaxed) % 2 != 0) {
     return nullptr;
   }
-  thread.regions[depth].depth = depth;
-  return &thread.regions[depth];
+  Region& region = thread.regions[depth];
+  if (region.opener == nullptr) {
+    region.opener = &thread;
+    region.depth = depth;
+  }
+  return &region;
 }
 
 bool climb_to_opener(Thread& thread, Region& region, const arch::Registers& here,
@@ -69,7 +73,6 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address) {
   region.record = thread.process->regions.find(thread, address, region.depth > 0);
   if (region.record == nullptr) return false;
   thread.stack.follow(region.registers.at[arch::sp]);
-  region.opener = &thread;
   region.outer = region.depth > 0 ? thread.team : Membership{};
   region.team_size = 1;
   region.start = thread.process->segment.header().pauses.clock(now());
@@ -79,8 +82,9 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address) {
   return true;
 }
 
-void join_region(Thread& thread, Region& region, int number, int team_size) {
-  thread.set_team({&region, region.run.load(std::memory_order_acquire)});
+void join_region(Thread& thread, Ticket ticket, int number, int team_size) {
+  Region& region = *ticket.region();
+  thread.set_team({&region, ticket.run()});
   if (region.opener == &thread) {
     region.team_size = team_size;
     region.record->open_since.store(region.start, std::memory_order_relaxed);
@@ -94,7 +98,8 @@ void join_region(Thread& thread, Region& region, int number, int team_size) {
 void close_region(Thread& thread, Region& region) {
   if (region.run.load(std::memory_order_relaxed) % 2 == 0) return;
   thread.set_team(region.outer);
-  region.run.store(region.run.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  region.run.store((region.run.load(std::memory_order_relaxed) + 1) % Region::run_count,
+                   std::memory_order_release);
   RegionRecord& record = *region.record;
   record.open_team.store(0, std::memory_order_relaxed);
   const Nanos end = thread.process->segment.header().pauses.clock(now());

@@ -22,19 +22,53 @@ struct Membership {
   bool is_current() const;
 };
 
-// Kept in the opener's Thread, which is never unmapped, and used again for each region at the same depth.
-struct Region {
-  static constexpr int max_depth = 4;
+// What a team is to run, where the runtime was given a body of ours in its place.
+struct Errand {
+  void (*body)(void*);
+  void* data;
+  const void* runtime;
 
-  std::atomic<std::uint32_t> run;    // Odd while it is open.
-  std::atomic<std::uint64_t> known;  // The run in the high half, and its node in the low half, once unwound.
+  bool operator==(const Errand&) const = default;
+};
+
+// Kept in the opener's Thread, which is never unmapped, and used again for each region at the same depth.
+struct alignas(256) Region {
+  static constexpr int max_depth = 4;
+  static constexpr std::uint32_t run_count = 1 << 20;
+  static constexpr std::size_t errand_count = 16;
+
+  // A member reads only these as it joins. They seldom change, so it finds them in its own cache.
   Thread* opener;
-  Membership outer;
   int depth;
+  Errand errands[errand_count];  // By the hash of the body.
+
+  alignas(128) std::atomic<std::uint32_t> run;  // Odd while it is open. It wraps at run_count.
+  std::atomic<std::uint64_t> known;  // The run in the high half, and its node in the low half, once unwound.
+  Membership outer;
   RegionRecord* record;
   std::uint32_t team_size;
   Nanos start;  // By Pauses::clock.
   arch::Registers registers;
+};
+
+// What the opener hands to its team. It is one word, which a runtime passes on with its own data, so that a
+// member need fetch nothing from the opener's cache.
+class Ticket {
+ public:
+  Ticket() = default;
+  explicit Ticket(Membership team, std::size_t errand = 0)
+      : bits_(reinterpret_cast<std::uint64_t>(team.region) / alignof(Region) * per_region +
+              errand * Region::run_count + team.run) {}
+
+  Region* region() const { return reinterpret_cast<Region*>(bits_ / per_region * alignof(Region)); }
+  const Errand& errand() const { return region()->errands[bits_ % per_region / Region::run_count]; }
+  std::uint32_t run() const { return bits_ % Region::run_count; }
+
+ private:
+  static constexpr std::uint64_t per_region = Region::errand_count * Region::run_count;
+  static_assert(per_region / alignof(Region) <= 1 << 16, "an address takes 48 bits");
+
+  std::uint64_t bits_ = 0;
 };
 
 inline bool Membership::is_current() const {
@@ -69,7 +103,7 @@ bool climb_to_opener(Thread& thread, Region& region, const arch::Registers& here
                      std::uint64_t return_address);
 // `address` identifies the construct. False if it can't be recorded.
 bool open_region(Thread& thread, Region& region, std::uint64_t address);
-void join_region(Thread& thread, Region& region, int number, int team_size);
+void join_region(Thread& thread, Ticket ticket, int number, int team_size);
 void close_region(Thread& thread, Region& region);
 
 }  // namespace ov::sampler
