@@ -23,7 +23,9 @@ add_library(plugin MODULE programs/plugin.c)
 target_compile_options(plugin PRIVATE -g)
 target_link_options(plugin PRIVATE LINKER:--build-id=none)
 
-add_custom_target(benchmarks DEPENDS generate-experiment simulate-long-run calls empty_mpi pauses regions threads
+add_library(empty_handler MODULE programs/empty_handler.c)
+
+add_custom_target(benchmarks DEPENDS empty_handler generate-experiment simulate-long-run calls empty_mpi pauses regions threads
   wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)
 
 find_program(CLANG clang)

@@ -191,6 +191,8 @@ class Bench:
             if not self.gperftools:
                 raise Unavailable("libprofiler.so.0 is not installed")
             prefix = [f"LD_PRELOAD={self.gperftools}", f"CPUPROFILE={out}", f"CPUPROFILE_FREQUENCY={rate}"]
+        elif tool == "empty handler":
+            prefix = [f"LD_PRELOAD={self.program('libempty_handler.so')}", f"RATE={rate}"]
         elif tool == "hpcrun":
             prefix = [need("hpcrun"), "-o", out, "-e", f"cpu-clock@f{rate}"]
         elif tool == "preloaded":

@@ -35,6 +35,7 @@ def pauses(bench: Bench) -> Iterator[list[str]]:
     on_tick = ["none", "timer", *(peer for peer in bench.peers if peer == "gperftools")]
     tools = [
         "interrupt",
+        "empty handler",
         "perf",
         "perf-async",
         *(peer for peer in bench.peers if peer not in on_tick),
@@ -47,6 +48,11 @@ def pauses(bench: Bench) -> Iterator[list[str]]:
     for tool in on_tick[1:]:
         found[tool] -= found["none"]
     yield row("Pause of the interrupt alone: `perf record`, no stacks", found["interrupt"], "µs")
+    yield row(
+        "… with a signal to a handler that does nothing, over that",
+        found["empty handler"] / found["interrupt"],
+        "×",
+    )
     for engine, most in zip(ENGINES, [1.25, 1.9, 0.5]):
         peers = {peer: found[peer] for peer in bench.peers if (peer in on_tick) == (engine in on_tick)}
         yield row(f"Pause per sample at 35 frames, `{engine}`", found[engine], "µs", peers=peers)
