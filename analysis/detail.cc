@@ -87,6 +87,7 @@ class DetailReader {
     std::ranges::stable_sort(process.threads, {},
                              [](const profile::Thread& thread) { return thread.omp_thread.value_or(none); });
     const std::vector<std::uint32_t> paths = draft_.ledger.find_paths(process);
+    forget_idle_progress(process, draft_.ledger, paths);
     add_threads(process, paths, lane_of_[number]);
     add_timeline(process.timeline, paths, number);
   } catch (const profile::Error&) {

@@ -27,6 +27,9 @@ void suspect_code(const Draft& draft, Suspicions& found);
 double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost,
                  Micros Team::*span = &Team::outside_mpi);
 
+// Threads that wait for a CPU stretch every other loss. Those count for what would be left without that.
+double uncontended_share(const Draft& draft);
+
 // Launches that run at the same time can't each save their share of the job's time.
 double sequential_share(const Draft& draft);
 

@@ -13,7 +13,8 @@ namespace {
 constexpr double vector_gain = 0.25;
 constexpr double optimiser_gain = 0.5;
 
-// The call with most of some time: the library's entry point, and the application's line that called it.
+// The call with most of some time: the library's first named function, and the application's line that called
+// it.
 struct Culprit {
   std::string text;
   std::uint32_t function = none;
@@ -56,7 +57,9 @@ Culprit find_culprit(const Draft& draft, const Team& team, Micros profile::Cell:
     const Meaning& meaning = ledger.meanings[i];
     const std::uint32_t above = entry[ledger.sums.paths[i].key.parent];
     if (meaning.site != meaning.own_site) {
-      entry[i] = above == none && !meaning.starting ? draft.function_at[meaning.function] : above;
+      const bool has_name =
+          above != none && draft.model.functions[above].kind != profile::FunctionKind::unnamed;
+      entry[i] = !has_name && !meaning.starting ? draft.function_at[meaning.function] : above;
     }
     if (times[i] == 0 || meaning.own_site == none || !wanted(meaning.kernel_category)) continue;
     const Place place = draft.place_of(meaning.own_site);
@@ -166,9 +169,11 @@ void suspect_kernel(const Draft& draft, Suspicions& found) {
         .title = "Much of the time is in the kernel",
         .evidence = fmt::format("A worker is in the kernel for {}, mostly under {}.",
                                 kernel.text(draft.model), culprit.text),
-        .advice = faults ? "That is likely page faults: reuse memory rather than allocate it afresh, or use "
-                           "huge pages."
-                         : "Make fewer system calls, each doing more: buffer small reads and writes.",
+        .advice =
+            faults
+                ? "That is likely page faults: reuse memory rather than allocate it afresh, or use "
+                  "huge pages."
+                : "Make fewer system calls, or move less data through them: buffer small reads and writes.",
         .function = culprit.function,
         .process = kernel.team->process},
        kernel.saving,
@@ -190,14 +195,17 @@ void suspect_startup(const Draft& draft, Suspicions& found) {
     saving += static_cast<double>(startup(slowest)) * sequential_share(draft);
     if (worst == none || startup(slowest) > startup(worst)) worst = slowest;
   }
-  // Every MPI library takes a few tenths of a second, which no user can change.
-  if (saving < 1e6) return;
+  if (worst == none) return;
   // The rank that reaches MPI_Init last keeps the others waiting in it.
   Micros before = 0;
   for (const Launch& launch : draft.launches) {
     for (const Team& team : launch.teams)
       before = std::max(before, excess(startup(team.process), draft.processes[team.process]->in_mpi_init));
   }
+  // A host that is short of CPUs stretches MPI_Init, and that is a finding of its own.
+  saving -= std::max(0.0, saving - static_cast<double>(before)) * (1 - uncontended_share(draft));
+  // Every MPI library takes a few tenths of a second, which no user can change.
+  if (saving < 1e6) return;
   found.push_back(
       {{.kind = FindingKind::slow_startup,
         .title = "The job is slow to start",

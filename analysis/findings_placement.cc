@@ -74,10 +74,11 @@ double time_without_cpu(const Team& team) {
 const ThreadSums* busy_helper(const Team& team) {
   const auto helper =
       std::ranges::max_element(team.helpers, {}, [](const ThreadSums* thread) { return thread->window.cpu; });
-  return helper != team.helpers.end() &&
-                 5 * ((*helper)->window.cpu + (*helper)->window.preempted) >= team.window
-             ? *helper
-             : nullptr;
+  if (helper == team.helpers.end()) return nullptr;
+  // On a full host, even a thread that hardly runs waits long for a CPU.
+  const Occupation& window = (*helper)->window;
+  const bool runs = 20 * static_cast<double>(window.cpu) >= longest(team, &Occupation::cpu);
+  return runs && 5 * (window.cpu + window.preempted) >= team.window ? *helper : nullptr;
 }
 
 // The workers' wait for a CPU that the helper explains.

@@ -48,6 +48,18 @@ bool in_scope(const Scope& scope, const profile::Thread& thread) {
   return admits(scope.omp_thread, thread.omp_thread) && admits(scope.tid, thread.tid);
 }
 
+void forget_idle_progress(profile::Process& process, const Ledger& ledger,
+                          const std::vector<std::uint32_t>& paths) {
+  const auto forget = [&](auto& cells) {
+    for (auto& cell : cells) {
+      const Meaning& meaning = ledger.meanings[paths[cell.context]];
+      if (meaning.mpi_call == CodeTable::mpi_progress && meaning.complete) cell.blocked = 0;
+    }
+  };
+  for (profile::Thread& thread : process.threads) forget(thread.cells);
+  forget(process.timeline.cells);
+}
+
 double slowdown_of(const profile::Thread& thread) {
   return 1 + percent(thread.preempted.value_or(0), thread.cpu) / 100;
 }
@@ -100,6 +112,7 @@ void Tally::add(profile::Process process, std::uint32_t file, bool wanted) {
 
 void Tally::add_threads(profile::Process& process, ProcessSums& result) {
   Current current{.paths = ledger.add_paths(process), .has_regions = !process.regions.empty()};
+  forget_idle_progress(process, ledger, current.paths);
   if (process.status.mpi_init) current.window = profile::Phase::main;
   for (const profile::Event& event : process.identity.events)
     current.events.push_back(ledger.event(event.name));

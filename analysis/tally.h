@@ -7,6 +7,10 @@ namespace ov::analysis {
 bool in_scope(const Scope& scope, const profile::Identity& identity);
 bool in_scope(const Scope& scope, const profile::Thread& thread);
 
+// An MPI library's own threads sleep all their life, which would be most of any job's blocked time.
+void forget_idle_progress(profile::Process& process, const Ledger& ledger,
+                          const std::vector<std::uint32_t>& paths);
+
 // How many times longer the thread's work took, for having to wait for a CPU.
 double slowdown_of(const profile::Thread& thread);
 

@@ -97,19 +97,7 @@ void put_startup_first(const Model& model, Verdict& verdict) {
   verdict.text = fmt::format(
       "This run is bound by its start-up: {} pass before MPI_Init returns, and {} from there to "
       "MPI_Finalize.",
-      duration_text(*startup->saving), duration_text(model.run.window));
-}
-
-// Threads that wait for a CPU stretch every other loss. Those count for what would be left without that.
-double uncontended_share(const Draft& draft) {
-  Micros cpu = 0, preempted = 0;
-  for (const Launch& launch : draft.launches) {
-    for (const Team& team : launch.teams) {
-      for (const ThreadSums* thread : team.workers)
-        cpu += thread->window.cpu, preempted += thread->window.preempted;
-    }
-  }
-  return cpu == 0 ? 1 : percent(cpu, cpu + preempted) / 100;
+      duration_text(model.processes[startup->process].startup.value_or(0)), duration_text(model.run.window));
 }
 
 bool is_stretched(FindingKind kind) {
@@ -168,6 +156,17 @@ std::vector<Finding> choose_findings(const Draft& draft) {
 }
 
 }  // namespace
+
+double uncontended_share(const Draft& draft) {
+  Micros cpu = 0, preempted = 0;
+  for (const Launch& launch : draft.launches) {
+    for (const Team& team : launch.teams) {
+      for (const ThreadSums* thread : team.workers)
+        cpu += thread->window.cpu, preempted += thread->window.preempted;
+    }
+  }
+  return cpu == 0 ? 1 : percent(cpu, cpu + preempted) / 100;
+}
 
 double sequential_share(const Draft& draft) {
   Micros windows = 0;

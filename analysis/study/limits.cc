@@ -25,6 +25,13 @@ double mean_over_workers(const Model& model, const auto& get) {
   return sum / std::max(workers, 1.0);
 }
 
+// The mean rank's, whether it runs there or not.
+double wall_in_mpi(const Model& model) {
+  const Efficiency& efficiency = model.efficiency;
+  return static_cast<double>(model.run.window) *
+         (1 - efficiency.rank_balance.value_or(1) * efficiency.communication.value_or(1));
+}
+
 class LimitFinder {
  public:
   explicit LimitFinder(Study& study)
@@ -49,7 +56,7 @@ class LimitFinder {
       add_imbalance(i);
     }
     if (mpi_wait_ > 0) add_mpi_calls(mpi_wait_ / all_mpi_wait);
-    add_time_outside_code();
+    add_time_outside_code(all_mpi_wait);
     std::ranges::stable_sort(study_.limits, std::greater(), &Limit::lost);
     study_.limits.resize(std::min(study_.limits.size(), most_limits));
   }
@@ -150,7 +157,7 @@ class LimitFinder {
     }
   }
 
-  void add_time_outside_code() {
+  void add_time_outside_code(double mpi_wait_seen) {
     const auto outside_window = [](const Model& model) {
       return model.run.wall - std::min(model.run.wall, model.run.window + model.quality.paused);
     };
@@ -165,6 +172,8 @@ class LimitFinder {
         fmt::format("Workers are ready but have no CPU for {} on average. Check the binding, and what else "
                     "runs there.",
                     duration_text(preempted(last_))));
+    add("mpi", "waiting in MPI off the CPU", std::min(loss(wall_in_mpi) - mpi_wait_seen, unexplained_),
+        "Ranks sleep there, or yield a CPU that they share. --clock wall shows in which calls.");
     add("openmp", "the OpenMP runtime", std::min(openmp_wait_, unexplained_),
         "Threads spend it in barriers and scheduling, beyond what serial or uneven functions explain.");
     // Losses too small to name add up here too, so only a large rest says anything.

@@ -35,11 +35,13 @@ void add_object_rows(ObjectsTable& table, const Study& study) {
                                     study.runs.front().model.threshold_pct));
 }
 
-void add_identity_columns(ObjectsTable& table) {
+void add_identity_columns(ObjectsTable& table, bool nested) {
   table.add_column({"name", "Name", Unit::name, "A function, or a loop in its machine code.", Show::always},
                    &StudyObject::name);
   table.add_column({"module", "Module", Unit::text, "The executable or library that holds it."},
-                   [](const StudyObject* object) { return known_text(object->module); });
+                   [nested](const StudyObject* object) {
+                     return object->module.empty() && !nested ? Absent{} : known_text(object->module);
+                   });
   table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
                    [](const StudyObject* object) { return known_text(object->file); });
   table.add_column({"first_line", "First Line", Unit::id, "In the first run that has it.", Show::on_request},
@@ -155,7 +157,7 @@ ObjectsTable objects_table(const Study& study, bool nested) {
   ObjectsTable table("functions", study.before_after ? "What changed most" : "Functions and loops",
                      {"loops"});
   add_object_rows(table, study);
-  add_identity_columns(table);
+  add_identity_columns(table, nested);
   for (std::size_t run = 0; run < study.runs.size(); ++run) {
     RunColumns columns(table, study, run);
     columns.add_scaling_columns();

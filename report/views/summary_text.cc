@@ -85,7 +85,12 @@ void write_next_steps(Output& output, const Model& model, std::size_t width) {
   const std::string folder = shell_word(path.starts_with('-') ? "./" + path : path);
   std::string_view view = model.verdict.findings.empty() ? "" : model.verdict.findings.front().type().view;
   if (view.empty() || view == "summary") view = "functions";
-  const bool blocked = model.verdict.bound == "io" || model.verdict.bound == "sleep";
+  const auto shows_blocking = [](const analysis::Finding& finding) {
+    return finding.kind == analysis::FindingKind::blocked_io ||
+           finding.kind == analysis::FindingKind::sleeping;
+  };
+  const bool blocked = model.verdict.bound == "io" || model.verdict.bound == "sleep" ||
+                       (!model.verdict.findings.empty() && shows_blocking(model.verdict.findings.front()));
   write_command(
       output, "More        ",
       {"ovcollect report", folder, fmt::format("--view {}{}", view, blocked ? " --clock wall" : "")}, width);

@@ -87,12 +87,15 @@ TEST(Efficiency, IsUnknownForARunThatWasPausedThroughout) {
   EXPECT_THAT(model.verdict.findings.at(0).advice, HasSubstr("--delay"));
 }
 
-TEST(Processes, AreBlockedAsLongAsTheirWorkers) {
+TEST(Processes, AreNotBlockedByTheSleepOfMpisOwnThreads) {
   ExperimentBuilder job;
   auto& process = job.process();
   process.thread().user("main:1", 3 * second).blocked("main:2;write@libc.so.6", second);
   process.thread().blocked("loop@libpmix.so.2;poll@libc.so.6", 4 * second);
-  EXPECT_THAT(analyse(job.write()).processes.at(0).activity.blocked, Optional(second));
+  const Model model = analyse(job.write(), {.clock = Clock::wall});
+  EXPECT_THAT(model.processes.at(0).activity.blocked, Optional(second));
+  EXPECT_EQ(model.threads.at(1).activity.blocked, 4 * second);
+  EXPECT_EQ(model.total, 4 * second);
 }
 
 TEST(Efficiency, LeavesOutStartUpPausesAndProgressThreads) {

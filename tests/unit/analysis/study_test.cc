@@ -152,6 +152,16 @@ TEST(Limits, WaitingIsChargedToTheWorkThatOnlyOneRankDoes) {
   EXPECT_EQ(study.limits[0].lost, 6.0 * second);
 }
 
+TEST(Limits, RanksThatSleepInMpiWaitThere) {
+  const StudyRun two = made_run("2", [](ExperimentBuilder& job) {
+    for (std::uint32_t rank = 0; rank < 2; ++rank)
+      job.rank(rank, 2).thread().user("main;work", 5 * second).blocked(in_barrier, 3 * second);
+  });
+  const Study study = compare({ranks_run(1, {{"main;work", 10}}), two}, Scaling::strong);
+  ASSERT_EQ(limit_names(study), std::vector<std::string>{"mpi waiting in MPI off the CPU"});
+  EXPECT_NEAR(study.limits[0].lost, 3.0 * second, 1);
+}
+
 TEST(Limits, TheyAreRankedByTheTimeTheyLose) {
   const Study study = compare({ranks_run(1, {{"main;work", 40}, {"main;setup", 4}}),
                                ranks_run(4, {{"main;work", 11}, {"main;setup", 4}, {in_barrier, 2}})},
