@@ -8,9 +8,10 @@ namespace {
 constexpr std::int64_t max_unwind_debt = 20'000'000;
 
 // Adds the frames of `path` from `depth` on, below `node`.
-std::uint32_t descend(Segment& segment, std::uint32_t node, Path& path, std::uint32_t depth) {
+std::uint32_t descend(Thread& thread, std::uint32_t node, Path& path, std::uint32_t depth) {
+  Segment& segment = thread.process->segment;
   for (; depth < path.size(); ++depth) {
-    const std::uint32_t child = segment.child(node, path.from_root(depth));
+    const std::uint32_t child = segment.child(node, path.from_root(depth), &thread.footprints);
     if (child == 0) {
       segment.count(Loss::tree_full);
       path.clear(false);
@@ -50,13 +51,14 @@ std::uint32_t region_node(Thread& thread, const Membership team, Path& path, con
   Segment& segment = thread.process->segment;
   const std::uint32_t outer_node = region_node(thread, outer, path, blocked, depth + 1);
   Walk walk{registers, true, stack, outer_node != 0 ? boundary_of(opener, outer) : 0};
+  walk.footprints = &thread.footprints;
   path.clear(segment.crowded());
   const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
   std::atomic_thread_fence(std::memory_order_acquire);
   if (end == WalkEnd::refused || !team.is_current()) return 0;
 
   const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment) : outer_node;
-  const std::uint32_t node = segment.child(descend(segment, base, path, 0), {place, 0, 0});
+  const std::uint32_t node = segment.child(descend(thread, base, path, 0), {place, 0, 0}, &thread.footprints);
   region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
   return node;
 }
@@ -84,6 +86,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   }
 
   has_samples = true;
+  footprints.clear();
   Path& last = paths[last_path];
   Path& path = paths[1 - last_path];
   std::uint32_t base = region_node(*this, team, path, blocked);
@@ -92,7 +95,6 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   if (leaf != 0) path.push(process->unwinder.frame_at(leaf, segment, blocked));
   Walk walk{registers, leaf != 0, stack, base != 0 ? boundary_of(this, team) : 0};
   walk.footprints = &footprints;
-  footprints.clear();
   const WalkEnd end = process->unwinder.walk(walk, path, segment, blocked);
   unwind_debt += static_cast<std::int64_t>(walk.cost);
   if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment);
@@ -108,9 +110,8 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   }
   last_path = 1 - last_path;
   last_base = base;
-  node = descend(segment, node, path, depth);
+  node = descend(*this, node, path, depth);
   if (leaf == 0) last_sampled = node;
-  footprints.add(segment.node_address(node));
   return node;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "sampler/footprints.h"
 #include "sampler/layout.h"
 
 namespace ov::sampler {
@@ -32,8 +33,7 @@ class Segment {
   std::string_view text(Text text) const;
 
   // Finds or adds a child, from any number of threads and without a lock. Returns 0 if the tree is full.
-  std::uint32_t child(std::uint32_t parent, const Frame& frame);
-  const void* node_address(std::uint32_t node) const { return &nodes_[node]; }
+  std::uint32_t child(std::uint32_t parent, const Frame& frame, Footprints* footprints = nullptr);
   // Past this, recursion is folded, since each way through it would take nodes of its own.
   bool crowded() const { return header_->nodes_used.load(std::memory_order_relaxed) > geometry_.nodes / 16; }
 
