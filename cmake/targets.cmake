@@ -9,6 +9,7 @@ endfunction()
 
 # For code that runs inside the application: it needs no C++ run-time library and exports nothing by accident.
 function(ov_freestanding target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fvisibility-inlines-hidden
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE)

@@ -180,7 +180,7 @@ def test_a_fresh_clone_built_without_mpi(ov, build, scratch):
         f"-D{name}={build_setting(name)}"
         for name in ["CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_COMPILE_WARNING_AS_ERROR"]
     ]
-    steps = {"cwd": clone, "env": {**os.environ, "CCACHE_BASEDIR": str(clone), "CCACHE_DEPEND": "1"}}
+    steps = {"cwd": clone, "env": {**os.environ, "CCACHE_BASEDIR": str(clone)}}
     build_step("cmake", "-S.", "-Bbuild", "-GNinja", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON", *same, **steps)
     build_step("cmake", "--build", "build", "--parallel", os.cpu_count(), **steps)
     build_step("cmake", "--install", "build", "--prefix", scratch / "from-clone", **steps)
