@@ -25,7 +25,7 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
   const auto [entry, is_new] = module_numbers_.try_emplace(module.key(), modules.size());
   if (is_new) {
     modules.push_back({.file = module,
-                       .name = module.path.substr(module.path.rfind('/') + 1),
+                       .name = std::string(file_name(module.path)),
                        .kinship = module_kinship(module, rules_)});
   }
   return entry->second;

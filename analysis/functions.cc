@@ -246,9 +246,8 @@ Loop describe_loop(const Model& model, const profile::Loop& source, std::uint32_
                                   : (is_nested ? LoopKind::innermost : LoopKind::single);
   loop.name = fmt::format("Loop {} - ", source.number);
   if (source.file != none) {
-    const std::string& path = model.files[source.file];
     loop.name +=
-        fmt::format("{}:{}-{} - ", path.substr(path.rfind('/') + 1), source.first_line, source.last_line);
+        fmt::format("{}:{}-{} - ", file_name(model.files[source.file]), source.first_line, source.last_line);
   }
   loop.name += model.modules[model.functions[function].module].name;
   const double arithmetic = static_cast<double>(source.scalar_instructions) + source.vector_instructions;

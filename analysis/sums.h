@@ -200,7 +200,8 @@ struct ThreadSums {
   }
 };
 
-// Processes outside the scope are here too, with no threads: they decide ranks, worlds and clocks.
+// Processes that were not sampled, or are outside the scope, are here too, with no threads: they decide
+// ranks, worlds and clocks.
 struct ProcessSums {
   std::uint32_t file = 0;
   profile::Identity identity;
@@ -224,8 +225,7 @@ struct ProcessSums {
     field(9, self.threads);
   }
 
-  bool in_figures() const { return identity.sampled && !threads.empty(); }
-  bool counts_in_mpi() const { return uses_mpi && in_figures(); }
+  bool counts_in_mpi() const { return uses_mpi && !threads.empty(); }
 };
 
 // Addresses that the code table lacks.

@@ -206,8 +206,7 @@ std::string place_text(const Model& model, const Place& place) {
   std::string text = place.function == none ? "[unknown]" : model.functions[place.function].name;
   if (text.size() > longest_name && text.ends_with(')')) text = text.substr(0, text.find('(', 1)) + "(...)";
   if (place.file == none || place.line == 0) return text;
-  const std::string& path = model.files[place.file];
-  return fmt::format("{} ({}:{})", text, path.substr(path.rfind('/') + 1), place.line);
+  return fmt::format("{} ({}:{})", text, file_name(model.files[place.file]), place.line);
 }
 
 void build_verdict(Draft& draft) {

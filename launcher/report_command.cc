@@ -89,9 +89,10 @@ void deliver(const ReportRequest& request, const report::Writer& writer) {
 
 // Lost warnings must not cost the report, so a standard error that is closed or full is no failure.
 void warn_unless_shown(const ReportRequest& request, const report::Format& format,
-                       const report::Writer& writer) {
-  if (!format.shows_warnings || !to_standard_output(request))
-    std::fputs(report::write_to_string(writer).c_str(), stderr);
+                       std::span<const std::string> warnings) {
+  if (format.shows_warnings && to_standard_output(request)) return;
+  const auto write = [&](report::Output& output) { report::write_warnings(output, warnings); };
+  std::fputs(report::write_to_string(write).c_str(), stderr);
 }
 
 void report_side_by_side(const ReportRequest& request, const report::Format& format,
@@ -102,7 +103,7 @@ void report_side_by_side(const ReportRequest& request, const report::Format& for
   const analysis::Study study = analysis::analyse_study(
       request.folders, request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
       with_progress(analysis_options(request, format, options.view)));
-  warn_unless_shown(request, format, [&](report::Output& output) { write_study_warnings(output, study); });
+  warn_unless_shown(request, format, study.warnings);
   deliver(request, [&](report::Output& output) { format.write_study(output, study, options); });
 }
 
@@ -117,7 +118,7 @@ void run_report(const ReportRequest& request) {
 
   const analysis::Model model = analysis::analyse(
       request.folders.front(), with_progress(analysis_options(request, format, options.view)));
-  warn_unless_shown(request, format, [&](report::Output& output) { report::write_warnings(output, model); });
+  warn_unless_shown(request, format, model.quality.warnings);
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });
 }
 
@@ -126,7 +127,7 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
   const std::size_t width = report::terminal_width(STDERR_FILENO);
   write_to_standard_error([&](report::Output& output) {
     if (quiet) {
-      report::write_warnings(output, model);
+      report::write_warnings(output, model.quality.warnings);
     } else {
       output.write("\n");
       report::formats().front().write(output, model, {.width = width});
@@ -141,7 +142,7 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
 void run_study_summary(const std::string& folder, bool quiet) {
   const analysis::Study study = analysis::analyse_study({folder}, std::nullopt, with_progress({}));
   write_to_standard_error([&](report::Output& output) {
-    if (quiet) return write_study_warnings(output, study);
+    if (quiet) return report::write_warnings(output, study.warnings);
     output.write("\n");
     write_study_text(output, study, {.width = report::terminal_width(STDERR_FILENO)});
   });

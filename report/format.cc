@@ -18,7 +18,7 @@ void write_text_report(Output& output, const Model& model, const ReportOptions& 
   const View& view = options.view != nullptr ? *options.view : views().front();
 
   write_paragraph(output, "", headline(model), options.width);
-  write_warnings(output, model, options.width);
+  write_warnings(output, model.quality.warnings, options.width);
   output.write("\n");
   write_view_text(output, model, view, options.view_options, options.width);
 }
@@ -85,8 +85,8 @@ const Format& find_format(std::string_view name) {
   return *found;
 }
 
-void write_warnings(Output& output, const Model& model, std::size_t width) {
-  for (const std::string& warning : model.quality.warnings)
+void write_warnings(Output& output, std::span<const std::string> warnings, std::size_t width) {
+  for (const std::string& warning : warnings)
     write_paragraph(output, "", "ovcollect: warning: " + warning, width);
 }
 

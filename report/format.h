@@ -26,7 +26,8 @@ struct Format {
 std::span<const Format> formats();  // The first is text.
 const Format& find_format(std::string_view name);
 
-// "ovcollect: warning: ...", one for each of the model's.
-void write_warnings(Output& output, const analysis::Model& model, std::size_t width = unlimited_width);
+// "ovcollect: warning: ...", one for each.
+void write_warnings(Output& output, std::span<const std::string> warnings,
+                    std::size_t width = unlimited_width);
 
 }  // namespace ov::report

@@ -58,8 +58,7 @@ struct Process {
   std::string executable;
   std::vector<std::string> command;
   profile::ProcessState state = profile::ProcessState::exited;
-  bool sampled = true;  // If not, it is in no figure but its own Activity.
-  Micros offset = 0;    // Its start on the job's time axis, with hosts' clocks aligned.
+  Micros offset = 0;  // Its start on the job's time axis, with hosts' clocks aligned.
   Micros lifetime = 0;
   std::optional<Micros> startup;      // Until MPI_Init returned.
   std::optional<Micros> shutdown;     // From MPI_Finalize.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analysis/study/figures.h"
 
@@ -18,16 +19,58 @@ std::string wall_change_text(const Study& study, const Change& change) {
                      change.within_error() ? ", within the spread of the repeats" : "");
 }
 
-// Waiting changes because work does, so it is named only where no work did.
-std::string largest_change_text(const Study& study) {
-  for (const bool waiting : {false, true}) {
-    for (const StudyObject& function : study.functions) {
-      if (!function.change || function.change->within_error() || function.waiting != waiting) continue;
-      return fmt::format("{} changed most, from {} to {}.", function.name,
-                         duration_text(function.runs[0].time), duration_text(function.runs[1].time));
-    }
+// Keeps the largest change that sampling does not explain.
+class LargestChange {
+ public:
+  explicit LargestChange(const Study& study) : runs_(study.runs) {}
+
+  // Each time is one thread's or, if `is_mean`, a mean over ranks.
+  void offer(std::string_view subject, double before, double after, bool is_mean = true) {
+    const auto variance = [&](const Model& model, double time) {
+      return sampling_variance(model, time, is_mean ? rank_count(model) : 1);
+    };
+    const Change change =
+        change_of(before, after, variance(runs_[0].model, before) + variance(runs_[1].model, after));
+    if (change.within_error() || std::abs(change.difference) <= largest_) return;
+    largest_ = std::abs(change.difference);
+    text =
+        fmt::format("{} changed most, from {} to {}.", subject, duration_text(before), duration_text(after));
   }
-  return "No function changed by more than the sampling error.";
+
+  // Work that changes on all ranks changes about as much on the slowest.
+  bool outweighs(const LargestChange& other) const { return largest_ > 2 * other.largest_; }
+
+  std::string text;
+
+ private:
+  const std::vector<StudyRun>& runs_;
+  double largest_ = 0;
+};
+
+// Waiting changes because work does, so it is named only where no work did. Dividing the work anew leaves T
+// as it was, and shows in the slowest thread.
+std::string largest_change_text(const Study& study) {
+  LargestChange work(study), balance(study), waiting(study);
+  for (const StudyObject& function : study.functions) {
+    if (function.waiting) continue;
+    work.offer(function.name, function.runs[0].time, function.runs[1].time);
+    const auto slowest = [&](std::size_t run) {
+      const Metrics* metrics = study.metrics(function, run);
+      return metrics == nullptr ? 0 : static_cast<double>(metrics->max_inclusive);
+    };
+    balance.offer("The slowest thread's time in " + function.name, slowest(0), slowest(1), false);
+  }
+  std::map<std::string_view, std::array<double, 2>> waits;
+  for (std::size_t run = 0; run < 2; ++run) {
+    const Model& model = study.runs[run].model;
+    for (const MpiCall& call : model.mpi.calls) waits[call.name][run] = call.ranks.mean;
+    waits["A worker's time in the OpenMP runtime"][run] =
+        static_cast<double>(model.categories[index(Category::omp)].time) / std::max(model.run.workers, 1U);
+  }
+  for (const auto& [name, times] : waits) waiting.offer(name, times[0], times[1]);
+  const LargestChange& cause = balance.outweighs(work) ? balance : work;
+  if (!cause.text.empty()) return cause.text;
+  return waiting.text.empty() ? "No function changed by more than the sampling error." : waiting.text;
 }
 
 }  // namespace

@@ -55,8 +55,7 @@ std::vector<std::uint32_t> number_objects(std::vector<Likeness>& known, std::vec
 
 // Without its folder, since a rebuild is often in another.
 std::string_view source_name(const Model& model, std::uint32_t file) {
-  const std::string_view path = file == none ? std::string_view() : model.files[file];
-  return path.substr(path.rfind('/') + 1);
+  return file == none ? std::string_view() : file_name(model.files[file]);
 }
 
 const Module& module_of(const Model& model, const Function& function) {

@@ -100,7 +100,7 @@ void write_study_text(Output& output, const Study& study, const ReportOptions& o
                                                  : "Strong scaling",
                               counted(study.runs.size(), "run"), study.runs.front().name),
                   options.width);
-  write_study_warnings(output, study, options.width);
+  write_warnings(output, study.warnings, options.width);
   output.write("\n");
   if (view == "summary") return write_study_summary(output, study, options);
   if (view == "functions") {
@@ -124,11 +124,6 @@ void write_study_json(Output& output, const Study& study, const ReportOptions& o
 
 void write_study_csv(Output& output, const Study& study, const ReportOptions& options) {
   write_csv(output, study_data(study, options, view_name(options, "functions"), false));
-}
-
-void write_study_warnings(Output& output, const Study& study, std::size_t width) {
-  for (const std::string& warning : study.warnings)
-    write_paragraph(output, "", "ovcollect: warning: " + warning, width);
 }
 
 }  // namespace ov::report

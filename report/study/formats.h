@@ -12,6 +12,4 @@ void write_study_text(Output& output, const analysis::Study& study, const Report
 void write_study_json(Output& output, const analysis::Study& study, const ReportOptions& options);
 void write_study_csv(Output& output, const analysis::Study& study, const ReportOptions& options);
 
-void write_study_warnings(Output& output, const analysis::Study& study, std::size_t width = unlimited_width);
-
 }  // namespace ov::report

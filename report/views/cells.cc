@@ -9,10 +9,6 @@ namespace ov::report {
 using analysis::Model;
 using analysis::none;
 
-std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 Value function_name(const Model& model, std::uint32_t function) {
   return function == none ? Value() : Value(model.functions[function].name);
 }

@@ -22,7 +22,7 @@ inline Value line_number(std::uint32_t line) {
   return line == 0 ? Value() : Value(line);
 }
 
-std::string_view file_name(std::string_view path);
+using analysis::file_name;
 
 // These are unknown for an index of `none`.
 Value function_name(const analysis::Model& model, std::uint32_t function);

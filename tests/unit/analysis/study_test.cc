@@ -185,6 +185,19 @@ TEST(Limits, ForWorkThatAllRanksShareTheyAddUpToTheRunsLoss) {
   }));
 }
 
+TEST(BeforeAndAfter, NamesWorkThatWasDividedAnewAndElseTheMpiCall) {
+  const std::string inside = std::string(in_barrier) + ";poll@mca_btl_vader.so";
+  const StudyRun uneven = made_run("uneven", [&](ExperimentBuilder& job) {
+    job.rank(0, 2).thread().user("main;work", 10 * second);
+    job.rank(1, 2).thread().user(inside, 10 * second);
+  });
+  const StudyRun even = ranks_run(2, {{"main;work", 5}});
+  EXPECT_THAT(compare({uneven, even}, Scaling::strong).verdict,
+              HasSubstr("The slowest thread's time in work changed most, from 10 s to 5 s."));
+  EXPECT_THAT(compare({ranks_run(2, {{"main;work", 5}, {inside, 2}}), even}, Scaling::strong).verdict,
+              HasSubstr("MPI_Barrier changed most, from 2 s to 0 us."));
+}
+
 TEST(BeforeAndAfter, TheLargestChangeComesFirstAndSmallOnesAreWithinTheError) {
   const Study study = compare({ranks_run(1, {{"main;steady", 20}, {"main;fixed", 5}}),
                                ranks_run(1, {{"main;steady", 20.3}, {"main;fixed", 1}})},
