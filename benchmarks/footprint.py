@@ -1,5 +1,6 @@
 """What a job pays once: starting, ending, memory, the collector, and the experiment's size."""
 
+import contextlib
 import os
 import subprocess
 import time
@@ -56,8 +57,12 @@ def memory(bench: Bench) -> Iterator[list[str]]:
 
 
 def collector_tasks(bench: Bench) -> list[Path]:
-    ours = str(bench.build / "lib" / "ovcollect" / "ovcollect-collector")
-    found = [path for path in Path("/proc").glob("[0-9]*") if os.path.realpath(f"{path}/exe") == ours]
+    ours = bytes(bench.build / "lib" / "ovcollect" / "ovcollect-collector")
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # It has ended.
+            if (process / "cmdline").read_bytes().startswith(ours):
+                found.append(process)
     if len(found) != 1:
         raise Unavailable(f"{len(found)} collectors of this build are running")
     return list(found[0].glob("task/*"))

@@ -88,7 +88,7 @@ def handler(bench: Bench) -> Iterator[list[str]]:
     ]
     for name, job in runs:
         qualities = []
-        for _ in range(3):
+        for _ in range(3 if name.startswith("LAMMPS") else 1):
             bench.run(job())
             qualities.append(bench.quality(bench.output))
         for what, key, most in [(f"Time in the handler, {name}: median", "median", 1), ("… mean", "mean", 3)]:

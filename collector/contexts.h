@@ -1,7 +1,8 @@
 // Turns the nodes that samples name into the profile's contexts. Only those that are used get one.
 #pragma once
 
-#include <map>
+#include <tsl/robin_map.h>
+
 #include <utility>
 
 #include "collector/shared_view.h"
@@ -25,9 +26,16 @@ class Contexts {
   profile::Table<profile::Context> take_new() { return std::exchange(new_, {}); }
 
  private:
+  using Call = std::pair<std::uint32_t, std::uint64_t>;
+  struct CallHash {
+    std::size_t operator()(const Call& call) const {
+      return (call.second + (std::uint64_t{call.first} << 24)) * 0x9e3779b97f4a7c15 >> 32;
+    }
+  };
+
   std::vector<std::uint32_t> by_node_;
   std::vector<std::uint32_t> representatives_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> by_caller_and_function_;
+  tsl::robin_map<Call, std::uint32_t, CallHash> by_caller_and_function_;
   profile::Table<profile::Context> new_;
   std::size_t modules_named_ = 0;
 };
