@@ -144,6 +144,7 @@ void Follower::hold_new_modules() {
     binaries_.hold(modules_.back(), folder_,
                    view_.header().life == sampler::Life::replacing ? 0 : record.mapped_at);
   }
+  folder_.forget_mappings();
 }
 
 void Follower::observe() {

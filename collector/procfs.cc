@@ -140,8 +140,8 @@ std::vector<std::uint32_t> ProcessFolder::thread_ids() const {
 }
 
 std::string ProcessFolder::file_at(std::uint64_t address) const {
-  const std::string maps = read("maps");
-  for (std::string_view rest = maps; !rest.empty();) {
+  if (!mappings_) mappings_ = read("maps");
+  for (std::string_view rest = *mappings_; !rest.empty();) {
     std::string_view line = job::take_until(rest, '\n');
     const auto low = job::parse_integer<std::uint64_t>(job::take_until(line, '-'), 16);
     const auto high = job::parse_integer<std::uint64_t>(job::take_until(line, ' '), 16);

@@ -41,7 +41,10 @@ class ProcessFolder {
   bool is_traced() const;
   std::vector<std::uint32_t> thread_ids() const;
   // The file that is mapped at an address, as the process would name it. Empty if there is none.
+  // The mappings are read once, until they are forgotten: a process may bring hundreds of libraries at a
+  // time.
   std::string file_at(std::uint64_t address) const;
+  void forget_mappings() const { mappings_.reset(); }
 
   std::optional<ThreadClocks> thread_clocks(std::uint32_t tid) const;
   std::string thread_name(std::uint32_t tid) const;
@@ -53,6 +56,7 @@ class ProcessFolder {
   // which read_summary begins, goes by without it.
   std::string read_again(const std::string& name) const;
 
+  mutable std::optional<std::string> mappings_;
   mutable std::map<std::string, profile::Descriptor> this_round_, last_round_;
   std::string path_;  // Empty where /proc is that of another PID namespace.
 };
