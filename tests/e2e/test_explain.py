@@ -37,7 +37,7 @@ def test_a_region_joins_the_tree_and_counts_its_waiting(ov, build, compiler, pol
     [region] = run.report("--view", "openmp")["openmp_regions"]
     assert f"line {line_of('faults.c', 'team')}" in region["name"]
     light, heavy = region["threads"]
-    assert light["waiting_s"] > 0.5 * region["wall_s"]
+    assert light["waiting_s"] > 0.35  # The other has half a second more to do, however busy the machine is.
     assert heavy["waiting_s"] < 0.2 * region["wall_s"]
     assert region["imbalanced"]
 
