@@ -49,18 +49,20 @@ template <class Row>
 std::string encode_table(const Table<Row>& rows) {
   std::string bytes;
   protozero::pbf_writer out(bytes);
+  std::string column(rows.size() * protozero::max_varint_length, '\0');
   const Row model{};
   Row::fields(model, [&](std::uint32_t number, const auto& member, auto... differences) {
     const auto is_default = [&](const Row& row) { return same_member(row, model, member) == member; };
     if (number != 1 && std::all_of(rows.begin(), rows.end(), is_default)) return;
-    protozero::packed_field_uint64 column(out, number);
+    char* end = column.data();
     std::uint64_t previous = 0;
     for (const Row& row : rows) {
       const auto value = static_cast<std::uint64_t>(same_member(row, model, member));
       const auto step = protozero::encode_zigzag64(static_cast<std::int64_t>(value - previous));
-      column.add_element(sizeof...(differences) ? step : value);
+      end += protozero::add_varint_to_buffer(end, sizeof...(differences) ? step : value);
       previous = value;
     }
+    out.add_bytes(number, column.data(), end - column.data());
   });
   return bytes;
 }

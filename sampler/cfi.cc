@@ -96,7 +96,7 @@ struct CfiAccessors {
   }
 
   static int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void* argument) {
-    const CfiRow& row = *static_cast<CfiRow*>(argument);
+    CfiRow& row = *static_cast<CfiRow*>(argument);
     if (write) return -UNW_EINVAL;
     if (arch::tables_need_mending && address - mended.start < mended.size && address % 8 == 0) {
       *value = mended.words[(address - mended.start) / 8];
@@ -110,7 +110,7 @@ struct CfiAccessors {
     }
     std::uint64_t word = 0;
     const bool done = row.machine_ == nullptr || in_table
-                          ? copy_safely(&word, address, sizeof word)
+                          ? row.through_kernel_.read(address, word)
                           : row.machine_->read(row.machine_->source, address, word);
     *value = word;
     return done ? 0 : -UNW_EINVAL;

@@ -3,6 +3,7 @@
 
 #include "sampler/arch.h"
 #include "sampler/modules.h"
+#include "sampler/stack.h"
 
 namespace ov::sampler {
 
@@ -40,6 +41,9 @@ class CfiRow {
   const LoadedModule& module_;
   const std::uint64_t address_;
   const bool careful_;
+  // libunwind asks for a word for each byte that it decodes, so these reads are made a chunk at a time.
+  static constexpr StackBounds nowhere{};
+  StackReader through_kernel_{nowhere, 0};
   Machine* machine_ = nullptr;
   std::uint64_t start_ = 0, end_ = 0, function_ = 0;
   bool is_signal_frame_ = false;
