@@ -75,7 +75,7 @@ def with_plugins(build, source, flags=""):
 
 
 def collectors(ov):
-    """The ids of the running collectors that this session's commands started."""
+    """The ids of the running collectors that the commands of `ov` started."""
     found = []
     for folder in Path("/proc").glob("[0-9]*"):
         try:

@@ -28,7 +28,10 @@ class Unwinding : public testing::Test {
     ASSERT_TRUE(start_cfi([](const char* name) { return dlsym(library, name); }));
   }
 
-  void SetUp() override { current = this; }
+  void SetUp() override {
+    current = this;
+    by_libgcc.reserve(Path::capacity);
+  }
 
   WalkEnd walk_from(const arch::Registers& registers, bool in_call) {
     const StackBounds unknown{};
@@ -39,7 +42,9 @@ class Unwinding : public testing::Test {
 
   // Twice, so that the second walk is from the cache.
   [[gnu::noinline]] static void compare_with_libgcc() {
-    std::vector<std::uint64_t> expected;
+    // It may run in a signal handler, so it allocates nothing.
+    std::vector<std::uint64_t>& expected = current->by_libgcc;
+    expected.clear();
     const auto note = [](_Unwind_Context* context, void* list) {
       int interrupted = 0;
       const std::uint64_t pc = _Unwind_GetIPInfo(context, &interrupted);
@@ -70,6 +75,7 @@ class Unwinding : public testing::Test {
   PrivateSegment shared{16};
   std::unique_ptr<Unwinder> unwinder = std::make_unique<Unwinder>();
   std::unique_ptr<Path> path = std::make_unique<Path>();
+  std::vector<std::uint64_t> by_libgcc;
   int compared = 0;
 };
 
