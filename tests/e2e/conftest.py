@@ -7,6 +7,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,14 @@ pytest.register_assert_rewrite("harness", "cluster")
 
 import cluster  # noqa: E402
 import harness  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ordinary_signals():
+    """Under nohup or `&` some signals are ignored, and programs inherit that. A handler ends at exec."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
