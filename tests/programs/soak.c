@@ -8,12 +8,13 @@
 static volatile int finished;
 static pthread_t victim;
 
-// A child of fork may not use the loader, whose lock another thread may have held.
+// A child of fork may use neither the loader nor rand(), whose locks another thread may have held.
 static void forks(void) {
+  const int choice = rand();
   pid_t child = fork();
   if (child == 0) {
-    work(rand() % 8);
-    _exit(rand() % 2 ? 0 : execlp("true", "true", NULL));
+    work(choice % 8);
+    _exit(choice / 8 % 2 ? 0 : execlp("true", "true", NULL));
   }
   expect_success(child);
   if ((child = vfork()) == 0) _exit(execlp("true", "true", NULL));
