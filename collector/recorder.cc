@@ -43,7 +43,7 @@ double Recorder::drain() {
                     std::min(sizeof piece, sizeof facts - done));
       }
       if (log.live) describe(*log.live, facts);
-      just_ended_.insert(facts.tid);
+      ending_.insert(facts.tid);
       log.live.reset();
     }
     slot.tail.store(log.tail, std::memory_order_release);
@@ -163,17 +163,19 @@ void Recorder::describe_threads(Nanos time, const ProcessFolder* process, std::u
     describe_running(*live, time, process);
     ++running;
   }
-  if (process != nullptr && thread_count > running) describe_strangers(time, *process);
-  just_ended_.clear();
+  const std::set<std::uint32_t> ended = std::exchange(ending_, {});
+  if (process != nullptr && thread_count > running) describe_strangers(time, *process, ended);
 }
 
 // Threads that did not start through pthread_create, such as libc's own helpers, are timed from outside. One
-// of ours looks the same for a moment as it starts or ends, so a stranger must be seen twice.
-void Recorder::describe_strangers(Nanos time, const ProcessFolder& process) {
-  std::set<std::uint32_t> known = just_ended_;
+// of ours looks the same for a moment as it starts, so a stranger must be seen twice.
+void Recorder::describe_strangers(Nanos time, const ProcessFolder& process,
+                                  const std::set<std::uint32_t>& ended) {
+  std::set<std::uint32_t> known = ended;
   for (const sampler::Slot* slot : view_.slots()) known.insert(slot->facts.tid);
   std::map<std::uint32_t, std::optional<Live>> present;
   for (const std::uint32_t tid : process.thread_ids()) {
+    if (ended.contains(tid)) ending_.insert(tid);
     if (known.contains(tid) || tid == view_.header().pid) continue;
     const auto earlier = strangers_.find(tid);
     std::optional<Live>& live = present[tid];

@@ -54,7 +54,7 @@ class Recorder {
   void take_time(const sampler::Entry& entry, std::uint32_t context, profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
   void describe_running(Live& live, Nanos time, const ProcessFolder* process);
-  void describe_strangers(Nanos time, const ProcessFolder& process);
+  void describe_strangers(Nanos time, const ProcessFolder& process, const std::set<std::uint32_t>& ended);
 
   SharedView& view_;
   const Nanos start_;
@@ -66,7 +66,7 @@ class Recorder {
   profile::Timeline timeline_;
   std::map<std::uint32_t, std::optional<Live>> strangers_;
   std::uint32_t next_stranger_ = 1U << 31;
-  std::set<std::uint32_t> just_ended_;
+  std::set<std::uint32_t> ending_;  // Threads that have logged their end, and may not be gone yet.
   CpuSet cpus_;
   bool has_samples_ = false;
   std::uint64_t damaged_ = 0;

@@ -33,6 +33,7 @@ struct Seat {
   void* argument;
   sampler::Nanos created;
   std::size_t stack_size;
+  bool is_leaving;
 
   char* signal_stack() { return reinterpret_cast<char*>(this) - signal_stack_size; }
 };
@@ -107,6 +108,8 @@ void free_seat(Seat* seat, const SignalsBlocked& blocked) {
 void leave_seat(void* argument) {
   Seat* const seat = static_cast<Seat*>(argument);
   if (sampler::current_thread() != &seat->thread) return;
+  // A key that is set again has its destructor called again, after those of the application's keys.
+  if (!std::exchange(seat->is_leaving, true) && pthread_setspecific(seat_key, seat) == 0) return;
   const SignalsBlocked blocked;
   seat->thread.stop(blocked);
   if (drop_signal_stack()) free_seat(seat, blocked);
@@ -114,6 +117,7 @@ void leave_seat(void* argument) {
 
 void occupy_seat(Seat& seat, const sampler::ThreadStart& start, const SignalsBlocked& blocked) {
   own_stack = start.stack;
+  seat.is_leaving = false;
   offer_signal_stack(seat.signal_stack(), signal_stack_size);
   seat.thread.start(start, blocked);
   // A key's destructor runs however the thread ends.
