@@ -15,6 +15,8 @@ struct Process {
   std::atomic<long> timer_budget;
   std::atomic<long> locked_page_budget;
   std::atomic<bool> took_spare_pages;
+  // Held while a descriptor is open. A thread can lose its CPU then, and hundreds could fill the table.
+  Mutex descriptor_mutex;
   RegionIndex regions;
   Unwinder unwinder;
 };

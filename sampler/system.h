@@ -27,6 +27,7 @@ struct Host {
   bool timers_see_kernel;
   // The profiled process, where the kernel has no MADV_WIPEONFORK. Else 0.
   long unwiped_pid;
+  std::uint64_t handler;  // The address of our signal handler.
 };
 extern Host host;
 

@@ -17,7 +17,8 @@ constexpr Nanos orders_due = 500'000'000;
 
 // The second figure of schedstat is the time spent waiting for a CPU. The kernel gives 0 for the third, the
 // number of turns on a CPU, where it doesn't measure them.
-Nanos read_preempted_time() {
+Nanos read_preempted_time(Process& process, const SignalsBlocked& blocked) {
+  const Mutex::Held held(process.descriptor_mutex, blocked);
   const long fd = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
   if (fd < 0) return unknown_time;
   char text[80];
@@ -37,11 +38,19 @@ Nanos read_preempted_time() {
 }
 
 // A thread that never blocked was waiting for a CPU whenever it was not on one, which saves reading /proc.
-Nanos final_preempted_time(const ThreadFacts& facts) {
+Nanos final_preempted_time(const ThreadFacts& facts, Process& process, const SignalsBlocked& blocked) {
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  if (usage.ru_nvcsw != 0 || facts.cpu_before != 0) return read_preempted_time();
+  if (usage.ru_nvcsw != 0 || facts.cpu_before != 0) return read_preempted_time(process, blocked);
   return std::max(facts.end - facts.start, facts.cpu) - facts.cpu;
+}
+
+// A program can set an action past our wrappers, by a system call of its own or under RTLD_DEEPBIND. A stray
+// SIGTRAP would then kill it, while a stray SIGURG is ignored.
+bool is_trap_ours() {
+  std::uint64_t action[4] = {};
+  system_call(SYS_rt_sigaction, SIGTRAP, 0, action, sizeof(std::uint64_t));
+  return action[0] == host.handler;
 }
 
 bool start_timer(int& timer) {
@@ -87,7 +96,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
            .cpu_before = cpu_at_tick,
            .cpu = cpu_at_tick,
            .cpu_at_last_move = cpu_at_tick,
-           .preempted_before = start.is_new ? 0 : read_preempted_time()};
+           .preempted_before = start.is_new ? 0 : read_preempted_time(*process, blocked)};
   on_work_stack(blocked, [&] {
     facts.entry_node = segment.child(0, process->unwinder.frame_at(start.entry, segment, blocked));
   });
@@ -113,16 +122,19 @@ void Thread::open_sources(const SignalsBlocked& blocked) {
   if (slot->facts.engine == Engine::none) process->segment.count(Loss::thread_unsampled);
 }
 
-void Thread::obey_orders(const SignalsBlocked&) {
+void Thread::obey_orders(const SignalsBlocked& blocked) {
   const Orders& orders = process->segment.header().orders;
   if (has_orders || orders.ready.load(std::memory_order_acquire) == 0) return;
   has_orders = true;
   std::atomic<long>& budget = process->locked_page_budget;
   if (!process->took_spare_pages.exchange(true)) budget += orders.spare_locked_pages;
 
-  const Engine delivery = orders.engine == Engine::perf ? Engine::perf : Engine::perf_async;
+  const bool wants_clock = orders.engine == Engine::perf || orders.engine == Engine::perf_async;
+  if (!wants_clock && orders.source_count == 0) return;
+  const Engine delivery = orders.engine == Engine::perf && is_trap_ours() ? Engine::perf : Engine::perf_async;
+  const Mutex::Held held(process->descriptor_mutex, blocked);
   counters.open(orders, delivery, process->segment, budget);
-  if (orders.engine != delivery) return;
+  if (!wants_clock) return;
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
@@ -172,7 +184,7 @@ Nanos Thread::account_pause(Nanos time) {
   return cpu;
 }
 
-void Thread::stop(const SignalsBlocked&) {
+void Thread::stop(const SignalsBlocked& blocked) {
   ThreadFacts& facts = slot->facts;
   catching_up = false;  // The application's handler may have jumped out of it.
   account_pause(now());
@@ -182,7 +194,7 @@ void Thread::stop(const SignalsBlocked&) {
 
   facts.end = now();
   facts.paused = process->segment.header().pauses.total(facts.end);
-  facts.preempted = final_preempted_time(facts);
+  facts.preempted = final_preempted_time(facts, *process, blocked);
   system_call(SYS_prctl, PR_GET_NAME, facts.name);
   const long mask_size =
       std::max(0L, system_call(SYS_sched_getaffinity, 0, sizeof facts.affinity, facts.affinity));

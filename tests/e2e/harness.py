@@ -313,6 +313,11 @@ def function(report, name):
     return found[0]
 
 
+def names_in(report, module):
+    """The names of the functions whose module has `module` in its name. Some, like [kernel], have none."""
+    return {entry["name"] for entry in report["functions"] if module in (entry["module"] or "")}
+
+
 def ranks(report):
     """(rank, host) of every process that is a rank, in order."""
     return sorted((each["rank"], each["host"]) for each in processes(report) if each["rank"] is not None)

@@ -24,7 +24,7 @@ def test_nested_and_resized_teams_and_tasks(ov, build, setup, compiler):
 def test_a_stripped_libgomp_gives_no_time_to_its_nearest_export(ov, build):
     program = build("hazard_openmp.c", flags="-fopenmp -w", compiler="gcc")
     report = ov.collect([program, "teams"], rate=10_000, env={"OMP_WAIT_POLICY": "active"}).report()
-    names = {entry["name"] for entry in report["functions"] if "libgomp" in entry["module"]}
+    names = harness.names_in(report, "libgomp")
     # These are the exports that the program, or the runtime on its behalf, really calls.
     called = ("GOMP_parallel", "GOMP_task", "GOMP_single", "GOMP_barrier", "omp_set_max_active", "omp_get_")
     exported = {name for name in names if name.startswith(("GOMP_", "omp_", "acc_", "GOACC_"))}

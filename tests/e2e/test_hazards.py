@@ -78,11 +78,13 @@ HAZARDS = [
     Hazard("signals", "every_signal", {"work": 180}),
     Hazard("signals", "own_signals", check=handler_has_its_caller),
     Hazard("signals", "restored_masks"),
+    Hazard("signals", "raw_action"),
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
     Hazard("signals", "exec_blocked", {"work": 100}),
     Hazard("processes", "short_threads", check=every_thread_is_listed(2001)),
     Hazard("processes", "cancelled_threads", check=every_thread_is_listed(13)),
+    Hazard("processes", "slow_farewell", {"work": 60}, check=every_thread_is_listed(32)),
     Hazard("processes", "children", {"work": 150, "child_work": 120}),
     Hazard("processes", "daemon_child", {"work": 150, "child_work": 60}),
     Hazard("processes", "new_namespace"),
@@ -152,3 +154,14 @@ def test_a_loop_with_a_round_period_is_not_sampled_in_step(ov, build, engine, pe
     # In step, the share would be 0%, or at least 20% at 5 ms. The bound is 4.5 sigma of 750 samples.
     share = harness.function(run.report(), "tenth")["with_callees_pct"]
     assert share == pytest.approx(float(run.stdout), abs=5)
+
+
+def test_threads_that_are_held_up_borrow_one_descriptor_between_them(ov, build):
+    harness.need_engine("perf-async")
+    calls = "perf_event_open,openat"
+    delaying = ["-f", "--seccomp-bpf", "-o", "trace", f"--trace={calls}", f"--inject={calls}:delay_exit=1ms"]
+    environment, experiment = preloading(ov)
+    command = [build("hazard_processes.c", flags="-Wl,-z,now"), "crowd"]
+    strace = [harness.need("strace"), *delaying, *assignments(environment, "--env=")]
+    assert ov.run([harness.need("prlimit"), "--nofile=64", *strace, *command]).stdout == "done\n"
+    assert len(harness.threads(ov.report(experiment))) == 201

@@ -160,7 +160,7 @@ def test_a_changed_binary_gives_addresses_where_no_names_were_stored(ov, build, 
     ov.finish(process, check=False)
 
     shutil.copy(build("endings.c", flags="-O1"), program)
-    names = [entry["name"] for entry in ov.report(experiment)["functions"] if entry["module"].endswith("app")]
+    names = harness.names_in(ov.report(experiment), "app")
     assert names and all("0x" in name for name in names)
     summary = ov.cli("report", experiment)
     assert "changed" in summary.stdout + summary.stderr

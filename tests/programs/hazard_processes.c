@@ -53,6 +53,32 @@ static void cancelled_threads(void) {
   }
 }
 
+static pthread_key_t farewell_key;
+
+// Works when first called, and lingers through libc's later rounds of destructors.
+static void bid_farewell(void* round) {
+  if (round == (char*)1) work(60);
+  if (round != (char*)1) usleep(100000);
+  pthread_setspecific(farewell_key, (char*)round + 1);
+}
+
+static void* leave_slowly(void* unused) {
+  burn(2);
+  pthread_setspecific(farewell_key, (char*)1);
+  return unused;
+}
+
+// Other threads start while one is still ending.
+static void slow_farewell(void) {
+  pthread_key_create(&farewell_key, bid_farewell);
+  const pthread_t slow = start_thread(leave_slowly, NULL, 0);
+  for (int i = 0; i < 30; ++i) {
+    pthread_join(start_thread(allocate, NULL, 0), NULL);
+    usleep(10000);
+  }
+  pthread_join(slow, NULL);
+}
+
 FRAME static void child_work(void) {
   burn(60);
 }
@@ -137,15 +163,17 @@ static void closed_files(void) {
 }
 
 static pthread_barrier_t gate;
+static _Atomic int crowd_size = 200;
 
 static void* join_crowd(void* unused) {
   pthread_barrier_wait(&gate);
-  use_cpu(1);
-  pthread_barrier_wait(&gate);
+  use_cpu(2);
+  usleep(1);
+  --crowd_size;
   return unused;
 }
 
-// Needs about 35 MB of address space, and 40 descriptors.
+// Needs about 35 MB of address space, and all but one of 64 descriptors while its threads work and end.
 static void crowd(void) {
   work(150);
   pthread_t threads[200];
@@ -153,8 +181,11 @@ static void crowd(void) {
   for (int i = 0; i < 200; ++i) threads[i] = start_thread(join_crowd, NULL, 65536);
   EXPECT(mmap(NULL, 16 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
   pthread_barrier_wait(&gate);
-  for (int i = 0; i < 40; ++i) EXPECT(dup(0) > 0);
-  pthread_barrier_wait(&gate);
+  do {
+    int copies[60];
+    for (int i = 0; i < 60; ++i) EXPECT((copies[i] = dup(0)) > 0);
+    for (int i = 0; i < 60; ++i) close(copies[i]);
+  } while (crowd_size > 0);
   for (int i = 0; i < 200; ++i) pthread_join(threads[i], NULL);
 }
 
@@ -173,6 +204,7 @@ int main(int argc, char** argv) {
   if (argc > 2) become_reaper(argv + 1);
   SCENARIO(short_threads);
   SCENARIO(cancelled_threads);
+  SCENARIO(slow_farewell);
   SCENARIO(children);
   SCENARIO(daemon_child);
   SCENARIO(new_namespace);
