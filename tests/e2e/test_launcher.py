@@ -167,7 +167,7 @@ def test_each_command_of_a_script_can_have_its_own_folder(ov, busy):
 
 
 def test_a_command_that_failed_at_once_does_not_occupy_its_folder(ov, busy):
-    assert "status 1" in ov.cli("-F1", "--engine=timer", "-o", "run", "false", check=False).stderr
+    assert "status 1" in ov.cli("--delay=1000", "-o", "run", "false", check=False).stderr
     ov.cli("-q", "-o", "run", busy)
     assert hottest(ov.report("run")) == "first_work"
 
