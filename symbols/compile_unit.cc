@@ -14,23 +14,13 @@ const char* text_attribute(Dwarf_Die& die, unsigned name) {
 }
 
 Language unit_language(Dwarf_Die& unit) {
-  switch (dwarf_srclang(&unit)) {
-    case DW_LANG_Fortran77:
-    case DW_LANG_Fortran90:
-    case DW_LANG_Fortran95:
-    case DW_LANG_Fortran03:
-    case DW_LANG_Fortran08:
-      return Language::fortran;
-    case DW_LANG_C89:
-    case DW_LANG_C:
-    case DW_LANG_C99:
-    case DW_LANG_C11:
-      // Link-time optimisation gives a mixed program one language.
-      return std::string_view(text_attribute(unit, DW_AT_name)) == "<artificial>" ? Language::unknown
-                                                                                  : Language::other;
-    default:
-      return Language::unknown;
-  }
+  const int language = dwarf_srclang(&unit);
+  const bool is_c =
+      language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
+  // Link-time optimisation gives a mixed program one language.
+  if (is_c && std::string_view(text_attribute(unit, DW_AT_name)) != "<artificial>") return Language::c;
+  return std::string_view(text_attribute(unit, DW_AT_producer)).starts_with("GNU ") ? Language::gnu
+                                                                                    : Language::unknown;
 }
 
 }  // namespace
@@ -58,34 +48,38 @@ CompileUnit::CompileUnit(Dwarf_Die die) : die_(die), entries_(die) {
   index_functions(false);
 }
 
+void CompileUnit::add_function(Dwarf_Die& die, const char* module) {
+  const std::vector<Range> ranges = code_ranges(die);
+  for (const Range range : ranges) functions_.try_emplace(range.start, Extent{range.end, die});
+  if (module != nullptr) fortran_modules_[die.addr] = module;
+  // After link-time optimisation, the entry with the code only refers to the one with the mark.
+  if ((ranges.empty() ? dwarf_hasattr : dwarf_hasattr_integrate)(&die, DW_AT_main_subprogram) != 0)
+    main_program_ = text_attribute(die, DW_AT_name);
+}
+
 // Most entries are inside functions and types, where few functions are: lambdas, Fortran's internal
 // procedures and gcc's OpenMP bodies. They are searched only once one is missed.
 void CompileUnit::index_functions(bool nested) {
   nested_indexed_ = nested;
-  walk_entries<const char*>(
-      entries_, nullptr, [&](Dwarf_Die& die, const char* module) -> std::optional<const char*> {
-        switch (dwarf_tag(&die)) {
-          case DW_TAG_namespace:
-            return module;
-          case DW_TAG_module:
-            return text_attribute(die, DW_AT_name);
-          case DW_TAG_subprogram:
-            for (const Range range : code_ranges(die))
-              functions_.try_emplace(range.start, Extent{range.end, die});
-            if (module != nullptr) fortran_modules_[die.addr] = module;
-            if (language_ == Language::fortran && dwarf_hasattr(&die, DW_AT_main_subprogram) != 0) {
-              main_program_ = text_attribute(die, DW_AT_name);
-            }
-            [[fallthrough]];
-          case DW_TAG_lexical_block:
-          case DW_TAG_structure_type:
-          case DW_TAG_class_type:
-          case DW_TAG_union_type:
-            return nested ? std::optional<const char*>(nullptr) : std::nullopt;
-          default:
-            return std::nullopt;
-        }
-      });
+  walk_entries<const char*>(entries_, nullptr,
+                            [&](Dwarf_Die& die, const char* module) -> std::optional<const char*> {
+                              switch (dwarf_tag(&die)) {
+                                case DW_TAG_namespace:
+                                  return module;
+                                case DW_TAG_module:
+                                  return text_attribute(die, DW_AT_name);
+                                case DW_TAG_subprogram:
+                                  add_function(die, module);
+                                  [[fallthrough]];
+                                case DW_TAG_lexical_block:
+                                case DW_TAG_structure_type:
+                                case DW_TAG_class_type:
+                                case DW_TAG_union_type:
+                                  return nested ? std::optional<const char*>(nullptr) : std::nullopt;
+                                default:
+                                  return std::nullopt;
+                              }
+                            });
 }
 
 std::optional<Dwarf_Die> CompileUnit::function_at(Address address) {

@@ -71,6 +71,7 @@ class CompileUnit {
     Dwarf_Die function;
   };
 
+  void add_function(Dwarf_Die& die, const char* module);
   void index_functions(bool nested);
   SourceLine source_line(const char* file, std::uint64_t line);
   SourceLine source_line(Dwarf_Line* row);
@@ -81,7 +82,7 @@ class CompileUnit {
   std::string producer_;
   std::string folder_;
   std::string main_program_;
-  Language language_ = Language::other;
+  Language language_ = Language::unknown;
   std::map<Address, Extent> functions_;
   bool nested_indexed_ = false;
   std::unordered_map<const void*, const char*> fortran_modules_;  // By the entry of each procedure.

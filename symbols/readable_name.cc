@@ -80,6 +80,15 @@ bool looks_like_fortran(std::string_view symbol) {
          (std::ranges::none_of(symbol, is_upper) || symbol.find("_IP_") != npos);
 }
 
+// gfortran puts the body of a procedure with ENTRY statements into `master.0.solve_`.
+std::string_view without_master_prefix(std::string_view symbol) {
+  constexpr std::string_view prefix = "master.";
+  const std::size_t dot = symbol.find_first_not_of(decimal_digits, prefix.size());
+  if (!symbol.starts_with(prefix) || dot == npos || dot == prefix.size() || symbol[dot] != '.') return symbol;
+  const std::string_view rest = symbol.substr(dot + 1);
+  return looks_like_fortran(rest.substr(0, rest.find('.'))) ? rest : symbol;
+}
+
 // Intel's compilers: L_solve__42__par_loop0_2_0.
 std::optional<OutlinedSymbol> parse_intel_outlined(std::string_view symbol) {
   const std::size_t mark = std::min(symbol.find("__par_"), symbol.find("__task"));
@@ -104,12 +113,17 @@ std::optional<OutlinedSymbol> parse_nvidia_outlined(std::string_view symbol) {
 std::string readable_name(std::string_view symbol, Language language) {
   if (symbol.starts_with("__GI_") && symbol.size() > 5)
     symbol.remove_prefix(5);  // glibc's alias for its own calls.
+  // clang's own helpers, such as .omp.reduction.reduction_func.2.
+  if (const std::size_t last = symbol.find_last_not_of(".0123456789");
+      symbol.starts_with('.') && last != npos)
+    return std::string(symbol.substr(0, last + 1));
+  symbol = without_master_prefix(symbol);
   // No language allows a dot in a name, so one starts a compiler's suffix, except in gfortran's submodules.
   const std::size_t module_end = symbol.starts_with("__") ? symbol.find("_MOD_", 2) : npos;
   std::string name(symbol.substr(0, symbol.find('.', module_end == npos ? 1 : module_end)));
 
   if (name.starts_with("_Z")) return demangled(name);
-  if (language == Language::other) return name;
+  if (language == Language::c) return name;
   if (module_end != npos) {
     name.replace(module_end, 5, "::").erase(0, 2);
     replace_all(name, ".", "::");
@@ -117,7 +131,7 @@ std::string readable_name(std::string_view symbol, Language language) {
     name = flang_name(std::string_view(name).substr(2));
   } else if (looks_like_fortran(name)) {
     name.pop_back();
-    replace_all(name, "_mp_", "::");
+    if (language != Language::gnu) replace_all(name, "_mp_", "::");
     replace_all(name, "_IP_", "::");
   }
   return name.empty() ? std::string(symbol) : name;

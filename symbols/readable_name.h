@@ -8,7 +8,12 @@
 
 namespace ov::symbols {
 
-enum class Language : std::uint8_t { unknown, fortran, other };
+// What is known of the code that a symbol came from.
+enum class Language : std::uint8_t {
+  unknown,
+  gnu,  // From one of GCC's compilers, so `_mp_` does not end the name of a module.
+  c,
+};
 
 // Demangled, without a return type, and without the suffix of a clone, a cold part or an OpenMP body.
 std::string readable_name(std::string_view symbol, Language language = Language::unknown);

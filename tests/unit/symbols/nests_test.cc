@@ -114,10 +114,11 @@ TEST_P(FortranNests, AreAsWritten) {
   EXPECT_EQ(function("solve_start").name, "x_solve");
   EXPECT_EQ(function("solve_body").name, outlined("x_solve", "solve_pragma"));
   EXPECT_EQ(function("heat_body").name, outlined("heat", "heat_pragma"));
+  EXPECT_EQ(function("entry_region").name, outlined("init_mp_grid", "entry_pragma"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Compilers, FortranNests,
-                         testing::Values("gfortran -O2", "gfortran -O3 -march=native"));
+                         testing::Values("gfortran -O2", "gfortran -O3 -march=native", "gfortran -O2 -flto"));
 
 struct TemplateNests : Nests {};
 

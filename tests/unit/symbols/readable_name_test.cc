@@ -30,12 +30,15 @@ TEST(ReadableName, IsWhatTheAuthorWrote) {
       {"_QMgridPrelax", "grid::relax"},
       {"_QMgridFrelaxPinner", "grid::relax::inner"},
       {"_QPx_solve", "x_solve"},
+      {"master.0.x_solve_.constprop.0", "x_solve"},
+      {"master.0.isra.0", "master"},
+      {".omp.reduction.reduction_func.2", ".omp.reduction.reduction_func"},
       {"MAIN__", "MAIN__"},
       {"__kmp_fork_", "__kmp_fork_"},
       {"big_mp_add", "big_mp_add"},
   };
   for (const auto& [symbol, name] : cases) EXPECT_EQ(readable_name(symbol), name);
-  EXPECT_EQ(readable_name("size_", Language::other), "size_");
+  EXPECT_EQ(readable_name("size_", Language::c), "size_");
 }
 
 TEST(ReadableName, OutlinedBodiesAreNamedAfterTheirFunction) {
@@ -70,7 +73,7 @@ TEST(ReadableName, AnySymbolHasAName) {
   EXPECT_TRUE(rc::check([] {
     const auto piece =
         rc::gen::element<std::string>("_Z", "__", "_MOD_", "_mp_", "_QM", "P", ".", "L_", "__nv_", "_F", "L",
-                                      "1", "a", "_", "__par_", "._omp_fn.", ".cold");
+                                      "1", "a", "_", "__par_", "._omp_fn.", ".cold", "master.");
     std::string symbol;
     for (const std::string& each : *rc::gen::resize(6, rc::gen::container<std::vector<std::string>>(piece)))
       symbol += each;

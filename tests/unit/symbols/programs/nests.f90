@@ -29,6 +29,16 @@ subroutine x_solve(n, u)
   end do
 end subroutine
 
+subroutine init_mp_grid(n)
+  integer :: n
+  call note(n)
+  entry again(n)
+  call note(n)
+  !$omp parallel  ! @entry_pragma
+  call note(2)  ! @entry_region
+  !$omp end parallel
+end subroutine
+
 program heat
   integer :: i
   !$omp parallel  ! @heat_pragma
