@@ -43,7 +43,6 @@ CompileUnit::CompileUnit(Dwarf_Die die) : die_(die), entries_(die) {
     entries_ = split;
   }
   producer_ = text_attribute(entries_, DW_AT_producer);
-  folder_ = text_attribute(die_, DW_AT_comp_dir);
   language_ = unit_language(entries_);
   index_functions(false);
 }
@@ -91,13 +90,14 @@ std::optional<Dwarf_Die> CompileUnit::function_at(Address address) {
   }
 }
 
-SourceLine CompileUnit::source_line(const char* file, std::uint64_t line) {
+SourceLine CompileUnit::source_line(Dwarf_Die& unit, const char* file, std::uint64_t line) {
   if (file == nullptr || line == 0 || line > INT32_MAX) return {};
   const std::string*& path = path_of_[file];
   if (path == nullptr) {
+    const std::string folder = text_attribute(unit, DW_AT_comp_dir);
     // With a relative build folder, as distributions have, libdw has put it in front already.
-    const bool complete = !folder_.starts_with('/') && std::string_view(file).starts_with(folder_ + '/');
-    path = &*paths_.insert((std::filesystem::path(complete ? "" : folder_) / file).lexically_normal()).first;
+    const bool complete = !folder.starts_with('/') && std::string_view(file).starts_with(folder + '/');
+    path = &*paths_.insert((std::filesystem::path(complete ? "" : folder) / file).lexically_normal()).first;
   }
   return {path, static_cast<std::uint32_t>(line)};
 }
@@ -105,7 +105,7 @@ SourceLine CompileUnit::source_line(const char* file, std::uint64_t line) {
 SourceLine CompileUnit::source_line(Dwarf_Line* row) {
   int line = 0;
   if (dwarf_lineno(row, &line) != 0) return {};
-  SourceLine place = source_line(dwarf_linesrc(row, nullptr, nullptr), line);
+  SourceLine place = source_line(die_, dwarf_linesrc(row, nullptr, nullptr), line);
   dwarf_lineaddr(row, &place.since);
   return place;
 }
@@ -116,14 +116,16 @@ SourceLine CompileUnit::source_line(Dwarf_Die& die, unsigned file_attribute, uns
   Dwarf_Word file = 0;
   Dwarf_Die unit;
   Dwarf_Files* files = nullptr;
-  // The attribute may come from another unit, and then counts that unit's files.
   if (dwarf_formudata(dwarf_attr_integrate(&die, line_attribute, &attribute), &line) != 0 ||
       dwarf_formudata(dwarf_attr_integrate(&die, file_attribute, &attribute), &file) != 0 ||
-      dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
-      dwarf_getsrcfiles(attribute.cu == entries_.cu ? &die_ : &unit, &files, nullptr) != 0) {
+      dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr) {
     return {};
   }
-  return source_line(dwarf_filesrc(files, file, nullptr, nullptr), line);
+  // The attribute may come from another unit, and then counts that unit's files, from that unit's folder.
+  if (attribute.cu == entries_.cu) unit = die_;
+  if (dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
+  return source_line(dwarf_hasattr(&unit, DW_AT_comp_dir) != 0 ? unit : die_,
+                     dwarf_filesrc(files, file, nullptr, nullptr), line);
 }
 
 SourceLine CompileUnit::line_at(Address address) {

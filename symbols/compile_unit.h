@@ -73,14 +73,13 @@ class CompileUnit {
 
   void add_function(Dwarf_Die& die, const char* module);
   void index_functions(bool nested);
-  SourceLine source_line(const char* file, std::uint64_t line);
+  SourceLine source_line(Dwarf_Die& unit, const char* file, std::uint64_t line);
   SourceLine source_line(Dwarf_Line* row);
   SourceLine source_line(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute);
 
   Dwarf_Die die_;
   Dwarf_Die entries_;  // The same, unless they are in a .dwo file.
   std::string producer_;
-  std::string folder_;
   std::string main_program_;
   Language language_ = Language::unknown;
   std::map<Address, Extent> functions_;

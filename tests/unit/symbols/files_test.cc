@@ -95,6 +95,14 @@ TEST_F(Files, WhatDwzSharedIsReadOnlyFromTheRightFile) {
   }
 }
 
+TEST_F(Files, SourcesAreFoundFromWhereEachWasCompiled) {
+  run("mkdir -p src/objects && cp '" + program_path("nests.c") +
+      "' src && (cd src/objects && gcc -O2 -g -flto -fPIC -c ../nests.c) && "
+      "gcc -O2 -g -flto -shared -nostdlib src/objects/nests.o -o libnests.so");
+  path_ = in_folder("libnests.so");
+  EXPECT_THAT(read().files, testing::ElementsAre(std::filesystem::canonical(in_folder("src/nests.c"))));
+}
+
 TEST_F(Files, MiniDebugInfoNamesLocalFunctions) {
   SKIP_UNLESS(has_tool("xz"), "xz");
   build_whole();
