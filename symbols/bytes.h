@@ -34,6 +34,21 @@ T load(Bytes bytes, std::uint64_t offset = 0) {
   return value;
 }
 
+// A binary search of an ordered table: how many of its rows come before the first for which `holds` is false.
+template <class Predicate>
+std::size_t count_leading(std::size_t rows, Predicate holds) {
+  std::size_t low = 0;
+  for (std::size_t high = rows; low < high;) {
+    const std::size_t middle = (low + high) / 2;
+    if (holds(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 // The low `bits` bits as a signed number, in the wrapping arithmetic of addresses.
 inline std::uint64_t sign_extend(std::uint64_t value, unsigned bits) {
   return static_cast<std::uint64_t>(static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits));

@@ -136,16 +136,17 @@ SourceLine CompileUnit::opening_line(Address start) {
   Dwarf_Lines* rows = nullptr;
   std::size_t count = 0;
   if (dwarf_getsrclines(&die_, &rows, &count) != 0) return {};
-  for (std::size_t i = 0; i < count; ++i) {
-    Dwarf_Line* row = dwarf_onesrcline(rows, i);
+  // libdw orders the rows by address, and at each address puts the end of a sequence first.
+  const auto place = [&](std::size_t row) {
     Dwarf_Addr address = 0;
     bool ends = false;
-    if (dwarf_lineaddr(row, &address) == 0 && address == start && dwarf_lineendsequence(row, &ends) == 0 &&
-        !ends) {
-      return source_line(row);
-    }
-  }
-  return {};
+    dwarf_lineaddr(dwarf_onesrcline(rows, row), &address);
+    dwarf_lineendsequence(dwarf_onesrcline(rows, row), &ends);
+    return std::pair(address, !ends);
+  };
+  const std::pair opening(start, true);
+  const std::size_t first = count_leading(count, [&](std::size_t row) { return place(row) < opening; });
+  return place(first) == opening ? source_line(dwarf_onesrcline(rows, first)) : SourceLine{};
 }
 
 SourceLine CompileUnit::declaration(Dwarf_Die& function) {

@@ -59,16 +59,8 @@ Address UnwindTable::cell(std::size_t row, std::size_t column) const {
 }
 
 std::size_t UnwindTable::rows_up_to(Address address) const {
-  std::size_t low = 0;
-  for (std::size_t high = rows_.size() / index_row_bytes; low < high;) {
-    const std::size_t middle = (low + high) / 2;
-    if (cell(middle, 0) <= address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return count_leading(rows_.size() / index_row_bytes,
+                       [&](std::size_t row) { return cell(row, 0) <= address; });
 }
 
 Address UnwindTable::next_start(Address address) const {

@@ -167,6 +167,15 @@ TEST_F(Nests, KeepTheirNumbersWhateverIsSampled) {
   EXPECT_EQ(alone.loops[0].header, names_.loops.at(body.loop).header);
 }
 
+TEST_F(Nests, AFunctionHasItsLineFromTheLineTableAlone) {
+  SKIP_UNLESS(has_tool("clang"), "clang");
+  source_ = "nests.c";
+  names_ =
+      resolve_one(request_everything(build("clang -O1 -gline-tables-only -ffunction-sections", source_)));
+  EXPECT_EQ(function("triple_body").line, line("triple"));
+  EXPECT_EQ(function("parallel_body").name, outlined("parallel_scale", "parallel_pragma"));
+}
+
 TEST_F(Nests, ClangsOutlinedBodyIsNamedUnoptimisedOrWithoutDebugInformation) {
   SKIP_UNLESS(has_tool("clang"), "clang");
   load("clang -O0", "nests.c");
