@@ -29,7 +29,10 @@ CompileUnit* DebugInfo::unit_at(Address address) {
       std::ranges::upper_bound(extents_, address, {}, [](auto& extent) { return extent.range.start; });
   if (after == extents_.begin() || !std::prev(after)->range.contains(address)) return nullptr;
   Unit& unit = units_[std::prev(after)->unit];
-  if (!unit.opened) unit.opened = std::make_unique<CompileUnit>(unit.die);
+  if (!unit.opened) {
+    dwarf_.hide_discarded_lines(unit.die);
+    unit.opened = std::make_unique<CompileUnit>(unit.die);
+  }
   return unit.opened.get();
 }
 

@@ -3,7 +3,10 @@
 // inflated.
 #include "symbols/dwarf_file.h"
 
+#include <dwarf.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 namespace ov::symbols {
@@ -49,6 +52,12 @@ std::unique_ptr<std::uint8_t[]> inflate_section(const ElfFile& file, const Secti
   return contents;
 }
 
+// libelf maps a file privately, but only for reading.
+void overwrite_in_memory(std::uint8_t* byte, std::uint8_t value) {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(byte) % getpagesize();
+  if (mprotect(byte - offset, offset + 1, PROT_READ | PROT_WRITE) == 0) *byte = value;
+}
+
 }  // namespace
 
 DwarfFile::DwarfFile(ElfFile& file, const Directories& directories)
@@ -56,6 +65,32 @@ DwarfFile::DwarfFile(ElfFile& file, const Directories& directories)
   if (shared_file_) shared_ = begin(*shared_file_);
   dwarf_ = begin(file);
   if (dwarf_ && shared_) dwarf_setalt(dwarf_.get(), shared_.get());
+  for (const char* name : {".debug_line", ".zdebug_line"}) {
+    const Section* section = file.section(name);
+    const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section->handle, nullptr);
+    if (data != nullptr && data->d_buf != nullptr)
+      line_tables_ = {static_cast<std::uint8_t*>(data->d_buf), data->d_size};
+  }
+}
+
+// Linkers leave the rows of such code in the table, from address 0 on. libdw sorts all rows together, so
+// those of a long function would mix with those of the first real ones. They are moved far above all code.
+void DwarfFile::hide_discarded_lines(Dwarf_Die& unit) {
+  constexpr std::uint8_t set_address_to_zero[11] = {0, 9, DW_LNE_set_address};
+  Dwarf_Attribute attribute;
+  Dwarf_Word offset = 0;
+  if (dwarf_formudata(dwarf_attr(&unit, DW_AT_stmt_list, &attribute), &offset) != 0) return;
+  const auto length = load<std::uint32_t>(line_tables_, offset);
+  const Bytes table = length == DWARF3_LENGTH_64_BIT
+                          ? slice(line_tables_, offset + 12, load<std::uint64_t>(line_tables_, offset + 4))
+                          : slice(line_tables_, offset + 4, length);
+  for (Bytes rest = table; !rest.empty();) {
+    auto* found = static_cast<std::uint8_t*>(
+        memmem(rest.data(), rest.size(), set_address_to_zero, sizeof set_address_to_zero));
+    if (found == nullptr) break;
+    overwrite_in_memory(found + sizeof set_address_to_zero - 1, 0x40);
+    rest = slice(rest, found - rest.data() + sizeof set_address_to_zero);
+  }
 }
 
 DwarfFile::Handle DwarfFile::begin(ElfFile& file) {

@@ -15,12 +15,16 @@ class DwarfFile {
   // Null if there is no readable debug information.
   Dwarf* handle() const { return dwarf_.get(); }
 
+  // Takes the code that the linker discarded out of a unit's line table, before libdw first reads that.
+  void hide_discarded_lines(Dwarf_Die& unit);
+
  private:
   using Handle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
 
   Handle begin(ElfFile& file);
 
   std::vector<std::unique_ptr<std::uint8_t[]>> inflated_;
+  std::span<std::uint8_t> line_tables_;
   std::unique_ptr<ElfFile> shared_file_;
   Handle shared_{nullptr, dwarf_end};
   Handle dwarf_{nullptr, dwarf_end};

@@ -103,6 +103,22 @@ TEST_F(Files, SourcesAreFoundFromWhereEachWasCompiled) {
   EXPECT_THAT(read().files, testing::ElementsAre(std::filesystem::canonical(in_folder("src/nests.c"))));
 }
 
+TEST_F(Files, CodeThatTheLinkerDiscardedLendsNoLines) {
+  // It is long enough to reach from address 0 over the code that is kept.
+  std::ofstream source(in_folder("discarded.c"));
+  source
+      << "int main(int n, char** v) { while (*v) n += **v++; return n; }\nvoid unused(volatile long* a) {\n";
+  for (int i = 0; i < 800; ++i) source << "a[" << i << "] = " << i << ";\n";
+  source << '}' << std::endl;
+  for (const std::string options : {"-gdwarf-4", "-gdwarf-5 -gz", "-gz=zlib-gnu"}) {
+    run("gcc -O1 -g -pie -fPIE -ffunction-sections -Wl,--gc-sections discarded.c -o program " + options);
+    path_ = in_folder("program");
+    const profile::ModuleNames names = read();
+    for (const profile::Site& site : names.sites)
+      ASSERT_EQ(site.line, names.functions.at(site.function).name == "main" ? 1 : 0) << options;
+  }
+}
+
 TEST_F(Files, MiniDebugInfoNamesLocalFunctions) {
   SKIP_UNLESS(has_tool("xz"), "xz");
   build_whole();
