@@ -13,12 +13,12 @@ const char* text_attribute(Dwarf_Die& die, unsigned name) {
   return text == nullptr ? "" : text;
 }
 
-Language unit_language(Dwarf_Die& unit) {
+Language unit_language(Dwarf_Die& unit, bool made_at_link) {
   const int language = dwarf_srclang(&unit);
   const bool is_c =
       language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
   // Link-time optimisation gives a mixed program one language.
-  if (is_c && std::string_view(text_attribute(unit, DW_AT_name)) != "<artificial>") return Language::c;
+  if (is_c && !made_at_link) return Language::c;
   return std::string_view(text_attribute(unit, DW_AT_producer)).starts_with("GNU ") ? Language::gnu
                                                                                     : Language::unknown;
 }
@@ -43,16 +43,16 @@ CompileUnit::CompileUnit(Dwarf_Die die) : die_(die), entries_(die) {
     entries_ = split;
   }
   producer_ = text_attribute(entries_, DW_AT_producer);
-  language_ = unit_language(entries_);
+  made_at_link_ = std::string_view(text_attribute(entries_, DW_AT_name)) == "<artificial>";
+  language_ = unit_language(entries_, made_at_link_);
   index_functions(false);
 }
 
 void CompileUnit::add_function(Dwarf_Die& die, const char* module) {
-  const std::vector<Range> ranges = code_ranges(die);
-  for (const Range range : ranges) functions_.try_emplace(range.start, Extent{range.end, die});
+  for (const Range range : code_ranges(die)) functions_.try_emplace(range.start, Extent{range.end, die});
   if (module != nullptr) fortran_modules_[die.addr] = module;
-  // After link-time optimisation, the entry with the code only refers to the one with the mark.
-  if ((ranges.empty() ? dwarf_hasattr : dwarf_hasattr_integrate)(&die, DW_AT_main_subprogram) != 0)
+  // After link-time optimisation, entries only refer to the marked one. Elsewhere, following them is waste.
+  if ((made_at_link_ ? dwarf_hasattr_integrate : dwarf_hasattr)(&die, DW_AT_main_subprogram) != 0)
     main_program_ = text_attribute(die, DW_AT_name);
 }
 

@@ -81,6 +81,7 @@ class CompileUnit {
   Dwarf_Die entries_;  // The same, unless they are in a .dwo file.
   std::string producer_;
   std::string main_program_;
+  bool made_at_link_ = false;  // By GCC's link-time optimisation.
   Language language_ = Language::unknown;
   std::map<Address, Extent> functions_;
   bool nested_indexed_ = false;
