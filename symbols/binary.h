@@ -13,6 +13,10 @@ class Binary {
   Binary(std::unique_ptr<ElfFile> file, const std::string& path, const Directories& directories);
 
   FunctionMap& functions() { return functions_; }
+  // Does ahead, on several cores, what unit_at would do for each.
+  void read_units(std::span<const Address> addresses) {
+    if (debug_info_) debug_info_->read_units(addresses);
+  }
   // Null without debug information for the address.
   CompileUnit* unit_at(Address address) { return debug_info_ ? debug_info_->unit_at(address) : nullptr; }
 

@@ -46,6 +46,7 @@ CompileUnit::CompileUnit(Dwarf_Die die) : die_(die), entries_(die) {
   made_at_link_ = std::string_view(text_attribute(entries_, DW_AT_name)) == "<artificial>";
   language_ = unit_language(entries_, made_at_link_);
   index_functions(false);
+  if (dwarf_getsrclines(&die_, &rows_, &row_count_) != 0) row_count_ = 0;
 }
 
 void CompileUnit::add_function(Dwarf_Die& die, const char* module) {
@@ -133,20 +134,18 @@ SourceLine CompileUnit::line_at(Address address) {
 }
 
 SourceLine CompileUnit::opening_line(Address start) {
-  Dwarf_Lines* rows = nullptr;
-  std::size_t count = 0;
-  if (dwarf_getsrclines(&die_, &rows, &count) != 0) return {};
   // libdw orders the rows by address, and at each address puts the end of a sequence first.
   const auto place = [&](std::size_t row) {
     Dwarf_Addr address = 0;
     bool ends = false;
-    dwarf_lineaddr(dwarf_onesrcline(rows, row), &address);
-    dwarf_lineendsequence(dwarf_onesrcline(rows, row), &ends);
+    dwarf_lineaddr(dwarf_onesrcline(rows_, row), &address);
+    dwarf_lineendsequence(dwarf_onesrcline(rows_, row), &ends);
     return std::pair(address, !ends);
   };
   const std::pair opening(start, true);
-  const std::size_t first = count_leading(count, [&](std::size_t row) { return place(row) < opening; });
-  return place(first) == opening ? source_line(dwarf_onesrcline(rows, first)) : SourceLine{};
+  const std::size_t first = count_leading(row_count_, [&](std::size_t row) { return place(row) < opening; });
+  return first < row_count_ && place(first) == opening ? source_line(dwarf_onesrcline(rows_, first))
+                                                       : SourceLine{};
 }
 
 SourceLine CompileUnit::declaration(Dwarf_Die& function) {

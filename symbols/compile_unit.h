@@ -79,6 +79,8 @@ class CompileUnit {
 
   Dwarf_Die die_;
   Dwarf_Die entries_;  // The same, unless they are in a .dwo file.
+  Dwarf_Lines* rows_ = nullptr;
+  std::size_t row_count_ = 0;
   std::string producer_;
   std::string main_program_;
   bool made_at_link_ = false;  // By GCC's link-time optimisation.

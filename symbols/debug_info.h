@@ -12,6 +12,8 @@ class DebugInfo {
  public:
   DebugInfo(ElfFile& file, const Directories& directories);
 
+  // Reads the units that hold these addresses, several at once.
+  void read_units(std::span<const Address> addresses);
   // Null if no unit has the address. The result lives as long as this.
   CompileUnit* unit_at(Address address);
 
@@ -25,7 +27,10 @@ class DebugInfo {
     std::size_t unit;
   };
 
+  Unit* find_unit(Address address);
+
   DwarfFile dwarf_;
+  Dwarf* handle_;
   std::vector<Unit> units_;
   std::vector<Extent> extents_;
 };

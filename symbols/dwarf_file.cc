@@ -52,6 +52,17 @@ std::unique_ptr<std::uint8_t[]> inflate_section(const ElfFile& file, const Secti
   return contents;
 }
 
+// As libdw has them, so inflated.
+Bytes line_tables(const ElfFile& file) {
+  for (const char* name : {".debug_line", ".zdebug_line"}) {
+    const Section* section = file.section(name);
+    const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section->handle, nullptr);
+    if (data != nullptr && data->d_buf != nullptr)
+      return {static_cast<const std::uint8_t*>(data->d_buf), data->d_size};
+  }
+  return {};
+}
+
 // libelf maps a file privately, but only for reading.
 void overwrite_in_memory(std::uint8_t* byte, std::uint8_t value) {
   const std::size_t offset = reinterpret_cast<std::uintptr_t>(byte) % getpagesize();
@@ -61,16 +72,19 @@ void overwrite_in_memory(std::uint8_t* byte, std::uint8_t value) {
 }  // namespace
 
 DwarfFile::DwarfFile(ElfFile& file, const Directories& directories)
-    : shared_file_(find_shared_debug_file(file, directories)) {
-  if (shared_file_) shared_ = begin(*shared_file_);
-  dwarf_ = begin(file);
-  if (dwarf_ && shared_) dwarf_setalt(dwarf_.get(), shared_.get());
-  for (const char* name : {".debug_line", ".zdebug_line"}) {
-    const Section* section = file.section(name);
-    const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section->handle, nullptr);
-    if (data != nullptr && data->d_buf != nullptr)
-      line_tables_ = {static_cast<std::uint8_t*>(data->d_buf), data->d_size};
-  }
+    : file_(file), shared_file_(find_shared_debug_file(file, directories)) {
+  if (shared_file_) prepare_sections(*shared_file_);
+  prepare_sections(file);
+}
+
+Dwarf* DwarfFile::open() {
+  Dwarf* dwarf = begin(file_);
+  if (dwarf != nullptr && shared_file_) dwarf_setalt(dwarf, begin(*shared_file_));
+  return dwarf;
+}
+
+Dwarf* DwarfFile::begin(ElfFile& file) {
+  return handles_.emplace_back(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end).get();
 }
 
 // Linkers leave the rows of such code in the table, from address 0 on. libdw sorts all rows together, so
@@ -80,10 +94,11 @@ void DwarfFile::hide_discarded_lines(Dwarf_Die& unit) {
   Dwarf_Attribute attribute;
   Dwarf_Word offset = 0;
   if (dwarf_formudata(dwarf_attr(&unit, DW_AT_stmt_list, &attribute), &offset) != 0) return;
-  const auto length = load<std::uint32_t>(line_tables_, offset);
+  const Bytes tables = line_tables(file_);
+  const auto length = load<std::uint32_t>(tables, offset);
   const Bytes table = length == DWARF3_LENGTH_64_BIT
-                          ? slice(line_tables_, offset + 12, load<std::uint64_t>(line_tables_, offset + 4))
-                          : slice(line_tables_, offset + 4, length);
+                          ? slice(tables, offset + 12, load<std::uint64_t>(tables, offset + 4))
+                          : slice(tables, offset + 4, length);
   for (Bytes rest = table; !rest.empty();) {
     auto* found = static_cast<std::uint8_t*>(
         memmem(rest.data(), rest.size(), set_address_to_zero, sizeof set_address_to_zero));
@@ -93,7 +108,7 @@ void DwarfFile::hide_discarded_lines(Dwarf_Die& unit) {
   }
 }
 
-DwarfFile::Handle DwarfFile::begin(ElfFile& file) {
+void DwarfFile::prepare_sections(ElfFile& file) {
   for (const Section& section : file.sections()) {
     GElf_Shdr header = section.header;
     if (is_unneeded_dwarf(section.name)) {
@@ -106,7 +121,6 @@ DwarfFile::Handle DwarfFile::begin(ElfFile& file) {
     }
     gelf_update_shdr(section.handle, &header);
   }
-  return {dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end};
 }
 
 }  // namespace ov::symbols

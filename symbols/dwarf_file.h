@@ -12,8 +12,9 @@ class DwarfFile {
   // The file outlives this, and is opened only once: its libelf handle is altered.
   DwarfFile(ElfFile& file, const Directories& directories);
 
-  // Null if there is no readable debug information.
-  Dwarf* handle() const { return dwarf_.get(); }
+  // A new handle that lives as long as this, or null if there is no readable debug information. libdw lets
+  // one thread at a time use a handle.
+  Dwarf* open();
 
   // Takes the code that the linker discarded out of a unit's line table, before libdw first reads that.
   void hide_discarded_lines(Dwarf_Die& unit);
@@ -21,13 +22,13 @@ class DwarfFile {
  private:
   using Handle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
 
-  Handle begin(ElfFile& file);
+  void prepare_sections(ElfFile& file);
+  Dwarf* begin(ElfFile& file);
 
+  ElfFile& file_;
   std::vector<std::unique_ptr<std::uint8_t[]>> inflated_;
-  std::span<std::uint8_t> line_tables_;
   std::unique_ptr<ElfFile> shared_file_;
-  Handle shared_{nullptr, dwarf_end};
-  Handle dwarf_{nullptr, dwarf_end};
+  std::vector<Handle> handles_;
 };
 
 }  // namespace ov::symbols

@@ -1,11 +1,10 @@
 #include "symbols/resolve.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <thread>
 
 #include "symbols/describe.h"
+#include "symbols/share_jobs.h"
 
 namespace ov::symbols {
 namespace {
@@ -54,19 +53,11 @@ std::vector<profile::ModuleNames> resolve(std::vector<Request> requests) {
                     [&](std::size_t i) { return requests[i].addresses.size(); });
 
   std::vector<profile::ModuleNames> results(requests.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t place = 0; (place = next++) < requests.size();) {
-      results[largest_first[place]] = resolve_module(requests[largest_first[place]], directories);
-    }
-  };
   const std::size_t threads = std::min<std::size_t>(
       {std::thread::hardware_concurrency(), requests.size(), addresses / addresses_per_thread});
-  // The default policy does without a thread where none can be made.
-  std::vector<std::future<void>> helpers;
-  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  share_jobs(requests.size(), threads, [&](std::size_t, std::size_t place) {
+    results[largest_first[place]] = resolve_module(requests[largest_first[place]], directories);
+  });
   return results;
 }
 

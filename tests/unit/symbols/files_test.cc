@@ -119,6 +119,23 @@ TEST_F(Files, CodeThatTheLinkerDiscardedLendsNoLines) {
   }
 }
 
+TEST_F(Files, ManyUnitsAreReadTogetherAsEachIsAlone) {
+  run("gcc -O2 -g -fopenmp -fPIC -c '" + program_path("nests.c") +
+      "' && for i in $(seq 24); do objcopy --prefix-symbols=copy${i}_ nests.o $i.o; done && "
+      "gcc -shared -nostdlib -gz [0-9]*.o -o libnests.so");
+  Request request = request_everything(in_folder("libnests.so"));
+  std::erase_if(request.addresses, [](std::uint64_t address) { return address % 499 != 0; });
+  const profile::ModuleNames together = resolve_one(request);
+  EXPECT_GE(std::ranges::count_if(together.sites, &profile::Site::line), 24);
+  for (const profile::Site& site : together.sites) {
+    request.addresses = {site.address};
+    const profile::ModuleNames alone = resolve_one(request);
+    EXPECT_EQ(site.line, alone.sites.at(0).line);
+    EXPECT_EQ(site.inlined == none, alone.sites.at(0).inlined == none);
+    EXPECT_EQ(together.functions.at(site.function).line, alone.functions.at(0).line);
+  }
+}
+
 TEST_F(Files, MiniDebugInfoNamesLocalFunctions) {
   SKIP_UNLESS(has_tool("xz"), "xz");
   build_whole();
