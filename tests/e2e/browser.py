@@ -14,10 +14,18 @@ except ImportError:
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage""".split()
 
-# The address changes at once, and the page starts to draw in a later task.
+# The address changes at once, but the page hears of it, and starts to draw, in a later task.
+FOLLOW_ADDRESS = """
+    window.addressHeard = location.href;
+    addEventListener('hashchange', ({newURL}) => (addressHeard = newURL));
+    for (const name of ['pushState', 'replaceState']) {
+      const record = history[name].bind(history);
+      history[name] = (...all) => (record(...all), (addressHeard = location.href));
+    }"""
+
 WAIT_UNTIL_DRAWN = """
     const done = arguments[0];
-    const isDrawn = () => document.querySelector('main')?.getAttribute('aria-busy') === 'false';
+    const isDrawn = () => addressHeard === location.href && document.querySelector('main[aria-busy=false]');
     const check = () => (isDrawn() ? done() : setTimeout(check, 5));
     requestAnimationFrame(() => setTimeout(check));"""
 
@@ -43,6 +51,8 @@ class Browser:
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.driver = webdriver.Chrome(service=Service(harness.need("chromedriver")), options=options)
+        self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FOLLOW_ADDRESS})
+        self.driver.set_script_timeout(120)
         self.resize(1366, 768)
 
     def resize(self, width, height):
@@ -68,7 +78,7 @@ class Browser:
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 
     def find(self, selector):
-        return harness.wait_until(lambda: self.all(selector), selector, timeout=20)[0]
+        return harness.wait_until(lambda: self.all(selector), selector)[0]
 
     def text(self, selector):
         return self.find(selector).get_property("textContent")
@@ -111,7 +121,9 @@ class Browser:
         self.settle()
 
     def back(self):
+        left = self.view
         self.driver.back()
+        harness.wait_until(lambda: self.view != left, "the step back")
         self.settle()
 
     def complaints(self):

@@ -111,10 +111,12 @@ def test_perfetto(run, clock, tmp_path):
     packets = decode(PERFETTO_SCHEMA, "Trace", export(run, "perfetto", clock), tmp_path).packet
     names = {name.iid: name.name for name in packets[0].interned_data.event_names}
     tracks = {packet.track_descriptor.uuid: packet.track_descriptor.name for packet in packets}
-    open_frames, latest, stacks, busiest = defaultdict(list), Counter(), Counter(), 0
+    open_frames, latest, stacks = defaultdict(list), Counter(), Counter()
+    threads, areas = Counter(), Counter()
     for packet in filter(lambda packet: packet.HasField("track_event"), packets):
         event = packet.track_event
         assert packet.timestamp >= latest[event.track_uuid]
+        areas[event.track_uuid] += threads[event.track_uuid] * (packet.timestamp - latest[event.track_uuid])
         latest[event.track_uuid] = packet.timestamp
         frames = open_frames[event.track_uuid]
         if event.type == event.SLICE_BEGIN:
@@ -124,8 +126,12 @@ def test_perfetto(run, clock, tmp_path):
             )
         elif event.type == event.SLICE_END:
             frames.pop()
-        elif tracks[event.track_uuid] == "Exe":
-            busiest = max(busiest, event.double_counter_value)
+        else:
+            threads[event.track_uuid] = event.double_counter_value
     assert not any(open_frames.values())
     assert stacks == folded_stacks(run, clock)
-    assert 0 < busiest < 4
+    # The job and its one process each have this counter. It holds samples, not scaled to the threads' clocks.
+    report = run.report("--clock", clock)
+    exe_s = report["total_time_s"] * report["categories_pct"]["Exe"] / 100
+    of_job, of_process = [area / 1e9 for track, area in areas.items() if tracks[track] == "Exe"]
+    assert of_job == of_process and exe_s / 2 < of_job < 2 * exe_s

@@ -14,6 +14,7 @@ from browser import Browser, number
 
 PAGES = ["summary", "functions", "flame", "timeline", "topology", "parallel", "timings"]
 HOSTILE = "</script><img src=x onerror=console.error(1)><!--"
+MISPRINT = re.compile(r"(?<![A-Za-z_])(NaN|undefined|Infinity)(?![A-Za-z_])|\[object")
 # WebDriver's codes for keys.
 ENTER, SHIFT, ESCAPE, END, RIGHT, DOWN = "\ue007", "\ue008", "\ue00c", "\ue010", "\ue014", "\ue015"
 
@@ -188,7 +189,9 @@ def test_a_row_opens_its_loops_spread_and_callers(browser, job):
 
 
 def test_source_is_annotated_unless_left_out(browser, shared, real):
-    hottest = shared.report(*real.folders, "--view", "source")["lines"][0]
+    # On a busy machine, a line of the C library that MPI spins on may be hotter.
+    lines = shared.report(*real.folders, "--view", "source")["lines"]
+    hottest = next(line for line in lines if line["name"] == "rank_work")
     browser.open(real.path, f"functions?name={hottest['name']}")
     cells = browser.all(f"[aria-label='{Path(hottest['file']).name}'] [data-line='{hottest['line']}'] td")
     assert number(cells[0].get_property("textContent")) == pytest.approx(hottest["coverage_pct"], abs=0.006)
@@ -311,7 +314,7 @@ def test_every_page_of_a_real_job_fits_a_laptop_and_explains_its_columns(browser
         assert browser.view == page
         assert browser.run("return document.documentElement.scrollWidth <= innerWidth"), page
         assert not browser.all("th:not([data-help]), th[data-help='']"), page
-        assert not re.search(r"NaN|undefined|Infinity|\[object", browser.text("main")), page
+        assert not MISPRINT.search(browser.text("main")), page
     assert browser.tooltip_at("#phases th[data-key=median_us]") == "The median over hosts."
     for page in reversed(PAGES[:-1]):
         browser.back()
@@ -370,7 +373,7 @@ def test_a_job_with_no_samples(browser, ov):
     browser.open(report.path)
     for page in PAGES:
         browser.click(f"#tab-{page}")
-        assert not re.search(r"NaN|undefined|Infinity", browser.text("main")), page
+        assert not MISPRINT.search(browser.text("main")), page
 
 
 def test_before_and_after(browser, shared, job):
