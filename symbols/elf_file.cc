@@ -83,6 +83,13 @@ std::string ElfFile::build_id() const {
   return size > 0 ? hexadecimal({static_cast<const std::uint8_t*>(id), static_cast<std::size_t>(size)}) : "";
 }
 
+// Linkers put the section headers last.
+bool ElfFile::is_cut_short() const {
+  GElf_Ehdr header;
+  return gelf_getehdr(elf_, &header) != nullptr &&
+         slice(image_, header.e_shoff).size() < std::size_t{header.e_shnum} * header.e_shentsize;
+}
+
 const Section* ElfFile::section(std::string_view name) const {
   const auto found = std::ranges::find(sections_, name, &Section::name);
   return found == sections_.end() || found->header.sh_type == SHT_NOBITS ? nullptr : &*found;

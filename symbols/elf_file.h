@@ -40,6 +40,8 @@ class ElfFile {
   // EM_NONE unless it is 64-bit and little-endian, the only form whose code and unwind tables we read.
   unsigned machine() const { return machine_; }
   std::string build_id() const;
+  // The build id is near the start, so a file that was copied only in part still has it.
+  bool is_cut_short() const;
 
   const std::vector<Section>& sections() const { return sections_; }
   const Section* section(std::string_view name) const;

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t addresses_per_thread = 16;
 
 bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
-  if (!module.build_id.empty()) return file.build_id() == module.build_id;
+  if (!module.build_id.empty()) return file.build_id() == module.build_id && !file.is_cut_short();
   if (module.role == profile::ModuleRole::vdso) return true;
   const struct stat& status = file.status();
   return static_cast<std::uint64_t>(status.st_size) == module.size &&

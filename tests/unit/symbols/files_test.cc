@@ -164,6 +164,8 @@ TEST_F(Files, AFileThatIsNotTheOneThatRanIsNotUsed) {
 
     request.path = in_folder("kept.so");
     EXPECT_EQ(function_names(resolve_one(request)), function_names(whole_));
+    run("truncate -s -1 kept.so");
+    EXPECT_EQ(resolve_one(request).state, BinaryState::changed);
   }
 }
 
