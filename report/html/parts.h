@@ -12,6 +12,9 @@ namespace ov::report::html {
 
 using Omissions = std::vector<std::string>;
 
+// With the columns that lead to each one's evidence.
+Table linked_findings(const analysis::Model& model);
+
 void write_overview(JsonWriter& json, const analysis::Model& model, const Omissions& omissions);
 void write_parallel(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

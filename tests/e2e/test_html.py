@@ -16,7 +16,7 @@ PAGES = ["summary", "functions", "flame", "timeline", "topology", "parallel", "t
 HOSTILE = "</script><img src=x onerror=console.error(1)><!--"
 MISPRINT = re.compile(r"(?<![A-Za-z_])(NaN|undefined|Infinity)(?![A-Za-z_])|\[object")
 # WebDriver's codes for keys.
-ENTER, SHIFT, ESCAPE, END, RIGHT, DOWN = "\ue007", "\ue008", "\ue00c", "\ue010", "\ue014", "\ue015"
+ENTER, SHIFT, ESCAPE, END, UP, RIGHT, DOWN = "\ue007\ue008\ue00c\ue010\ue013\ue014\ue015"
 
 
 @dataclass
@@ -132,8 +132,25 @@ def test_summary_has_the_figures_of_the_json(browser, job):
     assert_same(browser.figures("#categories"), job.json["categories_pct"])
     assert_same(browser.figures("#efficiency"), job.json["efficiency"])
     assert_same(browser.figures("#quality"), job.json["quality"])
-    assert_rows(browser.table("hottest"), job.json["functions"][:8])
     assert browser.figures("#setup")["command"] == "mpirun -n 4 ./app"
+
+
+def test_summary_names_the_hot_spots_that_the_terminal_does(browser, shared, job):
+    terminal = shared.cli("report", *job.folders).stdout
+    browser.open(job.path)
+    rows = browser.table("hottest")
+    assert len(rows) >= 5
+    for row in rows:
+        assert re.search(
+            f"{re.escape(row['name'])} +{re.escape(row['module'])} +{row['coverage_pct']}", terminal
+        )
+    place = [row["name"] for row in rows].index("MPI_Allreduce")
+    browser.click(f"#hottest-{place} a")
+    assert browser.text("#calls [aria-selected=true] td") == "MPI_Allreduce"
+    browser.back()
+    place, row = next(each for each in enumerate(rows) if each[1]["module"] == "app")
+    browser.click(f"#hottest-{place} a")
+    assert browser.text("#panel h2") == row["name"]
 
 
 def test_each_finding_leads_to_its_evidence(browser, job):
@@ -169,6 +186,26 @@ def test_functions_sort_search_and_choose_columns(browser, job):
     browser.open(job.path, browser.view)
     (row,) = browser.table("functions")
     assert "deviation_coverage_pct" in row
+
+
+def test_a_search_passes_over_hidden_columns(browser, job):
+    browser.open(job.path, "functions?functions.search=src")
+    assert len(browser.table("functions")) == 0
+    browser.open(job.path, "functions?functions.search=src&functions.columns=name,file")
+    assert browser.table("functions")
+
+
+def test_links_tell_functions_of_like_names_apart(browser, shared, job):
+    browser.open(job.path, "functions?name=kernel_1")
+    browser.click("#panel header a")
+    share = harness.function(job.json, "kernel_1")["with_callees_pct"]
+    assert browser.text("#flame-matched") == f"{share:.1f}% in kernel_1"
+
+    # A library has a hotter function of this name, which makes no MPI call.
+    twins = write_report(shared, made_up(shared, "twins", 2, 1, 4, "exchange"), with_json=False)
+    browser.open(twins.path, "parallel")
+    browser.click("#calls a")
+    assert browser.text("#panel > p").startswith("app")
 
 
 def test_a_row_opens_its_loops_spread_and_callers(browser, job):
@@ -245,6 +282,25 @@ def test_a_span_of_the_timeline_narrows_the_profile(browser, job):
     assert "read" not in [row["name"] for row in browser.table("span")]
 
 
+def test_the_timeline_scales_a_share_and_calls_no_blocked_thread_busy(browser, shared, job):
+    browser.open(job.path, "timeline?category=1")
+    assert "8.0 threads busy" in browser.tooltip_at("#time-chart", 0.1, 60)
+    # Only one of a rank's two threads calls MPI.
+    assert 50 <= number(browser.text(".heat-key").removeprefix("MPI 0%")) < 60
+    browser.open(
+        write_report(shared, *job.folders, options=["--clock", "wall"], with_json=False).path, "timeline"
+    )
+    assert "8.0 threads running or blocked" in browser.tooltip_at("#time-chart", 0.1, 60)
+
+
+def test_heat_maps_tell_helpers_from_idle_workers(browser, real):
+    later = [thread for process in harness.processes(real.json) for thread in process["threads"][2:]]
+    browser.open(real.path, "topology")
+    assert browser.tooltip_at("#heat", 0.38, 30).startswith("rank 0, thread 1")
+    kind = "thread" if any(thread["worker"] for thread in later) else "helper thread"
+    assert browser.tooltip_at("#heat", 0.52, 30).startswith(f"rank 0, {kind} 2")
+
+
 def test_topology_has_every_thread_and_marks_shared_cores(browser, job):
     browser.open(job.path, "topology")
     browser.click(".chooser summary")
@@ -303,6 +359,16 @@ def test_scalability(browser, study):
     assert browser.figures(".hero")["rank_count"] == "1"
 
 
+def test_the_error_of_a_change_under_weak_scaling(browser, shared, study):
+    folders = study.folders[::2]
+    was, now = (shared.report(folder)["total_time_s"] for folder in folders)
+    browser.open(write_report(shared, *folders, options=["--weak"], with_json=False).path)
+    # Of now - 4 * was, with a sample every 5 ms, 99 times in 100.
+    error = 2.58 * (0.005 * (now + 4**2 * was)) ** 0.5
+    shown = browser.tooltip_at("#flame", 0.5, 10).partition("beyond the sampling error of")[2]
+    assert micros(shown) == pytest.approx(1e6 * error, rel=0.01)
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_every_page_of_a_real_job_fits_a_laptop_and_explains_its_columns(browser, real, theme):
     scheme = {"features": [{"name": "prefers-color-scheme", "value": theme}]}
@@ -334,6 +400,29 @@ def test_keyboard(browser, job):
     browser.press("4")
     browser.find("#time-chart").send_keys(RIGHT, RIGHT, SHIFT, RIGHT, RIGHT)
     assert browser.view == "timeline?span=1-3"
+
+
+def test_the_flame_graph_scrolls_to_its_cursor(browser, job):
+    browser.resize(1366, 240)
+    try:
+        browser.open(job.path, "flame")
+        browser.find("#flame").send_keys(DOWN * 5)
+        assert browser.run("return flame.getBoundingClientRect().top + 6 * 20 <= innerHeight")
+        browser.press(UP * 5)
+        assert browser.run(
+            "return flame.getBoundingClientRect().top >= document.querySelector('.top').offsetHeight"
+        )
+    finally:
+        browser.resize(1366, 768)
+
+
+def test_back_keeps_the_theme(browser, job):
+    browser.open(job.path, "summary?theme=light")
+    browser.click("#tab-flame")
+    browser.click("#theme")
+    browser.back()
+    assert browser.view == "summary?theme=dark"
+    assert browser.run("return document.documentElement.dataset.theme") == "dark"
 
 
 def test_a_mangled_address_still_draws_a_page(browser, study):
@@ -374,6 +463,9 @@ def test_a_job_with_no_samples(browser, ov):
     for page in PAGES:
         browser.click(f"#tab-{page}")
         assert not MISPRINT.search(browser.text("main")), page
+        assert not [
+            table for table in browser.all(".scroller:not(:has(tr[data-row]))") if table.is_displayed()
+        ]
 
 
 def test_before_and_after(browser, shared, job):

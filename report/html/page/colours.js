@@ -39,9 +39,13 @@ export function blend(from, to, share) {
   return `#${channels.join('')}`;
 }
 
+export function heatStops() {
+  return ['heat-low', 'heat-middle', 'heat-high'].map(themeColour);
+}
+
 /** The scale of heat maps, whose lightness runs one way, as a function of a share from 0 to 1. */
 export function heatScale() {
-  const stops = ['heat-low', 'heat-middle', 'heat-high'].map(themeColour);
+  const stops = heatStops();
   return (/** @type {number} */ share) => {
     const place = 2 * clamp(share, 0, 1);
     return place < 1 ? blend(stops[0], stops[1], place) : blend(stops[1], stops[2], place - 1);

@@ -4,7 +4,7 @@ import { clamp, largest } from './data.js';
 import { el, fill, onKeys } from './dom.js';
 import { FlameBoxes } from './flame_boxes.js';
 import { beginDrawing, drawLabel, drawOutline, explainPoint, fittedText, newCanvas } from './picture.js';
-import { pageLink, param, recordQuietly, recordStep } from './route.js';
+import { indexParam, pageLink, param, recordQuietly, recordStep } from './route.js';
 import { durationText, matcher, shareText } from './text.js';
 import { hideTooltip, tooltipText } from './tooltip.js';
 import { link, note, searchBox } from './widgets.js';
@@ -21,6 +21,7 @@ import { link, note, searchBox } from './widgets.js';
 const levelHeight = 20;
 const mostLevels = 150;
 const mostLevelsAbove = 12;
+const topBarRoom = 90;
 
 export class FlameGraph {
   /** @param {FlameBoxes} boxes @param {FlameOptions} options */
@@ -33,7 +34,7 @@ export class FlameGraph {
     this.placed = [];
     /** By frame. @type {boolean[] | null} */
     this.found = null;
-    this.matched = el('span', { class: 'muted', id: 'flame-matched', 'aria-live': 'polite' });
+    this.matched = el('span', { class: 'muted clipped', id: 'flame-matched', 'aria-live': 'polite' });
     this.status = el('p', { class: 'flame-status', id: 'flame-status' });
     this.canvas = newCanvas('flame', 'Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.', () =>
       this.draw(),
@@ -45,6 +46,7 @@ export class FlameGraph {
     });
     this.canvas.addEventListener('click', (event) => this.zoomTo(this.boxAt(event)));
     this.canvas.addEventListener('keydown', (event) => this.onKey(event));
+    this.canvas.addEventListener('focus', () => this.draw());
     this.canvas.addEventListener('blur', () => this.draw());
     this.deeper = note('Stacks go on below this. Click one of the last frames to follow them.');
     this.element = el('div', {}, this.status, this.canvas, this.deeper);
@@ -56,21 +58,32 @@ export class FlameGraph {
     return [
       this.matched,
       searchBox('flame-search', 'Search frames', param('find'), (query) => {
-        recordQuietly({ find: query });
+        recordQuietly({ find: query, fn: '' });
         this.find(query);
         this.draw();
       }),
     ];
   }
 
-  /** @param {string} query */
+  /** Marks the frames that match, or else those of the function that the URL names. @param {string} query */
   find(query) {
     const { tree, root } = this.boxes;
-    const matches = matcher(query);
-    this.found = query.trim()
-      ? tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`))
-      : null;
-    fill(this.matched, this.found && `${shareText(this.boxes.timeUnder(this.found), root.total)} matches`);
+    const share = (/** @type {boolean[]} */ frames) => shareText(this.boxes.timeUnder(frames), root.total);
+    const wanted = indexParam('fn');
+    this.found = null;
+    let text = '';
+    if (query.trim()) {
+      const matches = matcher(query);
+      this.found = tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`));
+      text = `${share(this.found)} matches`;
+    } else if (wanted >= 0) {
+      const own = tree.functions.map((index, frame) => index === wanted && tree.kinds[frame] === '');
+      if (own.includes(true)) this.found = own;
+      text = this.found
+        ? `${share(own)} in ${tree.names[own.indexOf(true)]}`
+        : 'That function has no frame of its own';
+    }
+    fill(this.matched, text);
   }
 
   /** @param {Box} box */
@@ -170,10 +183,10 @@ export class FlameGraph {
     for (const { box, x, width, level } of this.placed) {
       // Neighbours of one category differ a little, by frame.
       const usual =
-        box.frame < 0
+        this.options.colour?.(box) ??
+        (box.frame < 0
           ? neutral
-          : (this.options.colour?.(box) ??
-            blend(categoryColour(this.boxes.categoryOf(box)), paper, 0.3 + ((box.frame * 7) % 5) * 0.045));
+          : blend(categoryColour(this.boxes.categoryOf(box)), paper, 0.3 + ((box.frame * 7) % 5) * 0.045));
       const dimmed = this.found ? !this.found[box.frame] : level < zoomLevel;
       const colour = dimmed ? blend(usual, paper, this.found ? 0.8 : 0.55) : usual;
       context.fillStyle = colour;
@@ -204,7 +217,11 @@ export class FlameGraph {
   onKey(event) {
     const at = this.placed.findIndex(({ box }) => box === this.cursor);
     const moveTo = (/** @type {Box | null | undefined} */ box) => () => {
-      if (box && this.placed.some((each) => each.box === box)) this.cursor = box;
+      const target = this.placed.find((each) => each.box === box);
+      if (!target) return;
+      this.cursor = target.box;
+      const top = this.canvas.getBoundingClientRect().top + target.level * levelHeight;
+      scrollBy(0, top - clamp(top, topBarRoom, innerHeight - 2 * levelHeight));
       this.draw();
     };
     const beside = (/** @type {number} */ step) => {

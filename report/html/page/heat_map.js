@@ -1,8 +1,9 @@
 // A figure for each rank and thread, as a colour, and as text where there is room.
-import { heatScale, inkOn, themeColour } from './colours.js';
+import { heatScale, heatStops, inkOn } from './colours.js';
 import { clamp, largest } from './data.js';
 import { el, onKeys } from './dom.js';
 import { beginDrawing, drawLabel, drawOutline, explainPoint, laneNamesWidth, newCanvas } from './picture.js';
+import { countText } from './text.js';
 import { tooltipText } from './tooltip.js';
 
 /**
@@ -16,7 +17,9 @@ import { tooltipText } from './tooltip.js';
 const threadAxisHeight = 20;
 
 /** @param {Grid} grid @param {HeatOptions} options */
-export function heatMap({ lanes, columns }, { id, value, text, open }) {
+export function heatMap({ lanes, columns, first_helper: firstHelper }, { id, value, text, open }) {
+  const isHelper = columns.map((places) => parseInt(places) >= firstHelper);
+  const headings = columns.map((places, i) => (isHelper[i] ? `h${places}` : places));
   const values = lanes.map(({ threads }, lane) =>
     columns.map((_, i) => (threads[i] > 0 ? value(lane, i) : null)),
   );
@@ -31,8 +34,8 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
     if (typeof figure !== 'number') return null;
     const threads = lanes[lane].threads[column];
     return tooltipText(
-      `${lanes[lane].name}, thread ${columns[column]}`,
-      text(figure) + (threads > 1 ? `, over ${threads} threads` : ''),
+      `${lanes[lane].name}, ${isHelper[column] ? 'helper ' : ''}thread ${columns[column]}`,
+      text(figure) + (threads > 1 ? `, the mean of ${countText(threads)} threads` : ''),
     );
   };
 
@@ -46,8 +49,8 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
       threadAxisHeight + lane * cellHeight,
     ];
     drawLabel(context, 'thread', laneLabelWidth - 8, 9, 'right');
-    const columnStep = Math.ceil((10 + 7 * largest(columns.map((name) => name.length))) / cellWidth);
-    columns.forEach(
+    const columnStep = Math.ceil((10 + 7 * largest(headings.map((name) => name.length))) / cellWidth);
+    headings.forEach(
       (name, i) =>
         i % columnStep === 0 && drawLabel(context, name, corner(0, i)[0] + cellWidth / 2, 9, 'center'),
     );
@@ -99,17 +102,18 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
       Enter: () => open?.(cursor.lane),
     }),
   );
-  return el('div', {}, canvas, heatKey(text(0), text(most)));
+  const key = heatKey(text(0), text(most));
+  if (isHelper.includes(true)) key.append(el('p', {}, "h: a helper thread, such as MPI's"));
+  return el('div', {}, canvas, key);
 }
 
 /** @param {string} low @param {string} high */
 export function heatKey(low, high) {
-  const stops = ['heat-low', 'heat-middle', 'heat-high'].map(themeColour);
   return el(
     'div',
     { class: 'heat-key' },
     low,
-    el('span', { style: `background:linear-gradient(90deg,${stops})` }),
+    el('span', { style: `background:linear-gradient(90deg,${heatStops()})` }),
     high,
   );
 }

@@ -9,7 +9,7 @@ import { pageOfView, summaryPage } from './pages/summary.js';
 import { timelinePage } from './pages/timeline.js';
 import { timingsPage } from './pages/timings.js';
 import { topologyPage } from './pages/topology.js';
-import { changedLink, currentRoute, follow, indexParam, pageLink, param, recordQuietly } from './route.js';
+import { currentRoute, follow, indexParam, pageLink, param, recordQuietly } from './route.js';
 import { closeChoosers } from './table_columns.js';
 import { hideTooltip, startTooltips } from './tooltip.js';
 import { menu } from './widgets.js';
@@ -32,6 +32,8 @@ const mainArea = el('main', { tabindex: -1 });
 /** By address, for coming back. @type {Map<string, number>} */
 const scrollWhenLeft = new Map();
 let drawings = 0;
+/** By the button. It outlasts Back, which returns to addresses from before the choice. */
+let chosenTheme = '';
 
 /** @param {typeof allPages} pages @param {string} current @param {string[]} runs @param {number} run @param {string} headline */
 function drawTopBar(pages, current, runs, run, headline) {
@@ -61,7 +63,13 @@ function drawTopBar(pages, current, runs, run, headline) {
       menu('run', 'Run', [...runs.entries()], run, (chosen) => follow(pageLink(current, { run: chosen }))),
     el(
       'button',
-      { id: 'theme', onclick: () => follow(changedLink({ theme: other })) },
+      {
+        id: 'theme',
+        onclick: () => {
+          chosenTheme = other;
+          showPage();
+        },
+      },
       other === 'dark' ? 'Dark' : 'Light',
     ),
   );
@@ -70,6 +78,7 @@ function drawTopBar(pages, current, runs, run, headline) {
 async function drawPage() {
   const drawing = ++drawings;
   mainArea.setAttribute('aria-busy', 'true');
+  if (chosenTheme) recordQuietly({ theme: chosenTheme });
   const isDark = param('theme') ? param('theme') === 'dark' : prefersDark.matches;
   document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
   const index = await sharedPart('index');

@@ -72,20 +72,26 @@ export function scalingPlot(id, title, runs, measured, ideal) {
       const value = measured(run);
       if (value === null) return null;
       const help = `${run.name}: ${title.toLowerCase()} ${value.toFixed(2)} with ${countText(run.workers)} workers`;
-      const alone = runs.filter(({ workers }) => workers === run.workers).length === 1;
+      const alike = runs.filter(({ workers }) => workers === run.workers);
+      const onRight =
+        alike.indexOf(run) % 2 === 1 ? run.workers < sizes[sizes.length - 1] : run.workers === sizes[0];
       const [x, y] = [xOf(run.workers), yOf(value)];
       return svg(
         'a',
         { href: pageLink('summary', { run: i }), 'data-help': help, 'aria-label': help },
         svg('circle', { cx: x, cy: y, r: 5 }),
         runs.length <= 10 &&
-          (alone
+          (alike.length === 1
             ? svg(
                 'text',
                 { x, y: y + (y > bottom - 24 ? -10 : 20), 'text-anchor': 'middle' },
                 value.toFixed(2),
               )
-            : svg('text', { x: x - 9, y: y + 4, 'text-anchor': 'end' }, run.name.slice(0, 12))),
+            : svg(
+                'text',
+                { x: x + (onRight ? 9 : -9), y: y + 4, 'text-anchor': onRight ? 'start' : 'end' },
+                run.name.slice(0, 12),
+              )),
       );
     }),
   );

@@ -36,7 +36,9 @@ export class TableView {
     const place = (/** @type {Column} */ { key }) =>
       this.usual.includes(key) ? this.usual.indexOf(key) : 1e6;
     this.offered = offered.sort((a, b) => place(a) - place(b));
-    this.chosen = new Set(this.stored('columns') ? this.stored('columns').split(',') : this.usual);
+    // A key may hold commas itself, as a raw event's does.
+    const listed = `,${this.stored('columns') || this.usual.join(',')},`;
+    this.chosen = new Set(offered.map(({ key }) => key).filter((key) => listed.includes(`,${key},`)));
     this.sort = this.stored('sort');
     this.query = this.stored('search');
     /** Rows that the reader has opened or closed. */
@@ -78,7 +80,8 @@ export class TableView {
       this.body,
     );
     this.scroller = el('div', { class: 'scroller', onscroll: () => this.drawRows(false) }, this.grid);
-    this.empty = note('Nothing matches.');
+    this.scroller.hidden = table.depths.length === 0;
+    this.empty = note(this.scroller.hidden ? 'Nothing was recorded.' : 'Nothing matches.');
     this.element = el('div', { class: 'table' }, this.scroller, this.empty, table.notes.map(note));
     this.refresh();
     let placed = false;
@@ -106,8 +109,8 @@ export class TableView {
         this.refresh();
       }),
       columnChooser(this.offered, this.chosen, this.usual, () => {
-        const keys = [...this.chosen].join(',');
-        recordQuietly({ [`${id}.columns`]: keys === this.usual.join(',') ? '' : keys });
+        const isUsual = this.offered.every(({ key }) => this.chosen.has(key) === this.usual.includes(key));
+        recordQuietly({ [`${id}.columns`]: isUsual ? '' : [...this.chosen].join(',') });
         this.refresh();
       }),
     ];
@@ -121,7 +124,8 @@ export class TableView {
   refresh() {
     const sortKey = this.sort.replace(/^-/, '');
     const sorted = this.offered.find(({ key }) => key === sortKey);
-    const texts = this.offered.filter(({ unit }) => unit === 'name' || unit === 'text');
+    this.columns = this.offered.filter(({ key }, i) => i === 0 || this.chosen.has(key));
+    const texts = this.columns.filter(({ unit }) => unit === 'name' || unit === 'text');
     const matches = matcher(this.query);
     const found = this.query
       ? searchRows(this.parents, (row) => matches(texts.map(({ values }) => values[row]).join(' ')))
@@ -133,8 +137,7 @@ export class TableView {
       (row) => this.isOpen(row),
       sorted && rowOrder(sorted, sortKey !== this.sort),
     );
-    this.columns = this.offered.filter(({ key }, i) => i === 0 || this.chosen.has(key));
-    this.empty.hidden = this.sight.rows.length > 0 || !this.query;
+    this.empty.hidden = this.sight.rows.length > 0;
     this.drawHead();
     this.drawRows(true);
   }

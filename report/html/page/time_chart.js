@@ -12,6 +12,7 @@ import { swatch } from './widgets.js';
  * @typedef {object} TimeChartOptions
  * @property {string[]} categories Their names.
  * @property {number} single The one category whose share colours the ranks, or -1 for all.
+ * @property {boolean} countsBlocked
  * @property {Span} span
  * @property {(span: Span) => void} select
  */
@@ -44,6 +45,12 @@ export class TimeChart {
     /** The end of the span that stays as the other moves. */
     this.anchor = this.span?.[0] ?? -1;
     this.laneHeight = clamp(Math.floor(330 / lanes.length), 3, 34);
+    /** The top of the scale. Where one thread in 14 calls MPI, 100% would leave the picture blank. */
+    this.largestShare = largest(
+      timeline.lanes.flatMap(({ categories }) =>
+        upTo(timeline.slices).map((slice) => this.singleShare(categories, slice)),
+      ),
+    );
     this.canvas = newCanvas(
       'time-chart',
       'Timeline. Arrow keys select a slice, with Shift a span; Escape selects the whole run.',
@@ -61,6 +68,12 @@ export class TimeChart {
     });
     this.canvas.addEventListener('lostpointercapture', () => options.select(this.span));
     this.canvas.addEventListener('keydown', (event) => this.onKey(event));
+  }
+
+  /** NaN in an empty slice. @param {number[][]} categories @param {number} slice */
+  singleShare(categories, slice) {
+    const times = timesInSlice(categories, slice);
+    return times[this.options.single] / sum(times);
   }
 
   /** Where a slice starts. @param {number} slice */
@@ -99,7 +112,7 @@ export class TimeChart {
     const used = [...times.keys()].filter((i) => times[i] > 0).sort((a, b) => times[b] - times[a]);
     return tooltipText(
       `${this.lanes[lane]?.name ?? 'All ranks'}, ${spanText(this.timeline, [slice, slice])}`,
-      `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads busy`,
+      `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads ${this.options.countsBlocked ? 'running or blocked' : 'busy'}`,
       ...used.map((i) => [
         swatch(categoryColour(i)),
         `${this.options.categories[i]} ${shareText(times[i], sum(times))}`,
@@ -135,7 +148,7 @@ export class TimeChart {
       context.fillRect(this.left - 4, y, this.edge(slices) - this.left + 4, 1);
       drawLabel(context, threads.toLocaleString('en-US'), this.left - 8, y, 'right');
     }
-    ['Busy', 'threads'].forEach((word, i) =>
+    (this.options.countsBlocked ? ['Running', 'or blocked'] : ['Busy', 'threads']).forEach((word, i) =>
       drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'),
     );
     this.drawStacks(context, categories, bottom, stackHeight / most);
@@ -162,9 +175,9 @@ export class TimeChart {
         drawLabel(context, name, this.left - 8, top + height / 2, 'right');
       if (single < 0) return this.drawStacks(context, categories, top + height, height / busiest / members);
       for (const slice of upTo(slices)) {
-        const times = timesInSlice(categories, slice);
-        if (sum(times) === 0) continue;
-        context.fillStyle = heat(times[single] / sum(times));
+        const share = this.singleShare(categories, slice);
+        if (Number.isNaN(share)) continue;
+        context.fillStyle = heat(share / (this.largestShare || 1));
         context.fillRect(this.edge(slice), top, this.edge(slice + 1) - this.edge(slice), height);
       }
     });

@@ -27,7 +27,6 @@ interface Table {
 interface Overview {
   headline: string;
   total: number;
-  samples: number;
   workers: number;
   verdict: string;
   warnings: string[];
@@ -36,6 +35,8 @@ interface Overview {
   categories: { name: string; time: number; pct: number }[];
   findings: Table;
   hottest: Table;
+  /** The columns of the functions table, with no rows. */
+  function_headings: Table;
   run: Table;
   launch: Table;
   quality: Table;
@@ -76,6 +77,8 @@ interface GridLane {
 
 interface Grid {
   columns: string[];
+  /** No process has a worker at this place, or after it. */
+  first_helper: number;
   lanes: GridLane[];
 }
 

@@ -30,6 +30,10 @@ export function note(text) {
   return el('p', { class: 'note' }, text);
 }
 
+export function noTimeNote() {
+  return note('No time was recorded.');
+}
+
 /** @param {string} href @param {Child} text */
 export function link(href, text) {
   return el('a', { href }, text);

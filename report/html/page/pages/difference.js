@@ -22,8 +22,17 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
   const neutral = themeColour('unchanged');
   const changeIn = (/** @type {import('../flame_boxes.js').Box} */ { nodes }) => {
     const [was, is] = [before, after].map((totals) => sum(nodes.map((node) => totals[node])));
-    const isChance = Math.abs(is - growth * was) <= growth * sum(nodes.map((node) => pair.errors[node]));
-    return { was, is, isChance, strength: (is - growth * was) / Math.max(is, growth * was) };
+    // The file has the error of is - was. Each time's variance goes with its size, and scaling one squares.
+    const error =
+      sum(nodes.map((node) => pair.errors[node])) * Math.sqrt((is + growth ** 2 * was) / (is + was) || 1);
+    const change = is - growth * was;
+    return {
+      was,
+      is,
+      error,
+      isChance: Math.abs(change) <= error,
+      strength: change / Math.max(is, growth * was),
+    };
   };
   const graph = new FlameGraph(new FlameBoxes(tree, param('widths') ? pair.self_before : pair.self, false), {
     run,
@@ -35,8 +44,9 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
         : blend(neutral, strength > 0 ? moreTimeColour : lessTimeColour, 0.25 + 0.75 * Math.abs(strength));
     },
     remark: (box) => {
-      const { was, is, isChance } = changeIn(box);
-      return `${durationText(was)} in ${first.name}, ${durationText(is)} in ${second.name}${isChance ? ': within the sampling error' : ''}`;
+      const { was, is, error, isChance } = changeIn(box);
+      const expected = growth === 1 ? '' : `, for an ideal ${durationText(growth * was)}`;
+      return `${durationText(was)} in ${first.name}, ${durationText(is)} in ${second.name}${expected}: ${isChance ? 'within' : 'beyond'} the sampling error of ${durationText(error)}`;
     },
   });
   const go = (/** @type {Params} */ changes) => follow(changedLink({ ...changes, zoom: '' }));

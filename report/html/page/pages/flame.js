@@ -4,7 +4,7 @@ import { runPart } from '../data.js';
 import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { changedLink, follow, indexParam, param } from '../route.js';
-import { card, categoryLegend, menu } from '../widgets.js';
+import { card, categoryLegend, menu, noTimeNote } from '../widgets.js';
 import { aggregationNote } from './summary.js';
 
 export function directionMenu() {
@@ -27,6 +27,7 @@ export async function flamePage(run) {
     runPart(run, 'tree'),
     runPart(run, 'grid'),
   ]);
+  if (overview.total === 0) return card('Flame graph', {}, noTimeNote());
   const tree = unpackTree(packed);
   const lane = indexParam('lane', lanes.length);
   const own = lane < 0 ? tree.self : ownTimes(tree, [(await runPart(run, 'lane_profiles')).profiles[lane]]);

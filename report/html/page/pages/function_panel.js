@@ -33,7 +33,7 @@ function callerList({ table, callers }, row) {
         : el(
             'a',
             {
-              href: changedLink({ fn: index, loop: '', name: '', 'functions.search': '' }),
+              href: changedLink({ fn: index, loop: '', name: '', module: '', 'functions.search': '' }),
               class: 'clipped',
             },
             textAt(table, 'name', other),
@@ -85,7 +85,7 @@ export async function functionPanel(run, row, close) {
       el(
         'div',
         { class: 'tools' },
-        link(pageLink('flame', { find: name }), 'Flame graph'),
+        link(pageLink('flame', { fn: index }), 'Flame graph'),
         el('button', { onclick: close }, 'Close'),
       ),
     ),

@@ -21,7 +21,13 @@ const usualFunctionColumns = [
 
 /** The row that the URL names, or -1. @param {Table} table */
 function chosenCodeRow(table) {
-  if (param('name')) return cellsOf(table, 'name').indexOf(param('name'));
+  const [name, module] = [param('name'), param('module')];
+  if (name) {
+    const modules = cellsOf(table, 'module');
+    return cellsOf(table, 'name').findIndex(
+      (each, row) => each === name && (!module || modules[row] === module),
+    );
+  }
   const loop = param('loop') ? cellsOf(table, 'link.loop').indexOf(indexParam('loop', Infinity, NaN)) : -1;
   return loop >= 0 ? loop : cellsOf(table, 'link.function').indexOf(indexParam('fn'));
 }
@@ -36,7 +42,7 @@ export async function functionsPage(run) {
   let chosen = chosenCodeRow(table);
 
   const close = () => {
-    recordStep({ fn: '', loop: '', name: '' });
+    recordStep({ fn: '', loop: '', name: '', module: '' });
     view.selected = chosen = -1;
     view.markRows();
     fill(holder);
@@ -66,7 +72,7 @@ export async function functionsPage(run) {
       sortKey.startsWith('with_callees') ||
       param('callers') !== '',
     select: (row) => {
-      recordStep({ fn: functions[row], loop: loops[row] === -1 ? '' : loops[row], name: '' });
+      recordStep({ fn: functions[row], loop: loops[row] === -1 ? '' : loops[row], name: '', module: '' });
       void open(row);
     },
   });

@@ -11,6 +11,11 @@ import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
 
+/** Two programs of a job, or two libraries, may each have a function of one name. @param {Table} table @param {number} row */
+function namedFunctionLink(table, row) {
+  return pageLink('functions', { name: textAt(table, 'name', row), module: textAt(table, 'module', row) });
+}
+
 /** A bar for each rank, or a column where they are many. @param {Overview} overview @param {GridLane[]} lanes */
 function rankBars(overview, lanes) {
   const names = overview.categories.map(({ name }) => name);
@@ -74,7 +79,7 @@ function mpiCard({ calls, mpi }) {
     pictures: [rankRangeColumn(calls)],
     selected,
     startsOpen: (row) => row === 0,
-    link: (row) => calls.depths[row] > 0 && pageLink('functions', { name: textAt(calls, 'name', row) }),
+    link: (row) => calls.depths[row] > 0 && namedFunctionLink(calls, row),
   });
   return card(
     'MPI calls',
@@ -99,7 +104,7 @@ function openMpCards({ regions, openmp, serial }) {
   if (regions.depths.length === 0) return card('OpenMP regions', { id: 'openmp' }, regions.notes.map(note));
   const selected = cellsOf(regions, 'name').indexOf(param('region'));
   const byName = (/** @type {Table} */ table) => (/** @type {number} */ row) =>
-    table.depths[row] === 0 && pageLink('functions', { name: textAt(table, 'name', row) });
+    table.depths[row] === 0 && namedFunctionLink(table, row);
   const view = new TableView(regions, {
     id: 'regions',
     bars: ['wall_pct'],
@@ -150,7 +155,7 @@ export async function parallelPage(run) {
   return [
     sideBySide(
       lanes.length > 0 && rankBars(overview, lanes),
-      card('Parallel efficiency', { about: '1 is perfect' }, efficiencyMeters(overview.efficiency)),
+      card('Parallel efficiency', { about: '1 is perfect' }, efficiencyMeters(overview)),
     ),
     mpiCard(parallel),
     openMpCards(parallel),

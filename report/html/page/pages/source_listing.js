@@ -1,10 +1,12 @@
 // A function's source, with the time of each line.
-import { cellsOf, findColumn, largest, numberAt, textAt } from '../data.js';
+import { cellsOf, findColumn, largest, numberAt, textAt, upTo } from '../data.js';
 import { el, whenPlaced } from '../dom.js';
 import { cellText, fileName } from '../text.js';
 import { note } from '../widgets.js';
 
 /** @typedef {{path: string, first: number, last: number}} LineRange */
+
+const linesAround = 5;
 
 /**
  * The lines to show: the hot ones, and the text that the file has between and around them.
@@ -12,7 +14,7 @@ import { note } from '../widgets.js';
  */
 function listedLines(hot, file, start) {
   const near = new Set(
-    [...hot, start].flatMap((line) => [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((by) => line + by)),
+    [...hot, start].flatMap((line) => upTo(2 * linesAround + 1).map((i) => line - linesAround + i)),
   );
   return [...new Set([...hot, ...(file?.numbers ?? []).filter((line) => near.has(line))])].sort(
     (a, b) => a - b,

@@ -5,7 +5,18 @@ import { el } from '../dom.js';
 import { pageLink } from '../route.js';
 import { TableView } from '../table_view.js';
 import { cellText, durationText } from '../text.js';
-import { card, categoryBar, factList, link, meter, note, sideBySide, swatch, tiles } from '../widgets.js';
+import {
+  card,
+  categoryBar,
+  factList,
+  link,
+  meter,
+  noTimeNote,
+  note,
+  sideBySide,
+  swatch,
+  tiles,
+} from '../widgets.js';
 
 /** The page that stands for each of the terminal's views. @type {Record<string, string>} */
 export const pageOfView = {
@@ -23,7 +34,7 @@ export const pageOfView = {
 function evidenceLinks(findings, row) {
   const index = (/** @type {string} */ key) =>
     numberAt(findings, `link.${key}`, row) >= 0 ? numberAt(findings, `link.${key}`, row) : null;
-  const view = textAt(findings, 'view', row);
+  const view = textAt(findings, 'link.view', row);
   const code =
     index('function') !== null && pageLink('functions', { fn: index('function'), loop: index('loop') });
   /** @type {Record<string, [string, string]>} */
@@ -34,7 +45,7 @@ function evidenceLinks(findings, row) {
       'OpenMP regions',
     ],
     topology: [pageLink('topology', { process: index('process') }), 'Topology'],
-    tree: [pageLink('flame', { find: code ? textAt(findings, 'function', row) : '' }), 'Flame graph'],
+    tree: [pageLink('flame', { fn: index('function') }), 'Flame graph'],
     summary: [pageLink('summary', { at: 'quality' }), 'Measurement quality'],
   };
   const [href, name] = evidence[view] ?? [pageLink('functions'), 'Functions'];
@@ -62,6 +73,13 @@ export function findingItem(title, share, amount, ...lines) {
   );
 }
 
+/** A browser would break a line after the hyphen of -march. @param {string} advice */
+function withOptionsWhole(advice) {
+  return advice
+    .split(/((?<=[ (])--?[a-z][\w=-]*)/i)
+    .map((piece, i) => (i % 2 ? el('span', { class: 'unbroken' }, piece) : piece));
+}
+
 /** @param {Table} findings */
 function findingList(findings) {
   if (findings.depths.length === 0) return note('Nothing stands out that would be worth fixing first.');
@@ -73,7 +91,7 @@ function findingList(findings) {
         textAt(findings, 'title', row),
         numberAt(findings, 'saving_pct', row),
         `saves up to ${durationText(1e6 * numberAt(findings, 'saving_s', row))}`,
-        `${textAt(findings, 'evidence', row)} ${textAt(findings, 'advice', row)}`,
+        [textAt(findings, 'evidence', row), ' ', withOptionsWhole(textAt(findings, 'advice', row))],
         el('span', { class: 'evidence' }, 'Evidence:', evidenceLinks(findings, row)),
       ),
     ),
@@ -85,6 +103,7 @@ function categorySplit({ categories }) {
   const used = [...categories.entries()]
     .filter(([, { time }]) => time > 0)
     .sort((a, b) => b[1].time - a[1].time);
+  if (used.length === 0) return noTimeNote();
   return [
     el(
       'div',
@@ -110,9 +129,10 @@ function categorySplit({ categories }) {
   ];
 }
 
-/** @param {Table} efficiency */
-export function efficiencyMeters({ columns }) {
-  const known = columns.filter(({ values }) => isKnown(values[0]));
+/** @param {Overview} overview */
+export function efficiencyMeters({ efficiency, workers }) {
+  if (workers <= 1) return note('It takes at least two workers.');
+  const known = efficiency.columns.filter(({ values }) => isKnown(values[0]));
   if (known.length === 0) return note('Efficiencies need a whole process.');
   return el(
     'div',
@@ -127,6 +147,14 @@ export function efficiencyMeters({ columns }) {
       ),
     ),
   );
+}
+
+/** A row is a function, an MPI call or a runtime. @param {Table} hottest @param {number} row */
+function hotSpotLink(hottest, row) {
+  const [index, name] = [numberAt(hottest, 'link.function', row), textAt(hottest, 'name', row)];
+  if (index >= 0) return pageLink('functions', { fn: index });
+  if (name.includes('MPI')) return pageLink('parallel', { call: name });
+  return name.includes('OpenMP') ? pageLink('parallel', { at: 'openmp' }) : pageLink('flame');
 }
 
 /** @param {string[]} warnings */
@@ -184,17 +212,16 @@ export async function summaryPage(run) {
       card(
         'Parallel efficiency',
         { about: '1 is perfect', tools: link(pageLink('parallel'), 'MPI and OpenMP') },
-        efficiencyMeters(overview.efficiency),
+        efficiencyMeters(overview),
       ),
     ),
     card(
-      'Hottest functions',
+      'Hot spots',
       { tools: link(pageLink('functions'), 'All functions and loops') },
       new TableView(hottest, {
         id: 'hottest',
-        usual: ['name', 'module', 'coverage_pct', 'with_callees_pct', 'categories'],
         bars: ['coverage_pct'],
-        link: (row) => pageLink('functions', { fn: numberAt(hottest, 'link.function', row) }),
+        link: (row) => hotSpotLink(hottest, row),
       }).element,
     ),
     events.depths.length > 0 && card('Events', {}, new TableView(events, { id: 'events' }).element),

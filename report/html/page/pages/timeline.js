@@ -1,15 +1,15 @@
 // The run over time, and the profile of the span that is selected.
 import { ownTimes, timeByFunction, unpackTree } from '../call_tree.js';
-import { runPart, sum } from '../data.js';
+import { runPart, sum, textAt } from '../data.js';
 import { el, fill } from '../dom.js';
 import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { heatKey } from '../heat_map.js';
 import { changedLink, follow, indexParam, pageLink, param, recordStep, spanParam } from '../route.js';
 import { TableView } from '../table_view.js';
-import { durationText } from '../text.js';
+import { durationText, shareText } from '../text.js';
 import { spanText, TimeChart } from '../time_chart.js';
-import { card, categoryLegend, menu, note } from '../widgets.js';
+import { card, categoryLegend, menu, noTimeNote } from '../widgets.js';
 import { directionMenu } from './flame.js';
 import { aggregationNote } from './summary.js';
 
@@ -23,7 +23,6 @@ function spanFunctions(whole, tree, own) {
   /** @type {Record<string, Cell[]>} */
   const cells = {
     name: functions.map(({ frame }) => tree.names[frame]),
-    module: functions.map(({ frame }) => tree.modules[frame]),
     coverage_pct: functions.map(({ time }) => (100 * time) / total),
     time_s: functions.map(({ time }) => time / 1e6),
   };
@@ -52,7 +51,7 @@ export async function timelinePage(run) {
     runPart(run, 'tree'),
     runPart(run, 'slice_profiles'),
   ]);
-  if (timeline.slices === 0) return card('Timeline', {}, note('No time was recorded.'));
+  if (overview.total === 0) return card('Timeline', {}, noTimeNote());
   const tree = unpackTree(packed);
   const profile = el('div', { class: 'span-profile' });
   const whole = el('button', { onclick: () => chart.clear() }, 'Whole run');
@@ -69,7 +68,7 @@ export async function timelinePage(run) {
       card(
         `Functions in ${spanText(timeline, span)}`,
         { id: 'span-functions' },
-        spanFunctions(overview.hottest, tree, own).element,
+        spanFunctions(overview.function_headings, tree, own).element,
       ),
       card('Flame graph', { tools: [graph.tools(), directionMenu()] }, graph.element),
     );
@@ -79,6 +78,7 @@ export async function timelinePage(run) {
   const chart = new TimeChart(timeline, lanes, {
     categories,
     single,
+    countsBlocked: textAt(overview.run, 'clock') === 'wall',
     span: spanParam(timeline.slices),
     select: (span) => {
       recordStep({ span: span?.join('-'), zoom: '' });
@@ -110,7 +110,7 @@ export async function timelinePage(run) {
         'div',
         { class: 'keys' },
         categoryLegend(overview),
-        single >= 0 && heatKey(`${categories[single]} 0%`, '100%'),
+        single >= 0 && heatKey(`${categories[single]} 0%`, shareText(chart.largestShare, 1)),
         aggregationNote(overview),
       ),
     ),

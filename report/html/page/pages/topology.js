@@ -118,7 +118,7 @@ export async function topologyPage(run) {
   });
   return [
     sideBySide(
-      threadHeatCard(overview, grid),
+      grid.lanes.length > 0 && threadHeatCard(overview, grid),
       coresCard(
         hosts,
         Math.max(
