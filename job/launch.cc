@@ -51,12 +51,17 @@ std::uint64_t slurm_world() {
   return hash_variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"});
 }
 
+// Slurm's PMIx rank is also its SLURM_PROCID, and is left to that: Hydra's ranks inherit it from their proxy.
 std::uint64_t pmix_world() {
-  return hash_variables({"PMIX_NAMESPACE", "SLURM_RESTART_COUNT"});
+  const bool is_slurms = std::string_view(variable("PMIX_NAMESPACE")).starts_with("slurm.");
+  return is_slurms ? 0 : hash_variables({"PMIX_NAMESPACE", "SLURM_RESTART_COUNT"});
 }
 
+// On a Cray, Slurm stands in for PALS, with JOB.STEP for an id.
 std::uint64_t pals_world() {
-  return hash_variables({"PALS_APID"});
+  std::string_view id = variable("PALS_APID");
+  const bool is_slurms = take_until(id, '.') == variable("SLURM_JOB_ID") && !id.empty();
+  return is_slurms ? slurm_world() : hash_variables({"PALS_APID"});
 }
 
 std::uint64_t flux_world() {
@@ -81,16 +86,10 @@ bool in_slurm_shell() {
   return *step >= 0xfffffff0 || (is_set("SLURM_PTY_PORT") && first_count({"SLURM_STEP_NUM_TASKS"}) == 1);
 }
 
-// Whether the variable was set by Slurm, which also serves PMI and PMIx.
-bool is_from_slurm(std::string_view rank_variable, std::uint64_t world) {
-  if (rank_variable == "PMIX_RANK") return std::string_view(variable("PMIX_NAMESPACE")).starts_with("slurm.");
-  return world == slurm_world();
-}
-
 struct RankSource {
   const char* rank;
   const char* size;
-  std::uint64_t (*world)();
+  std::uint64_t (*world)();  // 0 if the rank does not count.
 };
 
 constexpr RankSource rank_sources[] = {
@@ -107,9 +106,11 @@ Launch read_source(const RankSource& source) {
   const std::int32_t rank = first_count({source.rank});
   if (rank < 0) return {};
   const std::uint64_t world = source.world();
-  const bool slurm = is_from_slurm(source.rank, world);
-  if (slurm && in_slurm_shell()) return {};
-  const std::int32_t size = slurm ? first_count({"SLURM_NTASKS"}) : first_count({source.size});
+  const bool slurm = world == slurm_world();
+  if (world == 0 || (slurm && in_slurm_shell())) return {};
+  // After srun --preserve-env, SLURM_NTASKS is still the allocation's.
+  const std::int32_t size =
+      slurm ? first_count({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}) : first_count({source.size});
   return {.world = world, .rank = rank, .size = size > rank ? size : -1};
 }
 

@@ -1,5 +1,6 @@
 #include "launcher/collect/forwarding.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -87,14 +88,17 @@ void install_agent(const std::string& agent, Words& command) {
   if (!users.empty() && job::base_name(users) != agent_name) put_variable(next_agent_variable, users);
 }
 
-// After sbatch --export=NONE, or a list, srun passes on only the variables that this one names.
-void extend_slurm_exports() {
-  std::string exports = job::variable("SLURM_EXPORT_ENV");
-  if (exports.empty() || exports == "ALL" || exports.starts_with("ALL,")) return;
-  exports = exports == "NONE" || exports == "NIL" ? "" : exports + ",";
+// After sbatch --export=NONE, or a list, srun passes on only the variables that `list` names.
+void extend_slurm_exports(const char* list) {
+  if (*job::variable(list) == '\0') return;
+  std::string exports = job::variable(list);
+  const std::string first = exports.substr(0, exports.find(','));
+  const auto starts_with = [&](const char* word) { return strcasecmp(first.c_str(), word) == 0; };
+  if (starts_with("ALL")) return;
+  exports = starts_with("NONE") || starts_with("NIL") ? "" : exports + ",";
   for (const std::string& name : variables_named("OVCOLLECT_")) exports += name + ",";
   for (const std::string& name : split_on(job::variable("OVCOLLECT_EXPORT"), ", ")) exports += name + ",";
-  put_variable("SLURM_EXPORT_ENV", exports + "LD_PRELOAD,ASAN_OPTIONS");
+  put_variable(list, exports + "LD_PRELOAD,ASAN_OPTIONS");
 }
 
 // Open MPI looks in --path, then on the PATH, then in the working folder, but gives an agent the bare name.
@@ -130,7 +134,7 @@ void forward_to_ranks(const std::filesystem::path& folder, Words& command) {
   for (const std::string& name : split_on(job::variable("OVCOLLECT_EXPORT"), ", ")) {
     if (const char* value = std::getenv(name.c_str())) put_variable(exported_prefix + name, value);
   }
-  extend_slurm_exports();
+  for (const char* list : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}) extend_slurm_exports(list);
 }
 
 Words receive_at_rank(Words rank_command) {

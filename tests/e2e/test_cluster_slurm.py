@@ -67,15 +67,19 @@ def test_steps_of_one_batch_job_are_separate_and_the_script_is_no_rank(slurm, on
     lines = [
         f"{ovcollect} -o serial {busy}",
         f"{ovcollect} -o mpirun {harness.need('mpirun.openmpi')} {program} 30",
-        f"SLURM_EXPORT_ENV=NONE {ovcollect} -o bare srun {busy}",
+        f"SLURM_EXPORT_ENV=none {ovcollect} -o bare srun {busy}",
+        f"SRUN_EXPORT_ENV=NONE {ovcollect} -o barer srun {busy}",
+        f"SLURM_MPI_TYPE=pmix {ovcollect} -o hydra {harness.need('mpiexec.mpich')} -n 4 {busy}",
+        f"srun --preserve-env --ntasks=2 --ntasks-per-node=1 {ovcollect} -o two {busy}",
         *[f"srun {ovcollect} {busy}"] * 2,
     ]
     submit(on_slurm, "\n".join(lines))
     slurm.await_empty_queue()
     assert harness.ranks(on_slurm.report("serial")) == []
+    assert_whole(on_slurm.report("two"), [(0, "node1"), (1, "node2")])
     steps = list(on_slurm.dir.glob("ovcollect-busy-*"))
     assert len(steps) == 2
-    for folder in ["mpirun", "bare", *steps]:
+    for folder in ["mpirun", "bare", "barer", "hydra", *steps]:
         report = on_slurm.report(folder)
         assert_whole(report)
         assert len(harness.processes(report)) == 4

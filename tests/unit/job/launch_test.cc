@@ -61,6 +61,14 @@ TEST_F(LaunchTest, ALaunchersOwnRankDoesNotCountBelowIt) {
   EXPECT_FALSE(is_bystander("/home/me/mpirun/solver", find_launch()));
 }
 
+TEST_F(LaunchTest, AShellOnACrayIsNoRank) {
+  add({"SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=1", "PMI_RANK=0",
+       "PALS_RANKID=0", "PALS_APID=7.0"});
+  EXPECT_EQ(find_launch().rank, 0);
+  add({"SLURM_PTY_PORT=4000"});
+  EXPECT_EQ(find_launch().rank, -1);
+}
+
 TEST_F(LaunchTest, WhatOvcollectStartsIsProfiled) {
   EXPECT_TRUE(is_bystander("/opt/bin/ovcollect", find_launch()));
   EXPECT_FALSE(is_bystander("/bin/true", find_launch()));
