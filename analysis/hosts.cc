@@ -50,8 +50,11 @@ Activity joint_activity(std::span<const Thread> threads) {
 // Events are in the order in which they were asked for.
 std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
   const profile::Identity& identity = sums.identity;
-  const auto unopened = static_cast<std::size_t>(profile::Loss::event_unopened);
-  const bool lacks_threads = unopened < sums.status.losses.size() && sums.status.losses[unopened] > 0;
+  const auto has_loss = [&](profile::Loss kind) {
+    const auto index = static_cast<std::size_t>(kind);
+    return index < sums.status.losses.size() && sums.status.losses[index] > 0;
+  };
+  const bool has_gaps = has_loss(profile::Loss::event_unopened) || has_loss(profile::Loss::event_throttled);
   std::vector<std::uint32_t> numbers;
   for (const profile::Event& event : identity.events) {
     auto total = std::ranges::find(model.events, event.name, &EventTotal::name);
@@ -59,7 +62,7 @@ std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
       total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
     total->period = std::max(total->period, event.period);
     if (event.counted) total->count = total->count.value_or(0);
-    total->partial |= !event.counted || lacks_threads;
+    total->partial |= !event.counted || has_gaps;
     numbers.push_back(total - model.events.begin());
   }
   return numbers;

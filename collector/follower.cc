@@ -14,7 +14,8 @@ using profile::ProcessState;
 using sampler::Header;
 
 static_assert(static_cast<std::size_t>(sampler::Loss::count) == profile::loss_kinds.size());
-static_assert(static_cast<int>(sampler::Loss::damaged) == static_cast<int>(profile::Loss::damaged));
+static_assert(static_cast<int>(sampler::Loss::event_throttled) ==
+              static_cast<int>(profile::Loss::event_throttled));
 static_assert(static_cast<int>(sampler::Engine::perf) == static_cast<int>(profile::Engine::perf));
 static_assert(static_cast<int>(sampler::Phase::shutdown) == static_cast<int>(profile::Phase::shutdown));
 static_assert(static_cast<int>(sampler::NodeKind::truncated) ==

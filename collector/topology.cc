@@ -47,6 +47,12 @@ profile::Topology read_topology() {
          hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(topology), cpu->os_index) != 0});
     for (hwloc_obj_t object = cpu; object != nullptr && result.cpu_model.empty(); object = object->parent) {
       if (const char* const model = hwloc_obj_get_info_by_name(object, "CPUModel")) result.cpu_model = model;
+      // Linux gives an Arm processor no name, only these numbers.
+      const char* const maker = hwloc_obj_get_info_by_name(object, "CPUImplementer");
+      const char* const part = hwloc_obj_get_info_by_name(object, "CPUPart");
+      if (result.cpu_model.empty() && maker != nullptr && part != nullptr) {
+        result.cpu_model = std::string("implementer ") + maker + ", part " + part;
+      }
     }
   }
   return result;

@@ -8,7 +8,15 @@
 namespace ov::profile {
 
 // The order is part of the file format, and is that of sampler::Loss.
-enum class Loss : std::uint8_t { log_full, tree_full, too_slow, thread_unsampled, event_unopened, damaged };
+enum class Loss : std::uint8_t {
+  log_full,
+  tree_full,
+  too_slow,
+  thread_unsampled,
+  event_unopened,
+  damaged,
+  event_throttled
+};
 
 struct LossKind {
   std::string_view name;
@@ -17,7 +25,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 6> loss_kinds{{
+inline constexpr std::array<LossKind, 7> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
     {"tree_full", true, "samples were cut short because the process has too many distinct call paths",
@@ -30,6 +38,8 @@ inline constexpr std::array<LossKind, 6> loss_kinds{{
      "ask for fewer events, or raise `ulimit -l`"},
     {"damaged", true, "records were ignored because the program overwrote the profiler's memory",
      "look for a stray write in the program"},
+    {"event_throttled", false, "times, the kernel stopped an event that overflowed too often",
+     "give it a longer period, as in -e NAME@10000000"},
 }};
 
 }  // namespace ov::profile

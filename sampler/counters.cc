@@ -29,9 +29,11 @@ bool Counters::raised(int descriptor) const {
                      [&](const Source& source) { return source.perf.former_descriptor() == descriptor; });
 }
 
-bool Counters::read(Source& source) {
+bool Counters::read(Source& source, const Segment& segment) {
   bool overflowed = false;
   source.perf.drain([&](const perf_event_header& header, const std::uint64_t* words) {
+    // The counter stands still until the next tick, though its running time goes on.
+    if (header.type == PERF_RECORD_THROTTLE) segment.count(Loss::event_throttled);
     if (header.type != PERF_RECORD_SAMPLE) return;
     overflowed = true;
     source.value = words[0];

@@ -16,9 +16,9 @@ class Counters {
 
   // Calls report(event, count) for each event that overflowed, with what it counted since the last time.
   template <class Report>
-  void collect(Report report) {
+  void collect(const Segment& segment, Report report) {
     for (std::uint32_t i = 0; i < count_; ++i) {
-      if (!read(sources_[i])) continue;
+      if (!read(sources_[i], segment)) continue;
       if (const std::uint64_t growth = take_growth(sources_[i].event)) report(sources_[i].event, growth);
     }
   }
@@ -31,7 +31,7 @@ class Counters {
     Nanos enabled, running;
   };
 
-  static bool read(Source& source);
+  static bool read(Source& source, const Segment& segment);
   std::uint64_t take_growth(std::uint32_t event);
 
   std::uint32_t count_;

@@ -31,6 +31,7 @@ enum class Loss : std::uint8_t {
   thread_unsampled,
   event_unopened,
   damaged,
+  event_throttled,
   count
 };
 

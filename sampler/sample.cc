@@ -88,7 +88,7 @@ void record_sample(Thread& thread, bool is_tick, const ucontext_t& context, cons
     if (!is_tick) charge.user = thread.period;
   } else {
     // Signals of one number merge while pending, so the rings say what happened.
-    thread.counters.collect([&](std::uint32_t event, std::uint64_t count) {
+    thread.counters.collect(thread.process->segment, [&](std::uint32_t event, std::uint64_t count) {
       if (recording && locate()) thread.log(EntryKind::event, node, count, start, event);
     });
     if (thread.clock.is_open()) {

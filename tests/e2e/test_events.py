@@ -3,8 +3,8 @@
 import errno
 import json
 import platform
+import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -30,13 +30,12 @@ def program(build):
     return build("events.c")
 
 
-@pytest.fixture
-def counters():
-    """The one thing that may be missing in CI too."""
-    stat = ["perf", "stat", "-x,", "-e", "instructions", "true"]
-    done = shutil.which("perf") and subprocess.run(stat, capture_output=True, text=True)
-    if not done or done.returncode != 0 or not any(line[:1].isdigit() for line in done.stderr.splitlines()):
-        pytest.skip("needs hardware counters: `perf stat -e instructions true` counts nothing")
+def need_counter(ov, event, program):
+    """The one thing that may be missing in CI too. A guest can have counters that open but don't interrupt."""
+    record = ["perf", "record", "-e", f"{event}:u", "-c", 1_000_000, "-o", "perf.data", program, 2, 50]
+    done = shutil.which("perf") and ov.run(record, check=False)
+    if not done or not re.search(r"\(\d\d+ samples\)", done.stderr):
+        pytest.skip(f"needs hardware counters: `perf record -e {event}:u` takes no samples")
 
 
 def listing(ov, *arguments, **options):
@@ -129,7 +128,9 @@ def test_every_preset_encodes(ov, pmu):
     ov.collect(["true"], options=["-e", ",".join(f"{pmu}::{row['name']}" for row in flops)], env=forced)
 
 
-def test_hardware_counts_instructions_under_multiplexing(ov, program, counters):
+def test_hardware_counts_instructions_under_multiplexing(ov, program):
+    need_counter(ov, "instructions", program)
+
     def instructions(*options):
         run = ov.collect([program, 2, 500], options=["-p", "IPC", *options])
         function = harness.function(run.report(), "arithmetic")
@@ -142,9 +143,11 @@ def test_hardware_counts_instructions_under_multiplexing(ov, program, counters):
     assert instructions("-p", "CACHE,BRANCH", "-e", more) == pytest.approx(alone, rel=0.15)
 
 
-def test_hardware_counts_flops(ov, program, counters):
-    if not all(row["countable"] for row in listing(ov)["presets"] if row["preset"] == "FLOPS"):
+def test_hardware_counts_flops(ov, program):
+    rows = [row for row in listing(ov)["presets"] if row["preset"] == "FLOPS"]
+    if not rows or not all(row["countable"] for row in rows):
         pytest.skip("needs hardware counters for floating-point operations")
+    need_counter(ov, "r" + rows[0]["encodings"][0].split(":")[1].removeprefix("0x"), program)
     function = harness.function(
         ov.collect([program, 2, 500], options=["--with-FLOPS"]).report(), "arithmetic"
     )
