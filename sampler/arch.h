@@ -22,6 +22,10 @@ namespace ov::sampler::arch {
 // The rule for code that has no unwind table, if its instructions leave no doubt.
 Rule rule_from_code(std::uint64_t address);
 
+// Whether these first instructions of a function go on after pushing its frame record. A table with one row
+// for them all was written by hand, and is false.
+bool runs_past_push(std::uint64_t start, std::uint64_t end);
+
 // Follows a rule of the kind signal_return. Afterwards every register is right.
 bool step_over_signal(Registers& registers, StackReader& stack);
 

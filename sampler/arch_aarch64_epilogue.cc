@@ -4,7 +4,8 @@
 // The frame record is no guide, since a leaf has none, and following it would silently skip the leaf's
 // caller. Instead the code is followed to a return, noting how far the stack pointer moves and where x29 and
 // x30 are loaded from. All paths to a return agree on that, so conditional branches are taken at random,
-// which also leaves every loop. Whatever moves the stack pointer in another way ends the attempt.
+// which also leaves every loop. The stack pointer may be set from x29; whatever moves it in another way ends
+// the attempt.
 #if defined(__aarch64__)
 
 #include "sampler/segment.h"
@@ -106,9 +107,12 @@ class EpilogueScan {
     } else if (next.is(0xbf8003ff, 0x910003ff)) {  // add, sub sp, sp, #n
       moved_ += (next.field(30, 1) != 0 ? -1 : 1) * (next.field(10, 12) << 12 * next.field(22, 1));
       return moved_ > -(1 << 28) && moved_ < 1 << 28;
+    } else if (next.is(0xbfc003ff, 0x910003bf)) {  // add, sub sp, x29, #n
+      return rebase((next.field(30, 1) != 0 ? -1 : 1) * next.field(10, 12));
     } else if (next.is(0xffe0ffff, 0xaa0003fe)) {  // mov x30, xn
       link().now = {Whereabouts::lost};
     } else {
+      may_set_fp_ = may_set_fp_ || next.target() == fp;
       const bool sets_sp = next.is(0x3f80001f, 0x1100001f) || next.is(0x3fe0001f, 0x0b20001f) ||  // add, sub
                            (next.is(0x1f80001f, 0x1200001f) && next.field(29, 2) != 3) ||         // and, orr
                            next.is(0xffa0f01f, 0x0420501f) || next.is(0xbe8003e0, 0x0c8003e0);   // addvl, ld1
@@ -116,6 +120,20 @@ class EpilogueScan {
                           next.is(0xffff0000, 0);
       return !sets_sp && !leaves;
     }
+    return true;
+  }
+
+  // From here on offsets are from the present x29, so none may have been noted yet.
+  bool rebase(int offset) {
+    const auto is_placed = [](const Tracked& each) {
+      return each.now.place == Whereabouts::on_stack || each.stored_at != -1;
+    };
+    if (may_set_fp_ || tracked_[0].now.place != Whereabouts::same_register || is_placed(tracked_[0]) ||
+        is_placed(link())) {
+      return false;
+    }
+    base_ = fp;
+    moved_ = offset;
     return true;
   }
 
@@ -146,18 +164,26 @@ class EpilogueScan {
             .returns_by_register = by_register,
             .saved_fp =
                 frame.place == Whereabouts::on_stack ? Rule::SavedFp::at_frame_address : Rule::SavedFp::no,
-            .base = sp,
+            .base = base_,
             .offset = moved_,
             .return_offset = by_register ? return_column : returns.offset - moved_,
             .fp_offset = frame.offset - moved_};
   }
 
   CodeReader& code_;
+  std::uint8_t base_ = sp;
+  bool may_set_fp_ = false;
   int moved_ = 0;
   Tracked tracked_[2];
 };
 
 }  // namespace
+
+bool runs_past_push(std::uint64_t start, std::uint64_t end) {
+  CodeReader code;
+  if (code.at(start).is(0xfffff01f, 0xd503201f)) start += 4;            // bti, paciasp
+  return start + 4 < end && code.at(start).is(0xffc07fff, 0xa9807bfd);  // stp x29, x30, [sp, -n]!
+}
 
 Rule rule_from_code(std::uint64_t address) {
   CodeReader code;

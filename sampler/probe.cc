@@ -103,7 +103,6 @@ Probed probe_with(CfiRow& row, std::uint64_t salt) {
 
 // A row that rounds a register looks like an offset for any one value of it, so two are tried.
 Probed probe(CfiRow& row) {
-  if (!row.found()) return {{}, true};
   const Probed first = probe_with(row, 0);
   if (!row.is_signal_frame() && first.rule == probe_with(row, 0xfff).rule) return first;
   return {{.kind = Rule::Kind::complex}, false};

@@ -52,6 +52,14 @@ bool returns_to_itself(const Rule& rule, const arch::Registers& registers) {
   return true;
 }
 
+// libomp calls every region's body from such a function.
+bool is_false(const CfiRow& row) {
+  if constexpr (arch::tables_need_mending) {
+    return row.start() == row.function() && arch::runs_past_push(row.start(), row.end());
+  }
+  return false;
+}
+
 Rule rule_without_table(const LoadedModule& module, std::uint64_t address) {
   const Rule rule = arch::rule_from_code(address);
   // The loader's entry point, under which constructors run, has no table.
@@ -89,7 +97,9 @@ Unwinder::Lookup Unwinder::learn(std::uint64_t address, Segment& segment, const 
   if (index == Place::no_module) return {nullptr, false};
 
   CfiRow row(modules_[index], address, unloads_.load() > 0, held);
-  const Probed probed = probe(row);
+  const bool is_described = row.found() && !is_false(row);
+  const Probed probed =
+      is_described ? probe(row) : Probed{rule_without_table(modules_[index], address), true};
   const std::uint64_t block = address & ~(RuleCache::block_size - 1);
   const std::uint64_t start = probed.one_instruction ? address : std::max(row.start(), block);
   const std::uint64_t end =
@@ -99,7 +109,7 @@ Unwinder::Lookup Unwinder::learn(std::uint64_t address, Segment& segment, const 
                   .function_offset = static_cast<std::uint32_t>(row.function() ? start - row.function() : 0),
                   .module = static_cast<std::uint16_t>(index),
                   .length = static_cast<std::uint16_t>(end - start),
-                  .rule = row.found() ? probed.rule : rule_without_table(modules_[index], address)}),
+                  .rule = probed.rule}),
       false};
 }
 

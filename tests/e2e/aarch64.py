@@ -22,6 +22,8 @@ COMPILER = "aarch64-linux-gnu-gcc"
 # The emulator's own signatures are far cheaper to compute than the architecture's.
 PROCESSOR = "max,pauth-impdef=on,sve-default-vector-length=32"
 FRAMES_FLAGS = "-march=armv8.2-a+sve -mbranch-protection=standard -fomit-frame-pointer"
+LIBOMP = SYSROOT / "usr/lib/llvm-14/lib/libomp.so.5"
+CROSS_OPENMP = ["--target=aarch64-linux-gnu", "-Xclang", "-fopenmp", LIBOMP]
 # The innermost frames of each part of aarch64_frames.c.
 FRAMES = {
     "calls_leaf": "main;calls_leaf;leaf",
@@ -42,6 +44,7 @@ def guest(scratch, build):
     for part in ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"]:
         shutil.copytree(SYSROOT / part, root / part, symlinks=True, ignore=headers_and_archives)
     (root / "lib/ld-linux-aarch64.so.1").symlink_to("aarch64-linux-gnu/ld-linux-aarch64.so.1")
+    shutil.copy(LIBOMP, root / "lib/aarch64-linux-gnu")
     (root / "bin").mkdir()
     for program in [
         SYSROOT / "bin/busybox",
@@ -56,6 +59,7 @@ def guest(scratch, build):
             ],
             compiler=COMPILER,
         ),
+        build("regions.c", flags=CROSS_OPENMP, compiler="clang"),
         build("qemu_user_gaps.c", flags="-shared", compiler=COMPILER),
     ]:
         shutil.copy(program, root / "bin")
@@ -123,6 +127,13 @@ def test_user_mode_split(profile_emulated):
 
 def test_user_mode_frames(profile_emulated):
     check_frames(profile_emulated("aarch64_frames", "user").stacks(), FRAMES)
+
+
+def test_user_mode_region_under_libomp(profile_emulated):
+    run = profile_emulated("regions", "plain")
+    working = {stack: time for stack, time in run.stacks().items() if "work" in stack}
+    assert all("main" in stack and "[truncated]" not in stack for stack in working), working
+    assert sum(working.values()) == pytest.approx(250e3, rel=0.2)
 
 
 def test_user_mode_reports_on_this_hosts_experiment(ov, guest, build):

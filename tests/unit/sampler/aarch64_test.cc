@@ -39,7 +39,14 @@ vector_kernel:
   ret
 
 with_varying_frame:
+  stp x29, x30, [sp, -16]!
+  stp x19, x20, [sp, -16]!
+before_fp_is_set:
+  mov x29, sp
+  blr x8
+below_varying_frame:
   mov sp, x29
+  ldp x19, x20, [sp], 16
   ldp x29, x30, [sp], 16
   ret
 
@@ -109,8 +116,18 @@ TEST(CodeWithoutATable, MayBeALeafOrAStub) {
   EXPECT_EQ(RULE_AT(binding_lazily, 0), leaf_rule(16));
 }
 
+TEST(CodeWithoutATable, MayRestoreItsStackPointerFromX29) {
+  const Rule expected{.kind = Rule::Kind::simple,
+                      .saved_fp = Rule::SavedFp::at_frame_address,
+                      .base = arch::fp,
+                      .offset = 32,
+                      .return_offset = -8,
+                      .fp_offset = -16};
+  EXPECT_EQ(RULE_AT(below_varying_frame, -1), expected);
+}
+
 TEST(CodeWithoutATable, HasNoRuleWhereThereIsDoubt) {
-  EXPECT_EQ(RULE_AT(with_varying_frame, 0), Rule{});
+  EXPECT_EQ(RULE_AT(before_fp_is_set, 0), Rule{});
   EXPECT_EQ(RULE_AT(calls_what_never_returns, 0), Rule{});
   EXPECT_EQ(RULE_AT(through_a_jump_table, 0), Rule{});
   EXPECT_EQ(RULE_AT(vector_kernel, -1), Rule{}) << "a caller's x30 is not its return address";
