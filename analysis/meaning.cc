@@ -126,6 +126,8 @@ Meaning extend(const CodeTable& code, std::span<const Meaning> paths, std::uint3
       meaning = {.function = CodeTable::blocked_function};
       break;
     case Step::truncated:
+      drop_claims(meaning, false);
+      meaning.category = meaning.kernel_category = Category::others;
       meaning.shown = Shown::marker;
       meaning.starting = meaning.complete = false;
       break;

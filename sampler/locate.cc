@@ -22,8 +22,9 @@ std::uint32_t descend(Thread& thread, std::uint32_t node, Path& path, std::uint3
   return node;
 }
 
-std::uint32_t truncated_node(Segment& segment) {
-  return segment.child(0, {{NodeKind::truncated, Place::no_module, 0}, 0, 0});
+// Even a stack that is cut short is known to be in its region, where it would otherwise count as waiting.
+std::uint32_t truncated_node(Segment& segment, std::uint32_t region) {
+  return segment.child(region, {{NodeKind::truncated, Place::no_module, 0}, 0, 0});
 }
 
 // Where a thread's own frames stop, if it opened the region that it is in.
@@ -57,7 +58,7 @@ std::uint32_t region_node(Thread& thread, const Membership team, Path& path, con
   std::atomic_thread_fence(std::memory_order_acquire);
   if (end == WalkEnd::refused || !team.is_current()) return 0;
 
-  const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment) : outer_node;
+  const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
   const std::uint32_t node = segment.child(descend(thread, base, path, 0), {place, 0, 0}, &thread.footprints);
   region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
   return node;
@@ -97,7 +98,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   walk.footprints = &footprints;
   const WalkEnd end = process->unwinder.walk(walk, path, segment, blocked);
   unwind_debt += static_cast<std::int64_t>(walk.cost);
-  if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment);
+  if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment, base);
   // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no
   // region.
   if (end == WalkEnd::root && walk.boundary != 0) base = 0;

@@ -42,6 +42,27 @@ def test_a_region_joins_the_tree_and_counts_its_waiting(ov, build, compiler, pol
     assert region["imbalanced"]
 
 
+@pytest.mark.parametrize(
+    "mode, compiler, flags",
+    [
+        ("one_team", "clang", ""),
+        ("two_teams", "clang", ""),
+        ("after_nowait", "clang", ""),
+        ("plain", "gcc", "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"),
+    ],
+)
+def test_unusual_regions_have_their_team_and_its_work(ov, build, mode, compiler, flags):
+    program = build("regions.c", compiler=compiler, flags=f"-fopenmp {flags}")
+    run = ov.collect([program, mode], rate=1000, env={"OMP_WAIT_POLICY": "passive"})
+    [region] = run.report("--view", "openmp")["openmp_regions"]
+    assert len(region["threads"]) == 2 and region["imbalanced"]
+    # Work includes the wait for a CPU, so a busy machine adds to it.
+    heavy, light = (thread["work_s"] for thread in region["threads"])
+    assert heavy > 0.17 and 0.03 < light < heavy
+    numbers = [thread["omp_thread"] for thread in harness.threads(run.report())]
+    assert sorted(number for number in numbers if number is not None) == [0, 1]
+
+
 def test_the_hottest_line_is_the_loop(ov, build):
     run = ov.collect([build("faults.c", flags="-fopenmp"), "scalar"])
     hottest = run.report("--view", "source")["lines"][0]
