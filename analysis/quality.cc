@@ -126,7 +126,7 @@ void note_processes(Model& model) {
         short_list(unfinished));
   }
   if (!died.empty())
-    quality.warnings.push_back("ended by a signal, and measured to the end: " + short_list(died));
+    quality.warnings.push_back("killed, or ended past libc, and measured to the end: " + short_list(died));
 }
 
 void note_binaries(Model& model) {
@@ -172,7 +172,7 @@ void build_quality(Draft& draft) {
   if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 95) {
     quality.warnings.push_back(
         fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
-                    "build with unwind tables",
+                    "they pass through generated code, or code built without unwind tables",
                     100 - *quality.complete_stacks_pct));
   }
   for (const EventTotal& event : draft.model.events) {

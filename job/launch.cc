@@ -212,8 +212,9 @@ bool is_bystander(const char* executable, const Launch& launch) {
     return true;
   }
   // What these start is the user's own, rank or not.
-  if (is_named(executable, {"salloc", "sbatch", "ovcollect", "ovcollect-agent", "ovcollect-collector",
-                            "ovcollect-report", "ovcollect-probe", "ovcollect-merge"})) {
+  if (is_named(executable,
+               {"salloc", "sbatch", "apptainer", "singularity", "ovcollect", "ovcollect-agent",
+                "ovcollect-collector", "ovcollect-report", "ovcollect-probe", "ovcollect-merge"})) {
     return true;
   }
   return launch.rank < 0 && is_set(outer_ranks);
