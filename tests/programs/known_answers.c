@@ -39,13 +39,18 @@ OWN_FRAME void light_caller(void) {
   TIMED("light_caller", shared(150));
 }
 
+// These two read the clock seldom. On a busy machine a reading can end the thread's turn before any tick.
 OWN_FRAME void computes(void) {
-  use_cpu(100);
+  for (const double end = thread_cpu_ms() + 100; thread_cpu_ms() < end;) {
+    for (volatile int i = 0; i < 10000000; ++i) continue;
+  }
 }
 OWN_FRAME void reads(int file) {
   static char buffer[1 << 20];
   for (const double end = thread_cpu_ms() + 100; thread_cpu_ms() < end;) {
-    if (read(file, buffer, sizeof buffer) < 0) abort();
+    for (int i = 0; i < 400; ++i) {
+      if (read(file, buffer, sizeof buffer) < 0) abort();
+    }
   }
 }
 
