@@ -82,6 +82,7 @@ class DetailReader {
         profile::read_file<profile::Process>(draft_.experiment.files[draft_.processes[number]->file].path)
             .record;
     profile::settle(process);
+    profile::settle_timeline(process);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(draft_.options.scope, thread); });
     std::ranges::stable_sort(process.threads, {},

@@ -83,10 +83,14 @@ std::uint32_t callees_node(RawTree& tree, const PathKey& key, const Meaning& mea
 
 // The node for a path's own time.
 std::uint32_t own_node(RawTree& tree, std::uint32_t path, const Meaning& meaning, std::uint32_t callees) {
-  if (meaning.shown == Shown::idle)
-    return tree.code_child(tree.named_child(0, FrameKind::marker, "[OpenMP idle]"), meaning);
+  const auto openmp_marker = [&](std::uint32_t parent, const char* name) {
+    const std::uint32_t node = tree.named_child(parent, FrameKind::marker, name);
+    tree.nodes[node].category = index(Category::omp);
+    return node;
+  };
+  if (meaning.shown == Shown::idle) return tree.code_child(openmp_marker(0, "[OpenMP idle]"), meaning);
   if (meaning.shown == Shown::region || meaning.shown == Shown::in_region) {
-    const std::uint32_t waiting = tree.named_child(callees, FrameKind::marker, "[OpenMP wait]");
+    const std::uint32_t waiting = openmp_marker(callees, "[OpenMP wait]");
     return meaning.shown == Shown::region ? waiting : tree.code_child(waiting, meaning);
   }
   const bool has_no_caller = path == PathSums::unattributed || path == PathSums::unplaced;

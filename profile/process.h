@@ -369,5 +369,8 @@ void apply(Process& total, Process checkpoint);
 // sample placed goes to the root context. Files hold raw cells; every reader settles them before it adds them
 // up.
 void settle(Process& process);
+// After that, scales the timeline to the same totals. Kernel time that no sample placed is spread as the CPU
+// time is. Blocked time that no call explains is left out, since nothing says when it was.
+void settle_timeline(Process& process);
 
 }  // namespace ov::profile

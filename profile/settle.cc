@@ -16,9 +16,10 @@ namespace {
 constexpr Micros longest_tick = 10'000;
 constexpr std::size_t phase_count = 3;
 
-Micros column_sum(const Table<Cell>& cells, Micros Cell::*column) {
+template <class Row>
+Micros column_sum(const Table<Row>& cells, Micros Row::*column) {
   Micros sum = 0;
-  for (const Cell& cell : cells) sum += cell.*column;
+  for (const Row& cell : cells) sum += cell.*column;
   return sum;
 }
 
@@ -27,13 +28,14 @@ Micros clamped_difference(Micros a, Micros b) {
 }
 
 // Rounds the running sum rather than each cell, so that the column adds up to `target` exactly.
-void scale_column(Table<Cell>& cells, Micros Cell::*column, Micros target) {
+template <class Row>
+void scale_column(Table<Row>& cells, Micros Row::*column, Micros target) {
   const Micros sum = column_sum(cells, column);
   if (sum == 0 || sum == target) return;
   const double factor = static_cast<double>(target) / static_cast<double>(sum);
   Micros seen = 0;
   Micros given = 0;
-  for (Cell& cell : cells) {
+  for (Row& cell : cells) {
     seen += cell.*column;
     const Micros due = seen == sum ? target : std::min<Micros>(target, static_cast<double>(seen) * factor);
     cell.*column = due - given;
@@ -151,6 +153,26 @@ void settle(Process& process) {
     settle_cpu(thread, process.status, process.identity.period);
     settle_blocked(thread, process.status);
   }
+}
+
+void settle_timeline(Process& process) {
+  Cell placed, unplaced;
+  for (const Thread& thread : process.threads) {
+    for (const Cell& cell : thread.cells) (cell.context == 0 ? unplaced : placed).add(cell);
+  }
+  Table<TimelineCell>& cells = process.timeline.cells;
+  scale_column(cells, &TimelineCell::user, placed.user + unplaced.user);
+  scale_column(cells, &TimelineCell::kernel, placed.kernel);
+  scale_column(cells, &TimelineCell::blocked, placed.blocked);
+  if (unplaced.kernel == 0) return;
+
+  Table<TimelineCell> unseen;
+  for (const TimelineCell& cell : cells) unseen.push_back({0, cell.slice, 0, cell.user + cell.kernel, 0});
+  combine(unseen);
+  scale_column(unseen, &TimelineCell::kernel, unplaced.kernel);
+  const std::size_t ordered = cells.size();
+  cells.insert(cells.end(), unseen.begin(), unseen.end());
+  combine(cells, ordered);
 }
 
 }  // namespace ov::profile

@@ -130,8 +130,8 @@ def test_perfetto(run, clock, tmp_path):
             threads[event.track_uuid] = event.double_counter_value
     assert not any(open_frames.values())
     assert stacks == folded_stacks(run, clock)
-    # The job and its one process each have this counter. It holds samples, not scaled to the threads' clocks.
+    # The job and its one process each have this counter. It is scaled to the process's time, not by thread.
     report = run.report("--clock", clock)
     exe_s = report["total_time_s"] * report["categories_pct"]["Exe"] / 100
     of_job, of_process = [area / 1e9 for track, area in areas.items() if tracks[track] == "Exe"]
-    assert of_job == of_process and exe_s / 2 < of_job < 2 * exe_s
+    assert of_job == of_process == pytest.approx(exe_s, rel=0.2)

@@ -40,6 +40,17 @@ TEST(Settle, ALargeGapIsKernelTimeWithNoCaller) {
   EXPECT_TRUE((cells == Table<Cell>{{0, {}, 0, 0, 820'000}, {1, {}, 36, 180'000}}));
 }
 
+TEST(Settle, TheTimelineGetsTheThreadsTotals) {
+  Process process{.identity = {.period = 5'000},
+                  .threads = {{.end = second, .cpu = second, .cells = {{1, {}, 40, 200'000}}}},
+                  .timeline = {.cells = {{1, 0, 75'000}, {1, 2, 25'000}}}};
+  process.threads[0].engine = Engine::perf;
+  settle(process);
+  settle_timeline(process);
+  const Table<TimelineCell> expected{{0, 0, 0, 600'000}, {0, 2, 0, 200'000}, {1, 0, 150'000}, {1, 2, 50'000}};
+  EXPECT_TRUE(process.timeline.cells == expected);
+}
+
 TEST(Settle, LostUserSamplesAreNotKernelTime) {
   const Table<Cell> cells = settled({.cpu = second, .ticked_user = 996'000, .cells = {{1, {}, 36, 180'000}}});
   EXPECT_TRUE((cells == Table<Cell>{{1, {}, 36, second}}));
