@@ -1,10 +1,11 @@
 #include "symbols/readable_name.h"
 
-#include <cxxabi.h>
+#define HAVE_DECL_BASENAME 1  // Else libiberty declares one that clashes with glibc's.
+#include <demangle.h>
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
+#include <csetjmp>
 
 namespace ov::symbols {
 namespace {
@@ -31,33 +32,35 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
     text.replace(at, from.size(), to);
 }
 
-// Only templates have one. It ends at the last space outside brackets before the parameters.
-void drop_return_type(std::string& name) {
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const std::string_view rest = std::string_view(name).substr(i);
-    const bool starts_word = i == 0 || name[i - 1] == ' ' || name[i - 1] == ':';
-    if (depth == 0 && ((rest[0] == '(' && !starts_word) || (starts_word && rest.starts_with("operator")))) {
-      name.erase(0, start);
-      return;
-    }
-    if (rest[0] == '<' || rest[0] == '(' || rest[0] == '{') ++depth;
-    if (rest[0] == '>' || rest[0] == ')' || rest[0] == '}') --depth;
-    if (rest[0] == ' ' && depth == 0) start = i + 1;
+// The demangler keeps its tables on the stack, at some 100 bytes for each character.
+constexpr std::size_t max_mangled_bytes = 4096;
+// A symbol can refer to its own parts, so each level of an expression template can double the name.
+constexpr std::size_t max_demangled_bytes = 16384;
+
+// The demangler allocates nothing, so it is safe to jump out of.
+bool demangle_into(const char* symbol, std::string& name) {
+  struct Output {
+    std::string& name;
+    std::jmp_buf full;
+  } output{name};
+  const auto append = [](const char* text, std::size_t size, void* opaque) {
+    Output& into = *static_cast<Output*>(opaque);
+    if (into.name.append(text, size).size() > max_demangled_bytes) std::longjmp(into.full, 1);
+  };
+  if (setjmp(output.full) != 0) {
+    name += "...";
+    return true;
   }
+  constexpr int options = DMGL_PARAMS | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+  return cplus_demangle_v3_callback(symbol, options, append, &output) != 0;
 }
 
 std::string demangled(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  if (!text) return symbol;
-  std::string name = text.get();
+  std::string name;
+  if (symbol.size() > max_mangled_bytes || !demangle_into(symbol.c_str(), name)) return symbol;
   replace_all(name, "[abi:cxx11]", "");
   replace_all(name, "std::__cxx11::", "std::");
   replace_all(name, "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
-  // Thunks and the like are described in words, which are no return type.
-  if (!symbol.starts_with("_ZT") && !symbol.starts_with("_ZG")) drop_return_type(name);
   return name;
 }
 

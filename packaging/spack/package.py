@@ -26,7 +26,7 @@ class Ovcollect(CMakePackage):
         depends_on(headers, type="build")
     for library in ["abseil-cpp", "elfutils", "fmt", "hwloc@2:", "libdeflate", "libpfm4", "libunwind@1.3:"]:
         depends_on(library)
-    for library in ["xz", "zlib-api", "zstd", "zydis@4"]:
+    for library in ["libiberty+pic", "xz", "zlib-api", "zstd", "zydis@4"]:
         depends_on(library)
     depends_on("mpi", when="+mpi")
 

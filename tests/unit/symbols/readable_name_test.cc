@@ -41,6 +41,21 @@ TEST(ReadableName, IsWhatTheAuthorWrote) {
   EXPECT_EQ(readable_name("size_", Language::c), "size_");
 }
 
+TEST(ReadableName, LongSymbolsAreDemangled) {
+  const std::string type(3000, 'a');
+  EXPECT_EQ(readable_name("_Z4step3000" + type), "step(" + type + ')');
+}
+
+TEST(ReadableName, ANameThatDoublesAtEachLevelIsCut) {
+  // step(M<int, int>, M<M<int, int>, M<int, int> >, and so on.
+  std::string symbol = "_Z4step1MIiiE";
+  for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+    symbol += std::string("S_IS") + last + "_S" + last + "_E";
+  const std::string name = readable_name(symbol);
+  EXPECT_TRUE(name.starts_with("step(M<int, int>, M<M<int, int>, M<int, int> >, ") && name.ends_with("..."));
+  EXPECT_LT(name.size(), 20'000);
+}
+
 TEST(ReadableName, OutlinedBodiesAreNamedAfterTheirFunction) {
   const std::pair<const char*, const char*> cases[] = {
       {"_Z4stepi._omp_fn.2", "step(int) [OpenMP #2]"},
