@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -26,6 +27,8 @@ using sampler::now;
 using sampler::system_call;
 
 constexpr Nanos never = ~Nanos{0};
+// If exit takes longer than this after our part, it may need a lock that a halted thread holds.
+constexpr Nanos longest_rest_of_exit = 500'000'000;
 
 constinit Origin origin;
 sampler::Process* the_process;
@@ -128,18 +131,34 @@ void after_fork_in_child() {
   errno = saved;
 }
 
+// Without us the process would be gone by now. So while it waits for the collector, none of the application
+// may run: a thread or a handler would find its static objects destroyed, or end it with another status.
 void end_profile() {
   sampler::Process* const process = profiled_process();
   static std::atomic<long> ended_pid;
   if (process == nullptr || !is_own_memory() || ended_pid.exchange(own_pid) == own_pid) return;
   sampler::Header& header = process->segment.header();
   const Nanos stopping = now();
-  const bool has_samples = stop_last_thread();
+  sampler::SignalsBlocked blocked;
+  // A short command of a script has nothing to save, and is not kept waiting.
+  const bool waits = has_any_samples() || header.rank >= 0 || header.mpi_init != 0 || header.awaited;
+  if (waits) halt_other_threads(*process);
+  if (sampler::Thread* const thread = sampler::current_thread()) thread->stop(blocked);
   header.end = now();
   header.stop_sampling_time = header.end - stopping;
-  // A short command of a script has nothing to save, and is not kept waiting.
-  if (has_samples || header.rank >= 0 || header.mpi_init != 0 || header.awaited) return take_leave(header);
-  header.life = sampler::Life::exited;
+  if (!waits) {
+    header.life = sampler::Life::exited;
+    return;
+  }
+  take_leave(header);
+  blocked.keep_for_good();
+  process->halted_until = now() + longest_rest_of_exit;
+}
+
+void end_profile_at_exit(int, void*) {
+  // This is exit's own last step. A launcher may kill a rank that waits, and its output must be out by then.
+  ::fcloseall();
+  end_profile();
 }
 
 [[gnu::constructor]] void start_at_load() {
@@ -173,7 +192,7 @@ void start_profile() {
   the_process->segment.header().load_unwinder_time = loaded - start;
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.
-  ::on_exit([](int, void*) { end_profile(); }, nullptr);
+  ::on_exit(end_profile_at_exit, nullptr);
   std::at_quick_exit(end_profile);
 }
 

@@ -68,6 +68,8 @@ Action take_wanted_action(int signal) {
 
 void handle_signal(int signal, siginfo_t* info, void* context) {
   sampler::Thread* const thread = sampler::current_thread();
+  // The signal to halt may have merged with a sample.
+  if (thread != nullptr && thread->process->stay_if_halted()) return;
   if (!sampler::Thread::is_sample(signal, *info, thread)) {
     pass_on(signal, info, static_cast<ucontext_t*>(context));
   } else if (thread != nullptr) {

@@ -118,7 +118,9 @@ OV_WRAP(int, sigtimedwait, const sigset_t* set, siginfo_t* info, const timespec*
   for (;;) {
     const int signal = call_blocking(OV_NEXT(sigtimedwait), set, info, timeout);
     if (!are_signals_taken() || (signal != SIGURG && signal != SIGTRAP)) return signal;
-    if (sampler::Thread::is_sample(signal, *info, sampler::current_thread())) continue;
+    const sampler::Thread* const thread = sampler::current_thread();
+    if (thread != nullptr && thread->process->stay_if_halted()) continue;
+    if (sampler::Thread::is_sample(signal, *info, thread)) continue;
     unblock_ours();
     return signal;
   }

@@ -122,6 +122,7 @@ void occupy_seat(Seat& seat, const sampler::ThreadStart& start, const SignalsBlo
   seat.thread.start(start, blocked);
   // A key's destructor runs however the thread ends.
   if (has_seat_key) pthread_setspecific(seat_key, &seat);
+  seat.thread.process->stay_if_halted();
 }
 
 [[gnu::noinline]] void begin_thread(Seat& seat) {
@@ -190,8 +191,17 @@ void start_first_thread(sampler::Process& process, sampler::Nanos start, const S
   occupy_seat(*seat, {is_forked ? start : sampler::now(), stack, getauxval(AT_ENTRY), is_forked}, blocked);
 }
 
-bool stop_last_thread() {
-  if (Thread* const thread = sampler::current_thread()) thread->stop(SignalsBlocked());
+void halt_other_threads(sampler::Process& process) {
+  process.halted_until = ~sampler::Nanos{0};
+  const long pid = system_call(SYS_getpid);
+  for (const Seat* seat = seats.made; seat != nullptr; seat = seat->next_made) {
+    if (seat->thread.active && &seat->thread != sampler::this_thread) {
+      system_call(SYS_tgkill, pid, seat->thread.slot->facts.tid, SIGURG);
+    }
+  }
+}
+
+bool has_any_samples() {
   for (const Seat* seat = seats.made; seat != nullptr; seat = seat->next_made) {
     if (seat->thread.has_samples) return true;
   }

@@ -8,8 +8,10 @@ namespace ov::interposer {
 // For the main thread, or the one thread of a forked child.
 void start_first_thread(sampler::Process& process, sampler::Nanos start, const sampler::SignalsBlocked&);
 
-// For the thread that ends the process. Returns whether any thread has taken a sample.
-bool stop_last_thread();
+// Each stays in our handler until Process::halted_until, which this sets to never.
+void halt_other_threads(sampler::Process& process);
+
+bool has_any_samples();
 
 std::size_t private_bytes_per_thread();
 

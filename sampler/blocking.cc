@@ -21,6 +21,8 @@ bool has_slept(Thread& thread) {
   const Nanos time = now();
   // A child of vfork runs on its parent's Thread, with clocks of its own.
   if (system_call(SYS_gettid) != thread.slot->facts.tid) return;
+  // The call may have taken the signal to halt, as a read from a signalfd does.
+  if (thread.process->stay_if_halted()) return;
   thread.catch_up(time);
   Nanos blocked = thread.off_cpu - thread.off_cpu_placed - unplaced_;
   if (!has_ring_) blocked = std::min(blocked, time - mark_);

@@ -8,6 +8,15 @@ namespace ov::sampler {
 
 // All that a process's threads share. It starts as zeroed memory, and is zeroed again in a forked child.
 struct Process {
+  // Keeps the calling thread here while the process is ending. False if it is not.
+  bool stay_if_halted() const {
+    if (halted_until.load(std::memory_order_relaxed) == 0) return false;
+    const SignalsBlocked blocked;
+    for (const std::uint32_t unchanging = 0; now() < halted_until;) wait_on(&unchanging, 0, 100'000'000);
+    return true;
+  }
+
+  std::atomic<Nanos> halted_until;  // Beside `segment`, whose cache line a sample needs anyway.
   Segment segment;
   bool sampled;
   std::atomic<std::uint32_t> next_serial;

@@ -77,6 +77,8 @@ class SignalsBlocked {
   SignalsBlocked(const SignalsBlocked&) = delete;
   ~SignalsBlocked();
 
+  void keep_for_good() { restore_ = false; }
+
  private:
   std::uint64_t saved_ = 0;
   bool restore_ = true;

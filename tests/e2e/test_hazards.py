@@ -87,6 +87,7 @@ HAZARDS = [
     Hazard("processes", "slow_farewell", {"work": 60}, check=every_thread_is_listed(32)),
     Hazard("processes", "children", {"work": 150, "child_work": 120}),
     Hazard("processes", "daemon_child", {"work": 150, "child_work": 60}),
+    Hazard("processes", "busy_at_exit"),
     Hazard("processes", "new_namespace"),
     Hazard("processes", "closed_files", {"work": 150, "child_work": 60}),
     Hazard("processes", "crowd", limits="--nofile=64 --memlock=0", check=every_thread_is_listed(201)),

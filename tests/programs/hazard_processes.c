@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -189,6 +190,47 @@ static void crowd(void) {
   for (int i = 0; i < 200; ++i) pthread_join(threads[i], NULL);
 }
 
+static char lowest_descriptor[64];
+
+// The process has a socket there only while it waits for the collector, after its destructors.
+static int is_taking_leave(void) {
+  struct stat file;
+  return stat(lowest_descriptor, &file) == 0 && S_ISSOCK(file.st_mode);
+}
+
+static void expect_alive(int unused) {
+  EXPECT(!is_taking_leave());
+}
+
+static void* linger(void* way) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  sigdelset(&all, SIGALRM);
+  for (;; expect_alive(0)) {
+    if (way == (char*)1) usleep(500);
+    if (way == (char*)2) EXPECT(sigtimedwait(&all, NULL, &(struct timespec){0, 500000}) == -1);
+  }
+}
+
+// Returns from main with threads running, a timer firing, and output in a buffer.
+static void busy_at_exit(void) {
+  work(150);
+  FILE* const output = tmpfile();
+  const pid_t parent = getpid();
+  fputs("result", output);
+  sprintf(lowest_descriptor, "/proc/%d/fd/%d", parent, fileno(output) + 1);
+  if (fork() == 0) {
+    while (getppid() == parent && !is_taking_leave()) usleep(200);
+    EXPECT(lseek(fileno(output), 0, SEEK_END) == 6);
+    _exit(0);
+  }
+  for (long way = 0; way < 3; ++way) start_thread(linger, (char*)way, 0);
+  signal(SIGALRM, expect_alive);
+  ualarm(500, 500);
+  use_cpu(5);
+}
+
 // Started as a subreaper, it would inherit any orphan of the profiler's.
 static void reaper(void) {
   work(150);
@@ -210,6 +252,7 @@ int main(int argc, char** argv) {
   SCENARIO(new_namespace);
   SCENARIO(closed_files);
   SCENARIO(crowd);
+  SCENARIO(busy_at_exit);
   SCENARIO(reaper);
   return 2;
 }
