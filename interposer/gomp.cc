@@ -3,11 +3,11 @@
 #include "interposer/gomp.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 
 #include <bit>
 #include <string_view>
 
+#include "interposer/dynamic_section.h"
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
 #include "interposer/process.h"
@@ -58,22 +58,14 @@ std::atomic<std::size_t> users_seen;
 
 // The runtime that the loader has bound the object's other OpenMP calls to, if it has bound any yet.
 LoadedObject runtime_bound_in(const LoadedObject& object) {
-  std::uint64_t tags[DT_NUM] = {};
-  for (auto* entry = static_cast<const Elf64_Dyn*>(object.dynamic); entry && entry->d_tag != DT_NULL;
-       ++entry) {
-    if (entry->d_tag >= 0 && entry->d_tag < DT_NUM) tags[entry->d_tag] = entry->d_un.d_val;
-  }
-  const auto table = [&](int tag) { return tags[tag] < object.low ? tags[tag] + object.bias : tags[tag]; };
+  const DynamicSection section(object);
   const LoadedObject self = object_at(&global_runtime);
   for (const auto& [tag, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
-    const auto* const relocations = reinterpret_cast<const Elf64_Rela*>(table(tag));
-    for (std::size_t i = 0; i < tags[size] / sizeof *relocations; ++i) {
-      const Elf64_Sym& symbol =
-          reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
-      const std::string_view name = reinterpret_cast<const char*>(table(DT_STRTAB)) + symbol.st_name;
+    for (const Elf64_Rela& relocation : section.relocations(tag, size)) {
+      const std::string_view name = section.symbol_name(ELF64_R_SYM(relocation.r_info));
       if (!name.starts_with("GOMP_") && !name.starts_with("omp_")) continue;
       const LoadedObject target =
-          object_at(*reinterpret_cast<void* const*>(object.bias + relocations[i].r_offset));
+          object_at(*reinterpret_cast<void* const*>(object.bias + relocation.r_offset));
       if (target.name != nullptr && target.low != object.low && target.low != self.low) return target;
     }
   }
@@ -89,11 +81,17 @@ const Runtime& runtime_for(Body* body, Runtime& spare) {
   }
 
   const LoadedObject object = object_at(reinterpret_cast<const void*>(body));
+  // This thread may be one that a constructor waits for, under the loader's lock. So the loader is asked
+  // last.
   LoadedObject provider = runtime_bound_in(object);
+  if (provider.name == nullptr) provider = only_definer("GOMP_parallel");
   if (provider.name == nullptr)
     provider = object_at(find_definition("GOMP_parallel", reinterpret_cast<const void*>(body)));
-  spare.bind([&](const char* name) { return find_from(provider, name); });
-  dlerror();
+  spare.bind([&](const char* name) { return DynamicSection(provider).function(name); });
+  if (!spare.openers[0] || !spare.thread_number || !spare.team_size) {
+    spare.bind([&](const char* name) { return find_from(provider, name); });
+    dlerror();
+  }
   for (std::size_t i = 0; i < std::size(users); ++i) {
     if (users[i].taken.exchange(true)) continue;
     users[i].runtime = spare;

@@ -5,6 +5,9 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include <utility>
+
+#include "interposer/dynamic_section.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
 #include "interposer/process.h"
@@ -78,6 +81,16 @@ void* find_from(const LoadedObject& object, const char* name) {
   void* const symbol = dlsym(handle, name);
   OV_NEXT(dlclose)(handle);
   return symbol;
+}
+
+LoadedObject only_definer(const char* name) {
+  const LoadedObject self = object_at(reinterpret_cast<const void*>(&only_definer));
+  LoadedObject first;
+  const LoadedObject second = find_object([&](const LoadedObject& object) {
+    if (object.low == self.low || DynamicSection(object).function(name) == nullptr) return false;
+    return std::exchange(first, object).name != nullptr;
+  });
+  return second.name == nullptr ? first : LoadedObject();
 }
 
 void* find_definition(const char* name, const void* caller) {

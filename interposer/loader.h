@@ -28,6 +28,9 @@ std::size_t thread_local_bytes();
 // Looks a name up in an object and in the libraries that it needs.
 void* find_from(const LoadedObject& object, const char* name);
 
+// The object that defines this function, if there is just one besides us. Doesn't wait for a dlopen to end.
+LoadedObject only_definer(const char* name);
+
 // The definition that a call from `caller` would have reached without us. A library that was loaded without
 // RTLD_GLOBAL, as Python's modules are, is not behind us in the global order.
 void* find_definition(const char* name, const void* caller);

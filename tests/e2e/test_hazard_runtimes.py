@@ -1,5 +1,6 @@
 """Runtimes, tools and clocks that a profiled program brings with it."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -37,6 +38,14 @@ def test_threads_and_regions_in_a_constructor(ov, build, setup):
     library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR")
     program = build("busy.c", flags=["-Wl,--no-as-needed", library])
     stacks = profile(ov, build, setup, [program, 0], env={"OMP_WAIT_POLICY": "passive"}).stacks()
+    assert openmp_times(stacks) == (about(155), about(40), about(80))
+
+
+@pytest.mark.parametrize("mode", [os.RTLD_LAZY, os.RTLD_NOW], ids=["lazy", "now"])
+def test_regions_in_a_thread_that_a_plugins_constructor_waits_for(ov, build, mode):
+    plugin = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTORS_THREAD")
+    command = [harness.PYTHON, "-c", f"import ctypes; ctypes.CDLL(None).dlopen(b'{plugin}', {mode})"]
+    stacks = ov.collect(command, rate=10_000, env={"OMP_WAIT_POLICY": "passive"}, timeout=60).stacks()
     assert openmp_times(stacks) == (about(155), about(40), about(80))
 
 

@@ -36,6 +36,15 @@ __attribute__((noinline)) static void teams(void) {
 __attribute__((constructor)) static void start_early(void) {
   teams();
 }
+#elif defined(IN_CONSTRUCTORS_THREAD)
+static void* open_teams(void* unused) {
+  teams();
+  return unused;
+}
+
+__attribute__((constructor)) static void start_early(void) {
+  pthread_join(start_thread(open_teams, NULL, 0), NULL);
+}
 #else
 int main(int argc, char** argv) {
   SCENARIO(teams);
