@@ -44,7 +44,7 @@ def test_the_library_exports_only_wrappers(ov):
     libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
     own = symbols(ov.library, "--dynamic", "--defined-only") - symbols(libc, "--dynamic", "--defined-only")
     own -= {"ompt_start_tool", "__asan_default_options"}
-    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*"
+    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*|GOMP_\d\.\d"
     assert "MPI_Init" in own
     assert [name for name in own if not re.fullmatch(pattern, name)] == []
 

@@ -41,6 +41,13 @@ def test_threads_and_regions_in_a_constructor(ov, build, setup):
     assert openmp_times(stacks) == (about(155), about(40), about(80))
 
 
+def test_a_library_keeps_its_libomp_in_a_program_that_has_libgomp(ov, build):
+    library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR -l:libomp.so.5")
+    program = build("busy.c", flags=["-Wl,--no-as-needed", "-lgomp", library])
+    stacks = ov.collect([program, 0], rate=10_000, env={"OMP_WAIT_POLICY": "passive"}).stacks()
+    assert openmp_times(stacks) == (about(155), about(40), about(80))
+
+
 @pytest.mark.parametrize("mode", [os.RTLD_LAZY, os.RTLD_NOW], ids=["lazy", "now"])
 def test_regions_in_a_thread_that_a_plugins_constructor_waits_for(ov, build, mode):
     plugin = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTORS_THREAD")
