@@ -90,7 +90,10 @@ void explain_change(Study& study) {
     const auto [fastest, slowest] = std::ranges::minmax_element(study.runs, {}, wall);
     study.verdict = fmt::format("{} is the fastest run, at {}, and {} the slowest, at {}.", fastest->name,
                                 duration_text(wall(*fastest)), slowest->name, duration_text(wall(*slowest)));
-    if (std::ranges::min_element(study.runs, {}, &StudyRun::workers)->workers < study.runs[0].workers)
+    const auto is_smaller = [&](const StudyRun& run) {
+      return run.workers > 0 && run.workers < study.runs[0].workers;
+    };
+    if (std::ranges::any_of(study.runs, is_smaller))
       study.verdict += " The first run is the reference: name the smallest first to see what limits scaling.";
   }
 }

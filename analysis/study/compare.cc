@@ -24,7 +24,8 @@ void rate_runs(Study& study) {
     run.speedup = static_cast<double>(reference.model.run.wall) / static_cast<double>(run.model.run.wall);
     if (run.ideal_speedup) run.efficiency = *run.speedup / *run.ideal_speedup;
   }
-  study.before_after = study.runs.size() == 2 && study.runs[1].workers == reference.workers;
+  study.before_after =
+      study.runs.size() == 2 && study.runs[1].workers == reference.workers && reference.workers > 0;
 }
 
 void add_run_objects(Study& study, std::size_t run, const Matcher::Numbers& numbers) {
@@ -70,7 +71,7 @@ void rate_object(const Study& study, StudyObject& object) {
                                      metrics->categories[index(Category::omp)]);
     }
     variance += sampling_variance(run.model, here.time, rank_count(run.model));
-    if (here.time <= 0 || !run.ideal_speedup) continue;
+    if (here.time <= 0 || !run.ideal_speedup || study.runs.front().model.processes.empty()) continue;
     here.efficiency = object.runs.front().time / here.time / *run.ideal_speedup;
     here.potential_speedup_pct =
         percent(std::max(0.0, 1 - *here.efficiency) * here.time, static_cast<double>(run.model.run.wall));
@@ -113,6 +114,7 @@ void gather_warnings(Study& study) {
       if (!common || &run == study.runs.data())
         study.warnings.push_back(fmt::format("{}: {}", common ? "every run" : run.name, warning));
     }
+    if (run.model.processes.empty()) study.warnings.push_back(run.name + ": no process left any samples");
     if (const std::uint32_t status = run.model.run.manifest.exit_status.value_or(0); status != 0) {
       study.warnings.push_back(
           fmt::format("{}: it ended with status {}, so it may not have done all its work", run.name, status));
@@ -139,7 +141,10 @@ Study compare(std::vector<StudyRun> runs, Scaling scaling) {
   for (StudyObject& loop : study.loops) rate_object(study, loop);
   order_objects(study);
   gather_warnings(study);
-  if (study.runs[study.largest_run].workers > study.runs.front().workers) {
+  if (study.runs.front().model.processes.empty()) {
+    study.verdict =
+        study.runs.front().name + ", the reference, has no samples, so only wall times can be compared.";
+  } else if (study.runs[study.largest_run].workers > study.runs.front().workers) {
     explain_scaling(study);
   } else {
     explain_change(study);

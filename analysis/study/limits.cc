@@ -18,18 +18,20 @@ constexpr double least_limit_pct = 1;
 constexpr std::size_t most_limits = 10;
 
 double mean_over_workers(const Model& model, const auto& get) {
-  double sum = 0, workers = 0;
+  double sum = 0;
   for (const Thread& thread : model.threads) {
-    if (thread.worker) sum += static_cast<double>(get(thread)), ++workers;
+    if (thread.worker) sum += static_cast<double>(get(thread));
   }
-  return sum / std::max(workers, 1.0);
+  return sum / std::max(model.run.workers, 1U);
 }
 
 // The mean rank's, whether it runs there or not.
 double wall_in_mpi(const Model& model) {
   const Efficiency& efficiency = model.efficiency;
-  return static_cast<double>(model.run.window) *
-         (1 - efficiency.rank_balance.value_or(1) * efficiency.communication.value_or(1));
+  const double inside_ranks = efficiency.thread_balance.value_or(0);
+  return inside_ranks > 0
+             ? static_cast<double>(model.run.window) * (1 - efficiency.parallel.value_or(0) / inside_ranks)
+             : 0;
 }
 
 class LimitFinder {
@@ -45,6 +47,7 @@ class LimitFinder {
   void find() {
     for (const MpiCall& call : last_.mpi.calls) mpi_wait_ += call_loss(call);
     const double all_mpi_wait = mpi_wait_;
+    mpi_sleep_ = std::max(0.0, loss(wall_in_mpi) - mpi_wait_);
     openmp_wait_ = loss([](const Model& model) {
       return mean_over_workers(model,
                                [](const Thread& each) { return each.categories[index(Category::omp)]; });
@@ -56,7 +59,7 @@ class LimitFinder {
       add_imbalance(i);
     }
     if (mpi_wait_ > 0) add_mpi_calls(mpi_wait_ / all_mpi_wait);
-    add_time_outside_code(all_mpi_wait);
+    add_time_outside_code();
     std::ranges::stable_sort(study_.limits, std::greater(), &Limit::lost);
     study_.limits.resize(std::min(study_.limits.size(), most_limits));
   }
@@ -130,11 +133,13 @@ class LimitFinder {
       return static_cast<double>(each.max_inclusive) - each.scaling_time;
     });
     if (excess <= 2 * chance_lift(metrics.scaling_time, rank_count(last_))) return;
-    const double lost = std::min(excess, mpi_wait_);
+    const double lost = std::min(excess, mpi_wait_ + mpi_sleep_);
     const std::string evidence = fmt::format(
         "It is uneven over the ranks: {} on the slowest and {} on average, so the others wait in MPI.",
         duration_text(static_cast<double>(metrics.max_inclusive)), duration_text(metrics.scaling_time));
-    if (add("imbalance", function.name, lost, evidence, number)) mpi_wait_ -= lost;
+    if (!add("imbalance", function.name, lost, evidence, number)) return;
+    mpi_sleep_ -= std::max(0.0, lost - mpi_wait_);
+    mpi_wait_ -= std::min(lost, mpi_wait_);
   }
 
   double call_loss(const MpiCall& call) const {
@@ -157,7 +162,7 @@ class LimitFinder {
     }
   }
 
-  void add_time_outside_code(double mpi_wait_seen) {
+  void add_time_outside_code() {
     const auto outside_window = [](const Model& model) {
       return model.run.wall - std::min(model.run.wall, model.run.window + model.quality.paused);
     };
@@ -172,8 +177,9 @@ class LimitFinder {
         fmt::format("Workers are ready but have no CPU for {} on average. Check the binding, and what else "
                     "runs there.",
                     duration_text(preempted(last_))));
-    add("mpi", "waiting in MPI off the CPU", std::min(loss(wall_in_mpi) - mpi_wait_seen, unexplained_),
-        "Ranks sleep there, or yield a CPU that they share. --clock wall shows in which calls.");
+    add("mpi", "waiting in MPI off the CPU", std::min(mpi_sleep_, unexplained_),
+        "Ranks sleep there, yield a CPU that they share, or reach MPI_Finalize early. --clock wall shows in "
+        "which calls.");
     add("openmp", "the OpenMP runtime", std::min(openmp_wait_, unexplained_),
         "Threads spend it in barriers and scheduling, beyond what serial or uneven functions explain.");
     // Losses too small to name add up here too, so only a large rest says anything.
@@ -192,6 +198,7 @@ class LimitFinder {
   // What is left of the run's loss, and of its waiting, once the limits so far are taken off.
   double unexplained_;
   double mpi_wait_ = 0;
+  double mpi_sleep_ = 0;  // Off the CPU, or in MPI_Finalize.
   double openmp_wait_ = 0;
 };
 

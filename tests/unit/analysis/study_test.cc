@@ -139,6 +139,24 @@ TEST(Scalability, RanksThatWereNotSampledAreStillWorkers) {
   EXPECT_EQ(object_named(study, "work").runs[1].efficiency, 1);
 }
 
+TEST(Scalability, IsUnknownAgainstARunWithNoSamples) {
+  const StudyRun empty = made_run("0", [](ExperimentBuilder& job) { job.manifest.wall = second; });
+  const Study study = compare({empty, ranks_run(2, {{"main;work", 4}})}, Scaling::weak);
+  EXPECT_TRUE(study.limits.empty());
+  EXPECT_EQ(object_named(study, "work").runs[1].efficiency, std::nullopt);
+  EXPECT_THAT(study.verdict, HasSubstr("has no samples"));
+}
+
+TEST(Limits, NameWhatOneRankDoesAfterTheOthersHaveFinished) {
+  const StudyRun two = made_run("2", [](ExperimentBuilder& job) {
+    job.rank(0, 2).thread().user("main;work", 20 * second).user("main;output", 8 * second);
+    job.rank(1, 2).thread().user("main;work", 20 * second);
+  });
+  const Study study = compare({ranks_run(1, {{"main;work", 40}, {"main;output", 8}}), two}, Scaling::strong);
+  ASSERT_EQ(limit_names(study), std::vector<std::string>{"imbalance output"});
+  EXPECT_NEAR(study.limits[0].lost, 4 * second, 1);
+}
+
 TEST(Limits, WaitingIsChargedToTheWorkThatOnlyOneRankDoes) {
   const StudyRun four = made_run("4", [](ExperimentBuilder& job) {
     for (std::uint32_t rank = 0; rank < 4; ++rank)
