@@ -17,8 +17,18 @@ struct Team {
   Micros outside_mpi = 0;  // O.
   Micros useful = 0;       // Summed over its workers, as is the next.
   Micros unattributed = 0;
+  Micros joined = 0;       // The life of the other workers, if the main one sleeps through it.
+  Micros beside_busy = 0;  // The time in which a process that hardly waits ran. Of a rank, only one under it.
+  bool has_busy_child = false;
   std::vector<const ThreadSums*> workers;
   std::vector<const ThreadSums*> helpers;
+};
+
+// A worker's blocked time outside MPI and OpenMP, less what it spends joining the others.
+struct Waits {
+  Micros io = 0;
+  Micros asleep = 0;
+  Micros for_process = 0;  // Either kind, while another process does the work.
 };
 
 // The teams that wait for one another: a world's ranks, or one process outside any.
@@ -54,11 +64,13 @@ struct Draft {
   std::vector<PathNodes> nodes;            // By path.
 
   Place place_of(std::uint32_t site) const;
+  Waits waits_of(const Team& team, const ThreadSums& worker) const;
 };
 
 void build_processes(Draft& draft);
 void build_hosts(Draft& draft);
 void build_efficiency(Draft& draft);
+void find_busy_neighbours(Draft& draft);  // A part of the step above.
 void build_functions(Draft& draft);
 void build_tree(Draft& draft);
 void build_mpi(Draft& draft);

@@ -50,7 +50,16 @@ Micros window_of(const profile::Status& status) {
   return excess(status.mpi_finalize.value_or(status.end), *status.mpi_init + status.paused_in_main);
 }
 
-Team form_team(std::uint32_t process, const ProcessSums& sums) {
+// A main thread that starts the other workers and sleeps until they end takes turns with them. `in_pthread`
+// is the whole job's sleep in such calls as pthread_join.
+Micros time_joined(const Team& team, const std::vector<Interval>& lives, Micros in_pthread) {
+  const ThreadSums& main = *team.workers[0];
+  if (lives.size() < 2 || main.facts.serial != 0 || main.facts.in_openmp) return 0;
+  const Micros others = overlap_of({lives.begin() + 1, lives.end()}).covered;
+  return 10 * std::min(main.window.asleep, in_pthread) >= 9 * others ? others : 0;
+}
+
+Team form_team(std::uint32_t process, const ProcessSums& sums, Micros in_pthread) {
   Team team{.process = process, .window = window_of(sums.status)};
   std::vector<Interval> lives;
   Micros in_mpi = 0;
@@ -65,6 +74,8 @@ Team form_team(std::uint32_t process, const ProcessSums& sums) {
     longest_useful = std::max(longest_useful, useful);
     in_mpi = std::max(in_mpi, thread.window.mpi);
   }
+  team.joined = time_joined(team, lives, in_pthread);
+  if (team.joined > 0) lives.erase(lives.begin());
   team.size = overlap_of(lives).peak;
   // A rank is outside MPI while any of its workers does useful work, as when one computes and another sends.
   team.outside_mpi = std::max(excess(team.window, in_mpi), longest_useful);
@@ -78,11 +89,16 @@ void gather_launches(Draft& draft) {
   Model& model = draft.model;
   Micros busiest = 0;
   for (const ProcessSums* sums : draft.processes) busiest = std::max(busiest, sums->cpu);
+  Micros in_pthread = 0;
+  for (std::size_t i = 0; i < draft.ledger.meanings.size(); ++i) {
+    if (draft.ledger.meanings[i].kernel_category == Category::pthread)
+      in_pthread += draft.ledger.sums.paths[i].blocked;
+  }
   std::vector<std::uint32_t> launch_of_world(model.worlds.size(), none);
   for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
     const ProcessSums& sums = *draft.processes[i];
     Process& process = model.processes[i];
-    Team team = form_team(i, sums);
+    Team team = form_team(i, sums, in_pthread);
     process.workers = team.size;
     if (model.run.ranks > 0 ? !process.rank : 20 * sums.cpu < busiest) continue;
     if (sums.uses_mpi) process.outside_mpi = team.outside_mpi;
@@ -116,6 +132,17 @@ void describe_launch(Model& model, const Launch& launch, std::uint32_t workers, 
   if (rated) world.efficiency = terms.ratios();
 }
 
+// The work can outlast the command, as when that is killed or leaves it in the background.
+void extend_wall(Model& model, const Launch& launch) {
+  constexpr Micros start_error = 50'000;  // The kernel gives a process's start in hundredths of a second.
+  for (const Team& team : launch.teams) {
+    const Process& process = model.processes[team.process];
+    // Hosts' clocks may disagree.
+    const Micros end = (model.hosts.size() == 1 ? process.offset : 0) + process.lifetime;
+    if (end > model.run.wall + start_error) model.run.wall = end;
+  }
+}
+
 }  // namespace
 
 Overlap overlap_of(const std::vector<Interval>& intervals) {
@@ -140,6 +167,7 @@ Overlap overlap_of(const std::vector<Interval>& intervals) {
 void build_efficiency(Draft& draft) {
   Model& model = draft.model;
   gather_launches(draft);
+  find_busy_neighbours(draft);
   const bool rated = model.level != "thread";
   EfficiencyTerms terms;
   std::vector<Interval> windows, workers, teams;
@@ -148,12 +176,20 @@ void build_efficiency(Draft& draft) {
     for (const Team& team : launch.teams) size += team.size;
     if (launch.world != none) describe_launch(model, launch, size, rated);
     terms.add(launch);
+    extend_wall(model, launch);
     const Micros end = launch.begin + std::max<Micros>(launch.window, 1);
     windows.push_back({launch.begin, launch.begin + launch.window});
     workers.push_back({launch.begin, end, size});
     teams.push_back({launch.begin, end, launch.teams.size()});
   }
   if (rated) model.efficiency = terms.ratios();
+  // One rank of several can't tell waiting for their work from communication.
+  for (World& world : model.worlds) {
+    if ((model.level != "rank" && model.level != "process") || world.ranks == 0 || world.size.value_or(1) < 2)
+      continue;
+    for (Efficiency* each : {&world.efficiency, &model.efficiency})
+      each->rank_balance = each->communication = std::nullopt;
+  }
   model.run.window = overlap_of(windows).covered;
   model.run.workers = overlap_of(workers).peak;
   draft.concurrent_teams = std::max<std::uint64_t>(overlap_of(teams).peak, 1);

@@ -36,6 +36,9 @@ double sequential_share(const Draft& draft);
 // The largest value of one member over a team's workers.
 double longest(const Team& team, Micros Occupation::*member);
 
+// The sleep that all of a team's workers have. That of only some is a wait for the others.
+Micros shared_sleep(const Draft& draft, const Team& team);
+
 // Whether it is a named call between MPI_Init and MPI_Finalize.
 bool is_exchange(const MpiCall& call);
 

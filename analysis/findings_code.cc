@@ -98,7 +98,11 @@ struct TeamCost {
 };
 
 void suspect_blocking(const Draft& draft, Suspicions& found) {
-  const TeamCost io(draft, [](const Team& team) { return longest(team, &Occupation::blocked_io); });
+  const TeamCost io(draft, [&](const Team& team) {
+    Micros most = 0;
+    for (const ThreadSums* thread : team.workers) most = std::max(most, draft.waits_of(team, *thread).io);
+    return static_cast<double>(most);
+  });
   if (io.saving > 0) {
     const Culprit culprit =
         find_culprit(draft, *io.team, &profile::Cell::blocked, [](Category c) { return c == Category::io; });
@@ -107,22 +111,18 @@ void suspect_blocking(const Draft& draft, Suspicions& found) {
           .title = "The job waits for I/O",
           .evidence = fmt::format("A worker is blocked in I/O for {}, mostly in {}.", io.text(draft.model),
                                   culprit.text),
-          .advice =
-              "Read and write less, in larger pieces, or alongside the computing; or use faster storage. "
+          .advice = fmt::format(
+              "{}Read and write less, in larger pieces, or alongside the computing; or use faster storage. "
               "--clock wall shows every call that blocks.",
+              draft.model.run.ranks == 0 && draft.concurrent_teams > 1
+                  ? "If that is a pipe, it waits for the process at the other end. "
+                  : ""),
           .function = culprit.function,
           .process = io.team->process},
          io.saving});
   }
-  // Sleep only holds a team up where all its workers share it. OpenMP's own sleep has no known call.
-  const TeamCost sleep(draft, [&](const Team& team) {
-    if (draft.processes[team.process]->in_regions > 0)
-      return static_cast<double>(team.workers[0]->window.asleep);
-    Micros least = team.window;
-    for (const ThreadSums* thread : team.workers)
-      least = std::min(least, thread->window.asleep + thread->window.unplaced);
-    return static_cast<double>(least);
-  });
+  const TeamCost sleep(draft,
+                       [&](const Team& team) { return static_cast<double>(shared_sleep(draft, team)); });
   if (sleep.saving <= 0) return;
   const Culprit culprit = find_culprit(draft, *sleep.team, &profile::Cell::blocked,
                                        [](Category c) { return is_own_category(c) && c != Category::io; });

@@ -163,7 +163,10 @@ void suspect_contention(const Draft& draft, Suspicions& found) {
   const auto cpus = std::ranges::count_if(host.cpus, [](const CpuLoad& cpu) { return cpu.place.allowed; });
   std::vector<Interval> lives;
   for (const Process& process : host.processes.of(model.processes)) {
-    if (process.under == none)
+    // Not a shell, or a parent that only waits.
+    const Activity& activity = process.activity;
+    if (process.rank || 4 * (activity.time + activity.preempted.value_or(0)) >= activity.elapsed ||
+        &process == &model.processes[worst->process])
       lives.push_back({process.offset, process.offset + process.lifetime, process.workers});
   }
   const std::uint64_t workers = overlap_of(lives).peak;

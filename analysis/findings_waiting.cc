@@ -65,8 +65,12 @@ void suspect_ranks(const Draft& draft, Suspicions& found) {
     finding.function = uneven_function(model, worst / 4);
     if (finding.function != none)
       finding.evidence += " The largest difference is in " + place_text(model, {finding.function}) + ".";
-    if (worst_launch->uses_mpi)
-      finding.evidence += " The others wait in " + blame_mpi_call(model, finding) + ".";
+    if (worst_launch->uses_mpi) {
+      const bool ends_early =
+          2 * excess(slowest->window, fastest->window) > slowest->outside_mpi - fastest->outside_mpi;
+      finding.evidence += ends_early ? " The others reach MPI_Finalize early."
+                                     : " The others wait in " + blame_mpi_call(model, finding) + ".";
+    }
     finding.advice = "Divide the work more evenly among the ranks; a faster network would not help.";
     found.push_back({std::move(finding), imbalance * sequential_share(draft)});
   }
@@ -79,6 +83,12 @@ void suspect_ranks(const Draft& draft, Suspicions& found) {
     finding.advice =
         "Send fewer, larger messages, or overlap them with computing. If ranks take turns to be the slowest, "
         "balance each step, or synchronise less often.";
+    if (std::ranges::any_of(model.worlds,
+                            [](const World& world) { return world.ranks > 0 && world.ranks < world.size; })) {
+      finding.title = model.run.ranks == 1 ? "This rank waits in MPI" : "These ranks wait in MPI";
+      if (model.run.ranks == 1) finding.evidence.replace(0, finding.evidence.find(" spends"), "It");
+      finding.advice = "The ranks that these figures leave out may have more work. If not: " + finding.advice;
+    }
     found.push_back({std::move(finding), waiting, 0.1});
   }
 }
@@ -110,7 +120,10 @@ void suspect_regions(const Draft& draft, Suspicions& found) {
   const Model& model = draft.model;
   const double saving = saving_of(draft, [&](const Team& team) {
     const ProcessSums& process = *draft.processes[team.process];
-    const auto waiting = static_cast<double>(process.region_waiting);
+    // Time in which the main thread is in MPI or asleep has findings of its own.
+    const auto waiting = static_cast<double>(
+        std::min(process.region_waiting,
+                 excess(team.outside_mpi, team.useful / team.size + process.threads[0].window.asleep)));
     return team.size > 1 && waiting > chance_excess(waiting, draft.period, 1) ? waiting : 0;
   });
   const auto region = std::ranges::max_element(model.openmp.regions, {}, &Region::waiting);
@@ -140,18 +153,43 @@ void suspect_regions(const Draft& draft, Suspicions& found) {
   found.push_back({std::move(finding), saving});
 }
 
+// The work of a main thread that sleeps while the other workers live.
+double work_alone(const Team& team) {
+  return team.joined > 0 ? static_cast<double>(std::min(team.workers[0]->window.useful(), team.useful)) : 0;
+}
+
+void suspect_joining_thread(const Draft& draft, Suspicions& found) {
+  const Team* worst = nullptr;
+  const double saving = saving_of(draft, [&](const Team& team) {
+    if (team.size > 1 && work_alone(team) > (worst ? work_alone(*worst) : 0)) worst = &team;
+    return work_alone(team) * (1 - 1.0 / team.size);
+  });
+  if (!worst) return;
+  found.push_back(
+      {{.kind = FindingKind::serial_section,
+        .title = "One thread works alone",
+        .evidence = fmt::format("In {}, the main thread works for {} while none of its {} workers runs.",
+                                process_text(draft.model, worst->process), duration_text(work_alone(*worst)),
+                                worst->size),
+        .advice = fmt::format("Parallelise that code: --tid {} shows it.", worst->workers[0]->facts.tid),
+        .process = worst->process},
+       saving});
+}
+
 // Threads outside OpenMP have no regions to tell serial time from imbalance.
 void suspect_plain_threads(const Draft& draft, Suspicions& found) {
   const auto busiest = [](const Team& team) {
-    return std::ranges::max(team.workers, {},
+    return std::ranges::max(std::span(team.workers).subspan(team.joined > 0 ? 1 : 0), {},
                             [](const ThreadSums* thread) { return thread->window.useful(); });
+  };
+  const auto mean = [](const Team& team) {
+    return (static_cast<double>(team.useful) - work_alone(team)) / team.size;
   };
   const Team* worst = nullptr;
   double worst_cost = 0;
   const double saving = saving_of(draft, [&](const Team& team) {
     if (draft.processes[team.process]->in_regions > 0) return 0.0;
-    const double cost =
-        static_cast<double>(busiest(team)->window.useful()) - static_cast<double>(team.useful) / team.size;
+    const double cost = static_cast<double>(busiest(team)->window.useful()) - mean(team);
     if (cost > worst_cost) worst = &team, worst_cost = cost;
     return team.size > 1 ? std::max(cost, 0.0) : 0;
   });
@@ -162,7 +200,7 @@ void suspect_plain_threads(const Draft& draft, Suspicions& found) {
         .evidence = fmt::format("In {}, thread {} works for {}, and the mean of its {} workers is {}.",
                                 process_text(draft.model, worst->process), busiest(*worst)->facts.tid,
                                 duration_text(busiest(*worst)->window.useful()), worst->size,
-                                duration_text(static_cast<double>(worst->useful) / worst->size)),
+                                duration_text(mean(*worst))),
         .advice = "Divide the work more evenly, or hand it out in smaller pieces.",
         .process = worst->process},
        saving});
@@ -178,6 +216,7 @@ void suspect_waiting(const Draft& draft, Suspicions& found) {
   suspect_ranks(draft, found);
   suspect_serial(draft, found);
   suspect_regions(draft, found);
+  suspect_joining_thread(draft, found);
   suspect_plain_threads(draft, found);
 }
 

@@ -19,12 +19,14 @@ bool serves_library(const CodeTable& code, const Meaning& caller, const CodeTabl
          code.functions[code.sites[caller.own_site].function].module != function.module;
 }
 
-// A team member's body may end in a jump to memcpy or write, which then stands right under the runtime.
-bool precedes_body(const Meaning& caller, const Kinship& kinship) {
+// A team member's body may end in a jump to memcpy, write or sleep, which then stands right under the
+// runtime.
+bool precedes_body(const Meaning& caller, const CodeTable::Function& function) {
+  const Kinship& kinship = function.kinship;
   if (kinship.family == Family::openmp) return true;
   if (kinship.family == Family::runtime) return caller.in_runtime && kinship.category == Category::system;
   return kinship.family == Family::libc && kinship.category != Category::string &&
-         kinship.category != Category::io;
+         kinship.category != Category::io && !function.name.ends_with("sleep");
 }
 
 // The category of a helper's own time. One that the tables don't know serves the call that led to it.
@@ -81,7 +83,7 @@ void enter_function(Meaning& meaning, const CodeTable& code, const Meaning& call
     enter_library(meaning, code, function);
   }
 
-  meaning.starting = caller.starting && precedes_body(caller, function.kinship);
+  meaning.starting = caller.starting && precedes_body(caller, function);
   if (caller.starting && !meaning.starting) meaning.in_runtime = false;
   if (meaning.claim != Category::exe) {
     meaning.category = meaning.kernel_category = meaning.claim;

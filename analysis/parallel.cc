@@ -47,6 +47,9 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
                 .waiting = sums.team_wall - sums.work,
                 .waiting_pct = percent(sums.team_wall - sums.work, sums.team_wall),
                 .samples = sums.samples};
+  // The call's own place is in the caller where a function ends in a jump to the runtime.
+  if (!is_body && body && draft.model.functions[*body].line > 0)
+    region.place = {*body, draft.model.functions[*body].file, draft.model.functions[*body].line};
   // A body that ends in a jump to its callee is on no stack.
   if (!is_body && !body && region.place.line > 0)
     region.name += " [OpenMP line " + std::to_string(region.place.line) + "]";
@@ -59,6 +62,28 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
     region.threads.push_back({i, work, excess(region.wall, work)});
   }
   return region;
+}
+
+// A construct that is inlined, or opened by such a jump, has several calls.
+void join_calls_of_bodies(const Draft& draft, const std::map<std::uint32_t, std::uint32_t>& bodies,
+                          std::vector<RegionSums>& regions) {
+  const auto teams = static_cast<std::uint32_t>(std::ranges::count_if(
+      draft.processes, [](const ProcessSums* process) { return process->in_regions > 0; }));
+  std::ranges::sort(regions, {}, &RegionSums::site);
+  std::map<std::uint32_t, RegionSums*> firsts;
+  for (RegionSums& sums : regions) {
+    const auto body = bodies.find(sums.site);
+    if (body == bodies.end() || sums.processes == 0) continue;
+    RegionSums& first = *firsts.try_emplace(body->second, &sums).first->second;
+    if (&first == &sums) continue;
+    // Which processes made which call is not kept.
+    const std::uint32_t processes =
+        std::min(first.processes + sums.processes, std::max({teams, first.processes, sums.processes}));
+    add_region(first, sums);
+    first.lifetime = first.lifetime / first.processes * processes;
+    first.processes = processes;
+    sums.processes = 0;
+  }
 }
 
 void add_serial_time(Draft& draft) {
@@ -86,7 +111,9 @@ void add_serial_time(Draft& draft) {
   for (std::size_t i = 0; i < draft.ledger.meanings.size(); ++i) {
     const Meaning& meaning = draft.ledger.meanings[i];
     const Micros time = draft.ledger.sums.paths[i].serial;
-    if (time > 0 && meaning.site != none) times[draft.function_at[meaning.function]] += time;
+    // It is the caller of printf or sin that can be made parallel.
+    if (time > 0 && meaning.site != none)
+      times[draft.place_of(meaning.own_site != none ? meaning.own_site : meaning.site).function] += time;
   }
   for (const auto& [function, time] : times) openmp.serial_functions.push_back({function, time / teams});
   sort_hottest_first(openmp.serial_functions, &SerialFunction::time, &SerialFunction::function);
@@ -124,6 +151,7 @@ void build_mpi(Draft& draft) {
 void build_openmp(Draft& draft) {
   const std::map<std::uint32_t, std::uint32_t> bodies = region_bodies(draft);
   std::vector<RegionSums> regions = draft.ledger.sums.regions;
+  join_calls_of_bodies(draft, bodies, regions);
   std::erase_if(regions, [](const RegionSums& sums) { return sums.processes == 0; });
   sort_hottest_first(
       regions, [](const RegionSums& sums) { return sums.wall / sums.processes; }, &RegionSums::site);

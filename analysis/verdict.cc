@@ -25,12 +25,16 @@ std::vector<Bound> split_time(const Draft& draft) {
       idle{"openmp", "is bound by idle threads", "waiting for other threads"},
       io{"io", "is I/O-bound", "in I/O"}, kernel{"kernel", "is bound by the kernel", "in the kernel"},
       preempted{"cpu_contention", "is short of CPUs", "waiting for a CPU"},
-      asleep{"sleep", "is mostly asleep", "asleep"};
+      asleep{"sleep", "is mostly asleep", "asleep"},
+      outrun{"processes", "is bound by its busiest process", "blocked while another process computes"};
   for (const Launch& launch : draft.launches) {
     for (const Team& team : launch.teams) {
       const auto outside =
           static_cast<double>(team.size * (launch.uses_mpi ? team.outside_mpi : launch.window));
       const bool has_regions = draft.processes[team.process]->in_regions > 0;
+      const Micros shared = shared_sleep(draft, team);
+      Bound left_out;  // A parent's wait for children, which count by themselves.
+      Bound& for_process = launch.world != none ? compute : team.has_busy_child ? left_out : outrun;
       double rest = outside;
       const double in_mpi = static_cast<double>(team.size * launch.window) - outside;
       double preempted_waiting = 0;
@@ -44,21 +48,25 @@ std::vector<Bound> split_time(const Draft& draft) {
         const double running = 1 / slowdown_of(thread->facts);
         take(compute, running * static_cast<double>(window.compute));
         take(kernel, running * static_cast<double>(window.kernel + window.unattributed));
-        take(io, running * static_cast<double>(window.io) + static_cast<double>(window.blocked_io));
+        const Waits waits = draft.waits_of(team, *thread);
+        take(io, running * static_cast<double>(window.io) + static_cast<double>(waits.io));
+        take(for_process, static_cast<double>(waits.for_process));
         const double preempted_useful =
             (1 - running) * static_cast<double>(window.useful() - window.blocked_io);
         take(preempted, preempted_useful);
         preempted_waiting += std::max(0.0, static_cast<double>(window.preempted) - preempted_useful);
-        take(asleep, static_cast<double>(window.asleep + (has_regions ? 0 : window.unplaced)));
+        take(asleep, static_cast<double>(has_regions ? waits.asleep : std::min(waits.asleep, shared)));
       }
       // A thread that spins or yields with no CPU is short of a CPU, whatever it waits for.
       const double waits_kept = 1 - std::min(1.0, percent(preempted_waiting, rest + in_mpi) / 100);
       preempted.time += (1 - waits_kept) * (rest + in_mpi);
-      (team.size > 1 || launch.teams.size() > 1 ? idle : asleep).time += waits_kept * rest;
+      const bool has_peers = team.size > 1 || launch.teams.size() > 1 ||
+                             (draft.model.level == "thread" && team.workers[0]->facts.in_openmp);
+      (has_peers ? idle : asleep).time += waits_kept * rest;
       mpi.time += waits_kept * in_mpi;
     }
   }
-  std::vector<Bound> bounds{compute, mpi, idle, io, kernel, preempted, asleep};
+  std::vector<Bound> bounds{compute, mpi, idle, io, kernel, preempted, asleep, outrun};
   std::ranges::stable_sort(bounds, std::greater(), &Bound::time);
   return bounds;
 }
@@ -70,7 +78,9 @@ void state_bound(const Draft& draft, Verdict& verdict) {
   const bool by_samples = bounds[0].id != "io" && bounds[0].id != "sleep";
   if (total < least_judged || (by_samples && draft.model.quality.samples < least_samples / 5)) {
     verdict.bound = "unknown";
-    verdict.text = "This run is too short to tell what bounds it.";
+    verdict.text = draft.model.processes.empty()
+                       ? "No process left any samples, so what bounds this run is unknown."
+                       : "This run is too short to tell what bounds it.";
     return;
   }
   // Computing is what the job is for, so anything else that takes 30% of the time is the news.
@@ -88,6 +98,14 @@ void state_bound(const Draft& draft, Verdict& verdict) {
                              parts.empty() ? "" : " and ", last);
   if (chief.id == "sleep" && chief.time < total / 2)
     verdict.text.replace(0, verdict.text.find(':'), "This run is held up by sleep");
+  const Run& run = draft.model.run;
+  const Micros outside = excess(run.wall, run.window + draft.model.quality.paused);
+  if (outside > std::max<Micros>(run.window / 2, 1'000'000) && draft.model.level == "cluster") {
+    verdict.text += fmt::format(" That covers only {} of the run's {}: the rest is {}.",
+                                duration_text(run.window), duration_text(run.wall),
+                                run.ranks > 0 ? "before MPI_Init returns or after MPI_Finalize"
+                                              : "in processes that use little CPU time, or were not sampled");
+  }
 }
 
 void put_startup_first(const Model& model, Verdict& verdict) {
@@ -148,7 +166,9 @@ std::vector<Finding> choose_findings(const Draft& draft) {
          .title = "There are too few samples to tell where the CPU time goes",
          .evidence = fmt::format("Samples taken: {}. It takes {} to know a share to within 10 points.",
                                  model.quality.samples, least_samples),
-         .advice = model.quality.paused > model.run.window
+         .advice = model.processes.empty() && model.run.wall > 1'000'000
+                       ? "The work may have run in a static program, without LD_PRELOAD, or on another host."
+                   : model.quality.paused > model.run.window
                        ? "Sampling was off for most of the run: lower --delay, or pause less."
                        : "Profile a longer run, or raise --rate."});
   }
@@ -192,6 +212,15 @@ double longest(const Team& team, Micros Occupation::*member) {
   Micros most = 0;
   for (const ThreadSums* thread : team.workers) most = std::max(most, thread->window.*member);
   return static_cast<double>(most);
+}
+
+Micros shared_sleep(const Draft& draft, const Team& team) {
+  const Micros main = draft.waits_of(team, *team.workers[0]).asleep;
+  if (draft.processes[team.process]->in_regions > 0 || team.workers.size() == 1) return main;
+  Micros others = team.window;
+  for (const ThreadSums* thread : std::span(team.workers).subspan(1))
+    others = std::min(others, draft.waits_of(team, *thread).asleep);
+  return team.joined > 0 ? main + others : std::min(main, others);
 }
 
 std::string process_text(const Model& model, std::uint32_t number) {

@@ -67,8 +67,8 @@ struct Finding {
 };
 
 struct Verdict {
-  // For scripts: "compute", "mpi", "openmp", "io", "kernel", "cpu_contention", "sleep", "startup" or
-  // "unknown".
+  // For scripts: "compute", "mpi", "openmp", "io", "kernel", "cpu_contention", "sleep", "processes",
+  // "startup" or "unknown".
   std::string bound;
   std::string text;               // What bounds this run, in a sentence or two.
   std::vector<Finding> findings;  // At most five, largest saving first.

@@ -213,9 +213,10 @@ Table serial_functions_table(const Model& model) {
   table.add_column(
       {"module", "Module", Unit::text, "The executable or library that holds it."},
       [&model](const SerialFunction& serial) { return module_of_function(model, serial.function); });
-  table.add_column(
-      {"time_s", "Time", Unit::seconds, "Its serial time: the mean over processes.", Show::always},
-      [](const SerialFunction& serial) { return seconds(serial.time); });
+  table.add_column({"time_s", "Time", Unit::seconds,
+                    "Its serial time, with the system and math libraries under it: the mean over processes.",
+                    Show::always},
+                   [](const SerialFunction& serial) { return seconds(serial.time); });
   return table;
 }
 

@@ -103,11 +103,16 @@ std::string headline(const Model& model) {
   const analysis::Run& run = model.run;
   std::string line = fmt::format("{}: {}, ", run.program.empty() ? run.name : file_name(run.program.front()),
                                  duration_text(run.wall));
-  line += run.ranks > 0 ? counted(run.ranks, "rank") : counted(run.processes, "process", "processes");
-  line += ", " + counted(run.threads, "thread");
-  if (run.workers != run.threads && run.workers > 0)
-    line += fmt::format(" ({})", counted(run.workers, "worker"));
-  line += " on " + (model.hosts.size() == 1 ? model.hosts.front().name : counted(model.hosts.size(), "host"));
+  if (run.processes == 0) {
+    line += "no process sampled";
+  } else {
+    line += run.ranks > 0 ? counted(run.ranks, "rank") : counted(run.processes, "process", "processes");
+    line += ", " + counted(run.threads, "thread");
+    if (run.workers != run.threads && run.workers > 0)
+      line += fmt::format(" ({})", counted(run.workers, "worker"));
+    line +=
+        " on " + (model.hosts.size() == 1 ? model.hosts.front().name : counted(model.hosts.size(), "host"));
+  }
   if (run.manifest.exit_status.value_or(0) != 0)
     line += fmt::format(", exit status {}", *run.manifest.exit_status);
   if (model.level != "cluster") line += fmt::format("; at {} level", model.level);

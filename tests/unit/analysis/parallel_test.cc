@@ -132,6 +132,152 @@ TEST(Efficiency, CountsThreadsThatFollowOneAnotherOnce) {
   EXPECT_THAT(findings(model), IsEmpty());
 }
 
+TEST(Efficiency, CountsAMainThreadThatJoinsItsWorkersAsOneOfThem) {
+  ExperimentBuilder job;
+  auto& process = job.process();
+  process.thread().user("main;prepare", second).blocked("main;pthread_join@libc.so.6", 4 * second);
+  for (int i = 0; i < 2; ++i) {
+    auto thread = process.thread();
+    thread.record().start = thread.record().end = second;
+    thread.user("work:1", 4 * second);
+  }
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.run.workers, 2U);
+  EXPECT_THAT(model.efficiency.parallel, about(0.9));
+  EXPECT_EQ(model.verdict.bound, "compute");
+  ASSERT_THAT(findings(model), ElementsAre("serial_section"));
+  EXPECT_EQ(model.verdict.findings[0].saving, second / 2);
+}
+
+TEST(Verdict, TakesTheSleepOfOnlySomeThreadsForImbalance) {
+  ExperimentBuilder job;
+  auto& process = job.process();
+  process.thread().user("work:1", 4 * second);
+  process.thread().user("work:1", second).blocked("work:2;pthread_barrier_wait@libc.so.6", 3 * second);
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.verdict.bound, "openmp");
+  EXPECT_THAT(findings(model), ElementsAre("thread_imbalance"));
+}
+
+TEST(Verdict, BlamesNoWaitForAProcessThatComputes) {
+  const auto pool = [](Micros first_works, Micros other_works) {
+    ExperimentBuilder job;
+    job.process().thread().user("main:1", second).blocked("main:2;sem_wait@libc.so.6", 5 * second);
+    for (const Micros works : {first_works, other_works}) {
+      auto& child = job.process();
+      child.record().identity.parent_pid = 1000;
+      child.record().identity.start_unix += second;
+      child.thread().user("main:3", works).blocked("main:4;read@libc.so.6", 5 * second - works);
+    }
+    return analyse(job.write());
+  };
+  EXPECT_THAT(pool(5 * second, 5 * second).verdict.text, HasSubstr("100% of their time computing"));
+  EXPECT_EQ(pool(5 * second, second).verdict.bound, "processes");
+  EXPECT_THAT(findings(pool(5 * second, second)), IsEmpty());
+  EXPECT_EQ(pool(second, second).verdict.bound, "io");
+}
+
+TEST(Verdict, BlamesNoWaitOfAParentAndAPoolThatTakeTurns) {
+  ExperimentBuilder job;
+  job.process().thread().user("main:1", 3 * second).blocked("main:2;sem_wait@libc.so.6", 2 * second);
+  for (const std::string call : {"read", "sem_wait"}) {
+    auto& child = job.process();
+    child.record().identity.parent_pid = 1000;
+    child.thread().blocked("main:4;" + call + "@libc.so.6", 3 * second).user("main:3", 2 * second);
+  }
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.verdict.bound, "processes");
+  EXPECT_THAT(findings(model), IsEmpty());
+}
+
+TEST(Verdict, CountsAChildsWorkAsItsRanks) {
+  ExperimentBuilder job;
+  job.rank(0, 1).thread().blocked("main:2;system@libc.so.6", 5 * second);
+  auto& child = job.rank(0, 1);
+  child.record().status.mpi_init.reset();
+  child.thread().user("main:3", 5 * second);
+  const Model model = analyse(job.write());
+  EXPECT_EQ(model.verdict.bound, "compute");
+  EXPECT_THAT(model.efficiency.parallel, about(1));
+  EXPECT_THAT(findings(model), IsEmpty());
+}
+
+TEST(Verdict, SaysHowLittleOfTheRunItCovers) {
+  ExperimentBuilder job;
+  job.manifest.wall = 10 * second;
+  EXPECT_THAT(analyse(job.write()).verdict.text, HasSubstr("No process left any samples"));
+  job.rank(0, 1).thread().user("main:1", 2 * second);
+  EXPECT_THAT(analyse(job.write()).verdict.text, HasSubstr("only 2 s of the run's 10 s"));
+}
+
+TEST(Processes, ThatOutlastTheCommandExtendTheWallTime) {
+  ExperimentBuilder job;
+  job.manifest.wall = second;
+  job.rank(0, 1).thread().user("main:1", 3 * second);
+  EXPECT_EQ(analyse(job.write()).run.wall, 3 * second);
+}
+
+TEST(Findings, SayWhereRanksWaitWithNoCallToWaitIn) {
+  ExperimentBuilder job;
+  job.rank(0, 2).thread().user("main:1", second).user(barrier, second / 100);
+  job.rank(1, 2).thread().user("main:1", 3 * second);
+  EXPECT_THAT(analyse(job.write()).verdict.findings.at(0).evidence, HasSubstr("reach MPI_Finalize early"));
+}
+
+TEST(Findings, OfOneRankSayNothingOfTheOthers) {
+  ExperimentBuilder job;
+  job.rank(0, 2).thread().user("main:1", second).user(barrier, 2 * second);
+  job.rank(1, 2).thread().user("main:1", 3 * second);
+  const Model model = analyse(job.write(), {.scope = {.rank = 0}});
+  EXPECT_THAT(model.efficiency.parallel, about(1.0 / 3));
+  EXPECT_EQ(model.efficiency.communication, std::nullopt);
+  const Finding& finding = model.verdict.findings.at(0);
+  EXPECT_EQ(finding.title, "This rank waits in MPI");
+  EXPECT_THAT(finding.evidence, HasSubstr("It spends 2 s of 3 s"));
+}
+
+TEST(OpenMp, OneThreadThatSleepsInTheRuntimeWaitsForTheOthers) {
+  ExperimentBuilder job;
+  run_region(job.process(), 3 * second, 3 * second, second, false);
+  EXPECT_EQ(analyse(job.write(), {.scope = {.omp_thread = 1}}).verdict.bound, "openmp");
+}
+
+TEST(OpenMp, AWaitForTheThreadInMpiIsNoImbalance) {
+  ExperimentBuilder job;
+  auto& rank = job.rank(0, 1).region("[region]:20", 2 * second, 2);
+  const std::string body = "main:5;[region]:20;body:21";
+  rank.thread(0).user(body, second).user(body + ";PMPI_Barrier@libmpi.so.40", second);
+  rank.thread(1).user(body, second).blocked("", second);
+  EXPECT_THAT(findings(analyse(job.write())), ElementsAre("mpi_wait"));
+}
+
+TEST(OpenMp, ABodyThatEndsInAJumpToSleepIsAsleep) {
+  ExperimentBuilder job;
+  auto& process = job.process().region("[region]:20", 3 * second, 2);
+  const std::string team = "main:5;[region]:20;GOMP_parallel@libgomp.so.1;";
+  for (const std::uint32_t number : {0, 1})
+    process.thread(number).user(team + "body:21", second).blocked(team + "usleep@libc.so.6", 2 * second);
+  EXPECT_THAT(findings(analyse(job.write())), ElementsAre("sleeping"));
+}
+
+TEST(OpenMp, AConstructThatSeveralCallsOpenIsOneRegion) {
+  ExperimentBuilder job;
+  auto& process = job.process();
+  auto thread = process.thread(0);
+  for (const std::string call : {"[region]:7", "[region]:8"}) {
+    process.region(call, second, 1);
+    thread.user("main:5;" + call + ";__kmp_invoke_microtask@libomp.so.5;body:21", second);
+  }
+  auto& functions = job.code.module("app").functions;
+  std::ranges::find(functions, "body", &profile::Function::name)->kind = profile::FunctionKind::outlined;
+  const Model model = analyse(job.write());
+  ASSERT_EQ(model.openmp.regions.size(), 1U);
+  const Region& region = model.openmp.regions[0];
+  EXPECT_EQ(std::tuple(region.wall, region.count, region.processes, region.place.line),
+            std::tuple(2 * second, 2U, 1U, 21U));
+  EXPECT_EQ(region.wall_pct, 100);
+}
+
 TEST(Efficiency, IsARangeWhereKernelTimeHasNoCaller) {
   ExperimentBuilder job;
   job.process().thread().user("main:1", 4 * second).kernel("", second);
@@ -142,7 +288,7 @@ TEST(OpenMp, WaitingIsTheSameWhetherThreadsSpinOrSleep) {
   for (const bool spin : {true, false}) {
     ExperimentBuilder job;
     auto [master, worker] = run_region(job.process(), 3 * second, second, 3 * second, spin);
-    master.user("main:6;prepare:40", second);
+    master.user("main:6;prepare:40;printf@libc.so.6", second);
     worker.blocked("", second);
     const Model model = analyse(job.write());
     const Region& region = model.openmp.regions.at(0);
