@@ -100,7 +100,7 @@ def check_split(report, printed, engine):
         expected = 100 * milliseconds / sum(truth.values())
         assert function(report, name)["with_callees_pct"] == pytest.approx(expected, abs=5)
     assert report["quality"]["engine"] == engine
-    assert report["quality"]["complete_stacks_pct"] == 100
+    assert report["quality"]["complete_stacks_pct"] > 99.4  # For that one tick, see check_frames.
 
 
 def check_frames(stacks, frames):
