@@ -8,6 +8,7 @@
 #include "analysis/draft.h"
 #include "analysis/tally.h"
 #include "profile/file.h"
+#include "symbols/share_jobs.h"
 
 namespace ov::analysis {
 namespace {
@@ -283,7 +284,8 @@ class DetailReader {
 void build_detail(Draft& draft) {
   DetailReader reader(draft);
   const std::size_t count = draft.model.detail->lanes.empty() ? 0 : draft.processes.size();
-  share_jobs(count, worker_count(count, draft.options), [&](unsigned, std::size_t i) { reader.read(i); });
+  symbols::share_jobs(count, worker_count(count, draft.options),
+                      [&](unsigned, std::size_t i) { reader.read(i); });
   reader.finish();
 }
 

@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <deque>
-#include <future>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "analysis/tally.h"
 #include "profile/file.h"
 #include "symbols/resolve.h"
+#include "symbols/share_jobs.h"
 
 namespace ov::analysis {
 namespace {
@@ -69,18 +68,6 @@ unsigned worker_count(std::size_t jobs, const Options& options) {
                                std::clamp(std::thread::hardware_concurrency(), 1U, most_workers));
 }
 
-void share_jobs(std::size_t jobs, unsigned workers, const std::function<void(unsigned, std::size_t)>& work) {
-  std::atomic<std::size_t> next = 0;
-  const auto take_jobs = [&](unsigned worker) {
-    for (std::size_t job = next++; job < jobs; job = next++) work(worker, job);
-  };
-  // This launch policy falls back on the calling thread where the user may start no more.
-  std::vector<std::future<void>> others;
-  for (unsigned worker = 1; worker < workers; ++worker) others.push_back(std::async(take_jobs, worker));
-  take_jobs(0);
-  for (std::future<void>& other : others) other.get();
-}
-
 Experiment::Experiment(const std::filesystem::path& path, const Options& options,
                        const NamesListener& on_new_names)
     : folder(path), code(options.categories) {
@@ -92,7 +79,7 @@ Experiment::Experiment(const std::filesystem::path& path, const Options& options
   for (std::size_t first = 0; first < hosts.size(); first += batch_size) {
     const std::size_t count = std::min(batch_size, hosts.size() - first);
     std::vector<std::vector<std::string>> troubles(count);
-    share_jobs(count, worker_count(count, options), [&](unsigned, std::size_t i) {
+    symbols::share_jobs(count, worker_count(count, options), [&](unsigned, std::size_t i) {
       hosts[first + i] = read_host_records(listed.hosts[first + i], troubles[i]);
     });
     for (std::uint32_t host = first; host < first + count; ++host) {
@@ -113,7 +100,7 @@ Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last
     tallies.emplace_back(experiment.code, options);
   std::mutex progress_lock;
   std::size_t done = 0;
-  share_jobs(last - first, tallies.size(), [&](unsigned worker, std::size_t job) {
+  symbols::share_jobs(last - first, tallies.size(), [&](unsigned worker, std::size_t job) {
     Tally& tally = tallies[worker];
     auto process =
         read_or_warn<profile::Process>(experiment.files[first + job].path, tally.ledger.sums.warnings);

@@ -65,7 +65,4 @@ void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed);
 // How many threads to share `jobs` among.
 unsigned worker_count(std::size_t jobs, const Options& options);
 
-// Calls `work(worker, job)` once for each job, on `workers` threads. Rethrows what any call throws.
-void share_jobs(std::size_t jobs, unsigned workers, const std::function<void(unsigned, std::size_t)>& work);
-
 }  // namespace ov::analysis

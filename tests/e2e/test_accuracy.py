@@ -38,7 +38,8 @@ def test_a_60_30_10_split(known, engine):
         assert function(report, name)["with_callees_pct"] == pytest.approx(expected, abs=2)
     assert [entry["name"] for entry in report["functions"][:3]] == ["sixty", "thirty", "ten"]
     assert report["quality"]["engine"] == engine
-    assert report["quality"]["complete_stacks_pct"] == 100
+    # One sample may fall in the C runtime's destructor stubs, which have no unwind table.
+    assert report["quality"]["complete_stacks_pct"] > 99.4
     assert report["quality"]["lost_samples"] == 0
 
 
