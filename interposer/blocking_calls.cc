@@ -1,6 +1,8 @@
 // Wrappers that only watch for blocking. stdio has its own, since libc's calls to write can't be interposed.
 #include "interposer/blocking_calls.h"
 
+#include <pthread.h>
+
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
@@ -43,7 +45,12 @@ int get_character(int (*get)(FILE*), FILE* stream) {
   }
 OV_BLOCKING_HOOKS(OV_WRAP_BLOCKING)
 
-OV_WRAP(int, pthread_mutex_lock, void* lock) {
+OV_WRAP(int, pthread_mutex_lock, pthread_mutex_t* lock) {
+  // glibc's trylock leaves a robust mutex locked when it finds that it is not recoverable.
+  constexpr int robust_kind = 16;
+  if ((lock->__data.__kind & robust_kind) != 0) [[unlikely]]
+    return static_cast<int>(
+        call_hook(reinterpret_cast<long>(lock), 0, 0, 0, 0, 0, Hook::of_pthread_mutex_lock));
   return take_lock(Hook::of_pthread_mutex_trylock, Hook::of_pthread_mutex_lock, lock);
 }
 

@@ -84,6 +84,7 @@ HAZARDS = [
     Hazard("signals", "exec_blocked", {"work": 100}),
     Hazard("processes", "short_threads", check=every_thread_is_listed(2001)),
     Hazard("processes", "cancelled_threads", check=every_thread_is_listed(13)),
+    Hazard("processes", "abandoned_mutex"),
     Hazard("processes", "slow_farewell", {"work": 60}, check=every_thread_is_listed(32)),
     Hazard("processes", "children", {"work": 150, "child_work": 120}),
     Hazard("processes", "daemon_child", {"work": 150, "child_work": 60}),

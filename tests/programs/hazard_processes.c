@@ -54,6 +54,23 @@ static void cancelled_threads(void) {
   }
 }
 
+static void* abandon(void* mutex) {
+  pthread_mutex_lock(mutex);
+  return NULL;
+}
+
+static void abandoned_mutex(void) {
+  work(150);
+  pthread_mutexattr_t robust;
+  pthread_mutex_t mutex;
+  pthread_mutexattr_init(&robust);
+  pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&mutex, &robust);
+  pthread_join(start_thread(abandon, &mutex, 0), NULL);
+  EXPECT(pthread_mutex_lock(&mutex) == EOWNERDEAD && pthread_mutex_unlock(&mutex) == 0);
+  for (int i = 0; i < 2; ++i) EXPECT(pthread_mutex_lock(&mutex) == ENOTRECOVERABLE);
+}
+
 static pthread_key_t farewell_key;
 
 // Works when first called, and lingers through libc's later rounds of destructors.
@@ -246,6 +263,7 @@ int main(int argc, char** argv) {
   if (argc > 2) become_reaper(argv + 1);
   SCENARIO(short_threads);
   SCENARIO(cancelled_threads);
+  SCENARIO(abandoned_mutex);
   SCENARIO(slow_farewell);
   SCENARIO(children);
   SCENARIO(daemon_child);
