@@ -58,16 +58,14 @@ std::atomic<std::size_t> users_seen;
 
 // The runtime that the loader has bound the object's other OpenMP calls to, if it has bound any yet.
 LoadedObject runtime_bound_in(const LoadedObject& object) {
-  const DynamicSection section(object);
   const LoadedObject self = object_at(&global_runtime);
-  for (const auto& [tag, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
-    for (const Elf64_Rela& relocation : section.relocations(tag, size)) {
-      const std::string_view name = section.symbol_name(ELF64_R_SYM(relocation.r_info));
-      if (!name.starts_with("GOMP_") && !name.starts_with("omp_")) continue;
-      const LoadedObject target =
-          object_at(*reinterpret_cast<void* const*>(object.bias + relocation.r_offset));
-      if (target.name != nullptr && target.low != object.low && target.low != self.low) return target;
-    }
+  const auto is_elsewhere = [&](std::string_view, const void* address) {
+    const LoadedObject target = object_at(address);
+    return target.name != nullptr && target.low != object.low && target.low != self.low;
+  };
+  for (const std::string_view prefix : {"GOMP_", "omp_"}) {
+    if (const void* const target = DynamicSection(object).find_binding(prefix, is_elsewhere))
+      return object_at(target);
   }
   return {};
 }

@@ -1,5 +1,6 @@
 // The four MPI calls that mark a run's phases. Their arguments are the same in every MPI's binary interface,
 // and every Fortran binding reaches one of their two names. All other calls are named from the stack.
+#include "interposer/dynamic_section.h"
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
 #include "interposer/process.h"
@@ -14,8 +15,35 @@ int no_mpi(long, long, long, long) {
   return 1;
 }
 
+// The last function that we called in a real MPI. Serial libraries may bring stubs, which have no PMPI names.
+std::atomic<const void*> in_real_mpi;
+
+// With several definitions loaded, the one that the caller would have been bound to.
+void* choose_definition(const char* name, const void* caller) {
+  const std::uint64_t self = object_at(&in_real_mpi).low;
+  const auto is_ours = [&](std::string_view, const void* target) { return object_at(target).low == self; };
+  const DynamicSection calls(object_at(caller));
+  // After a tail call, as at mpi4py's exit, this is not the caller.
+  if (calls.find_binding(name, is_ours) == nullptr)
+    return find_definition(name, in_real_mpi != nullptr ? in_real_mpi.load() : caller);
+
+  // A library keeps its MPI if another becomes global later. Its other calls show that.
+  void* const usual = find_definition(name, caller);
+  const DynamicSection rival(object_at(usual));
+  void* own = nullptr;
+  calls.find_binding("MPI_", [&](std::string_view other, const void* target) {
+    const DynamicSection home(object_at(target));
+    if (rival.function(other) != nullptr && home.function(other) == target && !is_ours(other, target))
+      own = home.function(name);
+    return own != nullptr;
+  });
+  return own != nullptr ? own : usual;
+}
+
 MpiCall* mpi_behind(const char* name, const void* caller) {
-  void* const found = find_definition(name, caller);
+  void* const found =
+      only_definer(name).name != nullptr ? find_definition(name, caller) : choose_definition(name, caller);
+  if (DynamicSection(object_at(found)).function("PMPI_Init") != nullptr) in_real_mpi = found;
   return found != nullptr ? reinterpret_cast<MpiCall*>(found) : no_mpi;
 }
 

@@ -74,6 +74,18 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
     assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150)
 
 
+@pytest.mark.parametrize("mpi, mode", [("openmpi", os.RTLD_GLOBAL), ("mpich", os.RTLD_LOCAL)])
+def test_a_real_mpi_and_a_librarys_stubs_each_get_their_own_calls(ov, build, mpi, mode):
+    stubs = build("hazard_serial_mpi.c", flags="-shared")
+    module = build("hazard_mpi_module.c", flags="-shared", mpi=mpi)
+    script = f"""from ctypes import CDLL
+stubs, mpi = CDLL('{stubs}'), CDLL('{module}', {mode})
+mpi.start(), stubs.solve(), mpi.stop()
+print(mpi.is_stopped())"""
+    run = ov.collect([*harness.mpirun(1, mpi), harness.PYTHON, "-c", script])
+    assert run.stdout.splitlines() == ["stub init", "stub finalize", "1"]
+
+
 @each_setup
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=thread", "-pg"])
 def test_instrumented_programs(ov, build, setup, flags):
