@@ -195,7 +195,7 @@ def test_an_experiment_from_aarch64_reports_here(ov):
     experiment = shutil.copytree(ROOT / "tests/fixtures/aarch64", ov.dir / "aarch64")
     make_readable(experiment)
     report = ov.report(experiment)
-    assert report["quality"]["complete_stacks_pct"] > 90
+    assert report["quality"]["complete_stacks_pct"] == 100
     # Six parts of equal length, four of which are in `leaf`.
     assert function(report, "leaf")["coverage_pct"] == pytest.approx(100 * 4 / 6, abs=3)
     for name in ["calls_leaf", "calls_handwritten", "calls_scalable", "in_thread", "calls_vdso", "handler"]:
