@@ -82,7 +82,7 @@ HAZARDS = [
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
     Hazard("signals", "exec_blocked", {"work": 100}),
-    Hazard("processes", "short_threads", check=every_thread_is_listed(2001)),
+    Hazard("processes", "short_threads", check=every_thread_is_listed(2002)),
     Hazard("processes", "cancelled_threads", check=every_thread_is_listed(13)),
     Hazard("processes", "abandoned_mutex"),
     Hazard("processes", "slow_farewell", {"work": 60}, check=every_thread_is_listed(32)),
@@ -91,7 +91,7 @@ HAZARDS = [
     Hazard("processes", "busy_at_exit"),
     Hazard("processes", "new_namespace"),
     Hazard("processes", "closed_files", {"work": 150, "child_work": 60}),
-    Hazard("processes", "crowd", limits="--nofile=64 --memlock=0", check=every_thread_is_listed(201)),
+    Hazard("processes", "crowd", limits="--nofile=64 --memlock=0", check=every_thread_is_listed(202)),
     Hazard("processes", "crowd", limits=f"--as={64 << 20}"),
     Hazard("processes", "crowd", limits=f"--fsize={512 << 10}"),
 ]
@@ -166,4 +166,4 @@ def test_threads_that_are_held_up_borrow_one_descriptor_between_them(ov, build):
     command = [build("hazard_processes.c", flags="-Wl,-z,now"), "crowd"]
     strace = [harness.need("strace"), *delaying, *assignments(environment, "--env=")]
     assert ov.run([harness.need("prlimit"), "--nofile=64", *strace, *command]).stdout == "done\n"
-    assert len(harness.threads(ov.report(experiment))) == 201
+    assert len(harness.threads(ov.report(experiment))) == 202

@@ -24,8 +24,7 @@ static int count_mappings(void) {
   return lines;
 }
 
-static void short_threads(void) {
-  work(150);
+static void* start_many(void* unused) {
   const int before = count_mappings();
   for (int i = 0; i < 1000; ++i) {
     const pthread_t pair[] = {start_thread(allocate, NULL, 0), start_thread(allocate, NULL, 0)};
@@ -33,6 +32,13 @@ static void short_threads(void) {
     pthread_join(pair[1], NULL);
   }
   EXPECT(count_mappings() < before + 200);
+  return unused;
+}
+
+// Ticks measure kernel time coarsely, so a thread with much of it is not the one whose time is checked.
+static void short_threads(void) {
+  work(150);
+  pthread_join(start_thread(start_many, NULL, 0), NULL);
 }
 
 static void* spin_until_cancelled(void* type) {
@@ -191,6 +197,16 @@ static void* join_crowd(void* unused) {
   return unused;
 }
 
+static void* take_descriptors(void* unused) {
+  pthread_barrier_wait(&gate);
+  do {
+    int copies[60];
+    for (int i = 0; i < 60; ++i) EXPECT((copies[i] = dup(0)) > 0);
+    for (int i = 0; i < 60; ++i) close(copies[i]);
+  } while (crowd_size > 0);
+  return unused;
+}
+
 // Needs about 35 MB of address space, and all but one of 64 descriptors while its threads work and end.
 static void crowd(void) {
   work(150);
@@ -198,12 +214,7 @@ static void crowd(void) {
   pthread_barrier_init(&gate, NULL, 201);
   for (int i = 0; i < 200; ++i) threads[i] = start_thread(join_crowd, NULL, 65536);
   EXPECT(mmap(NULL, 16 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
-  pthread_barrier_wait(&gate);
-  do {
-    int copies[60];
-    for (int i = 0; i < 60; ++i) EXPECT((copies[i] = dup(0)) > 0);
-    for (int i = 0; i < 60; ++i) close(copies[i]);
-  } while (crowd_size > 0);
+  pthread_join(start_thread(take_descriptors, NULL, 65536), NULL);
   for (int i = 0; i < 200; ++i) pthread_join(threads[i], NULL);
 }
 
