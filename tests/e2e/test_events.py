@@ -31,7 +31,7 @@ def program(build):
 
 
 def need_counter(ov, event, program):
-    """The one thing that may be missing in CI too. A guest can have counters that open but don't interrupt."""
+    """The one thing that may be missing in CI too. A guest's counters may open but not interrupt."""
     record = ["perf", "record", "-e", f"{event}:u", "-c", 1_000_000, "-o", "perf.data", program, 2, 50]
     done = shutil.which("perf") and ov.run(record, check=False)
     if not done or not re.search(r"\(\d\d+ samples\)", done.stderr):
