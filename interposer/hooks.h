@@ -15,15 +15,15 @@
   X(fopen) X(fopen64) X(fclose) X(fflush) X(fread) X(fwrite) X(__fread_chk) X(fgets) X(__fgets_chk) X(fputs)  \
   X(puts) X(getline) X(getdelim) X(__getdelim) X(fseek) X(fseeko) X(vfprintf) X(__vfprintf_chk)               \
   X(__isoc99_vfscanf) X(__overflow) X(__uflow) X(system) X(pclose)                                            \
-  X(poll) X(__poll_chk) X(select) X(epoll_wait) X(accept) X(accept4) X(connect) X(send) X(sendto) X(sendmsg)  \
-  X(recv) X(__recv_chk) X(recvfrom) X(recvmsg)                                                                \
-  X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(pause) X(sem_wait) X(sem_timedwait) X(semop)           \
+  X(epoll_wait) X(accept) X(accept4) X(connect) X(send) X(sendto) X(sendmsg)                                  \
+  X(recv) X(__recv_chk) X(recvfrom) X(recvmsg) X(sem_wait) X(semop)                                           \
   X(pthread_join) X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                    \
   X(pthread_barrier_wait) X(pthread_mutex_timedlock)
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
   X(fsync) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc)                                                   \
+  X(poll) X(__poll_chk) X(select) X(pause) X(sem_timedwait) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep)\
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)   \
   X(pthread_create) X(thrd_create) X(dlclose) X(_exit)                                                        \

@@ -21,6 +21,8 @@ sampler::Mutex actions_mutex;
 Action wanted_for_urg, wanted_for_trap;
 // What we added to the masks of other signals' handlers.
 OurSignals added_to_mask[NSIG];
+// A handler may remove itself, so this never forgets.
+std::atomic<std::uint64_t> ever_handled;
 
 Action& wanted_for(int signal) {
   return signal == SIGURG ? wanted_for_urg : wanted_for_trap;
@@ -28,6 +30,11 @@ Action& wanted_for(int signal) {
 
 bool has_handler(const Action& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+void note_handler(int signal, sighandler_t handler) {
+  if (signal > 0 && signal < NSIG && handler != SIG_DFL && handler != SIG_IGN)
+    ever_handled |= OurSignals::bit(signal);
 }
 
 bool is_virtual(int signal) {
@@ -106,6 +113,7 @@ void exchange_wanted_action(int signal, const Action* action, Action* old) {
 
 // For the older interfaces, which libc implements without calling sigaction.
 sighandler_t set_handler(Hook hook, int signal, sighandler_t handler, int flags) {
+  note_handler(signal, handler);
   if (!is_virtual(signal) || handler == SIG_ERR) {
     return reinterpret_cast<sighandler_t (*)(int, sighandler_t)>(next(hook))(signal, handler);
   }
@@ -127,6 +135,18 @@ void take_signals(const SignalsBlocked&) {
 
 bool are_signals_taken() {
   return taken;
+}
+
+bool expects_interruptions() {
+  std::uint64_t ruled_out = 0;
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, &ruled_out, sizeof ruled_out);
+  ruled_out |= blocked_by_application().bits;
+  // Fortran and MPI run-times catch these, only to print a backtrace and die.
+  for (const int signal :
+       {SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS}) {
+    ruled_out |= OurSignals::bit(signal);
+  }
+  return (ever_handled & ~ruled_out) != 0;
 }
 
 void reset_signals_after_fork() {
@@ -159,6 +179,7 @@ void send_again(int signal, const siginfo_t& info) {
 }
 
 OV_WRAP(int, sigaction, int signal, const Action* action, Action* old) {
+  if (action != nullptr) note_handler(signal, action->sa_handler);
   if (is_virtual(signal)) {
     exchange_wanted_action(signal, action, old);
     return 0;

@@ -9,6 +9,7 @@
 #include "interposer/hooks.h"
 #include "interposer/process.h"
 #include "interposer/signals.h"
+#include "interposer/waits.h"
 
 namespace ov::interposer {
 namespace {
@@ -71,6 +72,16 @@ template <class Function, class... Arguments>
   const int result = call_blocking(function, arguments...);
   wanted = before;
   return result;
+}
+
+// One with a mask of its own is waiting for a signal, and is not made again.
+template <class Call>
+[[gnu::always_inline]] inline int wait_with_timeout(const timespec* timeout, const sigset_t* mask,
+                                                    Call call) {
+  if (mask != nullptr) return call(timeout);
+  TimeLeft left(timeout);
+  return wait_past_samples(timeout != nullptr,
+                           [&](sampler::Nanos waited) { return call(left.after(waited)); });
 }
 
 }  // namespace
@@ -145,17 +156,23 @@ OV_WRAP(int, sigsuspend, const sigset_t* mask) {
 }
 
 OV_WRAP(int, ppoll, pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  return wait_with_mask(mask, OV_NEXT(ppoll), fds, count, timeout, mask);
+  return wait_with_timeout(timeout, mask, [&](const timespec* left) {
+    return wait_with_mask(mask, OV_NEXT(ppoll), fds, count, left, mask);
+  });
 }
 
 OV_WRAP(int, __ppoll_chk, pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask,
         size_t size) {
-  return wait_with_mask(mask, OV_NEXT(__ppoll_chk), fds, count, timeout, mask, size);
+  return wait_with_timeout(timeout, mask, [&](const timespec* left) {
+    return wait_with_mask(mask, OV_NEXT(__ppoll_chk), fds, count, left, mask, size);
+  });
 }
 
 OV_WRAP(int, pselect, int count, fd_set* in, fd_set* out, fd_set* other, const timespec* timeout,
         const sigset_t* mask) {
-  return wait_with_mask(mask, OV_NEXT(pselect), count, in, out, other, timeout, mask);
+  return wait_with_timeout(timeout, mask, [&](const timespec* left) {
+    return wait_with_mask(mask, OV_NEXT(pselect), count, in, out, other, left, mask);
+  });
 }
 
 OV_WRAP(int, epoll_pwait, int epoll, void* events, int count, int timeout, const sigset_t* mask) {

@@ -28,6 +28,8 @@ struct OurSignals {
 void take_signals(const sampler::SignalsBlocked&);
 bool are_signals_taken();
 void reset_signals_after_fork();
+// Whether the application has ever had a handler that returns to this thread from a signal from outside.
+bool expects_interruptions();
 // exec keeps a signal ignored, but resets a handler. These two put the application's choice in force and
 // back.
 void expose_ignored_signals();

@@ -118,6 +118,7 @@ bool Thread::is_sample(int signal, const siginfo_t& info, const Thread* thread) 
 
 void Thread::take_sample(int signal, const siginfo_t& info, const ucontext_t& context,
                          const SignalsBlocked& blocked) {
+  signals_taken.store(signals_taken.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   const bool is_tick = signal == SIGURG && info.si_code == SI_TIMER;
   on_work_stack(blocked, [&] { record_sample(*this, is_tick, context, blocked); });
 }

@@ -69,6 +69,7 @@ struct Thread {
 
   bool active;
   bool has_samples;
+  std::atomic<std::uint32_t> signals_taken;  // Changed only by this thread's handler.
   Process* process;
   Slot* slot;
   std::uint64_t log_head;

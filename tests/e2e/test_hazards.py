@@ -79,6 +79,7 @@ HAZARDS = [
     Hazard("signals", "own_signals", check=handler_has_its_caller),
     Hazard("signals", "restored_masks"),
     Hazard("signals", "raw_action"),
+    Hazard("signals", "quiet_restarts", {}),
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
     Hazard("signals", "exec_blocked", {"work": 100}),

@@ -163,6 +163,53 @@ static void restored_masks(void) {
   work(150);
 }
 
+static double wall_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+#define EXPECT_15_MS(call)            \
+  do {                                \
+    const double start = wall_ms();   \
+    EXPECT(call);                     \
+    EXPECT(wall_ms() - start > 14.9); \
+  } while (0)
+
+static void* wait_in_every_way(void* unused) {
+  const struct timespec span = {0, 15000000};
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  pthread_sigmask(SIG_UNBLOCK, &child, NULL);
+  work(150);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_15_MS(usleep(15000) == 0);
+    EXPECT_15_MS(nanosleep(&span, NULL) == 0);
+    EXPECT_15_MS(clock_nanosleep(CLOCK_MONOTONIC, 0, &span, NULL) == 0);
+    EXPECT_15_MS(poll(NULL, 0, 15) == 0);
+    EXPECT_15_MS(ppoll(NULL, 0, &span, NULL) == 0);
+    EXPECT_15_MS(select(0, NULL, NULL, NULL, &(struct timeval){0, 15000}) == 0);
+    EXPECT_15_MS(pselect(0, NULL, NULL, NULL, &span, NULL) == 0);
+  }
+  finished = 1;
+  return unused;
+}
+
+// An ignored signal that one thread blocks wakes another, whose call the kernel then quietly restarts.
+static void quiet_restarts(void) {
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  const pthread_t waiter = start_thread(wait_in_every_way, NULL, 0);
+  while (!finished) kill(getpid(), SIGCHLD), usleep(10);
+  pthread_join(waiter, NULL);
+
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  signal(SIGALRM, count);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);
+  EXPECT(sleep(30) > 0 && poll(NULL, 0, -1) == -1 && pause() == -1 && errno == EINTR);
+  alarm(0);
+}
+
 // As a runtime does that makes its own system calls. A sample by SIGTRAP would now be fatal.
 static void raw_action(void) {
   const unsigned long fatal[4] = {0};
@@ -235,6 +282,7 @@ int main(int argc, char** argv) {
   SCENARIO(own_signals);
   SCENARIO(restored_masks);
   SCENARIO(raw_action);
+  SCENARIO(quiet_restarts);
   SCENARIO(full_queue);
   SCENARIO(timer_quota);
   SCENARIO(exec_blocked);

@@ -72,6 +72,11 @@ int main(int argc, char** argv) {
   void (*const steps[])(void) = {forks, loads, threads, masks, signals};
   pthread_t others[5];
   for (int i = 0; i < 5; ++i) others[i] = start_thread(repeat, steps[i], 0);
+  sigset_t others_signals;
+  sigfillset(&others_signals);
+  sigdelset(&others_signals, SIGCHLD);
+  sigdelset(&others_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &others_signals, NULL);
   EXPECT(argc == 2 && poll(NULL, 0, atof(argv[1]) * 1000) == 0);
   finished = 1;
   for (int i = 0; i < 5; ++i) pthread_join(others[i], NULL);
