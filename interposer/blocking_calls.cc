@@ -16,7 +16,8 @@ namespace {
 
 using AnyCall = long(long, long, long, long, long, long);
 
-[[gnu::noinline]] long call_hook(long a, long b, long c, long d, long e, long f, Hook hook) {
+// Inlined, since each return that follows a system call is mispredicted.
+[[gnu::always_inline]] inline long call_hook(long a, long b, long c, long d, long e, long f, Hook hook) {
   return call_blocking(reinterpret_cast<AnyCall*>(next(hook)), a, b, c, d, e, f);
 }
 
