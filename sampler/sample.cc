@@ -1,5 +1,6 @@
 // What a signal of ours does.
 #include <bit>
+#include <utility>
 
 #include "sampler/thread.h"
 
@@ -41,7 +42,8 @@ Charge account_tick(Thread& thread, Nanos time) {
     facts.last_cpu = cpu_number;
     facts.cpu_at_last_move = cpu;
   }
-  if (thread.clock.is_open()) return {.kernel = kernel};
+  // What the timer had not yet charged when the perf event took over would otherwise be lost.
+  if (thread.clock.is_open()) return {.user = std::exchange(thread.user_carry, 0), .kernel = kernel};
   if (user + kernel == 0) return {};
 
   // The timer is the whole engine: its samples weigh the time that really passed.
