@@ -1,7 +1,7 @@
 #include "analysis/analyse.h"
 
 #include "analysis/draft.h"
-#include "analysis/merged.h"
+#include "analysis/read/merged.h"
 
 namespace ov::analysis {
 namespace {
@@ -20,8 +20,8 @@ std::string run_name(const Experiment& experiment) {
 }
 
 Draft start_draft(const Experiment& experiment, Sums sums, const Options& options) {
-  Draft draft{experiment, options, Ledger(experiment.code)};
-  draft.ledger.merge(std::move(sums));
+  Draft draft{experiment, options, ProfileAggregate(experiment.code)};
+  draft.aggregate.merge(std::move(sums));
   Model& model = draft.model;
   model.clock = options.clock;
   model.level = level_of(options.scope);
@@ -44,10 +44,10 @@ std::optional<std::uint64_t> find_world(const Experiment& experiment, const Opti
 
 }  // namespace
 
-Place Draft::place_of(std::uint32_t site) const {
+SourceLocation Draft::location_of(std::uint32_t site) const {
   if (site == none) return {};
-  const auto [file, line] = ledger.code.own_line(ledger.code.sites[site]);
-  return {function_at[ledger.code.sites[site].function], file, line};
+  const auto [file, line] = aggregate.code.own_line(aggregate.code.sites[site]);
+  return {function_at[aggregate.code.sites[site].function], file, line};
 }
 
 Model build_model(const Experiment& experiment, Sums sums, const Options& options) {

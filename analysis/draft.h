@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "analysis/experiment.h"
-#include "analysis/ledger.h"
+#include "analysis/aggregate/profile_aggregate.h"
 #include "analysis/model.h"
+#include "analysis/read/experiment.h"
 
 namespace ov::analysis {
 
@@ -50,7 +50,7 @@ struct PathNodes {
 struct Draft {
   const Experiment& experiment;
   const Options& options;
-  Ledger ledger;
+  ProfileAggregate aggregate;
   Model model;
 
   std::vector<const ProcessSums*> processes;   // Parallel to model.processes.
@@ -63,7 +63,7 @@ struct Draft {
   std::vector<std::uint32_t> event_at;     // From that of the sums.
   std::vector<PathNodes> nodes;            // By path.
 
-  Place place_of(std::uint32_t site) const;
+  SourceLocation location_of(std::uint32_t site) const;
   Waits waits_of(const Team& team, const ThreadSums& worker) const;
 };
 

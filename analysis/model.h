@@ -51,7 +51,7 @@ struct EventTotal {
 };
 
 struct LossTotal {
-  profile::Loss kind{};  // See profile::loss_kinds.
+  Loss kind{};  // See loss_kinds.
   std::uint64_t count = 0;
 };
 

@@ -30,7 +30,7 @@ struct Shape {
 std::vector<Cell> graft_stacks(profile::Process& process, std::size_t count) {
   std::vector<Cell> real;
   std::ranges::copy_if(process.threads.at(0).cells, std::back_inserter(real),
-                       [](const Cell& cell) { return cell.phase == profile::Phase::main && cell.user > 0; });
+                       [](const Cell& cell) { return cell.phase == Phase::main && cell.user > 0; });
   std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>> known;
   for (const profile::Context& context : process.contexts) {
     known.emplace(context.parent, context.module, context.address);
@@ -43,8 +43,8 @@ std::vector<Cell> graft_stacks(profile::Process& process, std::size_t count) {
     profile::Context leaf = process.contexts[real[random() % real.size()].context];
     leaf.parent = process.contexts[real[random() % real.size()].context].parent;
     if (!known.emplace(leaf.parent, leaf.module, leaf.address).second) continue;
-    stacks.push_back({static_cast<std::uint32_t>(process.contexts.size()), profile::Phase::main, 1,
-                      process.identity.period});
+    stacks.push_back(
+        {static_cast<std::uint32_t>(process.contexts.size()), Phase::main, 1, process.identity.period});
     process.contexts.push_back(leaf);
   }
   std::ranges::sort(stacks, {}, &Cell::context);
@@ -76,7 +76,7 @@ void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
 }
 
 profile::Thread make_thread(std::vector<Cell> cells, std::uint32_t cpu, Micros period, Random& random) {
-  profile::Thread thread{.in_openmp = true, .engine = profile::Engine::perf, .end = generated_length};
+  profile::Thread thread{.in_openmp = true, .engine = Engine::perf, .end = generated_length};
   Micros weight = 0;
   for (Cell& cell : cells) weight += cell.user = cell.user * (50 + random() % 100);
   const Micros samples = generated_length / period * (70 + random() % 20) / 100;

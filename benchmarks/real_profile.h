@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "job/text.h"
+#include "base/text.h"
 #include "profile/file.h"
 #include "profile/folder.h"
 
@@ -29,7 +29,7 @@ struct RealProfile {
 };
 
 inline std::uint32_t positive_number(std::string_view text) {
-  const std::uint32_t number = job::parse_integer<std::uint32_t>(text).value_or(0);
+  const std::uint32_t number = parse_integer<std::uint32_t>(text).value_or(0);
   if (number == 0) throw profile::Error(std::string(text) + " is not a number from 1");
   return number;
 }

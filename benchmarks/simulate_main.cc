@@ -11,7 +11,7 @@
 #include <random>
 
 #include "benchmarks/real_profile.h"
-#include "collector/host.h"
+#include "collector/collector.h"
 #include "sampler/segment.h"
 
 namespace ov::benchmarks {
@@ -43,13 +43,13 @@ class SimulatedRank {
     slot_ = reinterpret_cast<sampler::Slot*>(static_cast<char*>(mapped) + geometry.tables_size());
     describe(real.process, folder);
     learn_stacks(real);
-    slot_->facts = {.tid = UINT32_MAX / 2, .engine = sampler::Engine::perf, .start = second};
+    slot_->facts = {.tid = UINT32_MAX / 2, .engine = Engine::perf, .start = second};
     slot_->owner = 1;
     slot_->log()[slot_->head++] = {.kind = sampler::EntryKind::thread_begin};
   }
 
   void attach(const job::Rendezvous& rendezvous) {
-    const profile::Descriptor socket(::socket(AF_UNIX, SOCK_STREAM, 0));
+    const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM, 0));
     job::Call call = job::Call::attach;
     iovec byte{&call, 1};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
@@ -72,8 +72,7 @@ class SimulatedRank {
     for (; sampled_until_ + simulated_period <= time; sampled_until_ += simulated_period) {
       slot_->log()[head++ % geometry.log_entries] = {
           draw_node(), static_cast<std::uint32_t>((sampled_until_ - second) / 1'000'000),
-          simulated_period / 1000, sampler::EntryKind::user,
-          static_cast<std::uint64_t>(sampler::Phase::main)};
+          simulated_period / 1000, sampler::EntryKind::user, static_cast<std::uint64_t>(Phase::main)};
     }
     slot_->head = head;
     slot_->facts.cpu = time - second;
@@ -98,7 +97,7 @@ class SimulatedRank {
     header.pid = ::getpid();
     header.job = header.world = header.world_size = header.slots_used = 1;
     header.sampled = true;
-    header.wanted_engine = sampler::Engine::timer;
+    header.wanted_engine = Engine::timer;
     header.wanted_period = simulated_period;
     header.mpi_init = header.start = second;
     header.host = segment_.add_text("simulated");
@@ -111,14 +110,14 @@ class SimulatedRank {
       }
       segment_.modules()[header.modules_used++] = {segment_.add_text(module.path),
                                                    segment_.add_text(build_id), 0,
-                                                   static_cast<sampler::ModuleRole>(module.role)};
+                                                   static_cast<ModuleRole>(module.role)};
     }
   }
 
   static sampler::Frame frame_of(const RealProfile& real, const profile::Context& context) {
     const bool is_known = context.module != profile::none;
-    sampler::Frame frame{{static_cast<sampler::NodeKind>(context.kind),
-                          is_known ? context.module : sampler::Place::no_module, context.address}};
+    sampler::Frame frame{{static_cast<ContextKind>(context.kind),
+                          is_known ? context.module : sampler::CodeLocation::no_module, context.address}};
     for (const profile::ModuleNames& names : real.collection.names) {
       if (!is_known || names.module != real.process.modules[context.module]) continue;
       const auto site = std::ranges::lower_bound(names.sites, context.address, {}, &profile::Site::address);
@@ -139,7 +138,7 @@ class SimulatedRank {
       return nodes[context];
     };
     for (const profile::Cell& cell : real.process.threads.at(0).cells) {
-      if (cell.phase != profile::Phase::main || cell.user == 0) continue;
+      if (cell.phase != Phase::main || cell.user == 0) continue;
       const profile::Context& leaf = contexts[cell.context];
       draws_.insert(draws_.end(), cell.samples, stacks_.size());
       stacks_.push_back({node_of(leaf.parent), frame_of(real, leaf), cell.samples == 1});
@@ -159,7 +158,7 @@ class SimulatedRank {
     return segment_.child(stack.caller, leaf);
   }
 
-  const profile::Descriptor memory_{::memfd_create("simulated", MFD_ALLOW_SEALING)};
+  const Descriptor memory_{::memfd_create("simulated", MFD_ALLOW_SEALING)};
   sampler::Segment segment_{};
   sampler::Slot* slot_ = nullptr;
   std::vector<Stack> stacks_;
@@ -177,7 +176,7 @@ void simulate(char** arguments) {
   ::malloc_trim(0);
   the_rank = &rank;
   const job::Rendezvous rendezvous(::getpid(), arguments[1]);
-  profile::Descriptor listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
+  Descriptor listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
   if (::bind(listener.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
     throw profile::Error("cannot take the collector's address");
   }

@@ -10,19 +10,18 @@ namespace {
 
 // Through the process's own root, and by the name that the kernel has for the mapping: a link in a container
 // would lead out of it.
-profile::Descriptor open_binary(const profile::Module& module, const ProcessFolder& process,
-                                std::uint64_t mapped_at) {
+Descriptor open_binary(const profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at) {
   const auto open = [](const std::string& path) {
-    return profile::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   };
   // The address of a library that was unloaded may be another's by now.
   const std::string mapped = mapped_at != 0 ? process.file_at(mapped_at) : "";
   if (mapped.ends_with(" (deleted)")) {
-    if (module.role == profile::ModuleRole::executable) return open(process.path() + "exe");
+    if (module.role == ModuleRole::executable) return open(process.path() + "exe");
     // Whatever is at the path now is another file, and without a build id nothing would show that.
-    if (module.build_id.empty()) return profile::Descriptor();
+    if (module.build_id.empty()) return Descriptor();
   }
-  profile::Descriptor file;
+  Descriptor file;
   if (!mapped.empty()) file = open(process.path() + "root" + mapped);
   if (!file && !process.path().empty()) file = open(process.path() + "root" + module.path);
   return file ? std::move(file) : open(module.path);
@@ -32,15 +31,15 @@ profile::Descriptor open_binary(const profile::Module& module, const ProcessFold
 
 void Binaries::hold(profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at) {
   if (!module.build_id.empty() && binaries_.contains(module.key())) return;
-  profile::Descriptor file;
-  if (module.role != profile::ModuleRole::vdso) file = open_binary(module, process, mapped_at);
+  Descriptor file;
+  if (module.role != ModuleRole::vdso) file = open_binary(module, process, mapped_at);
   struct stat status {};
   if (module.build_id.empty() && ::fstat(file.get(), &status) == 0) {
     module.size = status.st_size;
     module.modified_ns =
         static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
   }
-  if (is_scarce(file)) file = profile::Descriptor();
+  if (is_scarce(file)) file = Descriptor();
   binaries_.try_emplace(module.key(), Binary{module, std::move(file), {}});
 }
 

@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "base/descriptor.h"
 #include "collector/procfs.h"
-#include "profile/descriptor.h"
 #include "profile/names.h"
 
 namespace ov::collector {
@@ -23,7 +23,7 @@ class Binaries {
  private:
   struct Binary {
     profile::Module module;
-    profile::Descriptor file;
+    Descriptor file;
     std::vector<std::uint64_t> addresses;  // Ordered, and each once.
   };
 

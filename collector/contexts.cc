@@ -20,16 +20,15 @@ std::uint32_t Contexts::of_node(std::uint32_t node, const SharedView& view) {
 
   std::uint32_t context = by_node_[node];
   for (; !missing.empty(); missing.pop_back()) {
-    const sampler::Place place = nodes[missing.back()].place;
+    const sampler::CodeLocation place = nodes[missing.back()].place;
     const std::uint32_t module = module_of(place);
-    if (place.kind() == sampler::NodeKind::root ||
-        (module != profile::none && module >= view.modules().size())) {
+    if (place.kind() == ContextKind::root || (module != profile::none && module >= view.modules().size())) {
       return profile::none;
     }
     if (module != profile::none) modules_named_ = std::max<std::size_t>(modules_named_, module + 1);
     const std::uint32_t parent = std::exchange(context, representatives_.size());
     const std::uint64_t function = place.bits() - nodes[missing.back()].function_offset;
-    new_.push_back({parent, static_cast<profile::ContextKind>(place.kind()), module, place.address()});
+    new_.push_back({parent, place.kind(), module, place.address()});
     representatives_.push_back(
         by_caller_and_function_.try_emplace({parent, function}, context).first->second);
     by_node_[missing.back()] = context;

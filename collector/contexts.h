@@ -40,8 +40,8 @@ class Contexts {
   std::size_t modules_named_ = 0;
 };
 
-inline std::uint32_t module_of(sampler::Place place) {
-  return place.module() == sampler::Place::no_module ? profile::none : place.module();
+inline std::uint32_t module_of(sampler::CodeLocation place) {
+  return place.module() == sampler::CodeLocation::no_module ? profile::none : place.module();
 }
 
 }  // namespace ov::collector

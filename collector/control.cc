@@ -4,14 +4,14 @@
 
 #include <cerrno>
 
+#include "base/descriptor.h"
 #include "job/rendezvous.h"
-#include "profile/descriptor.h"
 
 namespace ov::collector {
 
 Flushed flush(std::uint64_t job, const std::string& folder, std::chrono::milliseconds timeout) {
   const job::Rendezvous rendezvous(job, folder);
-  const profile::Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
     return {.complete = errno == ECONNREFUSED};
   }

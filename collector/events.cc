@@ -30,10 +30,10 @@ std::string obstacle_here(const PlannedEvent& planned) {
   return {};
 }
 
-void add_events(const Wishes& wishes, Sources& sources) {
-  if (wishes.events.empty() && wishes.presets.empty()) return;
+void add_events(const SourceSettings& settings, Sources& sources) {
+  if (settings.events.empty() && settings.presets.empty()) return;
   std::map<std::string, std::string> names_by_obstacle;
-  for (PlannedEvent& planned : plan_events(wishes.events, wishes.presets, this_processor())) {
+  for (PlannedEvent& planned : plan_events(settings.events, settings.presets, this_processor())) {
     profile::Event& event = planned.event;
     std::string obstacle = obstacle_here(planned);
     const bool has_number = sources.events.size() < max_events;

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "collector/host.h"
+#include "collector/collector.h"
 
 int main() {
   using ov::job::listener_descriptor;
@@ -37,8 +37,8 @@ int main() {
   // hwloc's plug-ins are for devices, and loading them takes longer than all else.
   ::setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 0);
 
-  ov::collector::Host host{ov::profile::Descriptor(listener_descriptor)};
-  host.run();
+  ov::collector::Collector collector{ov::Descriptor(listener_descriptor)};
+  collector.run();
   // Work in the background is of no more use.
   std::_Exit(0);
 }

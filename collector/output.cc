@@ -1,8 +1,8 @@
 #include "collector/output.h"
 
+#include "base/text.h"
 #include "collector/topology.h"
 #include "job/environment.h"
-#include "job/text.h"
 #include "profile/folder.h"
 
 namespace ov::collector {
@@ -10,7 +10,7 @@ namespace {
 
 // Process ids repeat, in containers and over time.
 std::string unique_name(std::uint32_t pid, Nanos start) {
-  return std::to_string(pid) + '-' + (job::Hex(job::hash_text("", start)).text + 8);
+  return std::to_string(pid) + '-' + (Hex(hash_text("", start)).text + 8);
 }
 
 bool is_ours(profile::Claim claim) {
@@ -37,7 +37,7 @@ void Timings::note(const char* block, const char* phase, Nanos time) {
   timing->time = std::max(timing->time, time / 1000);
 }
 
-Output::Output(Follower& first)
+Output::Output(ProcessMonitor& first)
     : host_(first.identity().host), replace_(first.view().header().replace_folder) {
   const SharedView& view = first.view();
   folder_ = std::filesystem::path(view.text(view.header().folder)).lexically_normal();
@@ -64,10 +64,10 @@ void Output::open() {
   const Nanos start = now();
   // With no ovcollect command to refuse the folder before the job, the data is kept beside it.
   const profile::Micros started =
-      job::parse_integer<profile::Micros>(job::variable("OVCOLLECT_STARTED")).value_or(manifest_.start_unix);
+      parse_integer<profile::Micros>(job::variable("OVCOLLECT_STARTED")).value_or(manifest_.start_unix);
   if (!is_ours(claim_folder(folder_, manifest_, replace_ && !holds_later_job(folder_, started)))) {
     const std::string taken = folder_;
-    folder_ += std::string("-") + (job::Hex(manifest_.job).text + 8);
+    folder_ += std::string("-") + (Hex(manifest_.job).text + 8);
     if (!is_ours(claim_folder(folder_, manifest_, false))) {
       throw profile::Error(taken + " holds other files; name a new folder in OVCOLLECT_XP");
     }
@@ -92,11 +92,11 @@ void Output::open() {
   timings.note("collect_process", "write_collect_data", now() - writing);
 }
 
-std::filesystem::path Output::process_path(const Follower& follower) {
+std::filesystem::path Output::process_path(const ProcessMonitor& monitor) {
   if (!has_files()) open();
-  const profile::Identity& identity = follower.identity();
+  const profile::Identity& identity = monitor.identity();
   const std::string kind = identity.rank ? "rank" + std::to_string(*identity.rank) + '-' : "process-";
-  return host_folder_ / (kind + unique_name(identity.pid, follower.start()) + profile::process_extension);
+  return host_folder_ / (kind + unique_name(identity.pid, monitor.start()) + profile::process_extension);
 }
 
 void Output::check_owner(Nanos max_age) {

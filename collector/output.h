@@ -3,7 +3,7 @@
 
 #include <future>
 
-#include "collector/follower.h"
+#include "collector/process_monitor.h"
 #include "profile/file.h"
 
 namespace ov::collector {
@@ -22,14 +22,14 @@ class Timings {
 class Output {
  public:
   // The job's first process on this host says where the experiment is.
-  explicit Output(Follower& first);
+  explicit Output(ProcessMonitor& first);
 
   // Starts reading the topology in the background.
   void prepare();
   bool has_files() const { return !host_folder_.empty(); }
 
   // Where a process's file goes. Makes the folders, the first time.
-  std::filesystem::path process_path(const Follower& follower);
+  std::filesystem::path process_path(const ProcessMonitor& monitor);
   // To call before any file is created: another job may have replaced the experiment.
   // An answer up to `max_age` old will do.
   void check_owner(Nanos max_age = 100 * millisecond);

@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <utility>
 
-#include "job/text.h"
+#include "base/text.h"
 
 namespace ov::collector {
 namespace {
 
 // These files have no size to ask for.
-std::string read_proc_file(const profile::Descriptor& file) {
+std::string read_proc_file(const Descriptor& file) {
   std::string text;
   char piece[4096];
   for (ssize_t size = 0; file && (size = ::pread(file.get(), piece, sizeof piece, std::ssize(text))) > 0;) {
@@ -21,8 +21,8 @@ std::string read_proc_file(const profile::Descriptor& file) {
   return text;
 }
 
-profile::Descriptor open_proc_file(const std::string& path) {
-  return profile::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+Descriptor open_proc_file(const std::string& path) {
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 std::string read_proc_file(const std::string& path) {
@@ -40,7 +40,7 @@ std::string_view word_at(std::string_view text, int index) {
 }
 
 std::optional<std::uint64_t> number_at(std::string_view text, int index) {
-  return job::parse_integer<std::uint64_t>(word_at(text, index));
+  return parse_integer<std::uint64_t>(word_at(text, index));
 }
 
 std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
@@ -54,7 +54,7 @@ std::string_view stat_field(std::string_view stat, int number) {
 }
 
 std::optional<std::uint64_t> stat_number(std::string_view stat, int number) {
-  return job::parse_integer<std::uint64_t>(stat_field(stat, number));
+  return parse_integer<std::uint64_t>(stat_field(stat, number));
 }
 
 std::string task_file(std::uint32_t tid, const char* name) {
@@ -69,11 +69,11 @@ std::optional<std::uint64_t> read_number(const std::string& path) {
 
 Nanos read_clock_offset() {
   const std::string text = read_proc_file("/proc/self/timens_offsets");
-  const std::int64_t seconds = job::parse_integer<std::int64_t>(word_at(text, 1)).value_or(0);
+  const std::int64_t seconds = parse_integer<std::int64_t>(word_at(text, 1)).value_or(0);
   return static_cast<Nanos>(seconds) * 1'000'000'000 + number_at(text, 2).value_or(0);
 }
 
-bool is_scarce(const profile::Descriptor& descriptor) {
+bool is_scarce(const Descriptor& descriptor) {
   return descriptor.get() > ::sysconf(_SC_OPEN_MAX) / 2;
 }
 
@@ -95,7 +95,7 @@ std::string ProcessFolder::read_again(const std::string& name) const {
     this_round_.insert(std::move(held));
     return text;
   }
-  profile::Descriptor file = open_proc_file(path_ + name);
+  Descriptor file = open_proc_file(path_ + name);
   std::string text = read_proc_file(file);
   static const long spare_descriptors = ::sysconf(_SC_OPEN_MAX) / 8;
   if (file && file.get() < spare_descriptors) this_round_[name] = std::move(file);
@@ -133,8 +133,7 @@ std::vector<std::uint32_t> ProcessFolder::thread_ids() const {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path_ + "task", error), end;
        !path_.empty() && !error && entry != end; entry.increment(error)) {
-    if (const auto id = job::parse_integer<std::uint32_t>(entry->path().filename().native()))
-      ids.push_back(*id);
+    if (const auto id = parse_integer<std::uint32_t>(entry->path().filename().native())) ids.push_back(*id);
   }
   return ids;
 }
@@ -142,9 +141,9 @@ std::vector<std::uint32_t> ProcessFolder::thread_ids() const {
 std::string ProcessFolder::file_at(std::uint64_t address) const {
   if (!mappings_) mappings_ = read("maps");
   for (std::string_view rest = *mappings_; !rest.empty();) {
-    std::string_view line = job::take_until(rest, '\n');
-    const auto low = job::parse_integer<std::uint64_t>(job::take_until(line, '-'), 16);
-    const auto high = job::parse_integer<std::uint64_t>(job::take_until(line, ' '), 16);
+    std::string_view line = take_until(rest, '\n');
+    const auto low = parse_integer<std::uint64_t>(take_until(line, '-'), 16);
+    const auto high = parse_integer<std::uint64_t>(take_until(line, ' '), 16);
     if (low <= address && address < high)
       return std::string(line.substr(std::min(line.find('/'), line.size())));
   }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "collector/clock.h"
-#include "profile/descriptor.h"
 #include "profile/process.h"
 
 namespace ov::collector {
@@ -19,7 +19,7 @@ Nanos read_clock_offset();
 
 // Whether a new descriptor is one too many to hold on to: half of `ulimit -n` is kept for the experiment's
 // files.
-bool is_scarce(const profile::Descriptor& descriptor);
+bool is_scarce(const Descriptor& descriptor);
 
 struct ThreadClocks {
   Nanos cpu = 0;
@@ -57,7 +57,7 @@ class ProcessFolder {
   std::string read_again(const std::string& name) const;
 
   mutable std::optional<std::string> mappings_;
-  mutable std::map<std::string, profile::Descriptor> this_round_, last_round_;
+  mutable std::map<std::string, Descriptor> this_round_, last_round_;
   std::string path_;  // Empty where /proc is that of another PID namespace.
 };
 

@@ -85,7 +85,7 @@ void Recorder::take_time(const Entry& entry, std::uint32_t context, profile::Thr
   const profile::Micros kernel = entry.kind == EntryKind::kernel ? entry.amount : 0;
   const profile::Micros blocked = is_blocked ? entry.amount : 0;
   thread.cells.push_back(
-      {context, static_cast<profile::Phase>(entry.detail), is_blocked ? 0U : 1U, user, kernel, blocked});
+      {context, static_cast<Phase>(entry.detail), is_blocked ? 0U : 1U, user, kernel, blocked});
   // Checkpoints of a long run are far apart.
   if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
     combine(thread.cells);

@@ -9,7 +9,7 @@
 #include <climits>
 #include <cstring>
 
-#include "job/text.h"
+#include "base/text.h"
 #include "profile/schema.h"
 
 namespace ov::collector {
@@ -72,7 +72,7 @@ std::string SharedView::text(sampler::Text text) const {
 std::vector<std::string> SharedView::list(sampler::Text text) const {
   const std::string all = this->text(text);
   std::vector<std::string> items;
-  for (std::string_view rest = all; !rest.empty();) items.emplace_back(job::take_until(rest, '\0'));
+  for (std::string_view rest = all; !rest.empty();) items.emplace_back(take_until(rest, '\0'));
   return items;
 }
 

@@ -11,9 +11,7 @@
 namespace ov::collector {
 namespace {
 
-using sampler::Engine;
-
-static_assert(job::max_perf_rate_hz * sampler::Orders::shortest_period == 1'000'000'000);
+static_assert(job::max_perf_rate_hz * sampler::SamplingConfig::shortest_period == 1'000'000'000);
 
 Nanos choose_period(Nanos wanted, std::vector<std::string>& warnings) {
   const std::uint64_t limit =
@@ -31,31 +29,31 @@ Nanos choose_period(Nanos wanted, std::vector<std::string>& warnings) {
 
 }  // namespace
 
-profile::Descriptor try_event(perf_event_attr attributes) {
+Descriptor try_event(perf_event_attr attributes) {
   attributes.size = sizeof attributes;
   attributes.disabled = attributes.exclude_kernel = attributes.exclude_hv = 1;
-  return profile::Descriptor(
+  return Descriptor(
       static_cast<int>(::syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-Sources choose_sources(const Wishes& wishes) {
-  Sources sources{.period = wishes.period, .clock_offset = read_clock_offset()};
+Sources choose_sources(const SourceSettings& settings) {
+  Sources sources{.period = settings.period, .clock_offset = read_clock_offset()};
   const std::uint64_t spare_bytes = read_number("/proc/sys/kernel/perf_event_mlock_kb").value_or(0) * 1024;
   sources.spare_locked_pages = spare_bytes * ::sysconf(_SC_NPROCESSORS_ONLN) / ::getpagesize() / 2;
-  add_events(wishes, sources);
-  if (wishes.engine == Engine::timer) return sources;
+  add_events(settings, sources);
+  if (settings.engine == Engine::timer) return sources;
 
   sources.warm_event = try_event({.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY});
   if (!sources.warm_event) {
-    if (wishes.engine != Engine::none) {
+    if (settings.engine != Engine::none) {
       sources.warnings.push_back(std::string("perf events are refused here (") + std::strerror(errno) +
                                  "), so the timer engine ran; `ovcollect doctor` says how to get them");
     }
     return sources;
   }
   sources.engine =
-      wishes.engine != Engine::perf_async && job::has_safe_sigtrap() ? Engine::perf : Engine::perf_async;
-  sources.period = choose_period(wishes.period, sources.warnings);
+      settings.engine != Engine::perf_async && job::has_safe_sigtrap() ? Engine::perf : Engine::perf_async;
+  sources.period = choose_period(settings.period, sources.warnings);
   return sources;
 }
 

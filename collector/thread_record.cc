@@ -29,7 +29,7 @@ void describe_thread(profile::Thread& thread, const sampler::ThreadFacts& facts,
   thread.name.assign(facts.name, ::strnlen(facts.name, sizeof facts.name));
   if (facts.omp_thread >= 0) thread.omp_thread = facts.omp_thread;
   thread.in_openmp = is_set(facts.in_openmp);
-  thread.engine = static_cast<profile::Engine>(std::min(facts.engine, sampler::Engine::perf));
+  thread.engine = std::min(facts.engine, Engine::perf);
   thread.affinity = cpus_in_mask(facts);
 
   const Nanos time = now();
@@ -38,7 +38,7 @@ void describe_thread(profile::Thread& thread, const sampler::ThreadFacts& facts,
   thread.paused = std::min(thread.end - thread.start, micros_between(facts.paused_before, facts.paused));
   const profile::Micros all_cpu = micros_between(facts.cpu_before, facts.cpu);
   thread.cpu = std::min(thread.elapsed(), micros_between(facts.cpu_before + facts.cpu_in_pauses, facts.cpu));
-  if (thread.engine != profile::Engine::none) thread.ticked_user = micros_between(0, facts.ticked_user);
+  if (thread.engine != Engine::none) thread.ticked_user = micros_between(0, facts.ticked_user);
   if (facts.preempted != sampler::unknown_time && facts.preempted_before != sampler::unknown_time) {
     // Nothing reads this clock as a pause begins and ends, so it is shared out as the CPU time was.
     const double share = all_cpu == 0 ? 1 : static_cast<double>(thread.cpu) / static_cast<double>(all_cpu);
@@ -52,7 +52,7 @@ void describe_thread(profile::Thread& thread, const sampler::ThreadFacts& facts,
     thread.max_same_cpu = micros_between(0, facts.max_same_cpu);
     thread.max_between_switches = micros_between(0, facts.max_between_switches);
   }
-  if (thread.engine != profile::Engine::none) {
+  if (thread.engine != Engine::none) {
     add_cpu_use(thread.cpus, facts.last_cpu, micros_between(facts.cpu_at_last_move, facts.cpu));
   }
 }

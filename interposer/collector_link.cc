@@ -12,13 +12,13 @@
 namespace ov::interposer {
 namespace {
 
-using sampler::Farewell;
+using sampler::ExitStage;
 using sampler::Nanos;
 using sampler::system_call;
 
 constexpr Nanos millisecond = 1'000'000;
 constexpr Nanos longest_attach = 250 * millisecond;
-constexpr Nanos longest_orders = 2'000 * millisecond;
+constexpr Nanos longest_config = 2'000 * millisecond;
 constexpr Nanos longest_save = 5'000 * millisecond;
 constexpr Nanos longest_naming = 10'000 * millisecond;
 
@@ -88,20 +88,20 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
     if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
     const bool may_pass = error == 0 || error == -EADDRINUSE || error == -ETOOMANYREFS;
     if (!may_pass || (attempt >= 50 && sampler::now() > deadline)) return error != 0 ? error : -ECONNREFUSED;
-    if (error != 0) sampler::wait_on(&header.orders.ready, 0, millisecond);
+    if (error != 0) sampler::wait_on(&header.config.ready, 0, millisecond);
   }
 }
 
-void await_orders(const sampler::Header& header) {
-  for (const Nanos start = sampler::now(); sampler::now() - start < longest_orders;) {
-    sampler::wait_on(&header.orders.ready, 0, 20 * millisecond);
-    if (header.orders.ready != 0 || !job::is_awake(collector_pid)) return;
+void await_config(const sampler::Header& header) {
+  for (const Nanos start = sampler::now(); sampler::now() - start < longest_config;) {
+    sampler::wait_on(&header.config.ready, 0, 20 * millisecond);
+    if (header.config.ready != 0 || !job::is_awake(collector_pid)) return;
   }
 }
 
-void take_leave(sampler::Header& header) {
+void wait_until_saved(sampler::Header& header) {
   // Neither may be what a stray write left.
-  header.farewell = Farewell::none;
+  header.exit_stage = ExitStage::none;
   header.message[0] = '\0';
   header.can_print = can_print();
   header.life = sampler::Life::exited;
@@ -112,16 +112,16 @@ void take_leave(sampler::Header& header) {
   if (!has_called && header.collector_pid != 0) collector_pid = header.collector_pid;
 
   const Nanos start = sampler::now();
-  Farewell farewell = header.farewell;
-  for (int round = 0; farewell != Farewell::done; ++round) {
+  ExitStage exit_stage = header.exit_stage;
+  for (int round = 0; exit_stage != ExitStage::done; ++round) {
     // A collector hangs up when it has nothing more to do for us, even if it never followed us.
     if (round > 0 && ((has_called && socket.is_hung_up()) || !job::is_awake(collector_pid))) break;
-    if (sampler::now() - start > (farewell == Farewell::none ? longest_save : longest_naming)) break;
-    sampler::wait_on(&header.farewell, static_cast<std::uint32_t>(farewell), 20 * millisecond);
-    farewell = header.farewell;
+    if (sampler::now() - start > (exit_stage == ExitStage::none ? longest_save : longest_naming)) break;
+    sampler::wait_on(&header.exit_stage, static_cast<std::uint32_t>(exit_stage), 20 * millisecond);
+    exit_stage = header.exit_stage;
   }
 
-  if (header.farewell != Farewell::none) {
+  if (header.exit_stage != ExitStage::none) {
     const std::string_view message(header.message, ::strnlen(header.message, sizeof header.message));
     if (!message.empty()) print_warning({message});
   } else if (header.witness) {

@@ -12,10 +12,10 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
                          const sampler::SignalsBlocked&);
 
 // Waits, for a bounded time, until the collector has answered.
-void await_orders(const sampler::Header& header);
+void await_config(const sampler::Header& header);
 
 // Waits, for a bounded time, until the collector has saved the process: a batch system may kill it as soon as
 // the last rank is gone. Prints what it has to say, or that it was lost.
-void take_leave(sampler::Header& header);
+void wait_until_saved(sampler::Header& header);
 
 }  // namespace ov::interposer

@@ -104,13 +104,13 @@ const Runtime& runtime_for(Body* body, Runtime& spare) {
 
 void run_member(void* argument) {
   const auto ticket = std::bit_cast<sampler::Ticket>(argument);
-  const sampler::Errand& errand = ticket.errand();
-  const Runtime& runtime = *static_cast<const Runtime*>(errand.runtime);
+  const sampler::RegionBody& region_body = ticket.region_body();
+  const Runtime& runtime = *static_cast<const Runtime*>(region_body.runtime);
   is_region_announced = false;
   if (sampler::Thread* const thread = sampler::current_thread()) {
     sampler::join_region(*thread, ticket, runtime.thread_number(), runtime.team_size());
   }
-  errand.body(errand.data);
+  region_body.body(region_body.data);
 }
 
 // GOMP_parallel_reductions reads the first word of the body's data.
@@ -137,9 +137,9 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
 
   // Even a store of the same values would take the line from every member's cache.
   const std::size_t place =
-      (sampler::mix(reinterpret_cast<std::uint64_t>(body)) >> 32) % sampler::Region::errand_count;
-  if (const sampler::Errand errand{body, data, &runtime}; region->errands[place] != errand) {
-    region->errands[place] = errand;
+      (sampler::mix(reinterpret_cast<std::uint64_t>(body)) >> 32) % sampler::Region::body_count;
+  if (const sampler::RegionBody region_body{body, data, &runtime}; region->bodies[place] != region_body) {
+    region->bodies[place] = region_body;
   }
   void* const ticket = std::bit_cast<void*>(sampler::Ticket(thread->team, place));
   const bool reduces = index == GOMP_parallel_reductions_index;

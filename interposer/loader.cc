@@ -110,7 +110,7 @@ void* find_definition(const char* name, const void* caller) {
 
 void describe_host() {
   void* const libc_clock = find_from({.name = "libc.so.6"}, "clock_gettime");
-  sampler::host = {
+  sampler::system_info = {
       .clock_gettime = libc_clock ? reinterpret_cast<decltype(&clock_gettime)>(libc_clock) : clock_gettime,
       .page_size = getauxval(AT_PAGESZ),
       .timers_see_kernel = job::kernel_version() >= sampler::arch::task_work_timers_since};

@@ -53,19 +53,19 @@ int mark_init(int result) {
     const sampler::Nanos time = sampler::now();
     header.paused_at_mpi_init = header.pauses.total(time);
     header.mpi_init = time;
-    header.phase = sampler::Phase::main;
+    header.phase = Phase::main;
   }
   return result;
 }
 
 int finalize_with(MpiCall* finalize) {
   sampler::Process* const process = profiled_process();
-  if (process != nullptr && process->segment.header().phase == sampler::Phase::main) {
+  if (process != nullptr && process->segment.header().phase == Phase::main) {
     sampler::Header& header = process->segment.header();
     const sampler::Nanos time = sampler::now();
     header.paused_at_mpi_finalize = header.pauses.total(time);
     header.mpi_finalize = time;
-    header.phase = sampler::Phase::shutdown;
+    header.phase = Phase::shutdown;
   }
   return finalize(0, 0, 0, 0);
 }

@@ -2,12 +2,12 @@
 // and numbers that we need are the specification's, and are written here since GCC has no omp-tools.h.
 #include <dlfcn.h>
 
+#include "base/text.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
 #include "interposer/process.h"
 #include "job/environment.h"
-#include "job/text.h"
 #include "sampler/thread.h"
 
 namespace ov::interposer {
@@ -81,7 +81,7 @@ int initialize_tool(Lookup lookup, int, ToolData*) {
   if (set_callback == nullptr) return 0;
   // Not if it is linked into the program's own code.
   const LoadedObject home = object_at(reinterpret_cast<const void*>(lookup));
-  if (home.name != nullptr && job::base_name(home.name).find("omp") != std::string_view::npos)
+  if (home.name != nullptr && base_name(home.name).find("omp") != std::string_view::npos)
     runtime_library = home;
   set_callback(parallel_begin_event, reinterpret_cast<void*>(on_parallel_begin));
   set_callback(parallel_end_event, reinterpret_cast<void*>(on_parallel_end));

@@ -70,7 +70,7 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   }
   // A child made without fork(), which runs no fork handler, then finds nothing to profile with.
   const bool is_wiped = system_call(SYS_madvise, process, sizeof *process, MADV_WIPEONFORK) == 0;
-  sampler::host.unwiped_pid = is_wiped ? 0 : own_pid;
+  sampler::system_info.unwiped_pid = is_wiped ? 0 : own_pid;
   sampler::Header& header = process->segment.header();
   header.pauses.since = start;
   header.pauses.until = paused_until;
@@ -89,11 +89,11 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   process->sampled = header.sampled;
   process->timer_budget = static_cast<long>(resource_limit(RLIMIT_SIGPENDING) / 4);
   process->locked_page_budget =
-      static_cast<long>(resource_limit(RLIMIT_MEMLOCK) / 2 / sampler::host.page_size);
+      static_cast<long>(resource_limit(RLIMIT_MEMLOCK) / 2 / sampler::system_info.page_size);
   the_process = process;
   if (header.sampled) {
     // Events count from the first instruction, so with any there is reason to wait for their encodings.
-    if (header.events.size + header.presets.size > 0) await_orders(header);
+    if (header.events.size + header.presets.size > 0) await_config(header);
     take_signals(blocked);
     start_first_thread(*process, start, blocked);
   }
@@ -150,7 +150,7 @@ void end_profile() {
     header.life = sampler::Life::exited;
     return;
   }
-  take_leave(header);
+  wait_until_saved(header);
   blocked.keep_for_good();
   process->halted_until = now() + longest_rest_of_exit;
 }

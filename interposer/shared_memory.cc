@@ -95,19 +95,6 @@ Text add_environment(Segment& segment) {
   return environment;
 }
 
-sampler::Engine wanted_engine(job::Engine engine) {
-  switch (engine) {
-    case job::Engine::perf:
-      return sampler::Engine::perf;
-    case job::Engine::perf_async:
-      return sampler::Engine::perf_async;
-    case job::Engine::timer:
-      return sampler::Engine::timer;
-    default:
-      return sampler::Engine::none;
-  }
-}
-
 void describe_process(Segment& segment, const Origin& origin, sampler::Nanos start) {
   sampler::Header& header = segment.header();
   const job::Settings& settings = origin.settings;
@@ -119,10 +106,10 @@ void describe_process(Segment& segment, const Origin& origin, sampler::Nanos sta
   header.world_size = origin.launch.size;
   header.sampled = origin.launch.rank < 0 || job::list_holds(settings.sample_ranks, origin.launch.rank);
   header.replace_folder = settings.replace;
-  header.wanted_engine = wanted_engine(settings.engine);
+  header.wanted_engine = settings.engine;
   header.wanted_period = static_cast<sampler::Nanos>(1e9 / settings.rate_hz);
   timespec unix_time{};
-  sampler::host.clock_gettime(CLOCK_REALTIME, &unix_time);
+  sampler::system_info.clock_gettime(CLOCK_REALTIME, &unix_time);
   header.start = start;
   header.start_unix = sampler::to_nanos(unix_time) - (sampler::now() - start);
 

@@ -128,7 +128,7 @@ sighandler_t set_handler(Hook hook, int signal, sighandler_t handler, int flags)
 
 void take_signals(const SignalsBlocked&) {
   if (taken) return;
-  sampler::host.handler = reinterpret_cast<std::uint64_t>(&handle_signal);
+  sampler::system_info.handler = reinterpret_cast<std::uint64_t>(&handle_signal);
   for (const int signal : our_signals) install_handler(signal, &wanted_for(signal));
   taken = true;
 }

@@ -25,10 +25,10 @@ constexpr std::size_t signal_stack_size = 128 * 1024;
 
 // One private mapping holds a guard page, the signal stack and this. It is kept for the next thread, so a
 // program that starts thousands has only as many as run at once.
-struct Seat {
+struct ThreadState {
   Thread thread;
-  Seat* next_free;
-  Seat* next_made;
+  ThreadState* next_free;
+  ThreadState* next_made;
   void* (*routine)(void*);
   void* argument;
   sampler::Nanos created;
@@ -38,109 +38,109 @@ struct Seat {
   char* signal_stack() { return reinterpret_cast<char*>(this) - signal_stack_size; }
 };
 
-struct Seats {
+struct ThreadStates {
   sampler::Mutex mutex;
-  Seat* first_free;
-  Seat* last_free;
-  std::atomic<Seat*> made;
+  ThreadState* first_free;
+  ThreadState* last_free;
+  std::atomic<ThreadState*> made;
   char* shared_end;
   std::uint32_t count;
 };
 // Without constinit, its constructor would run after the first thread has taken a seat.
-constinit Seats seats{};
+constinit ThreadStates states{};
 
-pthread_key_t seat_key;
-bool has_seat_key;
+pthread_key_t state_key;
+bool has_state_key;
 std::size_t locals_above_descriptor;
 // Outlives the Thread in a forked child.
 thread_local sampler::StackBounds own_stack;
 
-Seat* make_seat(sampler::Process& process) {
+ThreadState* make_state(sampler::Process& process) {
   const sampler::Geometry& geometry = process.segment.geometry();
   sampler::Header& header = process.segment.header();
-  const std::size_t page = sampler::host.page_size;
+  const std::size_t page = sampler::system_info.page_size;
   const std::size_t size = private_bytes_per_thread();
-  char* const memory = seats.count < geometry.slots ? sampler::map_private(size) : nullptr;
+  char* const memory = states.count < geometry.slots ? sampler::map_private(size) : nullptr;
   if (memory == nullptr) return nullptr;
-  if (seats.count == 0) seats.shared_end = reinterpret_cast<char*>(&header) + geometry.tables_size();
-  char* const slot = sampler::map_following(seats.shared_end, geometry.slot_size(), page);
+  if (states.count == 0) states.shared_end = reinterpret_cast<char*>(&header) + geometry.tables_size();
+  char* const slot = sampler::map_following(states.shared_end, geometry.slot_size(), page);
   if (slot == nullptr) {
     system_call(SYS_munmap, memory, size);
     return nullptr;
   }
-  seats.shared_end = slot + geometry.slot_size();
-  header.slots_used.store(++seats.count, std::memory_order_release);
+  states.shared_end = slot + geometry.slot_size();
+  header.slots_used.store(++states.count, std::memory_order_release);
 
-  Seat* const seat = reinterpret_cast<Seat*>(memory + page + signal_stack_size);
+  ThreadState* const state = reinterpret_cast<ThreadState*>(memory + page + signal_stack_size);
   system_call(SYS_mprotect, memory, page, PROT_NONE);
-  system_call(SYS_madvise, seat, sizeof(Seat), MADV_WIPEONFORK);
-  seat->thread.process = &process;
-  seat->thread.slot = reinterpret_cast<sampler::Slot*>(slot);
-  seat->next_made = seats.made;
-  seats.made = seat;
-  return seat;
+  system_call(SYS_madvise, state, sizeof(ThreadState), MADV_WIPEONFORK);
+  state->thread.process = &process;
+  state->thread.slot = reinterpret_cast<sampler::Slot*>(slot);
+  state->next_made = states.made;
+  states.made = state;
+  return state;
 }
 
-Seat* take_seat(sampler::Process& process, const SignalsBlocked& blocked) {
-  const sampler::Mutex::Held held(seats.mutex, blocked);
-  Seat* const seat = seats.first_free;
-  if (seat == nullptr || seat->thread.log_room() < process.segment.geometry().log_entries / 2) {
-    return make_seat(process);
+ThreadState* take_state(sampler::Process& process, const SignalsBlocked& blocked) {
+  const sampler::Mutex::Held held(states.mutex, blocked);
+  ThreadState* const state = states.first_free;
+  if (state == nullptr || state->thread.log_room() < process.segment.geometry().log_entries / 2) {
+    return make_state(process);
   }
-  seats.first_free = seat->next_free;
-  return seat;
+  states.first_free = state->next_free;
+  return state;
 }
 
-void free_seat(Seat* seat, const SignalsBlocked& blocked) {
-  const sampler::Mutex::Held held(seats.mutex, blocked);
-  seat->next_free = nullptr;
+void free_state(ThreadState* state, const SignalsBlocked& blocked) {
+  const sampler::Mutex::Held held(states.mutex, blocked);
+  state->next_free = nullptr;
   // One whose log has room goes first, which keeps to a few seats. A full one waits for the collector.
-  if (seats.first_free == nullptr) {
-    seats.first_free = seats.last_free = seat;
-  } else if (seat->thread.log_room() >= seat->thread.process->segment.geometry().log_entries / 2) {
-    seat->next_free = seats.first_free;
-    seats.first_free = seat;
+  if (states.first_free == nullptr) {
+    states.first_free = states.last_free = state;
+  } else if (state->thread.log_room() >= state->thread.process->segment.geometry().log_entries / 2) {
+    state->next_free = states.first_free;
+    states.first_free = state;
   } else {
-    seats.last_free = seats.last_free->next_free = seat;
+    states.last_free = states.last_free->next_free = state;
   }
 }
 
-void leave_seat(void* argument) {
-  Seat* const seat = static_cast<Seat*>(argument);
-  if (sampler::current_thread() != &seat->thread) return;
+void end_thread(void* argument) {
+  ThreadState* const state = static_cast<ThreadState*>(argument);
+  if (sampler::current_thread() != &state->thread) return;
   // A key that is set again has its destructor called again, after those of the application's keys.
-  if (!std::exchange(seat->is_leaving, true) && pthread_setspecific(seat_key, seat) == 0) return;
+  if (!std::exchange(state->is_leaving, true) && pthread_setspecific(state_key, state) == 0) return;
   const SignalsBlocked blocked;
-  seat->thread.stop(blocked);
-  if (drop_signal_stack()) free_seat(seat, blocked);
+  state->thread.stop(blocked);
+  if (drop_signal_stack()) free_state(state, blocked);
 }
 
-void occupy_seat(Seat& seat, const sampler::ThreadStart& start, const SignalsBlocked& blocked) {
+void start_sampling(ThreadState& state, const sampler::ThreadStart& start, const SignalsBlocked& blocked) {
   own_stack = start.stack;
-  seat.is_leaving = false;
-  offer_signal_stack(seat.signal_stack(), signal_stack_size);
-  seat.thread.start(start, blocked);
+  state.is_leaving = false;
+  offer_signal_stack(state.signal_stack(), signal_stack_size);
+  state.thread.start(start, blocked);
   // A key's destructor runs however the thread ends.
-  if (has_seat_key) pthread_setspecific(seat_key, &seat);
-  seat.thread.process->stay_if_halted();
+  if (has_state_key) pthread_setspecific(state_key, &state);
+  state.thread.process->stay_if_halted();
 }
 
-[[gnu::noinline]] void begin_thread(Seat& seat) {
+[[gnu::noinline]] void begin_thread(ThreadState& state) {
   adopt_mask();
   // glibc keeps a thread's descriptor at the top of its stack, less than `margin` from the end.
   const std::size_t margin = 8192 + locals_above_descriptor;
   const auto top = static_cast<std::uint64_t>(pthread_self());
   const auto here = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
-  const sampler::StackBounds stack{top - seat.stack_size + margin, top, here, false};
-  occupy_seat(seat, {seat.created, stack, reinterpret_cast<std::uint64_t>(seat.routine), true},
-              SignalsBlocked());
+  const sampler::StackBounds stack{top - state.stack_size + margin, top, here, false};
+  start_sampling(state, {state.created, stack, reinterpret_cast<std::uint64_t>(state.routine), true},
+                 SignalsBlocked());
 }
 
 // Ends in a tail call, so that no frame of ours stays under the thread's own.
 void* run_thread(void* argument) {
-  Seat& seat = *static_cast<Seat*>(argument);
-  begin_thread(seat);
-  return seat.routine(seat.argument);
+  ThreadState& state = *static_cast<ThreadState*>(argument);
+  begin_thread(state);
+  return state.routine(state.argument);
 }
 
 std::size_t stack_size_of(const pthread_attr_t* attributes) {
@@ -159,18 +159,18 @@ int create_thread(const pthread_attr_t* attributes, void* (*routine)(void*), voi
   sampler::Process* const process = profiled_process();
   if (process == nullptr || !process->sampled) return create(routine, argument);
   const int saved = errno;
-  Seat* const seat = take_seat(*process, SignalsBlocked());
+  ThreadState* const state = take_state(*process, SignalsBlocked());
   errno = saved;
-  if (seat == nullptr) {
-    process->segment.count(sampler::Loss::thread_unsampled);
+  if (state == nullptr) {
+    process->segment.count(Loss::thread_unsampled);
     return create(routine, argument);
   }
-  seat->routine = routine;
-  seat->argument = argument;
-  seat->stack_size = stack_size_of(attributes);
-  seat->created = sampler::now();
-  const int result = create(run_thread, seat);
-  if (result != 0) free_seat(seat, SignalsBlocked());
+  state->routine = routine;
+  state->argument = argument;
+  state->stack_size = stack_size_of(attributes);
+  state->created = sampler::now();
+  const int result = create(run_thread, state);
+  if (result != 0) free_state(state, SignalsBlocked());
   return result;
 }
 
@@ -181,43 +181,44 @@ void start_first_thread(sampler::Process& process, sampler::Nanos start, const S
   const bool is_forked = std::exchange(has_run, true);
   sampler::StackBounds stack = own_stack;
   if (!is_forked) {
-    has_seat_key = pthread_key_create(&seat_key, leave_seat) == 0;
+    has_state_key = pthread_key_create(&state_key, end_thread) == 0;
     if (sampler::arch::thread_locals_follow_descriptor) locals_above_descriptor = thread_local_bytes();
     const auto end = reinterpret_cast<std::uint64_t>(__libc_stack_end);
-    stack = {end & ~(sampler::host.page_size - 1), end + 8, end - 256, true};
+    stack = {end & ~(sampler::system_info.page_size - 1), end + 8, end - 256, true};
   }
-  Seat* const seat = take_seat(process, blocked);
-  if (seat == nullptr) return process.segment.count(sampler::Loss::thread_unsampled);
-  occupy_seat(*seat, {is_forked ? start : sampler::now(), stack, getauxval(AT_ENTRY), is_forked}, blocked);
+  ThreadState* const state = take_state(process, blocked);
+  if (state == nullptr) return process.segment.count(Loss::thread_unsampled);
+  start_sampling(*state, {is_forked ? start : sampler::now(), stack, getauxval(AT_ENTRY), is_forked},
+                 blocked);
 }
 
 void halt_other_threads(sampler::Process& process) {
   process.halted_until = ~sampler::Nanos{0};
   const long pid = system_call(SYS_getpid);
-  for (const Seat* seat = seats.made; seat != nullptr; seat = seat->next_made) {
-    if (seat->thread.active && &seat->thread != sampler::this_thread) {
-      system_call(SYS_tgkill, pid, seat->thread.slot->facts.tid, SIGURG);
+  for (const ThreadState* state = states.made; state != nullptr; state = state->next_made) {
+    if (state->thread.active && &state->thread != sampler::this_thread) {
+      system_call(SYS_tgkill, pid, state->thread.slot->facts.tid, SIGURG);
     }
   }
 }
 
 bool has_any_samples() {
-  for (const Seat* seat = seats.made; seat != nullptr; seat = seat->next_made) {
-    if (seat->thread.has_samples) return true;
+  for (const ThreadState* state = states.made; state != nullptr; state = state->next_made) {
+    if (state->thread.has_samples) return true;
   }
   return false;
 }
 
 std::size_t private_bytes_per_thread() {
-  return sampler::host.page_size + signal_stack_size + sizeof(Seat);
+  return sampler::system_info.page_size + signal_stack_size + sizeof(ThreadState);
 }
 
 void forget_threads() {
   sampler::this_thread = nullptr;
-  seats.mutex.reset_after_fork();
-  seats.first_free = nullptr;
-  seats.made = nullptr;
-  seats.count = 0;
+  states.mutex.reset_after_fork();
+  states.first_free = nullptr;
+  states.made = nullptr;
+  states.count = 0;
 }
 
 OV_WRAP(int, pthread_create, pthread_t* id, const pthread_attr_t* attributes, void* (*routine)(void*),

@@ -8,8 +8,8 @@
 
 #include <cstdio>
 
+#include "base/text.h"
 #include "job/environment.h"
-#include "job/text.h"
 
 namespace ov::job {
 namespace {

@@ -14,9 +14,9 @@
 #include <ctime>
 #include <initializer_list>
 
+#include "base/text.h"
 #include "job/environment.h"
 #include "job/hydra.h"
-#include "job/text.h"
 
 namespace ov::job {
 namespace {

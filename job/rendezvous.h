@@ -13,7 +13,7 @@
 #include <cstring>
 #include <initializer_list>
 
-#include "job/text.h"
+#include "base/text.h"
 
 namespace ov::job {
 

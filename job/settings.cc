@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <initializer_list>
 
+#include "base/text.h"
 #include "job/environment.h"
-#include "job/text.h"
 
 namespace ov::job {
 namespace {

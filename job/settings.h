@@ -5,16 +5,16 @@
 
 #include <cstdint>
 
-namespace ov::job {
+#include "base/kinds.h"
 
-enum class Engine : std::uint8_t { automatic, perf, perf_async, timer };
+namespace ov::job {
 
 // Strings point into the environment, and are empty where a variable is not set.
 struct Settings {
-  const char* folder = "";            // OVCOLLECT_XP
-  double rate_hz = 193;               // OVCOLLECT_RATE
-  Engine engine = Engine::automatic;  // OVCOLLECT_ENGINE
-  const char* events = "";            // OVCOLLECT_EVENT: NAME[@PERIOD], separated by commas
+  const char* folder = "";        // OVCOLLECT_XP
+  double rate_hz = 193;           // OVCOLLECT_RATE
+  Engine engine = Engine::none;   // OVCOLLECT_ENGINE
+  const char* events = "";        // OVCOLLECT_EVENT: NAME[@PERIOD], separated by commas
   const char* presets = "";       // OVCOLLECT_PROFILE, separated by commas. OVCOLLECT_WITH_FLOPS adds FLOPS
   double delay_s = 0;             // OVCOLLECT_DELAY
   const char* sample_ranks = "";  // OVCOLLECT_SAMPLE_RANKS

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "job/text.h"
+#include "base/text.h"
 #include "merge/merge.h"
 #include "profile/schema.h"
 
@@ -37,14 +37,14 @@ Request parse_request(std::vector<std::string_view> words) {
   Request request;
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string_view value = words[i];
-    const std::string_view name = job::take_until(value, '=');
+    const std::string_view name = take_until(value, '=');
     const bool takes_value = name == "--clock" || name == "--threads";
     if (takes_value && name == words[i] && i + 1 < words.size()) value = words[++i];
     if (name == "--clock") {
       if (value != "cpu" && value != "wall") throw Misuse("--clock takes cpu or wall");
       request.options.clock = value == "cpu" ? analysis::Clock::cpu : analysis::Clock::wall;
     } else if (name == "--threads") {
-      request.options.threads = job::parse_integer<unsigned>(value).value_or(0);
+      request.options.threads = parse_integer<unsigned>(value).value_or(0);
       if (request.options.threads == 0) throw Misuse("--threads takes a number from 1");
     } else if (name == "-h" || name == "--help") {
       request.help = true;

@@ -9,9 +9,9 @@
 
 #include <climits>
 
+#include "analysis/aggregate/profile_aggregate.h"
 #include "analysis/analyse.h"
-#include "analysis/ledger.h"
-#include "analysis/merged.h"
+#include "analysis/read/merged.h"
 #include "profile/codec.h"
 
 namespace ov::merge {
@@ -78,17 +78,17 @@ Sums receive_sums(int source) {
 Sums sum_together(const Experiment& experiment, const analysis::Options& options) {
   const World world;
   const auto share_start = [&](int rank) { return experiment.files.size() * rank / world.size; };
-  analysis::Ledger ledger(experiment.code);
-  ledger.merge(sum_files(experiment, share_start(world.rank), share_start(world.rank + 1), options));
+  analysis::ProfileAggregate aggregate(experiment.code);
+  aggregate.merge(sum_files(experiment, share_start(world.rank), share_start(world.rank + 1), options));
   for (int distance = 1; distance < world.size; distance *= 2) {
     if ((world.rank & distance) != 0) {
-      const std::string bytes = profile::encode(ledger.sums);
+      const std::string bytes = profile::encode(aggregate.sums);
       MPI_Send(bytes.data(), message_size(bytes), MPI_BYTE, world.rank - distance, 0, MPI_COMM_WORLD);
       break;
     }
-    if (world.rank + distance < world.size) ledger.merge(receive_sums(world.rank + distance));
+    if (world.rank + distance < world.size) aggregate.merge(receive_sums(world.rank + distance));
   }
-  return std::move(ledger.sums);
+  return std::move(aggregate.sums);
 }
 
 std::size_t merge_folder(const std::filesystem::path& folder, const analysis::Options& options) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "profile/descriptor.h"
+#include "base/descriptor.h"
 #include "profile/host.h"
 #include "profile/manifest.h"
 #include "profile/process.h"

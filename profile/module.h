@@ -2,11 +2,10 @@
 
 #include <string>
 
+#include "base/kinds.h"
 #include "profile/schema.h"
 
 namespace ov::profile {
-
-enum class ModuleRole : std::uint8_t { library, executable, vdso, profiler };
 
 // An ELF file that a process had loaded. Addresses in it are the file's own virtual addresses.
 struct Module {

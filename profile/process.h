@@ -5,24 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "base/losses.h"
 #include "profile/event.h"
-#include "profile/losses.h"
 #include "profile/module.h"
 #include "profile/schema.h"
 
 namespace ov::profile {
-
-enum class Engine : std::uint8_t { none, timer, perf_async, perf };
-
-// Before MPI_Init returned, up to MPI_Finalize, and after it. Without MPI, all of a process is `startup`.
-enum class Phase : std::uint8_t { startup, main, shutdown };
-
-enum class ContextKind : std::uint8_t {
-  root,       // Context 0. Time charged here has no known caller.
-  frame,      // An instruction: the sampled one in a leaf, the last byte of the call in a caller.
-  region,     // An OpenMP region opened by the parent. Its children are each team member's own frames.
-  truncated,  // A child of the root, standing for callers that could not be unwound.
-};
 
 // A node of the calling-context tree. Its parent always comes earlier in Process::contexts.
 struct Context {

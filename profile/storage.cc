@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "profile/descriptor.h"
+#include "base/descriptor.h"
 #include "profile/file.h"
 #include "profile/frames.h"
 

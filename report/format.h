@@ -1,7 +1,7 @@
 // The formats in which one experiment can be reported.
 #pragma once
 
-#include "analysis/study/study.h"
+#include "analysis/compare/study.h"
 #include "report/view.h"
 
 namespace ov::report {

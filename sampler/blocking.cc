@@ -51,7 +51,7 @@ bool has_slept(Thread& thread) {
     if (const std::uint32_t node = thread.locate(registers, function, signals)) {
       thread.log_time(EntryKind::blocked, node, blocked, time);
     }
-    thread.obey_orders(signals);
+    thread.apply_config(signals);
   });
 }
 

@@ -2,15 +2,16 @@
 
 namespace ov::sampler {
 
-void Counters::open(const Orders& orders, Engine delivery, const Segment& segment,
+void Counters::open(const SamplingConfig& config, Engine delivery, const Segment& segment,
                     std::atomic<long>& budget) {
   count_ = 0;
-  for (std::uint32_t i = 0; i < std::min<std::size_t>(orders.source_count, Orders::max_sources); ++i) {
-    perf_event_attr attributes = orders.sources[i].attributes;
+  for (std::uint32_t i = 0; i < std::min<std::size_t>(config.source_count, SamplingConfig::max_sources);
+       ++i) {
+    perf_event_attr attributes = config.sources[i].attributes;
     attributes.sample_type = PERF_SAMPLE_READ;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     Source& source = sources_[count_];
-    source = {.event = static_cast<std::uint32_t>(orders.sources[i].event % Orders::max_sources)};
+    source = {.event = static_cast<std::uint32_t>(config.sources[i].event % SamplingConfig::max_sources)};
     reported_[source.event] = 0;
     if (source.perf.open(attributes, delivery, 1, budget)) {
       ++count_;

@@ -8,7 +8,7 @@ namespace ov::sampler {
 
 class Counters {
  public:
-  void open(const Orders& orders, Engine delivery, const Segment& segment, std::atomic<long>& budget);
+  void open(const SamplingConfig& config, Engine delivery, const Segment& segment, std::atomic<long>& budget);
   void close(std::atomic<long>& budget);
 
   bool empty() const { return count_ == 0; }
@@ -35,8 +35,8 @@ class Counters {
   std::uint64_t take_growth(std::uint32_t event);
 
   std::uint32_t count_;
-  Source sources_[Orders::max_sources];
-  std::uint64_t reported_[Orders::max_sources];
+  Source sources_[SamplingConfig::max_sources];
+  std::uint64_t reported_[SamplingConfig::max_sources];
 };
 
 // What an event would have counted, had the kernel not shared its counter with others.

@@ -14,6 +14,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/kinds.h"
+#include "base/losses.h"
+
 namespace ov::sampler {
 
 using Nanos = std::uint64_t;  // Moments are those of CLOCK_MONOTONIC.
@@ -21,37 +24,21 @@ using Nanos = std::uint64_t;  // Moments are those of CLOCK_MONOTONIC.
 inline constexpr std::uint32_t layout_version = 1;
 inline constexpr std::size_t slot_alignment = 65536;  // The largest page size.
 
-// These three have the values of their namesakes in profile/.
-enum class Engine : std::uint8_t { none, timer, perf_async, perf };
-enum class Phase : std::uint8_t { startup, main, shutdown };
-enum class Loss : std::uint8_t {
-  log_full,
-  tree_full,
-  too_slow,
-  thread_unsampled,
-  event_unopened,
-  damaged,
-  event_throttled,
-  count
-};
-
-enum class NodeKind : std::uint8_t { root, frame, region, truncated };
-
 // A place in the code, in one word: its kind, a module, and an address in that module's file.
-class Place {
+class CodeLocation {
  public:
   static constexpr std::uint32_t no_module = 0x3fff;
 
-  Place() = default;
-  Place(NodeKind kind, std::uint32_t module, std::uint64_t address)
+  CodeLocation() = default;
+  CodeLocation(ContextKind kind, std::uint32_t module, std::uint64_t address)
       : bits_(std::uint64_t{static_cast<std::uint8_t>(kind)} << 62 | std::uint64_t{module} << 48 |
               (address & address_mask)) {}
 
-  NodeKind kind() const { return static_cast<NodeKind>(bits_ >> 62); }
+  ContextKind kind() const { return static_cast<ContextKind>(bits_ >> 62); }
   std::uint32_t module() const { return bits_ >> 48 & no_module; }
   std::uint64_t address() const { return bits_ & address_mask; }
   std::uint64_t bits() const { return bits_; }
-  bool operator==(const Place&) const = default;
+  bool operator==(const CodeLocation&) const = default;
 
  private:
   static constexpr std::uint64_t address_mask = (std::uint64_t{1} << 48) - 1;
@@ -60,7 +47,7 @@ class Place {
 
 // Node 0 is the root. A node's children form a binary trie on the hash of their places.
 struct Node {
-  Place place;
+  CodeLocation place;
   std::uint32_t function_offset;  // How far into its function the place is.
   std::uint32_t parent;
   std::atomic<std::uint32_t> child;
@@ -73,8 +60,6 @@ struct Text {
   std::uint32_t size;
 };
 
-enum class ModuleRole : std::uint8_t { library, executable, vdso, profiler };
-
 struct ModuleRecord {
   Text path;
   Text build_id;
@@ -83,7 +68,7 @@ struct ModuleRecord {
 };
 
 struct RegionRecord {
-  Place place;
+  CodeLocation place;
   Phase phase;
   bool nested;
   std::atomic<std::uint32_t> max_team;
@@ -192,7 +177,7 @@ struct EventSource {
 };
 
 // The collector's answer to a new process. Until it is ready, threads sample on the timer alone.
-struct Orders {
+struct SamplingConfig {
   static constexpr std::size_t max_sources = 16;
   // Faster than this, interrupts would leave a virtual machine no time for the program.
   static constexpr Nanos shortest_period = 50'000;
@@ -207,7 +192,7 @@ struct Orders {
 };
 
 enum class Life : std::uint32_t { running, replacing, exited };
-enum class Farewell : std::uint32_t { none, saved, done };
+enum class ExitStage : std::uint32_t { none, saved, done };
 
 struct Header {
   std::uint32_t version;
@@ -232,16 +217,16 @@ struct Header {
   Pauses pauses;
   std::atomic<Nanos> paused_at_mpi_init, paused_at_mpi_finalize;
   std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
-  std::atomic<std::uint64_t> losses[static_cast<std::size_t>(Loss::count)];
+  std::atomic<std::uint64_t> losses[loss_kinds.size()];
 
   // Written by the collector.
   alignas(64) std::atomic<bool> stopped;  // It can't go on, so samples are useless.
   std::atomic<bool> awaited;              // It has something to write, so an exit should wait for it.
   std::atomic<bool> witness;              // If the collector is lost, this is the one process that says so.
   std::uint32_t collector_pid;
-  std::atomic<Farewell> farewell;
+  std::atomic<ExitStage> exit_stage;
   char message[1024];  // For the process to print as it exits.
-  Orders orders;
+  SamplingConfig config;
 };
 
 inline std::size_t Geometry::text_offset() const {

@@ -11,7 +11,7 @@ constexpr std::int64_t max_unwind_debt = 20'000'000;
 std::uint32_t descend(Thread& thread, std::uint32_t node, Path& path, std::uint32_t depth) {
   Segment& segment = thread.process->segment;
   for (; depth < path.size(); ++depth) {
-    const std::uint32_t child = segment.child(node, path.from_root(depth), &thread.footprints);
+    const std::uint32_t child = segment.child(node, path.from_root(depth), &thread.prefetch_list);
     if (child == 0) {
       segment.count(Loss::tree_full);
       path.clear(false);
@@ -24,7 +24,7 @@ std::uint32_t descend(Thread& thread, std::uint32_t node, Path& path, std::uint3
 
 // Even a stack that is cut short is known to be in its region, where it would otherwise count as waiting.
 std::uint32_t truncated_node(Segment& segment, std::uint32_t region) {
-  return segment.child(region, {{NodeKind::truncated, Place::no_module, 0}, 0, 0});
+  return segment.child(region, {{ContextKind::truncated, CodeLocation::no_module, 0}, 0, 0});
 }
 
 // Where a thread's own frames stop, if it opened the region that it is in.
@@ -43,7 +43,7 @@ std::uint32_t region_node(Thread& thread, const Membership team, Path& path, con
   const Thread* const opener = region.opener;
   const Membership outer = region.outer;
   const arch::Registers registers = region.registers;
-  const Place place = region.record->place;
+  const CodeLocation place = region.record->place;
   // Another thread's stack can be unmapped as soon as the region closes, so it is read through the kernel.
   const StackBounds stack = opener == &thread || opener->stack.is_main ? opener->stack : StackBounds{};
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -52,14 +52,15 @@ std::uint32_t region_node(Thread& thread, const Membership team, Path& path, con
   Segment& segment = thread.process->segment;
   const std::uint32_t outer_node = region_node(thread, outer, path, blocked, depth + 1);
   Walk walk{registers, true, stack, outer_node != 0 ? boundary_of(opener, outer) : 0};
-  walk.footprints = &thread.footprints;
+  walk.prefetch_list = &thread.prefetch_list;
   path.clear(segment.crowded());
   const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
   std::atomic_thread_fence(std::memory_order_acquire);
   if (end == WalkEnd::refused || !team.is_current()) return 0;
 
   const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
-  const std::uint32_t node = segment.child(descend(thread, base, path, 0), {place, 0, 0}, &thread.footprints);
+  const std::uint32_t node =
+      segment.child(descend(thread, base, path, 0), {place, 0, 0}, &thread.prefetch_list);
   region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
   return node;
 }
@@ -70,7 +71,7 @@ void Thread::prefetch() const {
   __builtin_prefetch(&slot->tail);
   __builtin_prefetch(&paths[0]);
   __builtin_prefetch(&paths[1]);
-  footprints.prefetch();
+  prefetch_list.prefetch();
   __builtin_prefetch(&process->segment.header().pauses);
   __builtin_prefetch(slot->log() + log_head % process->segment.geometry().log_entries);
 }
@@ -87,7 +88,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   }
 
   has_samples = true;
-  footprints.clear();
+  prefetch_list.clear();
   Path& last = paths[last_path];
   Path& path = paths[1 - last_path];
   std::uint32_t base = region_node(*this, team, path, blocked);
@@ -95,7 +96,7 @@ std::uint32_t Thread::locate(const arch::Registers& registers, std::uint64_t lea
   path.clear(segment.crowded());
   if (leaf != 0) path.push(process->unwinder.frame_at(leaf, segment, blocked));
   Walk walk{registers, leaf != 0, stack, base != 0 ? boundary_of(this, team) : 0};
-  walk.footprints = &footprints;
+  walk.prefetch_list = &prefetch_list;
   const WalkEnd end = process->unwinder.walk(walk, path, segment, blocked);
   unwind_debt += static_cast<std::int64_t>(walk.cost);
   if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment, base);

@@ -121,16 +121,16 @@ std::uint32_t ModuleTable::known(std::uint64_t address) const {
   for (std::uint32_t index = 0; index < size_; ++index) {
     if (covers(modules_[index], address)) return index;
   }
-  return Place::no_module;
+  return CodeLocation::no_module;
 }
 
 std::uint32_t ModuleTable::discover(std::uint64_t address, Segment& segment, const Mutex::Held&) {
   const std::uint64_t page = address / 4096;
   Absence& absence = absences_[page % std::size(absences_)];
   const Nanos time = now();
-  if (absence.page == page && time < absence.until) return Place::no_module;
+  if (absence.page == page && time < absence.until) return CodeLocation::no_module;
   const std::uint32_t found = search(address, segment);
-  if (found == Place::no_module) absence = {page, time + absence_lifetime};
+  if (found == CodeLocation::no_module) absence = {page, time + absence_lifetime};
   return found;
 }
 
@@ -156,7 +156,7 @@ std::uint64_t ModuleTable::nearest_listed(std::uint64_t address) {
 std::uint32_t ModuleTable::search(std::uint64_t address, Segment& segment) {
   link_map map;
   Image image;
-  if (!copy_safely(&map, loader.first_link_map, sizeof map)) return Place::no_module;
+  if (!copy_safely(&map, loader.first_link_map, sizeof map)) return CodeLocation::no_module;
   if (read_image(map.l_addr, loader.program_headers, loader.program_header_count, image) &&
       covers(image.module, address)) {
     return add(image.module, segment.text(segment.header().executable), {image.build_id, image.build_id_size},
@@ -172,7 +172,7 @@ std::uint32_t ModuleTable::search(std::uint64_t address, Segment& segment) {
   const bool had_list = listed_count_ > 0;
   if (!find_library()) {
     listed_count_ = 0;
-    if (!had_list || !find_library()) return Place::no_module;
+    if (!had_list || !find_library()) return CodeLocation::no_module;
   }
 
   const std::string_view build_id(image.build_id, image.build_id_size);
@@ -192,7 +192,7 @@ std::uint32_t ModuleTable::add(const LoadedModule& module, std::string_view path
           segment.text(records[index].build_id) != build_id)) {
     ++index;
   }
-  if (index == std::min(capacity, segment.geometry().modules)) return Place::no_module;
+  if (index == std::min(capacity, segment.geometry().modules)) return CodeLocation::no_module;
   modules_[index] = module;
   if (index == size_) {
     records[index] = {segment.add_text(path), segment.add_text(build_id), module.low, role};

@@ -38,7 +38,7 @@ class ModuleTable {
   const LoadedModule& operator[](std::uint32_t index) const { return modules_[index]; }
   std::uint32_t size() const { return size_; }
 
-  // A module already known to hold the address, or Place::no_module.
+  // A module already known to hold the address, or CodeLocation::no_module.
   std::uint32_t known(std::uint64_t address) const;
   // Looks among the loader's objects. A file that is loaded again gets its old number.
   std::uint32_t discover(std::uint64_t address, Segment& segment, const Mutex::Held&);

@@ -47,12 +47,13 @@ bool PerfEvent::open(perf_event_attr attributes, Engine delivery, std::size_t ri
       affordable ? system_call(SYS_perf_event_open, request, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -1;
   long address = -1;
   if (fd >= 0 && is_still_event(fd) && (delivery != Engine::perf_async || ask_for_sigurg(fd))) {
-    address = system_call(SYS_mmap, 0, pages_ * host.page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    address =
+        system_call(SYS_mmap, 0, pages_ * system_info.page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   }
   const bool enabled = address >= 0 && system_call(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
   if (fd >= 0 && is_still_event(fd)) system_call(SYS_close, fd);
   if (!enabled) {
-    if (address >= 0) system_call(SYS_munmap, address, pages_ * host.page_size);
+    if (address >= 0) system_call(SYS_munmap, address, pages_ * system_info.page_size);
     budget += pages_;
     return false;
   }
@@ -63,7 +64,7 @@ bool PerfEvent::open(perf_event_attr attributes, Engine delivery, std::size_t ri
 
 void PerfEvent::close(std::atomic<long>& budget) {
   if (!is_open()) return;
-  system_call(SYS_munmap, page_, pages_ * host.page_size);
+  system_call(SYS_munmap, page_, pages_ * system_info.page_size);
   page_ = nullptr;
   budget += pages_;
 }

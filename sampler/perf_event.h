@@ -25,8 +25,8 @@ class PerfEvent {
   // Calls visit(header, words) for each new record, with the first words after its header.
   template <class Visit>
   void drain(Visit visit) {
-    const auto* const ring = reinterpret_cast<const std::uint64_t*>(page_) + host.page_size / 8;
-    const std::uint64_t mask = (pages_ - 1) * host.page_size / 8 - 1;
+    const auto* const ring = reinterpret_cast<const std::uint64_t*>(page_) + system_info.page_size / 8;
+    const std::uint64_t mask = (pages_ - 1) * system_info.page_size / 8 - 1;
     const std::uint64_t end = head();
     for (std::uint64_t at = page_->data_tail; at < end;) {
       const auto header = __builtin_bit_cast(perf_event_header, ring[at / 8 & mask]);

@@ -23,7 +23,7 @@ RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t 
   Frame frame;
   thread.on_work_stack(blocked,
                        [&] { frame = thread.process->unwinder.frame_at(address, segment, blocked); });
-  if (frame.place.module() == Place::no_module) return nullptr;
+  if (frame.place.module() == CodeLocation::no_module) return nullptr;
 
   const Mutex::Held held(mutex_, blocked);
   std::uint32_t index = (mix(key) >> 32) % capacity;
@@ -31,7 +31,7 @@ RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t 
   if (items_[index].key == key) return items_[index].record;
   if (size_ >= limit) return nullptr;
   RegionRecord& record = segment.regions()[size_++];
-  record.place = {NodeKind::region, frame.place.module(), frame.place.address()};
+  record.place = {ContextKind::region, frame.place.module(), frame.place.address()};
   record.phase = phase;
   record.nested = nested;
   segment.header().regions_used.store(size_, std::memory_order_release);

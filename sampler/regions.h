@@ -23,24 +23,24 @@ struct Membership {
 };
 
 // What a team is to run, where the runtime was given a body of ours in its place.
-struct Errand {
+struct RegionBody {
   void (*body)(void*);
   void* data;
   const void* runtime;
 
-  bool operator==(const Errand&) const = default;
+  bool operator==(const RegionBody&) const = default;
 };
 
 // Kept in the opener's Thread, which is never unmapped, and used again for each region at the same depth.
 struct alignas(256) Region {
   static constexpr int max_depth = 4;
   static constexpr std::uint32_t run_count = 1 << 20;
-  static constexpr std::size_t errand_count = 16;
+  static constexpr std::size_t body_count = 16;
 
   // A member reads only these as it joins. They seldom change, so it finds them in its own cache.
   Thread* opener;
   int depth;
-  Errand errands[errand_count];  // By the hash of the body.
+  RegionBody bodies[body_count];  // By the hash of the body.
 
   alignas(128) std::atomic<std::uint32_t> run;  // Odd while it is open. It wraps at run_count.
   std::atomic<std::uint64_t> known;  // The run in the high half, and its node in the low half, once unwound.
@@ -56,16 +56,16 @@ struct alignas(256) Region {
 class Ticket {
  public:
   Ticket() = default;
-  explicit Ticket(Membership team, std::size_t errand = 0)
+  explicit Ticket(Membership team, std::size_t region_body = 0)
       : bits_(reinterpret_cast<std::uint64_t>(team.region) / alignof(Region) * per_region +
-              errand * Region::run_count + team.run) {}
+              region_body * Region::run_count + team.run) {}
 
   Region* region() const { return reinterpret_cast<Region*>(bits_ / per_region * alignof(Region)); }
-  const Errand& errand() const { return region()->errands[bits_ % per_region / Region::run_count]; }
+  const RegionBody& region_body() const { return region()->bodies[bits_ % per_region / Region::run_count]; }
   std::uint32_t run() const { return bits_ % Region::run_count; }
 
  private:
-  static constexpr std::uint64_t per_region = Region::errand_count * Region::run_count;
+  static constexpr std::uint64_t per_region = Region::body_count * Region::run_count;
   static_assert(per_region / alignof(Region) <= 1 << 16, "an address takes 48 bits");
 
   std::uint64_t bits_ = 0;

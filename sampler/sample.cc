@@ -28,7 +28,7 @@ Charge account_tick(Thread& thread, Nanos time) {
   const Nanos passed = cpu - thread.cpu_at_tick;
   const Nanos ticked_user = read_clock(CpuClock::ticked_user);
   const Nanos user = ticked_user - thread.ticked_user;
-  const Nanos ticked = host.timers_see_kernel ? read_clock(CpuClock::ticked) : thread.ticked + user;
+  const Nanos ticked = system_info.timers_see_kernel ? read_clock(CpuClock::ticked) : thread.ticked + user;
   const Nanos kernel = std::max(ticked - thread.ticked, user) - user;
   thread.cpu_at_tick = cpu;
   thread.quick_call = 0;
@@ -47,7 +47,7 @@ Charge account_tick(Thread& thread, Nanos time) {
   if (user + kernel == 0) return {};
 
   // The timer is the whole engine: its samples weigh the time that really passed.
-  const Nanos seen = host.timers_see_kernel ? passed : user;
+  const Nanos seen = system_info.timers_see_kernel ? passed : user;
   const auto in_kernel = static_cast<Nanos>(static_cast<double>(seen) * static_cast<double>(kernel) /
                                             static_cast<double>(user + kernel));
   thread.user_carry += seen - std::min(seen, in_kernel);
@@ -104,7 +104,7 @@ void record_sample(Thread& thread, bool is_tick, const ucontext_t& context, cons
     thread.log_time(EntryKind::kernel, node, charge.kernel, start);
   }
   if (located) count_handler_time(*thread.slot, now() - start);
-  if (is_tick) thread.obey_orders(blocked);
+  if (is_tick) thread.apply_config(blocked);
 }
 
 }  // namespace

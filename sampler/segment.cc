@@ -28,7 +28,7 @@ std::string_view Segment::text(Text text) const {
   return {table<char>(geometry_.text_offset()) + text.offset, text.size};
 }
 
-std::uint32_t Segment::child(std::uint32_t parent, const Frame& frame, Footprints* footprints) {
+std::uint32_t Segment::child(std::uint32_t parent, const Frame& frame, PrefetchList* prefetch_list) {
   std::atomic<std::uint32_t>* link = &nodes_[parent].child;
   std::uint64_t turns = mix(frame.place.bits());
   std::uint32_t added = 0;
@@ -47,7 +47,7 @@ std::uint32_t Segment::child(std::uint32_t parent, const Frame& frame, Footprint
       if (link->compare_exchange_strong(index, added, std::memory_order_acq_rel)) return added;
     }
     if (index >= geometry_.nodes) return 0;
-    if (footprints != nullptr) footprints->add(&nodes_[index]);
+    if (prefetch_list != nullptr) prefetch_list->add(&nodes_[index]);
     if (nodes_[index].place == frame.place) return index;
     link = &nodes_[index].sibling[turns >> 63];
   }

@@ -3,14 +3,14 @@
 
 #include <string_view>
 
-#include "sampler/footprints.h"
 #include "sampler/layout.h"
+#include "sampler/prefetch_list.h"
 
 namespace ov::sampler {
 
 // The innermost frame of a stack, or one of its callers.
 struct Frame {
-  Place place;
+  CodeLocation place;
   std::uint32_t function_offset;
   std::uint32_t node;  // Filled in once it is in the tree.
 
@@ -33,7 +33,7 @@ class Segment {
   std::string_view text(Text text) const;
 
   // Finds or adds a child, from any number of threads and without a lock. Returns 0 if the tree is full.
-  std::uint32_t child(std::uint32_t parent, const Frame& frame, Footprints* footprints = nullptr);
+  std::uint32_t child(std::uint32_t parent, const Frame& frame, PrefetchList* prefetch_list = nullptr);
   // Past this, recursion is folded, since each way through it would take nodes of its own.
   bool crowded() const { return header_->nodes_used.load(std::memory_order_relaxed) > geometry_.nodes / 16; }
 

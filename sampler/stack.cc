@@ -7,7 +7,7 @@ namespace ov::sampler {
 void StackBounds::follow(std::uint64_t sp) {
   if (!is_main || sp >= low) return;
   // msync fails on any hole, and the kernel keeps one below the main stack.
-  const std::uint64_t page = sp & ~(host.page_size - 1);
+  const std::uint64_t page = sp & ~(system_info.page_size - 1);
   if (system_call(SYS_msync, page, low - page, MS_ASYNC) == 0) low = page;
 }
 

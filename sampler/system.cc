@@ -19,7 +19,7 @@ bool is_readable(std::uint64_t address) {
 
 }  // namespace
 
-Host host;
+SystemInfo system_info;
 
 char* map_private(std::size_t size) {
   const long address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,

@@ -20,7 +20,7 @@ long system_call(long number, Arguments... arguments) {
 }
 
 // What the sampler knows of the host. Set once, before the first thread starts.
-struct Host {
+struct SystemInfo {
   int (*clock_gettime)(clockid_t, timespec*);  // libc's own, past any that the application defines.
   std::size_t page_size;
   // Whether a CPU timer's signal waits for the return to user mode. If not, it could interrupt a system call.
@@ -29,12 +29,12 @@ struct Host {
   long unwiped_pid;
   std::uint64_t handler;  // The address of our signal handler.
 };
-extern Host host;
+extern SystemInfo system_info;
 
 // A child that ran no fork handler has none of our shared mappings. Usually it finds our private memory
 // zeroed, and so never looks for them.
 inline bool is_unwiped_child() {
-  return host.unwiped_pid != 0 && system_call(SYS_getpid) != host.unwiped_pid;
+  return system_info.unwiped_pid != 0 && system_call(SYS_getpid) != system_info.unwiped_pid;
 }
 
 inline Nanos to_nanos(const timespec& time) {
@@ -43,7 +43,7 @@ inline Nanos to_nanos(const timespec& time) {
 
 inline Nanos now() {
   timespec time;
-  host.clock_gettime(CLOCK_MONOTONIC, &time);
+  system_info.clock_gettime(CLOCK_MONOTONIC, &time);
   return to_nanos(time);
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t max_facts_entries = (sizeof(ThreadFacts) + sizeof(Entry) - 1) / sizeof(Entry);
 // Samples leave this much of the log for the thread's last entries.
 constexpr std::size_t reserved_entries = max_facts_entries + 2;
-constexpr Nanos orders_due = 500'000'000;
+constexpr Nanos config_due = 500'000'000;
 
 // The second figure of schedstat is the time spent waiting for a CPU. The kernel gives 0 for the third, the
 // number of turns on a CPU, where it doesn't measure them.
@@ -50,7 +50,7 @@ Nanos final_preempted_time(const ThreadFacts& facts, Process& process, const Sig
 bool is_trap_ours() {
   std::uint64_t action[4] = {};
   system_call(SYS_rt_sigaction, SIGTRAP, 0, action, sizeof(std::uint64_t));
-  return action[0] == host.handler;
+  return action[0] == system_info.handler;
 }
 
 bool start_timer(int& timer) {
@@ -60,7 +60,7 @@ bool start_timer(int& timer) {
   event.sigev_value.sival_ptr = reinterpret_cast<void*>(signal_mark);
   event._sigev_un._tid = static_cast<pid_t>(system_call(SYS_gettid));
   // A timer on user time expires only at a tick that finds the thread in user mode.
-  const CpuClock clock = host.timers_see_kernel ? CpuClock::ticked : CpuClock::ticked_user;
+  const CpuClock clock = system_info.timers_see_kernel ? CpuClock::ticked : CpuClock::ticked_user;
   if (system_call(SYS_timer_create, clock, &event, &timer) != 0) return false;
   constexpr timespec under_a_tick{0, 100'000};
   constexpr itimerspec every_tick{under_a_tick, under_a_tick};
@@ -76,7 +76,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   Segment& segment = process->segment;
   stack = start.stack;
   team = {};
-  has_orders = false;
+  has_config = false;
   period = segment.header().wanted_period;
   ticked = start.is_new ? 0 : read_clock(CpuClock::ticked);
   ticked_user = start.is_new ? 0 : read_clock(CpuClock::ticked_user);
@@ -114,35 +114,35 @@ void Thread::open_sources(const SignalsBlocked& blocked) {
   // With no tick to come, or with events that count from the first instruction, this can't be left for later.
   // A collector that is lost holds up only the threads of a young process.
   const Header& header = process->segment.header();
-  const Orders& orders = header.orders;
-  if (const Nanos age = has_timer ? orders_due : now() - header.start; age < orders_due) {
-    wait_on(&orders.ready, 0, orders_due - age);
+  const SamplingConfig& config = header.config;
+  if (const Nanos age = has_timer ? config_due : now() - header.start; age < config_due) {
+    wait_on(&config.ready, 0, config_due - age);
   }
-  if (!has_timer || orders.source_count > 0) obey_orders(blocked);
+  if (!has_timer || config.source_count > 0) apply_config(blocked);
   if (slot->facts.engine == Engine::none) process->segment.count(Loss::thread_unsampled);
 }
 
-void Thread::obey_orders(const SignalsBlocked& blocked) {
-  const Orders& orders = process->segment.header().orders;
-  if (has_orders || orders.ready.load(std::memory_order_acquire) == 0) return;
-  has_orders = true;
+void Thread::apply_config(const SignalsBlocked& blocked) {
+  const SamplingConfig& config = process->segment.header().config;
+  if (has_config || config.ready.load(std::memory_order_acquire) == 0) return;
+  has_config = true;
   std::atomic<long>& budget = process->locked_page_budget;
-  if (!process->took_spare_pages.exchange(true)) budget += orders.spare_locked_pages;
+  if (!process->took_spare_pages.exchange(true)) budget += config.spare_locked_pages;
 
-  const bool wants_clock = orders.engine == Engine::perf || orders.engine == Engine::perf_async;
-  if (!wants_clock && orders.source_count == 0) return;
-  const Engine delivery = orders.engine == Engine::perf && is_trap_ours() ? Engine::perf : Engine::perf_async;
+  const bool wants_clock = config.engine == Engine::perf || config.engine == Engine::perf_async;
+  if (!wants_clock && config.source_count == 0) return;
+  const Engine delivery = config.engine == Engine::perf && is_trap_ours() ? Engine::perf : Engine::perf_async;
   const Mutex::Held held(process->descriptor_mutex, blocked);
-  counters.open(orders, delivery, process->segment, budget);
+  counters.open(config, delivery, process->segment, budget);
   if (!wants_clock) return;
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  attributes.sample_period = std::max(orders.period, Orders::shortest_period);
+  attributes.sample_period = std::max(config.period, SamplingConfig::shortest_period);
   if (!clock.open(attributes, delivery, counters.empty() ? 0 : 1, budget)) return;
   period = attributes.sample_period;
   slot->facts.engine = delivery;
-  if (switches.open(orders.clock_offset, budget)) slot->facts.sees_switches = true;
+  if (switches.open(config.clock_offset, budget)) slot->facts.sees_switches = true;
 }
 
 void Thread::close_sources() {
@@ -150,7 +150,7 @@ void Thread::close_sources() {
     system_call(SYS_timer_delete, timer);
     ++process->timer_budget;
   }
-  has_timer = has_orders = false;
+  has_timer = has_config = false;
   clock.close(process->locked_page_budget);
   switches.close(process->locked_page_budget);
   counters.close(process->locked_page_budget);

@@ -42,7 +42,7 @@ struct Thread {
   // Starts to fetch the memory that the next sample is likely to need.
   void prefetch() const;
   // Opens the perf events, if the collector has answered since the last call.
-  void obey_orders(const SignalsBlocked&);
+  void apply_config(const SignalsBlocked&);
   // Reads the CPU clock, and notes the switches and the time off the CPU so far.
   Nanos catch_up(Nanos time);
   // The same, and counts the CPU time since the last call as paused if sampling is off at `time`. Called at
@@ -83,7 +83,7 @@ struct Thread {
   Nanos quick_call;  // Since the last tick, a call that took half this long did not block.
   long voluntary_switches;
 
-  bool has_timer, has_orders;
+  bool has_timer, has_config;
   int timer;
   PerfEvent clock;
   Nanos period;
@@ -96,7 +96,7 @@ struct Thread {
 
   // The last stack is kept, since the next one mostly begins the same way.
   std::uint32_t last_path, last_base, last_sampled;
-  Footprints footprints;
+  PrefetchList prefetch_list;
   Path paths[2];
 };
 

@@ -88,13 +88,13 @@ Unwinder::Lookup Unwinder::learn(std::uint64_t address, Segment& segment, const 
 
   std::uint32_t index = modules_.known(address);
   // glibc unloads some libraries of its own without calling dlclose.
-  if (index != Place::no_module && !modules_[index].is_present()) {
+  if (index != CodeLocation::no_module && !modules_[index].is_present()) {
     modules_.forget(index, segment, held);
     rules_.evict(index);
-    index = Place::no_module;
+    index = CodeLocation::no_module;
   }
-  if (index == Place::no_module) index = modules_.discover(address, segment, held);
-  if (index == Place::no_module) return {nullptr, false};
+  if (index == CodeLocation::no_module) index = modules_.discover(address, segment, held);
+  if (index == CodeLocation::no_module) return {nullptr, false};
 
   CfiRow row(modules_[index], address, unloads_.load() > 0, held);
   const bool is_described = row.found() && !is_false(row);
@@ -114,8 +114,9 @@ Unwinder::Lookup Unwinder::learn(std::uint64_t address, Segment& segment, const 
 }
 
 inline Frame Unwinder::frame_of(const CachedRule* entry, std::uint64_t address) const {
-  if (entry == nullptr) return {{NodeKind::frame, Place::no_module, address & ~std::uint64_t{255}}, 0, 0};
-  return {{NodeKind::frame, entry->module, address - modules_[entry->module].bias},
+  if (entry == nullptr)
+    return {{ContextKind::frame, CodeLocation::no_module, address & ~std::uint64_t{255}}, 0, 0};
+  return {{ContextKind::frame, entry->module, address - modules_[entry->module].bias},
           entry->function_offset + static_cast<std::uint32_t>(address - entry->start),
           0};
 }
@@ -156,10 +157,10 @@ WalkEnd Unwinder::follow(Walk& walk, Path& path, bool exactly, bool& needs_exact
     if (found.entry == nullptr && !interrupted) return WalkEnd::cut;
     if (!path.push(frame_of(found.entry, address)) || found.entry == nullptr) return WalkEnd::cut;
 
-    if (walk.footprints != nullptr) {
-      walk.footprints->add(rules_.first_read(address));
-      walk.footprints->add(found.entry);
-      walk.footprints->add(reinterpret_cast<const void*>(registers.at[arch::sp] - sizeof address));
+    if (walk.prefetch_list != nullptr) {
+      walk.prefetch_list->add(rules_.first_read(address));
+      walk.prefetch_list->add(found.entry);
+      walk.prefetch_list->add(reinterpret_cast<const void*>(registers.at[arch::sp] - sizeof address));
     }
     const Rule rule = found.entry->rule;
     if (rule.kind == Rule::Kind::unknown) return WalkEnd::cut;

@@ -46,7 +46,7 @@ struct Walk {
   const StackBounds& stack;
   std::uint64_t boundary;  // If not 0, stop at the frame that has this stack pointer.
   Nanos cost = 0;          // An estimate, from the steps taken.
-  Footprints* footprints = nullptr;
+  PrefetchList* prefetch_list = nullptr;
 };
 
 enum class WalkEnd { root, boundary, cut, refused };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "symbols/share_jobs.h"
+#include "base/share_jobs.h"
 
 namespace ov::symbols {
 namespace {

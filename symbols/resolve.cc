@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/share_jobs.h"
 #include "symbols/describe.h"
-#include "symbols/share_jobs.h"
 
 namespace ov::symbols {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t addresses_per_thread = 16;
 
 bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
   if (!module.build_id.empty()) return file.build_id() == module.build_id && !file.is_cut_short();
-  if (module.role == profile::ModuleRole::vdso) return true;
+  if (module.role == ModuleRole::vdso) return true;
   const struct stat& status = file.status();
   return static_cast<std::uint64_t>(status.st_size) == module.size &&
          status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec == module.modified_ns;
@@ -23,7 +23,7 @@ bool is_the_file_that_ran(const ElfFile& file, const profile::Module& module) {
 profile::ModuleNames resolve_module(Request& request, const Directories& directories) {
   const profile::Module& module = request.module;
   profile::ModuleNames names{.module = module};
-  auto file = module.role == profile::ModuleRole::vdso
+  auto file = module.role == ModuleRole::vdso
                   ? ElfFile::own_vdso()
                   : ElfFile::open(request.path.empty() ? module.path : request.path);
   if (!file || !is_the_file_that_ran(*file, module)) {

@@ -39,7 +39,7 @@ struct OverRanks {
 };
 
 // A place in the application's code. Without debug information only the function is known.
-struct Place {
+struct SourceLocation {
   std::uint32_t function = none;
   std::uint32_t file = none;
   std::uint32_t line = 0;
@@ -53,7 +53,7 @@ struct MpiTime {
 };
 
 struct MpiSite : MpiTime {
-  Place place;
+  SourceLocation place;
 };
 
 struct MpiCall : MpiTime {
@@ -76,7 +76,7 @@ struct RegionThread {
 // An outermost parallel construct, with any that are nested in it. Its times are wall-clock.
 struct Region {
   std::string name;  // Its outlined body's.
-  Place place;
+  SourceLocation place;
   std::uint64_t count = 0;  // Runs, over all processes.
   std::uint32_t max_team = 0;
   std::uint32_t processes = 0;

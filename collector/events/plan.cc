@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "job/text.h"
+#include "base/text.h"
 
 namespace ov::collector {
 namespace {
@@ -56,7 +56,7 @@ EventRole role_of(const std::string& name, const Encoding& encoding) {
 }
 
 bool is_raw_name(std::string_view name) {
-  return name.starts_with('r') && job::parse_integer<std::uint64_t>(name.substr(1), 16);
+  return name.starts_with('r') && parse_integer<std::uint64_t>(name.substr(1), 16);
 }
 
 // An event counts only while its thread is on the kind of core that it was opened for.
@@ -113,7 +113,7 @@ bool same_name(const std::string& a, const std::string& b) {
 std::vector<std::string> split_list(std::string_view list, char separator) {
   std::vector<std::string> words;
   while (!list.empty()) {
-    const std::string_view word = job::take_until(list, separator);
+    const std::string_view word = take_until(list, separator);
     if (const std::size_t first = word.find_first_not_of(' '); first != std::string_view::npos)
       words.emplace_back(word.substr(first, word.find_last_not_of(' ') + 1 - first));
   }
@@ -124,7 +124,7 @@ NamedEvent parse_event(std::string_view text) {
   const std::size_t at = text.find('@');
   if (at == std::string_view::npos) return {std::string(text)};
   // The kernel refuses a period whose top bit is set.
-  const std::int64_t period = job::parse_integer<std::int64_t>(text.substr(at + 1)).value_or(0);
+  const std::int64_t period = parse_integer<std::int64_t>(text.substr(at + 1)).value_or(0);
   if (period <= 0) return {std::string(text.substr(0, at)), std::nullopt, false};
   return {std::string(text.substr(0, at)), period};
 }

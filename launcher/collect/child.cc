@@ -13,8 +13,8 @@
 
 #include <cstring>
 
+#include "base/descriptor.h"
 #include "launcher/collect/messages.h"
-#include "profile/descriptor.h"
 
 namespace ov::launcher {
 namespace {
@@ -53,8 +53,8 @@ class Witness {
   Witness() {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-    line_ = profile::Descriptor(ends[0]);
-    const profile::Descriptor theirs(ends[1]);
+    line_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
     their_end_ = theirs.get();
     // Sharing our memory saves copying it, which would take 0.2 ms of every job.
     pid_ = clone(answer, stack_ + sizeof stack_, CLONE_VM | SIGCHLD, this);
@@ -91,7 +91,7 @@ class Witness {
   }
 
   alignas(16) char stack_[32 * 1024];
-  profile::Descriptor line_;
+  Descriptor line_;
   int their_end_ = -1;
   pid_t pid_ = -1;
 };

@@ -8,11 +8,11 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "collector/control.h"
 #include "job/environment.h"
 #include "job/launch.h"
 #include "job/settings.h"
-#include "job/text.h"
 #include "launcher/collect/child.h"
 #include "launcher/collect/forwarding.h"
 #include "launcher/collect/installation.h"
@@ -93,7 +93,7 @@ Destination choose_destination(const CommandLine& line, const Plan& plan, const 
     to.folder = name;
   }
   // One launch may fill several folders, and each is a job of its own.
-  to.job = job::hash_text(to.folder, to.job);
+  to.job = hash_text(to.folder, to.job);
   return to;
 }
 
@@ -139,7 +139,7 @@ std::string why_no_samples(const Plan& plan, const profile::Manifest& manifest,
     return "the command ended with status " + std::to_string(*manifest.exit_status) + " before the first one";
   }
   if (wall_s < settings.delay_s) return "the command ended before --delay did. Give a shorter delay";
-  if (job::base_name(plan.command[0]) == "sbatch") {
+  if (base_name(plan.command[0]) == "sbatch") {
     return "sbatch only queues the job. Put ovcollect in the batch script";
   }
   if (plan.has_launcher) {

@@ -15,13 +15,13 @@
 #include <ctime>
 #include <memory>
 
+#include "base/descriptor.h"
+#include "base/text.h"
 #include "job/kernel.h"
 #include "job/launch.h"
-#include "job/text.h"
 #include "launcher/collect/installation.h"
 #include "launcher/collect/messages.h"
 #include "launcher/collect/program.h"
-#include "profile/descriptor.h"
 
 namespace ov::launcher {
 namespace {
@@ -32,11 +32,11 @@ void print_check(const char* subject, const std::string& answer, const std::stri
 }
 
 std::optional<int> kernel_setting(const std::string& name) {
-  const profile::Descriptor file(open(("/proc/sys/kernel/" + name).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(("/proc/sys/kernel/" + name).c_str(), O_RDONLY | O_CLOEXEC));
   char text[32] = "";
   if (!file || read(file.get(), text, sizeof text - 1) <= 0) return std::nullopt;
   std::string_view line = text;
-  return job::parse_integer<int>(job::take_until(line, '\n'));
+  return parse_integer<int>(take_until(line, '\n'));
 }
 
 // 0, or the reason why the kernel refuses to sample this event in user mode.
@@ -44,7 +44,7 @@ int try_event(std::uint32_t type, std::uint64_t config) {
   perf_event_attr event{.type = type, .size = sizeof event, .config = config};
   event.sample_period = 1'000'000;
   event.disabled = event.exclude_kernel = event.exclude_hv = 1;
-  const profile::Descriptor file(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0)));
+  const Descriptor file(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0)));
   return file ? 0 : errno;
 }
 

@@ -8,9 +8,9 @@
 #include <memory>
 #include <utility>
 
+#include "base/text.h"
 #include "job/environment.h"
 #include "job/launch.h"
-#include "job/text.h"
 #include "launcher/collect/installation.h"
 #include "launcher/collect/program.h"
 
@@ -51,7 +51,7 @@ Words variables_named(std::string_view prefix) {
   Words names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     std::string_view text = *entry;
-    if (text.starts_with(prefix)) names.emplace_back(job::take_until(text, '='));
+    if (text.starts_with(prefix)) names.emplace_back(take_until(text, '='));
   }
   return names;
 }
@@ -63,7 +63,7 @@ std::string agent_in_user_file(const AgentParameter& parameter) {
   std::string agent;
   for (char line[4096]; file && std::fgets(line, sizeof line, file.get()) != nullptr;) {
     std::string_view value = line;
-    if (split_on(job::take_until(value, '='), " \t") != Words{std::string(parameter.name)}) continue;
+    if (split_on(take_until(value, '='), " \t") != Words{std::string(parameter.name)}) continue;
     agent.clear();
     for (const std::string& word : split_on(value, " \t\r\n\"")) agent += word + " ";
   }
@@ -85,7 +85,7 @@ void install_agent(const std::string& agent, Words& command) {
     }
     if (names_agent) users = std::exchange(command[i], agent);
   }
-  if (!users.empty() && job::base_name(users) != agent_name) put_variable(next_agent_variable, users);
+  if (!users.empty() && base_name(users) != agent_name) put_variable(next_agent_variable, users);
 }
 
 // After sbatch --export=NONE, or a list, srun passes on only the variables that `list` names.
@@ -115,7 +115,7 @@ std::string as_open_mpi_finds(const std::string& name) {
 void preload(const std::string& library) {
   std::string list = library;
   for (const std::string& other : split_on(job::variable("LD_PRELOAD"), ": ")) {
-    if (job::base_name(other) != library_name) list += ":" + other;
+    if (base_name(other) != library_name) list += ":" + other;
   }
   put_variable("LD_PRELOAD", list);
   // A program built with AddressSanitizer refuses to start if any library comes before its run-time.

@@ -7,8 +7,8 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "job/environment.h"
-#include "job/text.h"
 #include "launcher/collect/messages.h"
 
 namespace ov::launcher {
@@ -52,7 +52,7 @@ PlainPath::PlainPath(const fs::path& folder) : path_(folder) {
   for (const std::string& place :
        {std::string(job::variable("XDG_CACHE_HOME")), home.empty() ? "" : home + "/.cache",
         std::string(job::variable("XDG_RUNTIME_DIR"))}) {
-    path_ = fs::path(place) / "ovcollect" / job::Hex(job::hash_text(folder.native())).text;
+    path_ = fs::path(place) / "ovcollect" / Hex(hash_text(folder.native())).text;
     if (is_plain_path(place) && make_private_folder(path_.parent_path()) && make_link(path_, folder)) return;
   }
   const std::string scratch = job::variable("TMPDIR");

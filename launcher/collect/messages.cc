@@ -10,18 +10,17 @@
 #include <numeric>
 #include <utility>
 
+#include "base/descriptor.h"
+#include "base/text.h"
 #include "job/launch.h"
-#include "job/text.h"
-#include "profile/descriptor.h"
 
 namespace ov::launcher {
 namespace {
 
 // Only one process on a host can hold a name in the abstract namespace, which leaves nothing behind.
-bool take_socket_name(const profile::Descriptor& socket, std::uint64_t key) {
+bool take_socket_name(const Descriptor& socket, std::uint64_t key) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "ovcollect-refusal-%s",
-                job::Hex(key).text);
+  std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "ovcollect-refusal-%s", Hex(key).text);
   return bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
          errno != EADDRINUSE;
 }
@@ -55,10 +54,10 @@ void say(std::string_view text) {
 void say_once(const Refusal& refusal) {
   const job::Launch launch = job::find_launch();
   if (launch.rank < 0 || launch.size == 1) return say(refusal.what());
-  const profile::Descriptor name(socket(AF_UNIX, SOCK_DGRAM, 0));
+  const Descriptor name(socket(AF_UNIX, SOCK_DGRAM, 0));
   if (refusal.scope == Refusal::Scope::job
           ? launch.rank == 0
-          : take_socket_name(name, job::hash_text(refusal.what(), launch.world))) {
+          : take_socket_name(name, hash_text(refusal.what(), launch.world))) {
     say(refusal.what());
   }
   // The first rank to fail makes the launcher kill the others, perhaps before the one that speaks has done

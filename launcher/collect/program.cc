@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "job/text.h"
+#include "base/descriptor.h"
+#include "base/text.h"
 #include "launcher/collect/messages.h"
-#include "profile/descriptor.h"
 
 namespace ov::launcher {
 namespace {
@@ -58,7 +58,7 @@ std::optional<std::string> find_program(const std::string& name) {
   const char* variable = std::getenv("PATH");
   const std::string path = std::string(variable != nullptr ? variable : "/bin:/usr/bin") + ":";
   for (std::string_view folders = path; !folders.empty();) {
-    const std::string_view folder = job::take_until(folders, ':');
+    const std::string_view folder = take_until(folders, ':');
     std::string candidate = std::string(folder.empty() ? "." : folder) + "/" + name;
     if (is_runnable(candidate)) return candidate;
   }
@@ -103,7 +103,7 @@ std::optional<std::size_t> guess_program(const Words& command) {
 
 std::string preload_obstacle(const std::string& path) {
   const std::string start = shell_quoted(path) + " can't be sampled: ";
-  const profile::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   Elf64_Ehdr header{};
   if (file && (read(file.get(), &header, sizeof header) != sizeof header ||
                std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)) {
@@ -116,7 +116,7 @@ std::string preload_obstacle(const std::string& path) {
   if (!file) return "";
   if (header.e_ident[EI_CLASS] != ELFCLASS64) return start + "it is a 32-bit program. Build it for 64 bits";
   // The loader itself has no interpreter, and does preload when it is run as a program.
-  if (!has_interpreter(file.get(), header) && !job::base_name(path).starts_with("ld-")) {
+  if (!has_interpreter(file.get(), header) && !base_name(path).starts_with("ld-")) {
     return start + "it is statically linked, so nothing can be preloaded. Link it without -static";
   }
   return "";

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/study/plan.h"
+#include "analysis/compare/plan.h"
 #include "job/environment.h"
 #include "launcher/collect/messages.h"
 #include "launcher/scale/json_file.h"

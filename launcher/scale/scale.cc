@@ -113,7 +113,7 @@ class StudyRunner {
     std::error_code error;
     fs::create_directories(layout.folder, error);
     const fs::path journal = layout.folder / "study.log";
-    journal_ = profile::Descriptor(open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    journal_ = Descriptor(open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!journal_) {
       throw Error(fmt::format("can't write to {}: {}. Choose another folder with -o", layout.folder.native(),
                               error ? error.message() : std::strerror(errno)));
@@ -211,7 +211,7 @@ class StudyRunner {
 
   const ScaleRequest& request_;
   const StudyLayout& layout_;
-  profile::Descriptor journal_;
+  Descriptor journal_;
 };
 
 }  // namespace

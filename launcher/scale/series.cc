@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "analysis/study/plan.h"
+#include "analysis/compare/plan.h"
+#include "base/text.h"
 #include "job/environment.h"
 #include "job/launch.h"
-#include "job/text.h"
 #include "launcher/collect/messages.h"
 #include "launcher/collect/program.h"
 
@@ -23,7 +23,7 @@ std::string_view without_blanks(std::string_view text) {
 
 Words list_items(std::string_view list) {
   Words items;
-  while (!list.empty()) items.emplace_back(without_blanks(job::take_until(list, ',')));
+  while (!list.empty()) items.emplace_back(without_blanks(take_until(list, ',')));
   return items;
 }
 
@@ -74,14 +74,14 @@ void add_own_placeholder(SeriesRun& run, const std::string& name, const std::str
 }  // namespace
 
 std::uint32_t parse_count(std::string_view text, const std::string& what) {
-  const std::int32_t count = job::parse_integer<std::int32_t>(without_blanks(text)).value_or(0);
+  const std::int32_t count = parse_integer<std::int32_t>(without_blanks(text)).value_or(0);
   if (count <= 0) throw Error(fmt::format("{}: '{}' is not a whole number from 1 up", what, text));
   return count;
 }
 
 std::uint32_t threads_of(std::string_view omp_num_threads) {
-  return std::max(
-      job::parse_integer<std::int32_t>(without_blanks(job::take_until(omp_num_threads, ','))).value_or(1), 1);
+  return std::max(parse_integer<std::int32_t>(without_blanks(take_until(omp_num_threads, ','))).value_or(1),
+                  1);
 }
 
 SeriesRun sized_run(const std::string& name, std::uint32_t ranks, std::uint32_t threads,
@@ -133,7 +133,7 @@ Series series_from_lists(const SeriesLists& lists, const Words& command, const s
     SeriesRun& run = series.runs.emplace_back(
         sized_run(pick(lists.names, "--names"), size, threads[i % threads.size()], nodes));
     for (std::string_view values : lists.values) {
-      const std::string name(job::take_until(values, '='));
+      const std::string name(take_until(values, '='));
       if (values.empty()) throw Error(fmt::format("--set {0} has no values. Write --set {0}=A,B,C", name));
       add_own_placeholder(run, name, pick(std::string(values), "--set " + name));
     }

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "job/text.h"
+#include "base/text.h"
 #include "launcher/collect/installation.h"
 #include "launcher/collect/messages.h"
 #include "report/strings.h"
@@ -98,9 +98,9 @@ bool has_runs_left(const fs::path& study) {
 // The same command finds the study that it left unfinished, and starts a new one after a finished one.
 fs::path default_study_folder(const Series& series, const StudyPlan& plan, bool replace) {
   std::uint64_t hash = 0;
-  for (const PlannedRun& run : plan.runs) hash = job::hash_text(run.settings, hash);
-  const std::string stem = fmt::format("ovcollect-scale-{}-{:06x}",
-                                       plain_file_name(job::base_name(series.program)), hash & 0xffffff);
+  for (const PlannedRun& run : plan.runs) hash = hash_text(run.settings, hash);
+  const std::string stem =
+      fmt::format("ovcollect-scale-{}-{:06x}", plain_file_name(base_name(series.program)), hash & 0xffffff);
   for (unsigned serial = 1;; ++serial) {
     fs::path folder = serial == 1 ? stem : fmt::format("{}-{}", stem, serial);
     if (is_vacant(folder) || (analysis::is_study(folder) && (replace || has_runs_left(folder))))

@@ -1,7 +1,7 @@
 // Lays a series out in a study's folder, beside whatever an earlier attempt left there.
 #pragma once
 
-#include "analysis/study/plan.h"
+#include "analysis/compare/plan.h"
 #include "launcher/scale/scale.h"
 
 namespace ov::launcher {

@@ -14,7 +14,7 @@ class CallTree {
 
   std::size_t size() const { return nodes_.size(); }
   // The node here that has the time of one of the whole tree's.
-  std::uint32_t place_of(std::size_t node) const { return places_[node]; }
+  std::uint32_t location_of(std::size_t node) const { return places_[node]; }
 
   // Each fills the open object.
   void write_nodes(JsonWriter& json, const analysis::Model& model) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/study/study.h"
+#include "analysis/compare/study.h"
 #include "report/html/parts.h"
 
 namespace ov::report::html {

@@ -1,7 +1,7 @@
 // Runs side by side, in the formats that have views.
 #pragma once
 
-#include "analysis/study/study.h"
+#include "analysis/compare/study.h"
 #include "report/format.h"
 
 namespace ov::report {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/rates.h"
+#include "analysis/metrics/rates.h"
 #include "report/study/tables.h"
 #include "report/views/cells.h"
 

@@ -1,7 +1,7 @@
 // Runs side by side, as tables. They point into the study, which must outlive them.
 #pragma once
 
-#include "analysis/study/study.h"
+#include "analysis/compare/study.h"
 #include "report/views/tables.h"
 
 namespace ov::report {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "analysis/rates.h"
+#include "analysis/metrics/rates.h"
 #include "report/table.h"
 
 namespace ov::report {

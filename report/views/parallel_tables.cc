@@ -9,12 +9,12 @@ namespace {
 
 using analysis::Model;
 using analysis::none;
-using analysis::Place;
+using analysis::SourceLocation;
 
 struct MpiRow {
   const analysis::MpiTime* time = nullptr;
   std::string_view call;
-  const Place* place = nullptr;  // For a call site.
+  const SourceLocation* place = nullptr;  // For a call site.
 };
 
 struct RegionRow {
@@ -22,22 +22,23 @@ struct RegionRow {
   const analysis::RegionThread* thread = nullptr;
 };
 
-// `place` gives a row's Place, or null.
+// `place` gives a row's SourceLocation, or null.
 template <class Item>
 void add_place_columns(TableOf<Item>& table, const Model& model, auto place) {
   const auto of_place = [place](auto get) {
     return
         [place, get](const Item& row) { return place(row) != nullptr ? Value(get(*place(row))) : Absent{}; };
   };
-  table.add_column({"place", "Source", Unit::text, "Where it is in the source.", Show::label_if_room},
-                   of_place([&model](const Place& at) { return short_place(model, at.file, at.line); }));
+  table.add_column(
+      {"place", "Source", Unit::text, "Where it is in the source.", Show::label_if_room},
+      of_place([&model](const SourceLocation& at) { return short_place(model, at.file, at.line); }));
   table.add_column(
       {"module", "Module", Unit::text, "The executable or library that holds it.", Show::on_request},
-      of_place([&model](const Place& at) { return module_of_function(model, at.function); }));
+      of_place([&model](const SourceLocation& at) { return module_of_function(model, at.function); }));
   table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
-                   of_place([&model](const Place& at) { return file_path(model, at.file); }));
+                   of_place([&model](const SourceLocation& at) { return file_path(model, at.file); }));
   table.add_column({"line", "Line", Unit::id, "Its line in that file.", Show::on_request},
-                   of_place([](const Place& at) { return line_number(at.line); }));
+                   of_place([](const SourceLocation& at) { return line_number(at.line); }));
 }
 
 TableOf<MpiRow> mpi_time_table(const Model& model, TableOf<MpiRow> table) {

@@ -46,7 +46,7 @@ Table quality_table(const Model& model) {
   const analysis::Quality& quality = model.quality;
   Members losses;
   for (const auto& [kind, count] : quality.losses) {
-    losses.push_back({std::string(profile::loss_kinds[static_cast<std::size_t>(kind)].name), count});
+    losses.push_back({std::string(loss_kinds[static_cast<std::size_t>(kind)].name), count});
   }
   Record table("quality", "Measurement quality");
   table.add({"engine", "Engine", Unit::text, "What took the samples."}, known_text(quality.engine));

@@ -74,7 +74,7 @@ class MadeUpCode {
     auto [entry, is_new] = modules_.try_emplace(name);
     profile::ModuleNames& names = entry->second;
     if (!is_new) return names;
-    using enum profile::ModuleRole;
+    using enum ModuleRole;
     names.module = {.path = "/made-up/" + name, .build_id = std::to_string(std::hash<std::string>{}(name))};
     names.module.role = name == "app" ? executable : name == "libovcollect.so" ? profiler : library;
     names.files = {"/src/" + name + ".c"};
@@ -135,7 +135,7 @@ class ProcessBuilder {
     }
 
     // The phase of the time added next. It starts as `main` in a rank.
-    Thread& phase(profile::Phase next) {
+    Thread& phase(Phase next) {
       phase_ = next;
       return *this;
     }
@@ -173,7 +173,7 @@ class ProcessBuilder {
 
     ProcessBuilder* process_;
     std::size_t index_;
-    std::optional<profile::Phase> phase_;
+    std::optional<Phase> phase_;
   };
 
   explicit ProcessBuilder(MadeUpCode& code) : code_(&code) {
@@ -189,7 +189,7 @@ class ProcessBuilder {
                                .name = "app",
                                .omp_thread = omp_thread,
                                .in_openmp = omp_thread.has_value(),
-                               .engine = profile::Engine::perf,
+                               .engine = Engine::perf,
                                .preempted = 0,
                                .migrations = 0});
     return {*this, serial};
@@ -230,9 +230,7 @@ class ProcessBuilder {
   }
 
  private:
-  profile::Phase main_phase() const {
-    return record_.status.mpi_init ? profile::Phase::main : profile::Phase::startup;
-  }
+  Phase main_phase() const { return record_.status.mpi_init ? Phase::main : Phase::startup; }
 
   std::uint32_t module(const profile::ModuleNames& names) {
     const std::size_t index = std::ranges::find(record_.modules, names.module) - record_.modules.begin();
@@ -246,11 +244,10 @@ class ProcessBuilder {
     for (std::string frame; std::getline(frames, frame, ';');) {
       const auto [entry, is_new] = children_.try_emplace({parent, frame}, record_.contexts.size());
       if (is_new && frame == "[truncated]") {
-        record_.contexts.push_back({parent, profile::ContextKind::truncated});
+        record_.contexts.push_back({parent, ContextKind::truncated});
       } else if (is_new) {
         const auto [names, address] = code_->locate(frame);
-        const auto kind =
-            frame.starts_with("[region]") ? profile::ContextKind::region : profile::ContextKind::frame;
+        const auto kind = frame.starts_with("[region]") ? ContextKind::region : ContextKind::frame;
         record_.contexts.push_back({parent, kind, module(*names), address});
       }
       parent = entry->second;

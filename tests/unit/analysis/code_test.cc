@@ -1,4 +1,4 @@
-#include "analysis/families.h"
+#include "analysis/attribute/families.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "analysis/experiment.h"
-#include "analysis/ledger.h"
+#include "analysis/aggregate/profile_aggregate.h"
+#include "analysis/read/experiment.h"
 #include "profile/codec.h"
 #include "tests/unit/analysis/lookup.h"
 
@@ -175,7 +175,7 @@ RC_GTEST_PROP(Sums, AddUpAndMergeInAnyOrder, ()) {
   RC_ASSERT(digest(analyse(folder, {.threads = 3})) == digest(whole));
 
   const Experiment experiment(folder, {});
-  Ledger merged(experiment.code);
+  ProfileAggregate merged(experiment.code);
   for (std::size_t file = ranks; file-- > 0;) {
     Sums sent;
     profile::decode(profile::encode(sum_files(experiment, file, file + 1, {})), sent);

@@ -102,8 +102,8 @@ TEST(Efficiency, LeavesOutStartUpPausesAndProgressThreads) {
   ExperimentBuilder job;
   auto& rank = job.rank(0, 1);
   auto main = rank.thread();
-  main.phase(profile::Phase::startup).user("main:1;MPI_Init@libmpi.so.40", second / 2);
-  main.phase(profile::Phase::main).user("main:2", 3 * second).user(barrier, second);
+  main.phase(Phase::startup).user("main:1;MPI_Init@libmpi.so.40", second / 2);
+  main.phase(Phase::main).user("main:2", 3 * second).user(barrier, second);
   rank.thread().user("start_thread@libc.so.6;progress@libopen-pal.so.40", 4 * second);
   profile::Status& status = rank.record().status;
   status.mpi_init = second / 2;

@@ -1,11 +1,11 @@
-#include "analysis/study/study.h"
+#include "analysis/compare/study.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include "analysis/analyse.h"
-#include "analysis/rates.h"
-#include "analysis/study/plan.h"
+#include "analysis/compare/plan.h"
+#include "analysis/metrics/rates.h"
 #include "tests/support/experiment_builder.h"
 
 namespace ov::analysis {
@@ -332,8 +332,8 @@ TEST(Rates, AnEventThatSomeThreadsCouldNotOpenIsPartialOrUnknown) {
   const StudyRun run = made_run("", [](ExperimentBuilder& job) {
     auto& process = job.process();
     process.record().identity.events = {{"some", 1, true, profile::EventRole::flops}, {"none", 1, true}};
-    process.record().status.losses.resize(profile::loss_kinds.size());
-    process.record().status.losses[static_cast<std::size_t>(profile::Loss::event_unopened)] = 3;
+    process.record().status.losses.resize(loss_kinds.size());
+    process.record().status.losses[static_cast<std::size_t>(Loss::event_unopened)] = 3;
     process.thread().user("main", second).event("main", "some", 1000);
   });
   EXPECT_TRUE(run.model.events.at(0).partial);

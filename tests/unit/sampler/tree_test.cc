@@ -12,7 +12,7 @@ namespace ov::sampler {
 namespace {
 
 Frame frame_in(std::uint64_t function, std::uint32_t offset = 0) {
-  return {{NodeKind::frame, 0, function * 256 + offset}, offset, 0};
+  return {{ContextKind::frame, 0, function * 256 + offset}, offset, 0};
 }
 
 TEST(Tree, ThreadsThatRaceAgreeOnOneNodeForEachPath) {

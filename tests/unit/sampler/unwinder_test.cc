@@ -21,7 +21,7 @@ namespace {
 class Unwinding : public testing::Test {
  public:
   static void SetUpTestSuite() {
-    host = {.clock_gettime = clock_gettime, .page_size = getauxval(AT_PAGESZ)};
+    system_info = {.clock_gettime = clock_gettime, .page_size = getauxval(AT_PAGESZ)};
     loader = {reinterpret_cast<std::uint64_t>(_r_debug.r_map), getauxval(AT_PHDR), getauxval(AT_PHNUM),
               getauxval(AT_BASE), getauxval(AT_SYSINFO_EHDR)};
     static void* const library = dlopen(arch::libunwind_name, RTLD_NOW | RTLD_LOCAL);

@@ -249,7 +249,7 @@ TEST(SystemFiles, LibcHasItsPublicNames) {
 TEST(SystemFiles, TheVdsoIsReadFromThisProcess) {
   const auto vdso = ElfFile::own_vdso();
   ASSERT_TRUE(vdso);
-  Request request{{.path = "[vdso]", .build_id = vdso->build_id(), .role = profile::ModuleRole::vdso}};
+  Request request{{.path = "[vdso]", .build_id = vdso->build_id(), .role = ModuleRole::vdso}};
   const Range text = vdso->section(".text")->range();
   for (Address address = text.start; address < text.end; ++address) request.addresses.push_back(address);
   EXPECT_THAT(function_names(resolve_one(request)), Contains(testing::HasSubstr("clock_gettime")));

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "analysis/aggregate/profile_aggregate.h"
+
+namespace ov::analysis {
+
+bool in_scope(const Scope& scope, const profile::Identity& identity);
+bool in_scope(const Scope& scope, const profile::Thread& thread);
+
+// An MPI library's own threads sleep all their life, which would be most of any job's blocked time.
+void forget_idle_progress(profile::Process& process, const ProfileAggregate& aggregate,
+                          const std::vector<std::uint32_t>& paths);
+
+// How many times longer the thread's work took, for having to wait for a CPU.
+double slowdown_of(const profile::Thread& thread);
+
+// How far the largest of `count` sampled times, each about `time`, may exceed their mean by chance.
+double chance_excess(double time, Micros period, std::size_t count);
+
+// Adds processes to a ledger, one at a time.
+class ProcessAggregator {
+ public:
+  ProcessAggregator(const CodeTable& code, const Options& options);
+
+  // `file` numbers the process in its experiment. A process that is not `wanted` adds no time.
+  void add(profile::Process process, std::uint32_t file, bool wanted);
+
+  ProfileAggregate aggregate;
+
+ private:
+  struct ObjectTimes {
+    Micros inclusive = 0;
+    Micros exclusive = 0;
+    Micros process_max = 0;
+  };
+  struct RegionWork {
+    RegionSums sums;
+    Micros in_thread = 0;
+    Micros in_window = 0;
+  };
+  struct Current;
+
+  void add_threads(profile::Process& process, ProcessSums& result);
+  void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);
+  void add_cells(const profile::Thread& thread, Current& current, ThreadSums& result);
+  void close_objects(Micros thread_time);
+  void add_events(const profile::Thread& thread, const Current& current, ThreadSums& result);
+  void add_regions(const profile::Process& process, Current& current, ProcessSums& result);
+
+  const Options& options_;
+  std::size_t categories_;
+  // Scratch space, all zero between uses, with the entries that are in use.
+  std::vector<ObjectTimes> objects_;
+  std::vector<std::uint32_t> in_thread_;
+  std::vector<std::uint32_t> in_process_;
+};
+
+}  // namespace ov::analysis

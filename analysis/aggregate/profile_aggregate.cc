@@ -1,0 +1,205 @@
+#include "analysis/aggregate/profile_aggregate.h"
+
+#include <algorithm>
+
+namespace ov::analysis {
+namespace {
+
+void add_path_sums(PathSums& total, const PathSums& more) {
+  total.samples += more.samples;
+  total.user += more.user;
+  total.kernel += more.kernel;
+  total.blocked += more.blocked;
+  total.serial += more.serial;
+}
+
+void add_object_sums(ObjectSums& total, const ObjectSums& more) {
+  total.threads += more.threads;
+  total.max_inclusive = std::max(total.max_inclusive, more.max_inclusive);
+  total.max_exclusive = std::max(total.max_exclusive, more.max_exclusive);
+  total.process_maxima += more.process_maxima;
+  total.add_squares(more.squares());
+  total.shares += more.shares;
+  total.share_squares += more.share_squares;
+}
+
+void add_mpi_sums(MpiSums& total, const MpiSums& more) {
+  total.time += more.time;
+  total.samples += more.samples;
+  if (total.min_file == none || std::pair(more.min, more.min_file) < std::pair(total.min, total.min_file)) {
+    total.min = more.min, total.min_file = more.min_file;
+  }
+  if (std::pair(more.max, total.max_file) > std::pair(total.max, more.max_file)) {
+    total.max = more.max, total.max_file = more.max_file;
+  }
+}
+
+}  // namespace
+
+void add_region(RegionSums& total, const RegionSums& more) {
+  total.processes += more.processes;
+  total.max_team = std::max(total.max_team, more.max_team);
+  for (const auto member : {&RegionSums::count, &RegionSums::samples, &RegionSums::wall,
+                            &RegionSums::team_wall, &RegionSums::lifetime, &RegionSums::work,
+                            &RegionSums::longest_work, &RegionSums::mean_work, &RegionSums::noise}) {
+    total.*member += more.*member;
+  }
+  add_each(total.thread_work, more.thread_work);
+}
+
+ProfileAggregate::ProfileAggregate(const CodeTable& table)
+    : code(table), parent_objects_(table.functions.size(), none) {
+  for (const profile::Loop& loop : code.loops) {
+    parent_objects_.push_back(loop.parent == none ? loop.function : code.functions.size() + loop.parent);
+  }
+  sums.objects.resize(parent_objects_.size());
+  sums.paths.emplace_back();
+  attributions.emplace_back();
+  accounts.emplace_back();
+  path({PathSums::root, Step::kernel});
+  path({PathSums::root, Step::blocked});
+  mpi({});
+}
+
+std::uint32_t ProfileAggregate::path(const PathKey& key) {
+  const auto [entry, is_new] = paths_.try_emplace(key, sums.paths.size());
+  if (!is_new) return entry->second;
+  const PathAttribution attribution = extend(code, attributions, key.parent, key.step, key.site);
+  const std::uint32_t loop = attribution.site == none ? none : code.sites[attribution.site].loop;
+  Accounts added{loop == none ? attribution.function
+                              : static_cast<std::uint32_t>(code.functions.size()) + loop};
+  if (attribution.region != none) added.region = region(attribution.region);
+  if (attribution.mpi_call != none) added.mpi_call = mpi({attribution.mpi_call});
+  if (attribution.mpi_call != none && attribution.own_site != none) {
+    const profile::Site& site = code.sites[attribution.own_site];
+    const auto [file, line] = code.own_line(site);
+    added.mpi_site = mpi({attribution.mpi_call, site.function, file, line});
+  }
+  sums.paths.push_back({key});
+  attributions.push_back(attribution);
+  accounts.push_back(added);
+  return entry->second;
+}
+
+std::uint32_t ProfileAggregate::mpi(const MpiKey& key) {
+  const auto [entry, is_new] = mpi_.try_emplace(key, sums.mpi.size());
+  if (is_new) sums.mpi.push_back({.key = key, .min_file = first_mpi_file_, .max_file = first_mpi_file_});
+  return entry->second;
+}
+
+std::uint32_t ProfileAggregate::region(std::uint32_t site) {
+  const auto [entry, is_new] = regions_.try_emplace(site, sums.regions.size());
+  if (is_new) sums.regions.push_back({.site = site});
+  return entry->second;
+}
+
+std::uint32_t ProfileAggregate::event(const std::string& name) {
+  const std::size_t found = std::ranges::find(sums.events, name, &EventSums::name) - sums.events.begin();
+  if (found == sums.events.size()) sums.events.push_back({name});
+  return found;
+}
+
+void ProfileAggregate::add_mpi(const std::vector<MpiSums>& group, std::uint32_t first_file) {
+  if (first_file == none) return;
+  const MpiSums absent{.min_file = first_file, .max_file = first_file};
+  for (std::size_t i = 0; i < sums.mpi.size(); ++i) {
+    add_mpi_sums(sums.mpi[i], i < group.size() && group[i].time > 0 ? group[i] : absent);
+  }
+  first_mpi_file_ = std::min(first_mpi_file_, first_file);
+}
+
+void ProfileAggregate::note_unnamed(Unnamed more) {
+  const std::string key = more.module.key();
+  auto known =
+      std::ranges::lower_bound(sums.unnamed, key, {}, [](const Unnamed& u) { return u.module.key(); });
+  if (known == sums.unnamed.end() || known->module.key() != key)
+    known = sums.unnamed.insert(known, {more.module});
+  if (more.module.path < known->module.path) known->module = more.module;
+  std::ranges::sort(more.addresses);
+  std::vector<std::uint64_t> both;
+  std::ranges::set_union(known->addresses, more.addresses, std::back_inserter(both));
+  both.erase(std::unique(both.begin(), both.end()), both.end());
+  known->addresses = std::move(both);
+}
+
+std::vector<std::uint32_t> ProfileAggregate::find_modules(const profile::Process& process) const {
+  std::vector<std::uint32_t> modules;
+  for (const profile::Module& module : process.modules) modules.push_back(code.find_module(module));
+  return modules;
+}
+
+PathKey ProfileAggregate::key_of(const profile::Process& process, const std::vector<std::uint32_t>& modules,
+                                 const profile::Context& context, std::uint32_t parent) const {
+  if (context.kind == ContextKind::truncated) return {parent, Step::truncated};
+  const std::uint32_t site =
+      context.module == none ? none : code.find_site(modules[context.module], context.address);
+  if (context.kind == ContextKind::region) return {parent, Step::region, site};
+  if (context.module == none) return {parent, Step::generated};
+  if (process.modules[context.module].role == ModuleRole::profiler) return {parent, Step::profiler};
+  return {parent, site == none ? Step::unnamed : Step::site, site};
+}
+
+std::vector<std::uint32_t> ProfileAggregate::add_paths(const profile::Process& process) {
+  const std::vector<std::uint32_t> modules = find_modules(process);
+  std::map<std::uint32_t, std::vector<std::uint64_t>> unnamed;
+  std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
+  for (std::size_t i = 1; i < found.size(); ++i) {
+    const profile::Context& context = process.contexts[i];
+    const PathKey key = key_of(process, modules, context, found[context.parent]);
+    if (key.step == Step::unnamed) unnamed[context.module].push_back(context.address);
+    found[i] = path(key);
+  }
+  for (const profile::Region& run : process.regions) {
+    if (run.module != none && !run.nested && code.find_site(modules[run.module], run.address) == none) {
+      unnamed[run.module].push_back(run.address);
+    }
+  }
+  for (auto& [module, addresses] : unnamed) note_unnamed({process.modules[module], std::move(addresses)});
+  return found;
+}
+
+std::vector<std::uint32_t> ProfileAggregate::find_paths(const profile::Process& process) const {
+  const std::vector<std::uint32_t> modules = find_modules(process);
+  std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
+  for (std::size_t i = 1; i < found.size(); ++i) {
+    const PathKey key = key_of(process, modules, process.contexts[i], found[process.contexts[i].parent]);
+    const auto known = paths_.find(key);
+    found[i] = known == paths_.end() ? key.parent : known->second;
+  }
+  return found;
+}
+
+void ProfileAggregate::merge(Sums other) {
+  std::vector<std::uint32_t> here(other.paths.size(), PathSums::root);
+  for (std::size_t i = 0; i < other.paths.size(); ++i) {
+    const PathKey& key = other.paths[i].key;
+    if (i > 0) here[i] = path({here[key.parent], key.step, key.site});
+    add_path_sums(sums.paths[here[i]], other.paths[i]);
+  }
+  for (std::size_t i = 0; i < other.objects.size(); ++i) add_object_sums(sums.objects[i], other.objects[i]);
+
+  std::vector<MpiSums> group(sums.mpi.size() + other.mpi.size());
+  for (const MpiSums& entry : other.mpi) group[mpi(entry.key)] = entry;
+  std::uint32_t first_mpi_file = none;
+  for (ProcessSums& process : other.processes) {
+    if (process.counts_in_mpi()) first_mpi_file = std::min(first_mpi_file, process.file);
+    sums.processes.push_back(std::move(process));
+  }
+  add_mpi(group, first_mpi_file);
+
+  for (const RegionSums& more : other.regions) {
+    const std::uint32_t at = region(more.site);
+    add_region(sums.regions[at], more);
+  }
+  for (const EventSums& more : other.events) {
+    const std::uint32_t at = event(more.name);
+    sums.events[at].by_path.resize(sums.paths.size());
+    for (std::size_t i = 0; i < more.by_path.size(); ++i) sums.events[at].by_path[here[i]] += more.by_path[i];
+  }
+  add_each(sums.handler_histogram, other.handler_histogram);
+  for (Unnamed& more : other.unnamed) note_unnamed(std::move(more));
+  std::ranges::move(other.warnings, std::back_inserter(sums.warnings));
+  sums.unread += other.unread;
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+
+#include "analysis/aggregate/sums.h"
+
+namespace ov::analysis {
+
+// Sums, with the indexes that it takes to add to them.
+class ProfileAggregate {
+ public:
+  // What a path's time is added to, besides the path.
+  struct Accounts {
+    std::uint32_t object = 0;  // Its innermost loop, else its function.
+    std::uint32_t mpi_site = none;
+    std::uint32_t mpi_call = none;
+    std::uint32_t region = none;
+  };
+
+  explicit ProfileAggregate(const CodeTable& table);
+
+  void merge(Sums other);
+
+  // The path of each of the process's contexts, added where it is new. Addresses with no name are noted.
+  std::vector<std::uint32_t> add_paths(const profile::Process& process);
+  // The same, but a path that is not known gives its nearest known caller's.
+  std::vector<std::uint32_t> find_paths(const profile::Process& process) const;
+
+  // These give an index in the sums, and add the entry where it is new.
+  std::uint32_t region(std::uint32_t site);
+  std::uint32_t event(const std::string& name);
+
+  // Adds to sums.mpi a group of processes that is given in the same order. Entries past its end had no time.
+  void add_mpi(const std::vector<MpiSums>& group, std::uint32_t first_file);
+
+  std::uint32_t parent_object(std::uint32_t object) const { return parent_objects_[object]; }
+
+  const CodeTable& code;
+  Sums sums;
+  std::vector<PathAttribution> attributions;  // These two are parallel to sums.paths.
+  std::vector<Accounts> accounts;
+
+ private:
+  struct PathHash {
+    std::size_t operator()(const PathKey& key) const {
+      const std::uint64_t mixed = (std::uint64_t{key.parent} << 32 | key.site) * 0x9e3779b97f4a7c15;
+      return (mixed ^ mixed >> 32) + static_cast<std::size_t>(key.step);
+    }
+  };
+
+  std::uint32_t path(const PathKey& key);
+  std::uint32_t mpi(const MpiKey& key);
+  void note_unnamed(Unnamed more);
+  std::vector<std::uint32_t> find_modules(const profile::Process& process) const;
+  PathKey key_of(const profile::Process& process, const std::vector<std::uint32_t>& modules,
+                 const profile::Context& context, std::uint32_t parent) const;
+
+  tsl::robin_map<PathKey, std::uint32_t, PathHash> paths_;
+  std::map<MpiKey, std::uint32_t> mpi_;
+  std::map<std::uint32_t, std::uint32_t> regions_;
+  std::vector<std::uint32_t> parent_objects_;
+  std::uint32_t first_mpi_file_ = none;
+};
+
+// Adds each element of `more` to that of `total`, which grows to hold them.
+inline void add_each(std::vector<std::uint64_t>& total, const std::vector<std::uint64_t>& more) {
+  if (total.size() < more.size()) total.resize(more.size());
+  for (std::size_t i = 0; i < more.size(); ++i) total[i] += more[i];
+}
+
+void add_region(RegionSums& total, const RegionSums& more);
+
+// Calls `visit(path, cell)` for a thread's cell, or for each part of one that has no caller.
+template <class Cell, class Visit>
+void for_each_part(const Cell& cell, const std::vector<std::uint32_t>& paths, Visit&& visit) {
+  if (paths[cell.context] != PathSums::root) return visit(paths[cell.context], cell);
+  Cell user = cell, kernel = cell, blocked = cell;
+  user.kernel = user.blocked = kernel.user = kernel.blocked = blocked.user = blocked.kernel = 0;
+  if constexpr (requires { cell.samples; }) kernel.samples = blocked.samples = 0;
+  visit(PathSums::root, user);
+  visit(PathSums::unattributed, kernel);
+  visit(PathSums::unplaced, blocked);
+}
+
+// Of a cell or a path: the time that stands under its frame, in the kernel or blocked.
+Micros time_below(const auto& cell, Clock clock) {
+  return cell.kernel + (clock == Clock::wall ? cell.blocked : 0);
+}
+
+Micros time_of(const auto& cell, Clock clock) {
+  return cell.user + time_below(cell, clock);
+}
+
+void add_categories(CategoryTimes& times, const PathAttribution& attribution, const auto& cell, Clock clock) {
+  times[index(attribution.category)] += cell.user;
+  times[index(attribution.kernel_category)] += time_below(cell, clock);
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,44 @@
+// What kind of code a library or a function is, from its name. docs/metrics.md has the rules that use this.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/model/basics.h"
+#include "analysis/options.h"
+#include "profile/names.h"
+
+namespace ov::analysis {
+
+enum class Family : std::uint8_t {
+  application,
+  python,
+  openmp,
+  // These three claim all that they call.
+  io,
+  mpi,
+  library,  // Math, or a user's category.
+  // These only serve their callers.
+  libc,
+  runtime,
+  profiler,
+};
+
+struct CodeClass {
+  Family family = Family::application;
+  Category category = Category::exe;
+  bool by_name = false;  // Told by the function's name in an application's module: it was linked statically.
+};
+
+// The built-in names, then those that the rules add.
+std::vector<std::string> all_category_names(const std::vector<CategoryRule>& rules);
+
+CodeClass classify_module(const profile::Module& module, const std::vector<CategoryRule>& rules);
+
+// `name` is as symbols::resolve gives it.
+CodeClass classify_function(CodeClass module, std::string_view name);
+
+// "MPI_Send" for that call's name in any binding of any MPI library. Empty for other functions.
+std::string mpi_call_name(std::string_view name);
+
+}  // namespace ov::analysis

@@ -1,0 +1,57 @@
+// What a call path means: whose time it is, of which category, and how the tree shows it.
+//
+// The rules are stated from the leaf upwards, but each is decided here from the caller's meaning and one more
+// frame, so a path costs the same however deep it is.
+#pragma once
+
+#include <span>
+
+#include "analysis/read/code_table.h"
+
+namespace ov::analysis {
+
+// How a path extends its parent.
+enum class Step : std::uint8_t {
+  root,
+  kernel,   // Stands for kernel time with no caller.
+  blocked,  // Likewise for blocked time.
+  truncated,
+  region,
+  site,
+  profiler,
+  generated,
+  unnamed,  // An address that the code table lacks.
+};
+
+enum class Shown : std::uint8_t {
+  frame,      // As its function, and its inlined calls.
+  hidden,     // As its parent.
+  marker,     // As a frame that is no function.
+  region,     // As the caller of the OpenMP runtime.
+  in_region,  // As its parent; but its own time is waiting.
+  idle,       // As its parent; but its own time is that of a worker between regions.
+};
+
+struct PathAttribution {
+  std::uint32_t function = CodeTable::unknown_function;
+  std::uint32_t site = none;
+  std::uint32_t own_site = none;       // The innermost one in application code.
+  std::uint32_t mpi_call = none;       // The outermost since application code.
+  std::uint32_t region = none;         // The site of the outermost one.
+  std::uint32_t before_openmp = 0;     // The innermost path that is not inside the OpenMP runtime.
+  std::uint32_t static_module = none;  // Where a statically linked MPI or I/O library was entered.
+  Category category = Category::others;
+  Category kernel_category = Category::others;  // For kernel and blocked time.
+  // What the frames since application code or the OpenMP runtime claim. `exe` is no claim.
+  Category claim = Category::exe;
+  Shown shown = Shown::hidden;
+  bool starting = true;  // Nothing but the start of a thread, or of a team member, has run yet.
+  bool in_runtime = false;
+  bool complete = true;
+};
+
+// The meaning of the path that `step` adds after `paths[parent]`. It will be paths[paths.size()].
+PathAttribution extend(const CodeTable& code, std::span<const PathAttribution> paths, std::uint32_t parent,
+                       Step step, std::uint32_t site);
+
+}  // namespace ov::analysis

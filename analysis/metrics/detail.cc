@@ -1,0 +1,291 @@
+// A second reading of the files, now that ranks, clocks and the tree are known, into tables of bounded size.
+#include <fmt/format.h>
+
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "analysis/aggregate/process_aggregator.h"
+#include "analysis/draft.h"
+#include "base/share_jobs.h"
+#include "profile/file.h"
+
+namespace ov::analysis {
+namespace {
+
+using NodeTimes = tsl::robin_map<std::uint32_t, Micros>;
+
+std::size_t parts_of(std::size_t count, std::size_t size) {
+  return (count + size - 1) / size;
+}
+
+std::string lane_name(const Model& model, std::span<const std::uint32_t> leaders) {
+  std::set<std::uint32_t> ranks, worlds;
+  for (const std::uint32_t i : leaders) {
+    if (model.processes[i].rank)
+      ranks.insert(*model.processes[i].rank), worlds.insert(model.processes[i].world + 1);
+  }
+  if (ranks.empty()) {
+    return leaders.size() == 1 ? fmt::format("process {}", model.processes[leaders[0]].pid)
+                               : fmt::format("{} processes", leaders.size());
+  }
+  std::string name = (ranks.size() == 1 ? "rank " : "ranks ") + number_list({ranks.begin(), ranks.end()}, 3);
+  if (model.worlds.size() > 1) name += " of launch " + number_list({worlds.begin(), worlds.end()}, 3);
+  return model.processes[leaders.back()].rank ? name : name + " and other processes";
+}
+
+// Moves the smallest times to their parents until the profiles fit. Returns the share under which it did.
+double fit_profiles(const Tree& tree, const std::vector<NodeTimes>& times,
+                    const std::vector<std::vector<NodeTime>*>& profiles) {
+  for (double least = 0;; least = std::max(2 * least, 1e-5)) {
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      std::map<std::uint32_t, Micros> pending(times[i].begin(), times[i].end());
+      double total = 0;
+      for (const auto& [node, time] : pending) total += static_cast<double>(time);
+      profiles[i]->clear();
+      while (!pending.empty()) {
+        const auto [node, time] = *pending.rbegin();
+        pending.erase(node);
+        if (node == 0 || static_cast<double>(time) >= least * total) {
+          profiles[i]->push_back({node, time});
+        } else {
+          pending[tree.nodes[node].parent] += time;
+        }
+      }
+      std::ranges::reverse(*profiles[i]);
+      size += profiles[i]->size();
+    }
+    if (size <= Detail::max_node_times) return least;
+  }
+}
+
+class DetailReader {
+ public:
+  explicit DetailReader(Draft& draft)
+      : draft_(draft), model_(draft.model), detail_(draft.model.detail.emplace()) {
+    lay_out_lanes();
+    lay_out_columns();
+    lay_out_slices();
+    for (std::uint32_t i = 0; i < std::min<std::size_t>(model_.functions.size(), Detail::max_spreads); ++i) {
+      if (model_.functions[i].metrics.time == 0) break;
+      detail_.spreads.push_back({i, std::vector<Micros>(detail_.lanes.size() * detail_.columns.size())});
+    }
+    if (model_.functions.size() > Detail::max_spreads &&
+        model_.functions[Detail::max_spreads].metrics.time > 0) {
+      detail_.aggregated.push_back(fmt::format(
+          "Only the {} hottest functions have a spread over ranks and threads.", Detail::max_spreads));
+    }
+  }
+
+  void read(std::uint32_t number) try {
+    profile::Process process =
+        profile::read_file<profile::Process>(draft_.experiment.files[draft_.processes[number]->file].path)
+            .record;
+    profile::settle(process);
+    profile::settle_timeline(process);
+    std::erase_if(process.threads,
+                  [&](const profile::Thread& thread) { return !in_scope(draft_.options.scope, thread); });
+    std::ranges::stable_sort(process.threads, {},
+                             [](const profile::Thread& thread) { return thread.omp_thread.value_or(none); });
+    const std::vector<std::uint32_t> paths = draft_.aggregate.find_paths(process);
+    forget_idle_progress(process, draft_.aggregate, paths);
+    add_threads(process, paths, lane_of_[number]);
+    add_timeline(process.timeline, paths, number);
+  } catch (const profile::Error&) {
+    // It was removed since the first reading; the pictures lack it.
+  }
+
+  void finish() {
+    std::vector<std::vector<NodeTime>*> profiles;
+    for (Lane& lane : detail_.lanes) profiles.push_back(&lane.profile);
+    note_fit("a lane's flame graph", fit_profiles(model_.tree, lane_times_, profiles));
+    profiles.clear();
+    for (Slice& slice : detail_.slices) profiles.push_back(&slice.profile);
+    note_fit("a time slice", fit_profiles(model_.tree, slice_times_, profiles));
+    if (model_.level == "thread")
+      detail_.aggregated.emplace_back("The timeline covers all threads of each process.");
+  }
+
+ private:
+  void note_fit(std::string_view whole, double least) {
+    if (least == 0) return;
+    detail_.aggregated.push_back(
+        fmt::format("Calls under {:.2g}% of {} are counted with their callers.", 100 * least, whole));
+  }
+
+  void lay_out_lanes() {
+    std::vector<std::uint32_t> leaders;
+    for (std::uint32_t i = 0; i < model_.processes.size(); ++i) {
+      if (model_.processes[i].under == none) leaders.push_back(i);
+    }
+    std::ranges::stable_sort(leaders, {}, [&](std::uint32_t i) {
+      const Process& process = model_.processes[i];
+      return std::tuple(!process.rank, process.world, process.rank, process.offset);
+    });
+    const std::size_t size = parts_of(leaders.size(), Detail::max_lanes);
+    if (size > 1)
+      detail_.aggregated.push_back(
+          fmt::format("Each lane holds up to {} neighbouring ranks or processes.", size));
+    lane_of_.resize(model_.processes.size());
+    for (std::size_t first = 0; first < leaders.size(); first += size) {
+      const auto members = std::span(leaders).subspan(first, std::min(size, leaders.size() - first));
+      for (const std::uint32_t i : members) lane_of_[i] = detail_.lanes.size();
+      detail_.lanes.push_back(
+          {.name = lane_name(model_, members), .members = static_cast<std::uint32_t>(members.size())});
+    }
+    for (std::uint32_t i = 0; i < model_.processes.size(); ++i) {
+      if (model_.processes[i].under != none) lane_of_[i] = lane_of_[model_.processes[i].under];
+      detail_.lanes[lane_of_[i]].processes.push_back(i);
+    }
+    lane_times_.resize(detail_.lanes.size());
+  }
+
+  void lay_out_columns() {
+    if (detail_.lanes.empty()) return;
+    std::size_t places = 0;
+    for (const Process& process : model_.processes)
+      places = std::max<std::size_t>(places, process.threads.count);
+    column_width_ = parts_of(places, std::min<std::size_t>(Detail::max_cells / detail_.lanes.size(), 256));
+    if (column_width_ > 1)
+      detail_.aggregated.push_back(
+          fmt::format("Each column holds up to {} neighbouring threads.", column_width_));
+    for (std::size_t first = 0; first < places; first += column_width_) {
+      const std::size_t last = std::min(first + column_width_, places) - 1;
+      detail_.columns.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+    }
+    for (Lane& lane : detail_.lanes) {
+      lane.columns.resize(detail_.columns.size(), {.categories = CategoryTimes(model_.categories.size())});
+      for (const std::uint32_t process : lane.processes) {
+        std::size_t place = 0;
+        for (const Thread& thread : model_.processes[process].threads.of(model_.threads)) {
+          GridCell& cell = lane.columns[place++ / column_width_];
+          ++cell.threads;
+          cell.time += thread.activity.time;
+          cell.useful += thread.useful;
+          cell.elapsed += thread.activity.elapsed;
+          add_each(cell.categories, thread.categories);
+        }
+        for (const Micros time : model_.processes[process].categories) lane.time += time;
+      }
+    }
+  }
+
+  void lay_out_slices() {
+    Micros span = 1;
+    for (const Process& process : model_.processes) span = std::max(span, process.offset + process.lifetime);
+    detail_.slice_length = profile::Timeline::first_slice_length;
+    while (parts_of(span, detail_.slice_length) > Detail::max_slices) detail_.slice_length *= 2;
+    const CategoryTimes empty(model_.categories.size());
+    detail_.slices.resize(parts_of(span, detail_.slice_length), {empty});
+    for (Lane& lane : detail_.lanes) lane.slices.resize(detail_.slices.size(), {empty});
+    slice_times_.resize(detail_.slices.size());
+    hottest_.resize(detail_.lanes.size() * detail_.slices.size());
+  }
+
+  void add_threads(const profile::Process& process, const std::vector<std::uint32_t>& paths,
+                   std::uint32_t lane) {
+    const Clock clock = draft_.options.clock;
+    std::vector<Micros> spreads(detail_.spreads.size());
+    std::vector<profile::Cell> by_context(paths.size());
+    for (std::size_t place = 0; place < process.threads.size(); ++place) {
+      for (const profile::Cell& cell : process.threads[place].cells) {
+        by_context[cell.context].add(cell);
+        for_each_part(cell, paths, [&](std::uint32_t path, const profile::Cell& part) {
+          const std::uint32_t function = draft_.function_at[draft_.aggregate.attributions[path].function];
+          if (function < spreads.size()) spreads[function] += time_of(part, clock);
+        });
+      }
+      const std::size_t at =
+          lane * detail_.columns.size() + std::min(place / column_width_, detail_.columns.size() - 1);
+      const std::lock_guard lock(lock_);
+      for (Spread& spread : detail_.spreads) spread.times[at] += std::exchange(spreads[spread.function], 0);
+    }
+    const std::lock_guard lock(lock_);
+    for (std::uint32_t context = 0; context < by_context.size(); ++context) {
+      by_context[context].context = context;
+      for_each_part(by_context[context], paths, [&](std::uint32_t path, const profile::Cell& part) {
+        for_each_node(path, part, [&](std::uint32_t node, Category, Micros time) {
+          if (node != none) lane_times_[lane][node] += time;
+        });
+      });
+    }
+  }
+
+  void for_each_node(std::uint32_t path, const auto& cell, const auto& visit) const {
+    const PathNodes& nodes = draft_.nodes[path];
+    const PathAttribution& attribution = draft_.aggregate.attributions[path];
+    if (cell.user > 0) visit(nodes.user, attribution.category, cell.user);
+    if (cell.kernel > 0)
+      visit(nodes.kernel == none ? nodes.user : nodes.kernel, attribution.kernel_category, cell.kernel);
+    if (cell.blocked > 0 && draft_.options.clock == Clock::wall) {
+      visit(nodes.blocked == none ? nodes.user : nodes.blocked, attribution.kernel_category, cell.blocked);
+    }
+  }
+
+  // A process's slice may lie across two of the job's, which share its time by their overlap.
+  void for_each_slice(const Process& process, Micros length, std::uint32_t slice, Micros time,
+                      const auto& visit) const {
+    const Micros begin = process.offset + slice * length;
+    const Micros end = std::max(begin + 1, std::min(begin + length, process.offset + process.lifetime));
+    const std::size_t last = detail_.slices.size() - 1;
+    const std::size_t first = std::min<std::size_t>(begin / detail_.slice_length, last);
+    const Micros in_first = std::min(end - begin, excess((first + 1) * detail_.slice_length, begin));
+    const auto part = static_cast<Micros>(__uint128_t{time} * in_first / (end - begin));
+    if (part > 0) visit(first, part);
+    if (part < time) visit(std::min(first + 1, last), time - part);
+  }
+
+  void add_timeline(const profile::Timeline& timeline, const std::vector<std::uint32_t>& paths,
+                    std::uint32_t number) {
+    const Tree& tree = model_.tree;
+    std::vector<CategoryTimes> categories(detail_.slices.size(), CategoryTimes(model_.categories.size()));
+    std::vector<NodeTimes> nodes(detail_.slices.size());
+    for (const profile::TimelineCell& cell : timeline.cells) {
+      for_each_part(cell, paths, [&](std::uint32_t path, const profile::TimelineCell& part) {
+        for_each_node(path, part, [&](std::uint32_t node, Category category, Micros time) {
+          while (node != none && tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
+            node = tree.nodes[node].parent;
+          for_each_slice(model_.processes[number], timeline.slice_length, cell.slice, time,
+                         [&](std::size_t slice, Micros share) {
+                           categories[slice][index(category)] += share;
+                           if (node != none) nodes[slice][node] += share;
+                         });
+        });
+      });
+    }
+    const std::lock_guard lock(lock_);
+    for (std::size_t slice = 0; slice < nodes.size(); ++slice) {
+      LaneSlice& own = detail_.lanes[lane_of_[number]].slices[slice];
+      Micros& hottest = hottest_[lane_of_[number] * nodes.size() + slice];
+      add_each(own.categories, categories[slice]);
+      add_each(detail_.slices[slice].categories, categories[slice]);
+      for (const auto& [node, time] : nodes[slice]) {
+        slice_times_[slice][node] += time;
+        if (std::pair(time, own.hottest_node) > std::pair(hottest, node))
+          hottest = time, own.hottest_node = node;
+      }
+    }
+  }
+
+  const Draft& draft_;
+  const Model& model_;
+  Detail& detail_;
+  std::vector<std::uint32_t> lane_of_;  // By process.
+  std::size_t column_width_ = 1;
+  std::mutex lock_;
+  std::vector<NodeTimes> lane_times_;
+  std::vector<NodeTimes> slice_times_;
+  std::vector<Micros> hottest_;  // The time of each LaneSlice::hottest_node, in the process that had most.
+};
+
+}  // namespace
+
+void build_detail(Draft& draft) {
+  DetailReader reader(draft);
+  const std::size_t count = draft.model.detail->lanes.empty() ? 0 : draft.processes.size();
+  share_jobs(count, worker_count(count, draft.options), [&](unsigned, std::size_t i) { reader.read(i); });
+  reader.finish();
+}
+
+}  // namespace ov::analysis

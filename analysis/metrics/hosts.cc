@@ -1,0 +1,257 @@
+// The software topology: hosts, their processes' threads, the CPUs that those ran on, and the phase timings.
+#include "analysis/draft.h"
+
+namespace ov::analysis {
+namespace {
+
+std::optional<double> active_pct(const Activity& activity) {
+  if (activity.elapsed == 0) return std::nullopt;
+  return std::min(100.0, percent(activity.time, activity.elapsed));
+}
+
+Activity thread_activity(const profile::Thread& thread, Micros lifetime) {
+  Activity activity{.time = thread.cpu,
+                    .elapsed = thread.elapsed(),
+                    .start = thread.start,
+                    .end = excess(lifetime, thread.end),
+                    .max_same_cpu = thread.max_same_cpu,
+                    .max_between_switches = thread.max_between_switches,
+                    .migrations = thread.migrations};
+  activity.active_pct = active_pct(activity);
+  if (thread.preempted) {
+    const Micros off_cpu = excess(activity.elapsed, activity.time);
+    activity.preempted = std::min(*thread.preempted, off_cpu);
+    activity.blocked = off_cpu - *activity.preempted;
+  }
+  return activity;
+}
+
+Activity joint_activity(std::span<const Thread> threads) {
+  // Every MPI library has helpers that sleep all their life, which says nothing about the process.
+  const bool has_workers = std::ranges::any_of(threads, &Thread::worker);
+  Activity joint = threads.front().activity;
+  joint.blocked.reset();
+  for (const Thread& thread : threads) {
+    const Activity& more = thread.activity;
+    joint.time = std::max(joint.time, more.time);
+    joint.elapsed = std::max(joint.elapsed, more.elapsed);
+    joint.start = std::min(joint.start, more.start);
+    joint.end = std::min(joint.end, more.end);
+    if (thread.worker || !has_workers) joint.blocked = std::max(joint.blocked, more.blocked);
+    for (const auto member : {&Activity::preempted, &Activity::max_same_cpu, &Activity::max_between_switches,
+                              &Activity::migrations}) {
+      joint.*member = std::max(joint.*member, more.*member);
+    }
+  }
+  joint.active_pct = active_pct(joint);
+  return joint;
+}
+
+// Events are in the order in which they were asked for.
+std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
+  const profile::Identity& identity = sums.identity;
+  const auto has_loss = [&](Loss kind) {
+    const auto index = static_cast<std::size_t>(kind);
+    return index < sums.status.losses.size() && sums.status.losses[index] > 0;
+  };
+  const bool has_gaps = has_loss(Loss::event_unopened) || has_loss(Loss::event_throttled);
+  std::vector<std::uint32_t> numbers;
+  for (const profile::Event& event : identity.events) {
+    auto total = std::ranges::find(model.events, event.name, &EventTotal::name);
+    if (total == model.events.end())
+      total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
+    total->period = std::max(total->period, event.period);
+    if (event.counted) total->count = total->count.value_or(0);
+    total->partial |= !event.counted || has_gaps;
+    numbers.push_back(total - model.events.begin());
+  }
+  return numbers;
+}
+
+void add_process_threads(Model& model, Host& host, std::uint32_t number, const ProcessSums& sums) {
+  Process& process = model.processes[number];
+  process.host = model.hosts.size() - 1;
+  process.threads = {static_cast<std::uint32_t>(model.threads.size()),
+                     static_cast<std::uint32_t>(sums.threads.size())};
+  const std::vector<std::uint32_t> events = note_events(model, sums);
+  std::uint32_t affinity = none;
+  for (const ThreadSums& source : sums.threads) {
+    const profile::Thread& facts = source.facts;
+    if (!source.same_affinity) {
+      affinity = std::ranges::find(host.affinities, facts.affinity) - host.affinities.begin();
+      if (facts.affinity.empty()) affinity = none;
+      if (affinity == host.affinities.size()) host.affinities.push_back(facts.affinity);
+    }
+    Thread thread{number,
+                  facts.tid,
+                  facts.name,
+                  facts.omp_thread,
+                  source.worker,
+                  thread_activity(facts, process.lifetime),
+                  source.window.useful(),
+                  source.samples,
+                  source.categories,
+                  EventCounts(model.events.size()),
+                  affinity,
+                  facts.cpus};
+    sort_hottest_first(thread.cpus, &profile::CpuUse::time, &profile::CpuUse::cpu);
+    for (std::size_t i = 0; i < source.events.size(); ++i) {
+      thread.events[events[i]] += source.events[i];
+      if (model.events[events[i]].count) *model.events[events[i]].count += source.events[i];
+    }
+    add_each(process.categories, thread.categories);
+    model.threads.push_back(std::move(thread));
+  }
+  std::stable_sort(model.threads.begin() + process.threads.first, model.threads.end(),
+                   [](const Thread& a, const Thread& b) {
+                     return a.omp_thread.value_or(none) < b.omp_thread.value_or(none);
+                   });
+  process.activity = joint_activity(process.threads.of(model.threads));
+  add_each(host.categories, process.categories);
+  ++host.processes.count;
+  host.threads.count += process.threads.count;
+}
+
+void load_cpus(const Model& model, Host& host, const profile::Topology& topology) {
+  std::map<std::uint32_t, CpuLoad> loads;
+  std::map<std::uint32_t, std::vector<Interval>> contenders;
+  for (const profile::Cpu& cpu : topology.cpus) loads[cpu.cpu].place = cpu;
+  for (std::uint32_t i = host.threads.first; i < host.threads.first + host.threads.count; ++i) {
+    const Thread& thread = model.threads[i];
+    for (const profile::CpuUse& use : thread.cpus) {
+      loads[use.cpu].place.cpu = use.cpu;
+      loads[use.cpu].time += use.time;
+    }
+    if (thread.cpus.empty()) continue;
+    loads[thread.cpus[0].cpu].threads.push_back(i);
+    const Activity& activity = thread.activity;
+    const bool kept_waiting = !activity.preempted || 10 * *activity.preempted >= activity.elapsed;
+    if (thread.worker && kept_waiting &&
+        4 * (activity.time + activity.preempted.value_or(0)) >= activity.elapsed) {
+      const Micros begin = model.processes[thread.process].offset + activity.start;
+      contenders[thread.cpus[0].cpu].push_back({begin, begin + activity.elapsed});
+    }
+  }
+  for (auto& [cpu, load] : loads) {
+    load.shared = overlap_of(contenders[cpu]).peak > 1;
+    host.cpus.push_back(std::move(load));
+  }
+}
+
+void add_host_timings(Host& host, std::map<std::string, Micros>& longest,
+                      const std::vector<profile::Timing>& timings, std::uint32_t pid) {
+  std::map<std::string, Micros> totals;
+  for (const profile::Timing& timing : timings) {
+    auto block = std::ranges::find(host.timings, timing.block, &TimingBlock::name);
+    if (block == host.timings.end()) block = host.timings.insert(block, {timing.block, pid});
+    auto phase = std::ranges::find(block->phases, timing.phase, &PhaseTime::phase);
+    if (phase == block->phases.end()) phase = block->phases.insert(phase, {timing.phase});
+    phase->time = std::max(phase->time, timing.time);
+    if ((totals[timing.block] += timing.time) <= longest[timing.block]) continue;
+    longest[timing.block] = totals[timing.block];
+    block->pid = pid;
+  }
+}
+
+void finish_host(Draft& draft, Host& host) {
+  const HostRecords& records =
+      draft.experiment.hosts[draft.experiment.files[draft.processes[host.processes.first]->file].host];
+  host.architecture = records.topology.architecture;
+  host.kernel = records.topology.kernel;
+  host.cpu_model = records.topology.cpu_model;
+  host.memory_bytes = records.topology.memory_bytes;
+  host.activity = joint_activity(host.threads.of(draft.model.threads));
+  load_cpus(draft.model, host, records.topology);
+  std::map<std::string, Micros> longest;
+  for (const ProcessSums* process : host.processes.of(draft.processes)) {
+    add_host_timings(host, longest, process->status.timings, process->identity.pid);
+  }
+  for (const profile::Collection& collection : records.collections) {
+    add_host_timings(host, longest, collection.timings, collection.pid);
+  }
+}
+
+void summarise_timings(Model& model) {
+  std::map<std::pair<std::string, std::string>, std::vector<Micros>> times;
+  for (std::uint32_t host = 0; host < model.hosts.size(); ++host) {
+    for (const TimingBlock& block : model.hosts[host].timings) {
+      for (const PhaseTime& phase : block.phases) {
+        auto summary = std::ranges::find_if(model.timings, [&](const PhaseSummary& known) {
+          return known.block == block.name && known.phase == phase.phase;
+        });
+        if (summary == model.timings.end())
+          summary = model.timings.insert(summary, {block.name, phase.phase, 0, 0, 0, host});
+        if (phase.time > summary->max) summary->max = phase.time, summary->slowest_host = host;
+        times[{block.name, phase.phase}].push_back(phase.time);
+      }
+    }
+  }
+  for (PhaseSummary& summary : model.timings) {
+    std::vector<Micros>& sorted = times[{summary.block, summary.phase}];
+    std::ranges::sort(sorted);
+    summary.min = sorted.front();
+    summary.median = (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  }
+}
+
+void count_run(Draft& draft) {
+  Model& model = draft.model;
+  Run& run = model.run;
+  run.processes = model.processes.size();
+  run.threads = model.threads.size();
+  for (const Host& host : model.hosts) {
+    const bool first = &host == model.hosts.data();
+    run.min_processes_per_host =
+        first ? host.processes.count : std::min(run.min_processes_per_host, host.processes.count);
+    run.max_processes_per_host = std::max(run.max_processes_per_host, host.processes.count);
+    for (std::size_t i = 0; i < model.categories.size(); ++i) model.categories[i].time += host.categories[i];
+  }
+  for (const CategoryTotal& category : model.categories) model.total += category.time;
+  for (CategoryTotal& category : model.categories) category.pct = percent(category.time, model.total);
+  for (Thread& thread : model.threads) {
+    thread.events.resize(model.events.size());
+    Micros time = 0;
+    for (const Micros part : thread.categories) time += part;
+    run.longest_thread = std::max(run.longest_thread, time);
+  }
+  for (EventTotal& event : model.events) {
+    if (event.partial && event.count == 0U) event.count.reset();  // It may never have been opened.
+    event.partial &= event.count.has_value();
+  }
+
+  const auto precedence = [&](std::size_t i) {
+    const Process& process = model.processes[i];
+    return std::tuple(!process.rank, process.world, process.rank, ~draft.processes[i]->cpu);
+  };
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < model.processes.size(); ++i) {
+    run.ranks += model.processes[i].rank.has_value();
+    if (precedence(i) < precedence(first)) first = i;
+  }
+  if (model.processes.empty()) return;
+  run.program = draft.processes[first]->identity.command;
+  run.environment = draft.processes[first]->identity.environment;
+}
+
+}  // namespace
+
+void build_hosts(Draft& draft) {
+  Model& model = draft.model;
+  for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
+    const std::string& name = draft.processes[i]->identity.host;
+    if (model.hosts.empty() || model.hosts.back().name != name) {
+      model.hosts.push_back(
+          {.name = name, .processes = {i}, .threads = {static_cast<std::uint32_t>(model.threads.size())}});
+    }
+    add_process_threads(model, model.hosts.back(), i, *draft.processes[i]);
+  }
+  for (Host& host : model.hosts) finish_host(draft, host);
+  summarise_timings(model);
+  count_run(draft);
+  for (const EventSums& event : draft.aggregate.sums.events) {
+    draft.event_at.push_back(std::ranges::find(model.events, event.name, &EventTotal::name) -
+                             model.events.begin());
+  }
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,158 @@
+// Which process is which rank of which world, and where each stands on the job's time axis.
+#include <cstring>
+
+#include "analysis/draft.h"
+
+namespace ov::analysis {
+namespace {
+
+// More than any machine has, and few enough to list.
+constexpr std::uint32_t max_world_size = 1 << 24;
+
+struct Member {
+  const ProcessSums* sums = nullptr;
+  std::uint32_t host = 0;  // Into Experiment::hosts.
+  std::uint32_t world = none;
+  std::optional<std::uint32_t> rank;
+  const ProcessSums* leader = nullptr;  // The process that is its rank.
+  std::int64_t start = 0;               // By a clock that all hosts share.
+};
+
+struct WorldMembers {
+  std::uint64_t name = 0;
+  std::map<std::uint32_t, Member*> leaders;  // By rank.
+  std::vector<Member*> members;
+
+  std::int64_t start() const { return std::ranges::min(members, {}, &Member::start)->start; }
+};
+
+// Wrapper scripts and children inherit a rank's variables. The rank is the one that used MPI, else the
+// busiest.
+bool outranks(const ProcessSums& a, const ProcessSums& b) {
+  return std::tuple(a.status.mpi_init.has_value(), a.counts_in_mpi(), a.cpu) >
+         std::tuple(b.status.mpi_init.has_value(), b.counts_in_mpi(), b.cpu);
+}
+
+std::vector<WorldMembers> gather_worlds(std::vector<Member>& members) {
+  std::map<std::pair<std::uint64_t, std::uint32_t>, WorldMembers> worlds;
+  for (Member& member : members) {
+    const ProcessSums& sums = *member.sums;
+    // A program that calls MPI_Init with no launcher is a world by itself.
+    const bool alone = !sums.identity.rank && sums.status.mpi_init;
+    if (!sums.identity.rank && !alone) continue;
+    member.rank = sums.identity.rank.value_or(0);
+    WorldMembers& world = worlds[{sums.identity.world, alone ? sums.file : none}];
+    world.name = sums.identity.world;
+    world.members.push_back(&member);
+    Member*& leader = world.leaders[*member.rank];
+    if (!leader || outranks(sums, *leader->sums)) leader = &member;
+  }
+  std::vector<WorldMembers> found;
+  for (auto& [key, world] : worlds) found.push_back(std::move(world));
+  return found;
+}
+
+// MPI_Init returns at about the same moment in all ranks of a world, whatever their hosts' clocks say.
+void align_clocks(std::vector<Member>& members, const std::vector<WorldMembers>& worlds) {
+  std::map<std::uint32_t, std::int64_t> shifts;
+  for (const WorldMembers& world : worlds) {
+    std::vector<std::pair<std::uint32_t, std::int64_t>> moments;
+    for (const auto& [rank, leader] : world.leaders) {
+      const std::optional<Micros>& init = leader->sums->status.mpi_init;
+      if (init) moments.emplace_back(leader->host, leader->start + static_cast<std::int64_t>(*init));
+    }
+    if (std::ranges::all_of(moments, [&](const auto& moment) { return moment.first == moments[0].first; }))
+      continue;
+    auto anchor =
+        std::ranges::find_if(moments, [&](const auto& moment) { return shifts.contains(moment.first); });
+    if (anchor == moments.end()) anchor = moments.begin();
+    const std::int64_t agreed = anchor->second + shifts[anchor->first];
+    for (const auto& [host, moment] : moments) shifts.try_emplace(host, agreed - moment);
+  }
+  for (Member& member : members) member.start += shifts[member.host];
+}
+
+World describe_world(const WorldMembers& members, std::uint32_t number) {
+  World world{.number = number};
+  for (const auto& [rank, leader] : members.leaders)
+    world.size = std::max(world.size, leader->sums->identity.world_size);
+  for (std::uint32_t rank = 0; rank < std::min(world.size.value_or(0), max_world_size); ++rank) {
+    if (!members.leaders.contains(rank)) world.missing_ranks.push_back(rank);
+  }
+  return world;
+}
+
+Process describe_process(const Member& member, std::int64_t job_start) {
+  const profile::Identity& identity = member.sums->identity;
+  const profile::Status& status = member.sums->status;
+  Process process{.pid = identity.pid,
+                  .world = member.world,
+                  .rank = member.leader == member.sums ? member.rank : std::nullopt,
+                  .executable = identity.executable,
+                  .command = identity.command,
+                  .state = status.state,
+                  .offset = static_cast<Micros>(member.start - job_start),
+                  .lifetime = status.end,
+                  .startup = status.mpi_init,
+                  .peak_rss_bytes = status.peak_rss_bytes,
+                  .minor_faults = status.minor_faults,
+                  .major_faults = status.major_faults,
+                  .bytes_read = status.bytes_read,
+                  .bytes_written = status.bytes_written};
+  if (status.mpi_finalize) process.shutdown = excess(status.end, *status.mpi_finalize);
+  return process;
+}
+
+bool listed_before(const Member& a, const Member& b) {
+  if (const int order = ::strverscmp(a.sums->identity.host.c_str(), b.sums->identity.host.c_str()))
+    return order < 0;
+  const auto key = [](const Member& m) {
+    return std::tuple(m.world, m.rank, m.leader != m.sums, m.start, m.sums->file);
+  };
+  return key(a) < key(b);
+}
+
+}  // namespace
+
+void build_processes(Draft& draft) {
+  Model& model = draft.model;
+  std::ranges::sort(draft.aggregate.sums.processes, {}, &ProcessSums::file);
+  std::vector<Member> members;
+  for (const ProcessSums& sums : draft.aggregate.sums.processes) {
+    members.push_back(
+        {.sums = &sums,
+         .host = draft.experiment.files[sums.file].host,
+         .start = static_cast<std::int64_t>(std::min<Micros>(sums.identity.start_unix, INT64_MAX / 4))});
+  }
+  std::vector<WorldMembers> worlds = gather_worlds(members);
+  align_clocks(members, worlds);
+  std::vector<std::pair<std::int64_t, std::size_t>> by_start;
+  for (std::size_t i = 0; i < worlds.size(); ++i) by_start.emplace_back(worlds[i].start(), i);
+  std::ranges::sort(by_start);
+  for (const auto& [start, i] : by_start) {
+    for (Member* member : worlds[i].members) {
+      member->world = model.worlds.size();
+      member->leader = worlds[i].leaders[*member->rank]->sums;
+    }
+    model.worlds.push_back(describe_world(worlds[i], model.worlds.size() + 1));
+    draft.world_names.push_back(worlds[i].name);
+  }
+
+  std::ranges::sort(members, listed_before);
+  const std::int64_t job_start = members.empty() ? 0 : std::ranges::min(members, {}, &Member::start).start;
+  draft.process_of_file.assign(draft.experiment.files.size(), none);
+  Micros span = 0;
+  for (const Member& member : members) {
+    span = std::max(span, member.start - job_start + member.sums->status.end);
+    if (member.sums->threads.empty()) continue;
+    Process process = describe_process(member, job_start);
+    if (member.leader && member.leader != member.sums)
+      process.under = draft.process_of_file[member.leader->file];
+    draft.process_of_file[member.sums->file] = model.processes.size();
+    draft.processes.push_back(member.sums);
+    model.processes.push_back(std::move(process));
+  }
+  model.run.wall = model.run.manifest.wall.value_or(span);
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,184 @@
+// How far the figures can be trusted.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "analysis/draft.h"
+
+namespace ov::analysis {
+namespace {
+
+constexpr std::size_t most_listed = 8;
+
+// "a, b, c and 5 more".
+std::string short_list(const std::vector<std::string>& items) {
+  const std::size_t shown = std::min(items.size(), most_listed);
+  const std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + shown, ", "));
+  return shown == items.size() ? text : fmt::format("{} and {} more", text, items.size() - shown);
+}
+
+void rate_sampling(Draft& draft) {
+  Quality& quality = draft.model.quality;
+  Micros cpu = 0;
+  std::uint64_t complete = 0;
+  for (std::size_t i = 0; i < draft.aggregate.sums.paths.size(); ++i) {
+    const PathSums& path = draft.aggregate.sums.paths[i];
+    cpu += path.user + path.kernel;
+    quality.samples += path.samples;
+    if (draft.aggregate.attributions[i].complete) complete += path.samples;
+  }
+  if (cpu > 0)
+    quality.unattributed_pct = percent(draft.aggregate.sums.paths[PathSums::unattributed].kernel, cpu);
+  if (quality.samples > 0) {
+    quality.complete_stacks_pct = percent(complete, quality.samples);
+    draft.period = cpu / quality.samples;
+    if (cpu > 0) quality.rate_hz = 1e6 * static_cast<double>(quality.samples) / static_cast<double>(cpu);
+  }
+
+  std::set<Engine, std::greater<>> engines;
+  std::array<std::uint64_t, loss_kinds.size()> losses{};
+  std::uint64_t handler_ns = 0;
+  for (const ProcessSums* process : draft.processes) {
+    handler_ns += process->status.handler_ns;
+    // A thread that took no sample may have ended before it left the timer for a perf event.
+    for (const ThreadSums& thread : process->threads) {
+      if (thread.samples > 0 || quality.samples == 0) engines.insert(thread.facts.engine);
+    }
+    for (std::size_t i = 0; i < std::min(losses.size(), process->status.losses.size()); ++i)
+      losses[i] += process->status.losses[i];
+    quality.paused = std::max(quality.paused, process->status.paused);
+  }
+  constexpr std::array<std::string_view, 4> engine_names{"", "timer", "perf-async", "perf"};
+  for (const Engine engine : engines) {
+    const std::string_view name = engine_names[static_cast<std::size_t>(engine)];
+    if (!name.empty()) quality.engine.append(quality.engine.empty() ? "" : "+").append(name);
+  }
+  for (std::size_t i = 0; i < losses.size(); ++i) {
+    if (losses[i] == 0) continue;
+    const LossKind& kind = loss_kinds[i];
+    quality.losses.push_back({static_cast<Loss>(i), losses[i]});
+    if (kind.counts_samples) quality.lost_samples += losses[i];
+    quality.warnings.push_back(fmt::format("{} {}; {}", losses[i], kind.cause, kind.remedy));
+  }
+
+  const std::vector<std::uint64_t>& histogram = draft.aggregate.sums.handler_histogram;
+  const std::uint64_t calls = std::accumulate(histogram.begin(), histogram.end(), std::uint64_t{0});
+  if (calls == 0) return;
+  quality.handler_mean_ns = static_cast<double>(handler_ns) / static_cast<double>(calls);
+  std::size_t bucket = 0;
+  for (std::uint64_t below = histogram[0]; below < calls - below; below += histogram[bucket]) ++bucket;
+  quality.handler_median_ns = std::exp2((static_cast<double>(bucket) + 0.5) / 4);
+}
+
+void find_missing(Draft& draft) {
+  Model& model = draft.model;
+  Quality& quality = model.quality;
+  std::set<std::uint32_t> missing;
+  for (const World& world : model.worlds) {
+    if (world.missing_ranks.empty()) continue;
+    missing.insert(world.missing_ranks.begin(), world.missing_ranks.end());
+    quality.warnings.push_back(
+        fmt::format("no data from {} of {} ranks{} ({}), so the figures leave them out; if hosts share no "
+                    "file system, copy "
+                    "their host-* folders into the experiment",
+                    world.missing_ranks.size(), *world.size,
+                    model.worlds.size() > 1 ? fmt::format(" of launch {}", world.number) : "",
+                    number_list(world.missing_ranks, most_listed)));
+  }
+  quality.missing_ranks.assign(missing.begin(), missing.end());
+
+  std::vector<bool> has_data(draft.experiment.hosts.size());
+  std::set<std::uint32_t> unsampled;
+  for (const ProcessSums& process : draft.aggregate.sums.processes) {
+    has_data[draft.experiment.files[process.file].host] = true;
+    if (process.identity.rank && !process.identity.sampled) unsampled.insert(*process.identity.rank);
+  }
+  quality.unsampled_ranks.assign(unsampled.begin(), unsampled.end());
+  for (std::size_t i = 0; i < has_data.size(); ++i) {
+    const HostRecords& host = draft.experiment.hosts[i];
+    // A collector that ended well, with nothing to write, only saw processes too short for a sample.
+    if (has_data[i] || (!host.collections.empty() && missing.empty())) continue;
+    const std::string folder = host.folder.filename();
+    quality.missing_hosts.push_back(host.topology.host.empty() ? folder.substr(folder.find('-') + 1)
+                                                               : host.topology.host);
+  }
+  if (!quality.missing_hosts.empty())
+    quality.warnings.push_back("no process's data from " + short_list(quality.missing_hosts));
+}
+
+void note_processes(Model& model) {
+  std::vector<std::string> unfinished, died;
+  for (const Process& process : model.processes) {
+    const bool running = process.state == profile::ProcessState::running;
+    if (!running && process.state != profile::ProcessState::died) continue;
+    (running ? unfinished : died)
+        .push_back(fmt::format("{}process {} on {}",
+                               process.rank ? fmt::format("rank {} as ", *process.rank) : "", process.pid,
+                               model.hosts[process.host].name));
+  }
+  Quality& quality = model.quality;
+  quality.unfinished_processes = unfinished.size();
+  if (!unfinished.empty()) {
+    quality.warnings.push_back(
+        "unfinished, so measured up to the last checkpoint (still running, or killed): " +
+        short_list(unfinished));
+  }
+  if (!died.empty())
+    quality.warnings.push_back("killed, or ended past libc, and measured to the end: " + short_list(died));
+}
+
+void note_binaries(Model& model) {
+  std::vector<std::string> missing, changed;
+  for (const Module& module : model.modules) {
+    if (module.state == profile::BinaryState::missing) missing.push_back(module.path);
+    if (module.state == profile::BinaryState::changed) changed.push_back(module.path);
+  }
+  constexpr std::string_view remedy =
+      "so addresses stand for names; put back the file that ran, and report again";
+  if (!missing.empty())
+    model.quality.warnings.push_back(fmt::format("cannot read {}, {}", short_list(missing), remedy));
+  if (!changed.empty()) {
+    model.quality.warnings.push_back(
+        fmt::format("{} changed since the run, {}", short_list(changed), remedy));
+  }
+}
+
+// Many hosts say the same, and many files are damaged in the same way.
+void add_file_warnings(Draft& draft) {
+  std::set<std::string> distinct(draft.experiment.warnings.begin(), draft.experiment.warnings.end());
+  distinct.insert(draft.aggregate.sums.warnings.begin(), draft.aggregate.sums.warnings.end());
+  for (const HostRecords& host : draft.experiment.hosts) {
+    for (const profile::Collection& collection : host.collections)
+      distinct.insert(collection.warnings.begin(), collection.warnings.end());
+  }
+  std::vector<std::string>& warnings = draft.model.quality.warnings;
+  const std::size_t shown = std::min(distinct.size(), 2 * most_listed);
+  std::copy_n(distinct.begin(), shown, std::back_inserter(warnings));
+  if (shown < distinct.size())
+    warnings.push_back(fmt::format("{} more warnings like those are left out", distinct.size() - shown));
+}
+
+}  // namespace
+
+void build_quality(Draft& draft) {
+  Quality& quality = draft.model.quality;
+  add_file_warnings(draft);
+  find_missing(draft);
+  note_processes(draft.model);
+  note_binaries(draft.model);
+  rate_sampling(draft);
+  if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 95) {
+    quality.warnings.push_back(
+        fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
+                    "they pass through generated code, or code built without unwind tables",
+                    100 - *quality.complete_stacks_pct));
+  }
+  for (const EventTotal& event : draft.model.events) {
+    if (event.partial)
+      quality.warnings.push_back(event.name + " was not counted in every process, so its counts are too low");
+  }
+}
+
+}  // namespace ov::analysis
