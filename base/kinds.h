@@ -5,7 +5,8 @@
 
 namespace ov {
 
-// What took a thread's samples. In a setting, `none` asks for the best engine that works.
+// What took a thread's samples. In a setting, `none` asks for the best engine that works. `perf_async` is
+// found only in version 1 experiments, where `perf` was delivered by another signal.
 enum class Engine : std::uint8_t { none, timer, perf_async, perf };
 
 // Before MPI_Init returned, up to MPI_Finalize, and after it. Without MPI, all of a process is `startup`.

@@ -12,6 +12,7 @@
 
 #include "benchmarks/real_profile.h"
 #include "collector/collector.h"
+#include "sampler/log.h"
 #include "sampler/segment.h"
 
 namespace ov::benchmarks {
@@ -26,7 +27,7 @@ constexpr sampler::Geometry geometry{.text_bytes = 256 << 10,
                                      .modules = 2048,
                                      .regions = 4096,
                                      .nodes = 1 << 20,
-                                     .log_entries = 3900,
+                                     .log_words = 7900,
                                      .slots = 1};
 
 std::atomic<Nanos> simulated_time = second;
@@ -45,7 +46,8 @@ class SimulatedRank {
     learn_stacks(real);
     slot_->facts = {.tid = UINT32_MAX / 2, .engine = Engine::perf, .start = second};
     slot_->owner = 1;
-    slot_->log()[slot_->head++] = {.kind = sampler::EntryKind::thread_begin};
+    log_.attach(slot_, geometry, second);
+    log_.append(sampler::ThreadBeginRecord{}, second);
   }
 
   void attach(const job::Rendezvous& rendezvous) {
@@ -68,13 +70,10 @@ class SimulatedRank {
     const Nanos time = simulated_time += length;
     sampler::Header& header = segment_.header();
     if (header.life == sampler::Life::exited) return;
-    std::uint64_t head = slot_->head;
     for (; sampled_until_ + simulated_period <= time; sampled_until_ += simulated_period) {
-      slot_->log()[head++ % geometry.log_entries] = {
-          draw_node(), static_cast<std::uint32_t>((sampled_until_ - second) / 1'000'000),
-          simulated_period / 1000, sampler::EntryKind::user, static_cast<std::uint64_t>(Phase::main)};
+      log_.append(sampler::AmountRecord{draw_node(), Metric::user, Phase::main, simulated_period / 1000},
+                  sampled_until_);
     }
-    slot_->head = head;
     slot_->facts.cpu = time - second;
     if (time < end_) return;
     std::ifstream figures("/proc/self/statm");
@@ -160,6 +159,7 @@ class SimulatedRank {
 
   const Descriptor memory_{::memfd_create("simulated", MFD_ALLOW_SEALING)};
   sampler::Segment segment_{};
+  sampler::LogWriter log_{};
   sampler::Slot* slot_ = nullptr;
   std::vector<Stack> stacks_;
   std::vector<std::uint32_t> draws_;
@@ -180,9 +180,9 @@ void simulate(char** arguments) {
   if (::bind(listener.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
     throw profile::Error("cannot take the collector's address");
   }
-  collector::Host host(std::move(listener));
+  collector::Collector collector(std::move(listener));
   rank.attach(rendezvous);
-  host.run();
+  collector.run();
 }
 
 }  // namespace

@@ -106,9 +106,7 @@ void ProcessMonitor::send_config(const Sources& sources) {
   recorder_.expect_events(sources.events.size());
 
   sampler::SamplingConfig& config = view_.header().config;
-  // A debugger would stop at every SIGTRAP.
-  const bool avoid_trap = sources.engine == Engine::perf && folder_.is_traced();
-  config.engine = avoid_trap ? Engine::perf_async : sources.engine;
+  config.engine = sources.engine;
   config.period = sources.period;
   config.clock_offset = sources.clock_offset;
   config.spare_locked_pages = sources.spare_locked_pages;

@@ -124,10 +124,6 @@ ProcessFolder::Summary ProcessFolder::read_summary(profile::Status& status) cons
   return {threads, stat_field(stat, 3) == "Z" && threads <= 1};
 }
 
-bool ProcessFolder::is_traced() const {
-  return number_after(read("status"), "\nTracerPid:").value_or(0) != 0;
-}
-
 std::vector<std::uint32_t> ProcessFolder::thread_ids() const {
   std::vector<std::uint32_t> ids;
   std::error_code error;

@@ -38,7 +38,6 @@ class ProcessFolder {
   };
   // Also brings the memory, fault and I/O figures up to date.
   Summary read_summary(profile::Status& status) const;
-  bool is_traced() const;
   std::vector<std::uint32_t> thread_ids() const;
   // The file that is mapped at an address, as the process would name it. Empty if there is none.
   // The mappings are read once, until they are forgotten: a process may bring hundreds of libraries at a

@@ -9,90 +9,86 @@
 
 namespace ov::collector {
 
-using sampler::Entry;
-using sampler::EntryKind;
+using sampler::RecordKind;
 using sampler::ThreadFacts;
 
 double Recorder::drain() {
   const std::vector<sampler::Slot*>& slots = view_.slots();
-  const std::uint64_t capacity = view_.geometry().log_entries;
+  const std::uint64_t capacity = view_.geometry().log_words;
   logs_.resize(slots.size());
   std::uint64_t fullest = 0;
   for (std::size_t index = 0; index < slots.size(); ++index) {
-    sampler::Slot& slot = *slots[index];
     Log& log = logs_[index];
-    const std::uint64_t head = slot.head.load(std::memory_order_acquire);
-    log.age = micros_between(start_, now());
-    if (head - log.tail > capacity) {
-      ++damaged_;
-      log.tail = head;
-    }
-    fullest = std::max(fullest, head - log.tail);
-    while (log.tail != head) {
-      const Entry entry = slot.log()[log.tail++ % capacity];
-      if (entry.kind != EntryKind::thread_end) {
-        take_entry(entry, log);
-        continue;
-      }
-      ThreadFacts facts{};
-      for (std::size_t done = 0; done < entry.amount * sizeof entry && log.tail != head;
-           done += sizeof entry) {
-        const Entry piece = slot.log()[log.tail++ % capacity];
-        if (done >= sizeof facts) continue;
-        std::memcpy(reinterpret_cast<char*>(&facts) + done, &piece,
-                    std::min(sizeof piece, sizeof facts - done));
-      }
-      if (log.live) describe(*log.live, facts);
-      ending_.insert(facts.tid);
-      log.live.reset();
-    }
-    slot.tail.store(log.tail, std::memory_order_release);
+    const auto waiting = log.reader.drain(
+        *slots[index], capacity, [&](const sampler::LoggedRecord& record) { take_record(record, log); });
+    if (!waiting) ++damaged_;
+    fullest = std::max(fullest, waiting.value_or(0));
   }
   return static_cast<double>(fullest) / static_cast<double>(capacity);
 }
 
-void Recorder::take_entry(const Entry& entry, Log& log) {
-  if (entry.kind == EntryKind::thread_begin) {
-    log.live = Live{.serial = entry.node};
+void Recorder::take_record(const sampler::LoggedRecord& record, Log& log) {
+  if (record.kind == RecordKind::thread_begin) {
+    log.live = Live{.serial = record.as<sampler::ThreadBeginRecord>().serial};
     return;
   }
-  if (log.live && entry.kind == EntryKind::left_cpu)
-    return add_cpu_use(log.live->cpus, entry.node, entry.amount);
+  // No record can be later than the present.
+  if (record.time_ms > age_ / 1000) age_ = micros_between(start_, now());
+  const bool can_be_used = log.live && record.time_ms <= age_ / 1000;
+  if (!can_be_used || !take_thread_record(record, *log.live)) ++damaged_;
+  if (record.kind == RecordKind::thread_end) log.live.reset();
+}
 
-  const bool is_event = entry.kind == EntryKind::event;
-  const bool makes_sense = is_event
-                               ? entry.detail < event_count_
-                               : entry.kind < EntryKind::event && entry.detail <= 2 &&
-                                     entry.amount <= log.age + 1'000'000 && entry.time_ms <= log.age / 1000;
-  const std::uint32_t context =
-      log.live && makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
-  if (context == profile::none) {
-    ++damaged_;
-    return;
-  }
-  has_samples_ = true;
-  profile::Thread& thread = changes_[log.live->serial].thread;
-  if (is_event) {
-    thread.event_cells.push_back({context, static_cast<std::uint32_t>(entry.detail), entry.amount});
-  } else {
-    take_time(entry, context, thread);
+bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& live) {
+  switch (record.kind) {
+    case RecordKind::amount:
+      return take_amount(record.as<sampler::AmountRecord>(), record.time_ms, changes_[live.serial].thread);
+    case RecordKind::left_cpu: {
+      const auto left = record.as<sampler::LeftCpuRecord>();
+      add_cpu_use(live.cpus, left.cpu, micros_between(0, left.time));
+      return true;
+    }
+    case RecordKind::thread_end: {
+      const ThreadFacts facts = record.as<sampler::ThreadEndRecord>();
+      describe(live, facts);
+      ending_.insert(facts.tid);
+      return true;
+    }
+    default:
+      return false;
   }
 }
 
-void Recorder::take_time(const Entry& entry, std::uint32_t context, profile::Thread& thread) {
-  const bool is_blocked = entry.kind == EntryKind::blocked;
-  const profile::Micros user = entry.kind == EntryKind::user ? entry.amount : 0;
-  const profile::Micros kernel = entry.kind == EntryKind::kernel ? entry.amount : 0;
+bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms,
+                           profile::Thread& thread) {
+  const bool makes_sense = is_known(entry.metric, event_count_) && entry.phase <= Phase::shutdown &&
+                           (!is_time(entry.metric) || entry.amount <= age_ + 1'000'000);
+  const std::uint32_t context = makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
+  if (context == profile::none) return false;
+  has_samples_ = true;
+  if (is_time(entry.metric)) {
+    take_time(entry, time_ms, context, thread);
+  } else {
+    thread.event_cells.push_back(
+        {context, static_cast<std::uint32_t>(index(entry.metric) - first_event_metric), entry.amount});
+  }
+  return true;
+}
+
+void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
+                         profile::Thread& thread) {
+  const bool is_blocked = entry.metric == Metric::blocked;
+  const profile::Micros user = entry.metric == Metric::user ? entry.amount : 0;
+  const profile::Micros kernel = entry.metric == Metric::kernel ? entry.amount : 0;
   const profile::Micros blocked = is_blocked ? entry.amount : 0;
-  thread.cells.push_back(
-      {context, static_cast<Phase>(entry.detail), is_blocked ? 0U : 1U, user, kernel, blocked});
+  thread.cells.push_back({context, entry.phase, is_blocked ? 0U : 1U, user, kernel, blocked});
   // Checkpoints of a long run are far apart.
   if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
     combine(thread.cells);
     thread.cells.reserve(2 * thread.cells.size());
   }
 
-  const profile::Micros end = profile::Micros{entry.time_ms} * 1000 + 999;
+  const profile::Micros end = profile::Micros{time_ms} * 1000 + 999;
   timeline_.coarsen(end / profile::Timeline::max_slices + 1);
   const profile::Micros length = timeline_.slice_length;
   const std::uint32_t shown = contexts_.for_timeline(context);

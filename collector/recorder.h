@@ -7,6 +7,7 @@
 #include "collector/affinity.h"
 #include "collector/contexts.h"
 #include "collector/procfs.h"
+#include "sampler/log.h"
 
 namespace ov::collector {
 
@@ -41,8 +42,7 @@ class Recorder {
     sampler::ThreadFacts seen{.preempted = sampler::unknown_time};
   };
   struct Log {
-    std::uint64_t tail = 0;
-    profile::Micros age = 0;  // Of the process, when the log was last read. No entry can be later.
+    sampler::LogReader reader;
     std::optional<Live> live;
   };
   struct Change {
@@ -50,14 +50,19 @@ class Recorder {
     bool is_described = false;
   };
 
-  void take_entry(const sampler::Entry& entry, Log& log);
-  void take_time(const sampler::Entry& entry, std::uint32_t context, profile::Thread& thread);
+  void take_record(const sampler::LoggedRecord& record, Log& log);
+  // These two return false for a record that makes no sense.
+  bool take_thread_record(const sampler::LoggedRecord& record, Live& live);
+  bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, profile::Thread& thread);
+  void take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
+                 profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
   void describe_running(Live& live, Nanos time, const ProcessFolder* process);
   void describe_strangers(Nanos time, const ProcessFolder& process, const std::set<std::uint32_t>& ended);
 
   SharedView& view_;
   const Nanos start_;
+  profile::Micros age_ = 0;  // Of the process, when the clock was last read.
   std::size_t event_count_ = 0;
   profile::Micros latest_end_ = 0;
   Contexts contexts_;

@@ -51,8 +51,7 @@ Sources choose_sources(const SourceSettings& settings) {
     }
     return sources;
   }
-  sources.engine =
-      settings.engine != Engine::perf_async && job::has_safe_sigtrap() ? Engine::perf : Engine::perf_async;
+  sources.engine = Engine::perf;
   sources.period = choose_period(settings.period, sources.warnings);
   return sources;
 }

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(ovcollect_preload SHARED ${sources})
 ov_freestanding(ovcollect_preload)
 set_target_properties(ovcollect_preload PROPERTIES

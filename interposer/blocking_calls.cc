@@ -10,6 +10,7 @@
 #include "interposer/hooks.h"
 #include "interposer/ovcollect.h"
 #include "interposer/process.h"
+#include "interposer/signals/waits.h"
 
 namespace ov::interposer {
 namespace {
@@ -45,6 +46,12 @@ int get_character(int (*get)(FILE*), FILE* stream) {
     return call_hook(a, b, c, d, e, f, Hook::of_##name);                \
   }
 OV_BLOCKING_HOOKS(OV_WRAP_BLOCKING)
+
+#define OV_WRAP_REPEATABLE(name)                                                    \
+  OV_WRAP(long, name, long a, long b, long c, long d, long e, long f) {             \
+    return call_past_samples(AfterStop::restarts, OV_NEXT(name), a, b, c, d, e, f); \
+  }
+OV_REPEATABLE_HOOKS(OV_WRAP_REPEATABLE)
 
 OV_WRAP(int, pthread_mutex_lock, pthread_mutex_t* lock) {
   // glibc's trylock leaves a robust mutex locked when it finds that it is not recoverable.

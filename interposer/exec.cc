@@ -7,24 +7,12 @@
 
 #include "interposer/hooks.h"
 #include "interposer/process.h"
-#include "interposer/signals.h"
+#include "interposer/signals/masks.h"
+#include "interposer/signals/sending.h"
 #include "sampler/thread.h"
 
 namespace ov::interposer {
 namespace {
-
-using sampler::system_call;
-
-void discard_pending_samples(const sampler::Thread* thread) {
-  const timespec no_wait{};
-  siginfo_t others[4];
-  std::size_t count = 0;
-  while (count < std::size(others) && system_call(SYS_rt_sigtimedwait, &OurSignals::all, &others[count],
-                                                  &no_wait, sizeof OurSignals::all) > 0) {
-    if (!sampler::Thread::is_sample(others[count].si_signo, others[count], thread)) ++count;
-  }
-  for (std::size_t i = 0; i < count; ++i) send_again(others[i].si_signo, others[i]);
-}
 
 // Its destructor runs only if the exec fails.
 class Replacement {
@@ -33,20 +21,19 @@ class Replacement {
     if (sampler::Process* const process = is_own_ ? profiled_process() : nullptr) {
       const sampler::SignalsBlocked blocked;
       if (sampler::Thread* const thread = sampler::current_thread()) {
-        thread->catch_up(sampler::now());
         thread->close_sources();
-        discard_pending_samples(thread);
+        discard_pending_samples(taken_signals());
       }
       process->segment.header().end = sampler::now();
       process->segment.header().life = sampler::Life::replacing;
     }
-    if (are_signals_taken()) expose_ignored_signals();
+    expose_ignored_signals();
   }
   Replacement(const Replacement&) = delete;
 
   ~Replacement() {
     if (!is_own_) return;
-    if (are_signals_taken()) retake_signals();
+    retake_signals();
     if (sampler::Process* const process = profiled_process())
       process->segment.header().life = sampler::Life::running;
     if (sampler::Thread* const thread = sampler::current_thread())

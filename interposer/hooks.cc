@@ -8,7 +8,7 @@ namespace ov::interposer {
 namespace {
 
 #define OV_HOOK_NAME(name) #name,
-constexpr const char* hook_names[] = {OV_BLOCKING_HOOKS(OV_HOOK_NAME) OV_OTHER_HOOKS(OV_HOOK_NAME)};
+constexpr const char* hook_names[] = {OV_ALL_HOOKS(OV_HOOK_NAME)};
 
 // Stands for a function that is newer than the libc at hand.
 long not_implemented() {

@@ -113,7 +113,9 @@ void describe_host() {
   sampler::system_info = {
       .clock_gettime = libc_clock ? reinterpret_cast<decltype(&clock_gettime)>(libc_clock) : clock_gettime,
       .page_size = getauxval(AT_PAGESZ),
-      .timers_see_kernel = job::kernel_version() >= sampler::arch::task_work_timers_since};
+      .tick = {.length = job::tick_length_ns(),
+               .timers_see_kernel = job::kernel_version() >= sampler::arch::task_work_timers_since,
+               .can_stop = job::has_tickless_cpus()}};
   sampler::loader = {.first_link_map = reinterpret_cast<std::uint64_t>(_r_debug.r_map),
                      .program_headers = getauxval(AT_PHDR),
                      .program_header_count = getauxval(AT_PHNUM),

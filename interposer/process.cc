@@ -15,7 +15,8 @@
 #include "interposer/loader.h"
 #include "interposer/message.h"
 #include "interposer/shared_memory.h"
-#include "interposer/signals.h"
+#include "interposer/signals/actions.h"
+#include "interposer/signals/masks.h"
 #include "interposer/threads.h"
 #include "job/environment.h"
 
@@ -26,7 +27,6 @@ using sampler::Nanos;
 using sampler::now;
 using sampler::system_call;
 
-constexpr Nanos never = ~Nanos{0};
 // If exit takes longer than this after our part, it may need a lock that a halted thread holds.
 constexpr Nanos longest_rest_of_exit = 500'000'000;
 
@@ -72,8 +72,7 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   const bool is_wiped = system_call(SYS_madvise, process, sizeof *process, MADV_WIPEONFORK) == 0;
   sampler::system_info.unwiped_pid = is_wiped ? 0 : own_pid;
   sampler::Header& header = process->segment.header();
-  header.pauses.since = start;
-  header.pauses.until = paused_until;
+  header.pauses.begin(start, paused_until);
 
   const Nanos attaching = now();
   const long error = attach_to_collector(origin, header, memory, blocked);
@@ -107,7 +106,7 @@ void before_fork() {
   sampler::Process* const process = profiled_process();
   for_child.follow = process != nullptr && process->sampled && !process->segment.header().stopped;
   if (process == nullptr) return;
-  for_child.paused_until = process->segment.header().pauses.until;
+  for_child.paused_until = process->segment.header().pauses.until();
   process->unwinder.begin_fork();
 }
 
@@ -126,7 +125,6 @@ void after_fork_in_child() {
   the_process = nullptr;
   pause_mutex.reset_after_fork();
   forget_threads();
-  reset_signals_after_fork();
   if (for_child.follow) begin_profile(now(), for_child.paused_until);
   errno = saved;
 }
@@ -185,7 +183,7 @@ void start_profile() {
     return warn_once({"this process is not profiled, since it could not ", failure.step, ": ",
                       std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
   }
-  if (the_process->sampled) adopt_mask();
+  adopt_mask();
   if (the_process->sampled && sampler::current_thread() == nullptr) {
     warn_once({"the main thread is not sampled, for lack of memory; raise `ulimit -v`"});
   }
@@ -225,11 +223,9 @@ void set_paused(bool paused) {
   const Nanos time = now();
   if (sampler::Thread* const thread = sampler::current_thread()) thread->account_pause(time);
   if (paused) {
-    pauses.earlier = pauses.total(time);
-    pauses.since = time;
-    pauses.until = never;
-  } else if (pauses.covers(time)) {
-    pauses.until = time;
+    pauses.pause(time);
+  } else {
+    pauses.resume(time);
   }
 }
 

@@ -47,14 +47,16 @@ constexpr std::string_view described_by[] = {
 };
 
 // `ulimit -f` caps the file. The tables and the threads take at most a small part of `ulimit -v` or `-d`.
-Geometry choose_geometry(double rate_hz) {
+Geometry choose_geometry(double rate_hz, bool has_events) {
   const std::uint64_t file_limit = resource_limit(RLIMIT_FSIZE);
   const std::uint64_t memory_limit = std::min(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
   const std::uint64_t table_limit = std::min(file_limit / 2, memory_limit / 64);
   // The log holds a few seconds of samples, ticks and blocked calls.
-  const auto entries = static_cast<std::uint32_t>(std::clamp(8 * rate_hz, 3900.0, 32000.0));
+  constexpr std::uint32_t least_log_words = 7900;
+  const auto words = static_cast<std::uint32_t>(
+      has_events ? 131'000 : std::clamp<double>(32 * rate_hz, least_log_words, 131'000));
   Geometry geometry{
-      .text_bytes = 256 << 10, .modules = 2048, .regions = 4096, .nodes = 1 << 20, .log_entries = entries};
+      .text_bytes = 256 << 10, .modules = 2048, .regions = 4096, .nodes = 1 << 20, .log_words = words};
   while (geometry.tables_size() > std::max<std::uint64_t>(table_limit, sampler::slot_alignment)) {
     geometry.nodes /= 2;
     if (geometry.nodes > 1 << 14) continue;
@@ -62,7 +64,8 @@ Geometry choose_geometry(double rate_hz) {
     geometry.modules /= 2;
     geometry.regions /= 2;
   }
-  if (geometry.slot_size() > std::min(file_limit / 16, memory_limit / 4096)) geometry.log_entries = 3900;
+  if (geometry.slot_size() > std::min(file_limit / 16, memory_limit / 4096))
+    geometry.log_words = least_log_words;
   const std::uint64_t room = file_limit - std::min<std::uint64_t>(file_limit, geometry.tables_size());
   const std::uint64_t affordable = memory_limit / 16 / (geometry.slot_size() + private_bytes_per_thread());
   geometry.slots = std::min({room / geometry.slot_size(), affordable + 1, std::uint64_t{4096}});
@@ -137,7 +140,8 @@ std::uint64_t resource_limit(int resource) {
 }
 
 long create_shared_memory(Segment& segment, const Origin& origin, sampler::Nanos start) {
-  const Geometry geometry = choose_geometry(origin.settings.rate_hz);
+  const Geometry geometry = choose_geometry(
+      origin.settings.rate_hz, *origin.settings.events != '\0' || *origin.settings.presets != '\0');
   if (geometry.slots == 0) return -EFBIG;
   const long fd = system_call(SYS_memfd_create, "ovcollect", MFD_CLOEXEC | MFD_ALLOW_SEALING);
   if (fd < 0) return fd;

@@ -9,7 +9,8 @@
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
 #include "interposer/process.h"
-#include "interposer/signals.h"
+#include "interposer/signals/masks.h"
+#include "interposer/signals/stack.h"
 
 extern "C" void* __libc_stack_end;
 
@@ -74,8 +75,7 @@ ThreadState* make_state(sampler::Process& process) {
   ThreadState* const state = reinterpret_cast<ThreadState*>(memory + page + signal_stack_size);
   system_call(SYS_mprotect, memory, page, PROT_NONE);
   system_call(SYS_madvise, state, sizeof(ThreadState), MADV_WIPEONFORK);
-  state->thread.process = &process;
-  state->thread.slot = reinterpret_cast<sampler::Slot*>(slot);
+  state->thread.attach(process, *reinterpret_cast<sampler::Slot*>(slot));
   state->next_made = states.made;
   states.made = state;
   return state;
@@ -84,7 +84,7 @@ ThreadState* make_state(sampler::Process& process) {
 ThreadState* take_state(sampler::Process& process, const SignalsBlocked& blocked) {
   const sampler::Mutex::Held held(states.mutex, blocked);
   ThreadState* const state = states.first_free;
-  if (state == nullptr || state->thread.log_room() < process.segment.geometry().log_entries / 2) {
+  if (state == nullptr || state->thread.log.is_half_full()) {
     return make_state(process);
   }
   states.first_free = state->next_free;
@@ -97,7 +97,7 @@ void free_state(ThreadState* state, const SignalsBlocked& blocked) {
   // One whose log has room goes first, which keeps to a few seats. A full one waits for the collector.
   if (states.first_free == nullptr) {
     states.first_free = states.last_free = state;
-  } else if (state->thread.log_room() >= state->thread.process->segment.geometry().log_entries / 2) {
+  } else if (!state->thread.log.is_half_full()) {
     state->next_free = states.first_free;
     states.first_free = state;
   } else {
@@ -126,7 +126,6 @@ void start_sampling(ThreadState& state, const sampler::ThreadStart& start, const
 }
 
 [[gnu::noinline]] void begin_thread(ThreadState& state) {
-  adopt_mask();
   // glibc keeps a thread's descriptor at the top of its stack, less than `margin` from the end.
   const std::size_t margin = 8192 + locals_above_descriptor;
   const auto top = static_cast<std::uint64_t>(pthread_self());
@@ -134,6 +133,7 @@ void start_sampling(ThreadState& state, const sampler::ThreadStart& start, const
   const sampler::StackBounds stack{top - state.stack_size + margin, top, here, false};
   start_sampling(state, {state.created, stack, reinterpret_cast<std::uint64_t>(state.routine), true},
                  SignalsBlocked());
+  adopt_mask();
 }
 
 // Ends in a tail call, so that no frame of ours stays under the thread's own.
@@ -197,14 +197,15 @@ void halt_other_threads(sampler::Process& process) {
   const long pid = system_call(SYS_getpid);
   for (const ThreadState* state = states.made; state != nullptr; state = state->next_made) {
     if (state->thread.active && &state->thread != sampler::this_thread) {
-      system_call(SYS_tgkill, pid, state->thread.slot->facts.tid, SIGURG);
+      const siginfo_t wake = sampler::Sources::wake_info(state->thread.sources.signal());
+      system_call(SYS_rt_tgsigqueueinfo, pid, state->thread.slot->facts.tid, wake.si_signo, &wake);
     }
   }
 }
 
 bool has_any_samples() {
   for (const ThreadState* state = states.made; state != nullptr; state = state->next_made) {
-    if (state->thread.has_samples) return true;
+    if (state->thread.walk.has_run()) return true;
   }
   return false;
 }

@@ -1,11 +1,15 @@
 // What a kernel allows, as the library, the collector and `doctor` must all judge it.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 
 namespace ov::job {
 
@@ -18,9 +22,21 @@ inline int kernel_version() {
   return major * 100 + minor;
 }
 
-// Before 6.1, a perf event's SIGTRAP can be lost, or kill a thread that blocks it.
-inline bool has_safe_sigtrap() {
-  return kernel_version() >= 601;
+// The time between two scheduler ticks. The coarse clock advances once a tick.
+inline std::uint64_t tick_length_ns() {
+  timespec tick{};
+  ::clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return tick.tv_nsec;
+}
+
+// Whether any CPU stops its tick while it runs one thread (nohz_full). The file holds a list of CPUs.
+inline bool has_tickless_cpus() {
+  const long fd = ::syscall(SYS_openat, AT_FDCWD, "/sys/devices/system/cpu/nohz_full", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return false;
+  char first = 0;
+  ::syscall(SYS_read, fd, &first, 1);
+  ::syscall(SYS_close, fd);
+  return first >= '0' && first <= '9';
 }
 
 inline constexpr std::uint64_t max_perf_rate_hz = 20'000;

@@ -91,14 +91,12 @@ struct Option {
   }
 
   void read(Engine& engine) const {
-    if (is_one_of(text, {"perf"})) {
+    if (is_one_of(text, {"perf", "perf-async"})) {
       engine = Engine::perf;
-    } else if (is_one_of(text, {"perf-async"})) {
-      engine = Engine::perf_async;
     } else if (is_one_of(text, {"timer"})) {
       engine = Engine::timer;
     } else if (!is_one_of(text, {"", "auto"})) {
-      refuse("auto, perf, perf-async or timer");
+      refuse("auto, perf or timer");
     }
   }
 

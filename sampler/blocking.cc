@@ -2,16 +2,13 @@
 
 #include <sys/resource.h>
 
-#include <utility>
-
 namespace ov::sampler {
 namespace {
 
-// A call that was only preempted did not block.
-bool has_slept(Thread& thread) {
+long voluntary_switches() {
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  return std::exchange(thread.voluntary_switches, usage.ru_nvcsw) != usage.ru_nvcsw;
+  return usage.ru_nvcsw;
 }
 
 }  // namespace
@@ -24,33 +21,20 @@ bool has_slept(Thread& thread) {
   // The call may have taken the signal to halt, as a read from a signalfd does.
   if (thread.process->stay_if_halted()) return;
   thread.catch_up(time);
-  Nanos blocked = thread.off_cpu - thread.off_cpu_placed - unplaced_;
-  if (!has_ring_) blocked = std::min(blocked, time - mark_);
-  thread.off_cpu_placed += blocked;
-
-  // A loop of slow calls that don't block, such as large reads from the page cache, pays for one look a tick.
-  if (!has_ring_ && blocked < slow_call / 2) {
-    thread.quick_call = 2 * (time - mark_);
-    return;
-  }
+  OffCpuAccount& account = thread.off_cpu;
+  const Nanos blocked = account.place_since(unplaced_, has_ring_ ? Pauses::never : time - mark_);
+  if (!has_ring_ && blocked < OffCpuAccount::slow_call / 2) return account.note_call_on_cpu(time - mark_);
 
   if (yields) thread.slot->facts.yielded += blocked;
-  if ((!yields && !has_slept(thread)) || !thread.is_recording(time)) return;
-  blocked = std::min(blocked, time - std::min<Nanos>(time, thread.process->segment.header().pauses.until));
-
-  if (blocked < thread.period) {
-    thread.blocked_carry += blocked;
-    if (thread.blocked_carry < thread.period) return;
-    thread.blocked_carry -= thread.period;
-    blocked = thread.period;
-  }
+  if ((!yields && !account.has_slept(voluntary_switches())) || !thread.is_recording(time)) return;
+  const Nanos since_pause = time - std::min(time, thread.process->segment.header().pauses.resumed_at());
+  const Nanos weight = account.weigh(std::min(blocked, since_pause), thread.ticks.period());
+  if (weight == 0) return;
   const SignalsBlocked signals;
   arch::Registers registers{};
   arch::capture(registers);
   thread.on_work_stack(signals, [&] {
-    if (const std::uint32_t node = thread.locate(registers, function, signals)) {
-      thread.log_time(EntryKind::blocked, node, blocked, time);
-    }
+    thread.record_time(Metric::blocked, thread.locate(registers, function, signals), weight, time);
     thread.apply_config(signals);
   });
 }

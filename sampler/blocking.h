@@ -13,29 +13,29 @@ class BlockingCall {
  public:
   [[gnu::always_inline]] BlockingCall() : thread_(current_thread()) {
     if (thread_ == nullptr) return;
-    has_ring_ = thread_->switches.is_open();
-    mark_ = has_ring_ ? thread_->switches.mark() : now();
-    if (has_ring_ && mark_ != thread_->switches_seen) thread_->catch_up(now());
-    unplaced_ = thread_->off_cpu - thread_->off_cpu_placed;
+    const Switches& switches = thread_->sources.switches;
+    has_ring_ = switches.is_open();
+    mark_ = has_ring_ ? switches.mark() : now();
+    if (has_ring_ && switches.has_moved_since_update()) thread_->catch_up(now());
+    unplaced_ = thread_->off_cpu.unplaced();
   }
 
   // `function` is the one that was called. A call that `yields` waits by letting other threads run, which the
   // kernel counts as preemption.
   [[gnu::always_inline]] void returned(const void* function, bool yields = false) const {
     if (thread_ == nullptr || thread_ != current_thread()) return;
-    const bool moved = has_ring_ ? thread_->switches.is_open() && thread_->switches.mark() != mark_
-                                 : now() - mark_ > std::max(slow_call, thread_->quick_call);
+    const Switches& switches = thread_->sources.switches;
+    const bool moved = has_ring_ ? switches.is_open() && switches.mark() != mark_
+                                 : thread_->off_cpu.may_have_blocked(now() - mark_);
     if (moved) place(reinterpret_cast<std::uint64_t>(function), yields);
   }
 
  private:
-  static constexpr Nanos slow_call = 20'000;
-
   void place(std::uint64_t function, bool yields) const;
 
   Thread* thread_;
   bool has_ring_ = false;
-  std::uint64_t mark_ = 0;
+  std::uint64_t mark_ = 0;  // The ring's position as the call began; with no ring, the time.
   Nanos unplaced_ = 0;
 };
 

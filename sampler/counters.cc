@@ -2,7 +2,7 @@
 
 namespace ov::sampler {
 
-void Counters::open(const SamplingConfig& config, Engine delivery, const Segment& segment,
+void Counters::open(const SamplingConfig& config, int signal, const Segment& segment,
                     std::atomic<long>& budget) {
   count_ = 0;
   for (std::uint32_t i = 0; i < std::min<std::size_t>(config.source_count, SamplingConfig::max_sources);
@@ -13,7 +13,7 @@ void Counters::open(const SamplingConfig& config, Engine delivery, const Segment
     Source& source = sources_[count_];
     source = {.event = static_cast<std::uint32_t>(config.sources[i].event % SamplingConfig::max_sources)};
     reported_[source.event] = 0;
-    if (source.perf.open(attributes, delivery, 1, budget)) {
+    if (source.perf.open(attributes, signal, 1, budget)) {
       ++count_;
     } else {
       segment.count(Loss::event_unopened);

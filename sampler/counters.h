@@ -8,7 +8,7 @@ namespace ov::sampler {
 
 class Counters {
  public:
-  void open(const SamplingConfig& config, Engine delivery, const Segment& segment, std::atomic<long>& budget);
+  void open(const SamplingConfig& config, int signal, const Segment& segment, std::atomic<long>& budget);
   void close(std::atomic<long>& budget);
 
   bool empty() const { return count_ == 0; }

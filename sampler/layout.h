@@ -16,12 +16,11 @@
 
 #include "base/kinds.h"
 #include "base/losses.h"
+#include "sampler/pauses.h"
 
 namespace ov::sampler {
 
-using Nanos = std::uint64_t;  // Moments are those of CLOCK_MONOTONIC.
-
-inline constexpr std::uint32_t layout_version = 1;
+inline constexpr std::uint32_t layout_version = 2;
 inline constexpr std::size_t slot_alignment = 65536;  // The largest page size.
 
 // A place in the code, in one word: its kind, a module, and an address in that module's file.
@@ -80,25 +79,6 @@ struct RegionRecord {
   std::atomic<std::uint32_t> open_team;  // 0 if there is none.
 };
 
-enum class EntryKind : std::uint8_t {
-  user,  // `amount` is microseconds, in this kind and the next two.
-  kernel,
-  blocked,
-  event,         // `amount` is a count of the event numbered `detail`.
-  left_cpu,      // The thread had spent `amount` microseconds on the CPU numbered `node`.
-  thread_begin,  // The entries that follow are those of the thread whose serial is `node`.
-  thread_end,    // The next `amount` entries hold the bytes of its final ThreadFacts.
-};
-
-struct Entry {
-  std::uint32_t node;
-  std::uint32_t time_ms;  // Since Header::start.
-  std::uint64_t amount : 48;
-  EntryKind kind : 8;
-  std::uint64_t detail : 8;  // The Phase, except for an event.
-};
-static_assert(sizeof(Entry) == 16);
-
 inline constexpr Nanos unknown_time = ~Nanos{0};
 
 // Clocks are as the kernel gives them; the `_before` fields hold what they read when sampling began.
@@ -114,7 +94,7 @@ struct ThreadFacts {
   Nanos start, end;
   Nanos paused_before, paused;  // Pauses::total() at the start and at the end.
   Nanos cpu_before, cpu, cpu_in_pauses, cpu_at_last_move;
-  Nanos ticked_user;  // Outside pauses.
+  Nanos ticked_user, ticked_system;  // As the scheduler's tick counted them, outside pauses.
   Nanos preempted_before, preempted;
   Nanos yielded;  // The part of `preempted` that the thread asked for. It counts as blocked.
   std::uint64_t migrations;
@@ -133,11 +113,11 @@ struct Slot {
   std::atomic<std::uint64_t> head;
   alignas(64) std::atomic<std::uint64_t> tail;
 
-  Entry* log() { return reinterpret_cast<Entry*>(this + 1); }
+  std::uint64_t* log() { return reinterpret_cast<std::uint64_t*>(this + 1); }  // See sampler/log.h.
 };
 
 struct Geometry {
-  std::uint32_t text_bytes, modules, regions, nodes, log_entries, slots;
+  std::uint32_t text_bytes, modules, regions, nodes, log_words, slots;
 
   bool operator==(const Geometry&) const = default;
 
@@ -146,23 +126,10 @@ struct Geometry {
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
   std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
   std::size_t tables_size() const { return aligned(nodes_offset() + nodes * sizeof(Node)); }
-  std::size_t slot_size() const { return aligned(sizeof(Slot) + log_entries * sizeof(Entry)); }
+  std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
 
   static std::size_t aligned(std::size_t size) { return (size + slot_alignment - 1) & ~(slot_alignment - 1); }
-};
-
-// The time with sampling off. --delay is a first pause that ends by itself.
-struct Pauses {
-  std::atomic<Nanos> earlier, since, until;
-
-  bool covers(Nanos now) const { return now < until.load(std::memory_order_relaxed); }
-  Nanos total(Nanos now) const {
-    return earlier + std::max<Nanos>(std::min<Nanos>(now, until), since) - since;
-  }
-
-  // A clock that stands still in pauses.
-  Nanos clock(Nanos now) const { return now - total(now); }
 };
 
 // One of the events that count what the user named. A hybrid processor needs one for each kind of core.

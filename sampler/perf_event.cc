@@ -2,24 +2,13 @@
 
 #include <fcntl.h>
 
-#include <csignal>
-
 namespace ov::sampler {
 namespace {
 
-// Linux 5.13 added these to perf_event_attr. They are set by position, so that older headers will do.
-void ask_for_sigtrap(perf_event_attr& attributes, std::uint64_t (&words)[16]) {
-  constexpr int flags_word = 5, remove_on_exec = 36, sigtrap = 37, sig_data_word = 15;
-  attributes.size = sizeof words;
-  __builtin_memcpy(words, &attributes, std::min(sizeof attributes, sizeof words));
-  words[flags_word] |= std::uint64_t{1} << remove_on_exec | std::uint64_t{1} << sigtrap;
-  words[sig_data_word] = signal_mark;
-}
-
-bool ask_for_sigurg(long fd) {
+bool ask_for_signal(long fd, int signal) {
   const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(system_call(SYS_gettid))};
   return system_call(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
-         system_call(SYS_fcntl, fd, F_SETSIG, SIGURG) == 0 &&
+         system_call(SYS_fcntl, fd, F_SETSIG, signal) == 0 &&
          system_call(SYS_fcntl, fd, F_SETFL, O_ASYNC) == 0;
 }
 
@@ -31,22 +20,19 @@ bool is_still_event(long fd) {
 
 }  // namespace
 
-bool PerfEvent::open(perf_event_attr attributes, Engine delivery, std::size_t ring_pages,
+bool PerfEvent::open(perf_event_attr attributes, int signal, std::size_t ring_pages,
                      std::atomic<long>& budget) {
   pages_ = 1 + ring_pages;
   attributes.size = sizeof attributes;
   attributes.disabled = 1;
   attributes.exclude_kernel = 1;
   attributes.exclude_hv = 1;
-  std::uint64_t words[16] = {};
-  if (delivery == Engine::perf) ask_for_sigtrap(attributes, words);
-  const void* const request = delivery == Engine::perf ? static_cast<void*>(words) : &attributes;
 
   const bool affordable = budget.fetch_sub(pages_) >= pages_;
   const long fd =
-      affordable ? system_call(SYS_perf_event_open, request, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -1;
+      affordable ? system_call(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -1;
   long address = -1;
-  if (fd >= 0 && is_still_event(fd) && (delivery != Engine::perf_async || ask_for_sigurg(fd))) {
+  if (fd >= 0 && is_still_event(fd) && (signal == 0 || ask_for_signal(fd, signal))) {
     address =
         system_call(SYS_mmap, 0, pages_ * system_info.page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   }

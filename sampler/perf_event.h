@@ -6,19 +6,15 @@
 
 namespace ov::sampler {
 
-// In si_perf_data and si_value, this marks a signal as ours.
-inline constexpr std::uint64_t signal_mark = 0x6f76636f6c6c6563;
-
 class PerfEvent {
  public:
-  // Overflows raise SIGTRAP under Engine::perf, SIGURG under perf_async, and nothing under `none`.
+  // Overflows raise `signal` in this thread, unless that is 0.
   // `ring_pages` is 0 or a power of two. `budget` counts the pages that may still be locked.
-  bool open(perf_event_attr attributes, Engine delivery, std::size_t ring_pages, std::atomic<long>& budget);
-  // Never from a handler: Linux 6.11 to 6.14 can hang there.
+  bool open(perf_event_attr attributes, int signal, std::size_t ring_pages, std::atomic<long>& budget);
   void close(std::atomic<long>& budget);
 
   bool is_open() const { return page_ != nullptr; }
-  // The number that its descriptor had, which its SIGURGs still carry.
+  // The number that its descriptor had, which its signals still carry.
   int former_descriptor() const { return former_descriptor_; }
   std::uint64_t head() const { return __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE); }
 

@@ -24,8 +24,9 @@ bool Switches::open(Nanos clock_offset, std::atomic<long>& budget) {
   attributes.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
-  if (!event_.open(attributes, Engine::none, 1, budget)) return false;
+  if (!event_.open(attributes, 0, 1, budget)) return false;
   clock_offset_ = clock_offset;
+  mark_at_update_ = unknown_time;
   cpu_ = current_cpu();
   on_cpu_since_ = running_since_ = now();
   return true;
@@ -33,6 +34,7 @@ bool Switches::open(Nanos clock_offset, std::atomic<long>& budget) {
 
 void Switches::update(ThreadFacts& facts, Nanos time) {
   bool off_cpu = false;
+  mark_at_update_ = mark();
   event_.drain([&](const perf_event_header& header, const std::uint64_t* words) {
     if (header.type != PERF_RECORD_SWITCH) {
       running_since_ = unknown_time;

@@ -13,6 +13,8 @@ class Switches {
   bool is_open() const { return event_.is_open(); }
   // Changes whenever the thread leaves the CPU, as long as update() makes room.
   std::uint64_t mark() const { return event_.head(); }
+  bool has_moved_since_update() const { return mark() != mark_at_update_; }
+  std::uint32_t cpu() const { return cpu_; }  // As of the last update.
 
   // Brings the migrations and the longest spans up to `time`, when the thread is running.
   void update(ThreadFacts& facts, Nanos time);
@@ -20,6 +22,7 @@ class Switches {
  private:
   PerfEvent event_;
   Nanos clock_offset_;
+  std::uint64_t mark_at_update_;
   std::uint32_t cpu_;
   Nanos on_cpu_since_;
   Nanos running_since_;  // unknown_time after records were lost.

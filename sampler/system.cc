@@ -50,8 +50,7 @@ bool are_copies_racy() {
 }
 
 void wait_on(const void* word, std::uint32_t value, Nanos timeout) {
-  const timespec time{static_cast<time_t>(timeout / 1'000'000'000),
-                      static_cast<long>(timeout % 1'000'000'000)};
+  const timespec time = to_timespec(timeout);
   system_call(SYS_futex, word, FUTEX_WAIT, value, &time);
 }
 
@@ -72,8 +71,13 @@ Mutex::Held::Held(Mutex& mutex, const SignalsBlocked&) : mutex_(mutex) {
   }
 }
 
+Mutex::Held::Held(Mutex& mutex, const SignalsBlocked&, IfFree) : mutex_(mutex) {
+  std::uint32_t free = 0;
+  is_held_ = mutex_.state_.compare_exchange_strong(free, 1, std::memory_order_acquire);
+}
+
 Mutex::Held::~Held() {
-  if (mutex_.state_.exchange(0, std::memory_order_release) == 2) {
+  if (is_held_ && mutex_.state_.exchange(0, std::memory_order_release) == 2) {
     system_call(SYS_futex, &mutex_.state_, FUTEX_WAKE_PRIVATE, 1);
   }
 }

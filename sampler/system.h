@@ -9,6 +9,7 @@
 
 #include "sampler/arch.h"
 #include "sampler/layout.h"
+#include "sampler/tick_account.h"
 
 namespace ov::sampler {
 
@@ -23,11 +24,9 @@ long system_call(long number, Arguments... arguments) {
 struct SystemInfo {
   int (*clock_gettime)(clockid_t, timespec*);  // libc's own, past any that the application defines.
   std::size_t page_size;
-  // Whether a CPU timer's signal waits for the return to user mode. If not, it could interrupt a system call.
-  bool timers_see_kernel;
+  TickTraits tick;
   // The profiled process, where the kernel has no MADV_WIPEONFORK. Else 0.
   long unwiped_pid;
-  std::uint64_t handler;  // The address of our signal handler.
 };
 extern SystemInfo system_info;
 
@@ -39,6 +38,10 @@ inline bool is_unwiped_child() {
 
 inline Nanos to_nanos(const timespec& time) {
   return static_cast<Nanos>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
+inline timespec to_timespec(Nanos time) {
+  return {static_cast<time_t>(time / 1'000'000'000), static_cast<long>(time % 1'000'000'000)};
 }
 
 inline Nanos now() {
@@ -87,14 +90,21 @@ class SignalsBlocked {
 // Only our own code runs under it, with signals blocked, so no wait for it depends on the application.
 class Mutex {
  public:
+  struct IfFree {};
+
   class Held {
    public:
     Held(Mutex& mutex, const SignalsBlocked&);
+    // For a handler, which must not wait. The result is false if another thread has the mutex.
+    Held(Mutex& mutex, const SignalsBlocked&, IfFree);
     Held(const Held&) = delete;
     ~Held();
 
+    explicit operator bool() const { return is_held_; }
+
    private:
     Mutex& mutex_;
+    bool is_held_ = true;
   };
 
   void reset_after_fork() { state_ = 0; }

@@ -1,15 +1,11 @@
-// One sampled thread: its sources, and the log that its samples go to.
-//
-// Every thread starts on a CPU-time timer that rides on the kernel's tick. That costs microseconds to set up,
-// and is all that a short thread ever has. Once the collector has chosen an engine, the thread's next tick
-// opens a perf event for user time, and the timer goes on to charge kernel time to its callers.
+// One sampled thread. It joins parts that each have one job: the sources that raise its signals, the accounts
+// that weigh them, the stack walk, and the log that the results go to.
 #pragma once
 
-#include <csignal>
-
-#include "sampler/counters.h"
-#include "sampler/process.h"
-#include "sampler/switches.h"
+#include "sampler/log.h"
+#include "sampler/off_cpu_account.h"
+#include "sampler/sources.h"
+#include "sampler/stack_walk.h"
 
 namespace ov::sampler {
 
@@ -20,34 +16,53 @@ struct ThreadStart {
   bool is_new;          // Its clocks start at 0. Not so for the main thread, which the loader has used.
 };
 
-// Starts as zeroed memory, with `process` and `slot` set. One thread after another can use it.
+// Starts as zeroed memory. After attach(), one thread after another can use it.
 struct Thread {
+  void attach(Process& owner, Slot& shared);
   void start(const ThreadStart& start, const SignalsBlocked&);
   void stop(const SignalsBlocked&);
+
   // Around exec, which a signal of ours must not outlive.
   void close_sources();
   void open_sources(const SignalsBlocked&);
+  // For the handler: has the sources raise sample_signal from now on. False if that must be tried
+  // again later.
+  bool change_signal(const SignalsBlocked&);
 
-  // For the handler of SIGURG and SIGTRAP.
-  static bool is_sample(int signal, const siginfo_t& info, const Thread* thread);
-  void take_sample(int signal, const siginfo_t& info, const ucontext_t& context, const SignalsBlocked&);
+  // For the handler.
+  void take_sample(SignalCause cause, const ucontext_t& context, const SignalsBlocked&);
 
-  // Unwinds, and returns the node of the innermost frame. `leaf`, if not 0, is a function to put under it.
-  // Counts the loss if there is no sample to be had, and then returns the last one's node, or 0.
-  std::uint32_t locate(const arch::Registers& registers, std::uint64_t leaf, const SignalsBlocked&);
-  void log(EntryKind kind, std::uint32_t node, std::uint64_t amount, Nanos time, std::uint32_t detail);
-  void log_time(EntryKind kind, std::uint32_t node, Nanos amount, Nanos time);
-  std::size_t log_room() const;
-  bool is_recording(Nanos time) const;
-  // Starts to fetch the memory that the next sample is likely to need.
-  void prefetch() const;
-  // Opens the perf events, if the collector has answered since the last call.
-  void apply_config(const SignalsBlocked&);
-  // Reads the CPU clock, and notes the switches and the time off the CPU so far.
+  // See StackWalk::locate.
+  std::uint32_t locate(const arch::Registers& registers, std::uint64_t leaf, const SignalsBlocked& blocked) {
+    return walk.locate(*this, registers, leaf, blocked);
+  }
+
+  // Adds a record to the log. False if the log is full, which is counted as a loss.
+  template <class Record>
+  bool append(const Record& record, Nanos time, std::size_t size = sizeof(Record)) {
+    const bool is_logged = log.append(record, time, size);
+    note_log_level(is_logged);
+    return is_logged;
+  }
+  // Records an amount of a metric under a call path. An amount that finds the log full is recorded later,
+  // with no call path.
+  void record(Metric metric, std::uint32_t node, std::uint64_t amount, Nanos time);
+  void record_time(Metric metric, std::uint32_t node, Nanos amount, Nanos time) {
+    if (amount > 0) record(metric, node, (amount + 500) / 1000, time);
+  }
+
+  bool is_recording(Nanos time) const {
+    const Header& header = process->segment.header();
+    return !header.pauses.covers(time) && !header.stopped.load(std::memory_order_relaxed);
+  }
+
+  // Reads and returns the CPU clock, and notes the switches and the time off the CPU so far.
   Nanos catch_up(Nanos time);
-  // The same, and counts the CPU time since the last call as paused if sampling is off at `time`. Called at
-  // each tick, and by a thread that is about to pause, resume or end.
+  // The same, and sets aside the CPU time since the last call that fell in a pause. Called at each signal,
+  // and by a thread that is about to pause, resume or end.
   Nanos account_pause(Nanos time);
+  // Opens the perf events, if the collector has answered since the last call. Never waits.
+  void apply_config(const SignalsBlocked&);
 
   // The application's stack may have no room for the unwinder.
   template <class Work>
@@ -68,36 +83,42 @@ struct Thread {
   alignas(16) char work_stack[40 * 1024];  // First, so that an overflow meets the guard page below.
 
   bool active;
-  bool has_samples;
-  std::atomic<std::uint32_t> signals_taken;  // Changed only by this thread's handler.
   Process* process;
   Slot* slot;
-  std::uint64_t log_head;
   StackBounds stack;
-
-  // Time off the CPU, for blocking.h.
-  Switches switches;
-  bool catching_up;
-  std::uint64_t switches_seen;
-  Nanos off_cpu, off_cpu_placed, blocked_carry;
-  Nanos quick_call;  // Since the last tick, a call that took half this long did not block.
-  long voluntary_switches;
-
-  bool has_timer, has_config;
-  int timer;
-  PerfEvent clock;
-  Nanos period;
-  Nanos ticked, ticked_user, cpu_at_tick, cpu_accounted, user_carry, ticks_unsampled;
-  std::int64_t unwind_debt;
-  Counters counters;
+  LogWriter log;
+  TickAccount ticks;
+  OffCpuAccount off_cpu;
+  Sources sources;
 
   Membership team;
   Region regions[Region::max_depth];
 
-  // The last stack is kept, since the next one mostly begins the same way.
-  std::uint32_t last_path, last_base, last_sampled;
-  PrefetchList prefetch_list;
-  Path paths[2];
+  StackWalk walk;
+
+ private:
+  struct Unlogged {
+    Metric metric;
+    std::uint64_t amount;
+  };
+
+  void start_timer();
+  void open_events(const Mutex::Held& descriptor_mutex);
+  TickedTime read_ticks();
+  Charge weigh_signal(SignalCause cause, const ucontext_t& context, Nanos time);
+  void note_cpu(Nanos cpu, Nanos time);
+  void note_log_level(bool is_logged);
+  void log_unlogged(Nanos time);
+
+  bool is_catching_up_;
+  bool has_called_collector_;
+  // The clocks at the last account_pause.
+  Nanos accounted_time_, accounted_cpu_, accounted_pauses_;
+  // The ticked time at the last read_ticks, and the CPU time in pauses until then.
+  TickedTime ticked_;
+  Nanos cpu_in_pauses_at_ticks_;
+  std::uint32_t unlogged_count_;
+  Unlogged unlogged_[metric_kinds.size() + SamplingConfig::max_sources];
 };
 
 extern constinit thread_local Thread* this_thread;

@@ -69,20 +69,18 @@ std::string perf_remedy() {
 bool check_engines(const utsname& host) {
   const int perf = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
   const int timer = try_timer();
-  const bool traps = perf == 0 && job::has_safe_sigtrap();
   const std::string refused = std::string("no: perf_event_open: ") + std::strerror(perf);
   timespec tick{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
   const long ticks = (1'000'000'000 + tick.tv_nsec / 2) / std::max(tick.tv_nsec, 1L);
 
   std::puts("Engines");
-  print_check("perf", traps ? "yes" : perf != 0 ? refused : "no: it needs Linux 6.1");
-  print_check("perf-async", perf == 0 ? "yes" : refused, perf == 0 ? "" : perf_remedy());
+  print_check("perf", perf == 0 ? "yes" : refused, perf == 0 ? "" : perf_remedy());
   print_check("timer",
               timer == 0 ? "yes, up to " + std::to_string(ticks) + " samples a second"
                          : std::string("no: timer_create: ") + std::strerror(timer),
               timer == 0 ? "" : "Raise ulimit -i");
-  print_check("auto chooses", traps ? "perf" : perf == 0 ? "perf-async" : timer == 0 ? "timer" : "none");
+  print_check("auto chooses", perf == 0 ? "perf" : timer == 0 ? "timer" : "none");
 
   std::puts("Measurements");
   // From these versions, a CPU-time timer's signal waits for the return to user mode and interrupts no call.

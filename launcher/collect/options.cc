@@ -23,7 +23,7 @@ constexpr CollectOption collect_options[] = {
     {'o', "xp", "DIR", "OVCOLLECT_XP", "Experiment folder (default: a new one named after the program)"},
     {0, "replace", "", "OVCOLLECT_REPLACE", "Overwrite an earlier experiment"},
     {'F', "rate", "HZ", "OVCOLLECT_RATE", "Samples per second of thread time (default: 193)"},
-    {0, "engine", "NAME", "OVCOLLECT_ENGINE", "auto (default), perf, perf-async or timer"},
+    {0, "engine", "NAME", "OVCOLLECT_ENGINE", "auto (default), perf or timer"},
     {'e', "event", "NAME[@PERIOD]", "OVCOLLECT_EVENT", "Also sample this event; repeatable", true},
     {'p', "profile", "NAME", "OVCOLLECT_PROFILE", "Also sample a preset list of events; repeatable", true},
     {0, "with-FLOPS", "", "OVCOLLECT_WITH_FLOPS", "Also count floating-point operations"},

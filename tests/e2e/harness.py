@@ -22,7 +22,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("OVCOLLECT_BUILD", ROOT / "build")).resolve()
-ENGINES = ["perf", "perf-async", "timer"]
+ENGINES = ["perf", "timer"]
 IN_CI = os.environ.get("CI") == "true"
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else None
@@ -67,8 +67,6 @@ def perf_events_allowed():
 def need_engine(engine):
     if engine.startswith("perf") and not perf_events_allowed():
         lacking("perf events")
-    if engine == "perf" and tuple(int(part) for part in platform.release().split(".")[:2]) < (6, 1):
-        lacking("Linux 6.1")
 
 
 def mpirun(ranks, mpi="openmpi"):

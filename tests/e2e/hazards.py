@@ -8,7 +8,7 @@ from pathlib import Path
 import harness
 import pytest
 
-# "old" stands for an old kernel in a strict container: O_ASYNC, a timer on user time, and no newer calls.
+# "old" stands for an old kernel in a strict container: a timer on user time, and no newer calls.
 SETUPS = [*harness.ENGINES, "old"]
 NEWER_CALLS = "pidfd_open,close_range,process_vm_readv,madvise"
 
@@ -24,7 +24,7 @@ def profile_line(ov, build, setup, command, rate=10_000, options=()):
     if setup != "old":
         harness.need_engine(setup)
         return ov.collect_command(command, setup, rate, options)
-    harness.need_engine("perf-async")
+    harness.need_engine("perf")
     line, experiment = ov.collect_command(command, None, rate, options)
     old = [harness.need("setarch"), "--uname-2.6", *denying(build, errno.ENOSYS, NEWER_CALLS)]
     return old + line, experiment

@@ -26,7 +26,7 @@ FLOP_WEIGHTS = {
 
 @pytest.fixture
 def program(build):
-    harness.need_engine("perf-async")
+    harness.need_engine("perf")
     return build("events.c")
 
 

@@ -50,7 +50,7 @@ def test_the_library_exports_only_wrappers(ov):
 
 
 def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
-    harness.need_engine("perf-async")
+    harness.need_engine("perf")
     environment, _ = preloading(ov, rate=3000)
     settings = assignments(environment, "--env=")
     program = with_plugins(build, "hazard_loader.c", "")

@@ -119,7 +119,7 @@ def test_hazard(ov, build, hazard, setup):
 
 
 def test_an_old_kernel_gets_the_asynchronous_signal(ov, build):
-    assert profile(ov, build, "old", [build("busy.c"), 100]).report()["quality"]["engine"] == "perf-async"
+    assert profile(ov, build, "old", [build("busy.c"), 100]).report()["quality"]["engine"] == "perf"
 
 
 @pytest.mark.parametrize("error", ["EPERM", "EACCES", "ENOSYS"])
@@ -151,7 +151,7 @@ def test_a_rate_above_the_kernels_limit_keeps_the_times_right(ov, build, setup):
 
 
 @pytest.mark.parametrize("period_ms", [1, 4, 5, 10])
-@pytest.mark.parametrize("engine", ["perf", "perf-async"])
+@pytest.mark.parametrize("engine", ["perf"])
 def test_a_loop_with_a_round_period_is_not_sampled_in_step(ov, build, engine, period_ms):
     run = profile(ov, build, engine, [build("hazard_lockstep.c"), period_ms], rate=1000)
     # In step, the share would be 0%, or at least 20% at 5 ms. The bound is 4.5 sigma of 750 samples.
@@ -160,7 +160,7 @@ def test_a_loop_with_a_round_period_is_not_sampled_in_step(ov, build, engine, pe
 
 
 def test_threads_that_are_held_up_borrow_one_descriptor_between_them(ov, build):
-    harness.need_engine("perf-async")
+    harness.need_engine("perf")
     calls = "perf_event_open,openat"
     delaying = ["-f", "--seccomp-bpf", "-o", "trace", f"--trace={calls}", f"--inject={calls}:delay_exit=1ms"]
     environment, experiment = preloading(ov)

@@ -80,7 +80,7 @@ def test_a_man_page_has_every_option(ov, prefix, command):
 COMPLETIONS = [
     ("rep", ["report"]),
     ("--sam", ["--sample-ranks"]),
-    ("--engine p", ["perf", "perf-async"]),
+    ("--engine p", ["perf"]),
     ("report --vie", ["--view"]),
     ("report --view to", ["topology"]),
     ("report --clock ", ["cpu", "wall"]),

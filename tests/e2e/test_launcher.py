@@ -105,7 +105,7 @@ def test_delay_leaves_out_the_start(ov, busy):
         ("-F fast -- ./here", 2, "'fast'", "from 1 to 100000"),
         ("-F 0 -- ./here", 2, "'0'", "from 1 to 100000"),
         ("--delay 1,5 -- ./here", 2, "'1,5'", "2.5"),
-        ("--engine pref -- ./here", 2, "'pref'", "perf-async"),
+        ("--engine pref -- ./here", 2, "'pref'", "perf"),
         ("--sample-ranks 7-4 -- ./here", 2, "'7-4'", "0,4-7"),
         ("-o -- ./here", 2, "needs a value", "--xp=DIR"),
         ("-q --", 2, "no command", "after --"),
@@ -319,6 +319,6 @@ def test_doctor_names_the_engine_that_a_run_gets(ov, busy):
 def test_doctor_says_why_perf_events_are_refused(ov, build):
     deny = [build("deny_calls.c", flags="-lseccomp"), errno.EPERM, "perf_event_open"]
     text = ov.run([*deny, ov.ovcollect, "doctor"]).stdout
-    assert "Operation not permitted" in doctor_line(text, "perf-async")
+    assert "Operation not permitted" in doctor_line(text, "perf")
     assert doctor_line(text, "auto chooses") == "timer"
     assert "seccomp" in text or "perf_event_paranoid" in text

@@ -28,7 +28,7 @@ TEST_F(SettingsTest, ReadsEveryVariable) {
   EXPECT_STREQ(settings.error, "");
   EXPECT_STREQ(settings.folder, "my run");
   EXPECT_EQ(settings.rate_hz, 97.5);
-  EXPECT_EQ(settings.engine, Engine::perf_async);
+  EXPECT_EQ(settings.engine, Engine::perf);
   EXPECT_STREQ(settings.events, "a@1,b");
   EXPECT_STREQ(settings.presets, "FLOPS,cache");
   EXPECT_EQ(settings.delay_s, 0.25);

@@ -13,7 +13,7 @@ struct PrivateSegment {
                  .modules = 64,
                  .regions = 8,
                  .nodes = nodes,
-                 .log_entries = 8,
+                 .log_words = 200,
                  .slots = 1},
         memory(geometry.tables_size() / sizeof(Line)) {
     segment.create(memory[0].bytes, geometry);

@@ -1,12 +1,12 @@
-// A sampled thread always has an alternate signal stack, since its own may have no room for a signal. That is
-// the application's, if it has set one that is large enough, and else ours, which it doesn't see.
+#include "interposer/signals/stack.h"
+
 #include <sys/auxv.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "interposer/hooks.h"
 #include "interposer/process.h"
-#include "interposer/signals.h"
 
 namespace ov::interposer {
 namespace {
@@ -29,7 +29,7 @@ bool has_room_for_sample(const stack_t& stack) {
          stack.ss_size >= (frame != 0 ? frame : usual_frame) + handler_frames;
 }
 
-void settle_stack() {
+void choose_stack() {
   if (!has_room_for_sample(wanted_stack)) system_call(SYS_sigaltstack, &our_stack, 0);
 }
 
@@ -38,7 +38,7 @@ void settle_stack() {
 void offer_signal_stack(char* stack, std::size_t size) {
   if (our_stack.ss_sp == nullptr) system_call(SYS_sigaltstack, 0, &wanted_stack);
   our_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = size};
-  settle_stack();
+  choose_stack();
 }
 
 bool is_on_applications_signal_stack() {
@@ -66,7 +66,7 @@ OV_WRAP(int, sigaltstack, const stack_t* stack, stack_t* old) {
   if (old != nullptr) *old = before;
   if (stack == nullptr) return 0;
   wanted_stack = (asked.ss_flags & SS_DISABLE) != 0 ? no_stack : asked;
-  settle_stack();
+  choose_stack();
   return 0;
 }
 

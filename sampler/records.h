@@ -1,0 +1,41 @@
+// What a thread writes to its log. Each type names its kind. To add one, append it to RecordKind and handle
+// it in collector/recorder.cc.
+#pragma once
+
+#include "base/metrics.h"
+#include "sampler/layout.h"
+
+namespace ov::sampler {
+
+enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end };
+
+// An amount of one metric under one call path. Times are in microseconds.
+struct AmountRecord {
+  static constexpr RecordKind kind = RecordKind::amount;
+
+  std::uint32_t node;  // 0 if the call path is unknown.
+  Metric metric;
+  Phase phase;
+  std::uint64_t amount;
+};
+
+// The thread has moved on from a CPU, after running there for `time`.
+struct LeftCpuRecord {
+  static constexpr RecordKind kind = RecordKind::left_cpu;
+
+  std::uint32_t cpu;
+  Nanos time;
+};
+
+// The records that follow, up to a ThreadEndRecord, are those of this thread.
+struct ThreadBeginRecord {
+  static constexpr RecordKind kind = RecordKind::thread_begin;
+
+  std::uint32_t serial;
+};
+
+struct ThreadEndRecord : ThreadFacts {
+  static constexpr RecordKind kind = RecordKind::thread_end;
+};
+
+}  // namespace ov::sampler

@@ -1,0 +1,116 @@
+#include "sampler/stack_walk.h"
+
+#include "sampler/thread.h"
+
+namespace ov::sampler {
+namespace {
+
+// Unwinding may take a fifth of a thread's time, and this much more for a while.
+constexpr std::int64_t max_unwind_debt = 20'000'000;
+
+// Even a stack that is cut short is known to be in its region, where it would otherwise count as waiting.
+std::uint32_t truncated_node(Segment& segment, std::uint32_t region) {
+  return segment.child(region, {{ContextKind::truncated, CodeLocation::no_module, 0}, 0, 0});
+}
+
+// Where a thread's own frames stop, if it opened the region that it is in.
+std::uint64_t boundary_of(const Thread* thread, const Membership& team) {
+  return team.region != nullptr && team.region->opener == thread ? team.region->registers.at[arch::sp] : 0;
+}
+
+}  // namespace
+
+// Adds the frames of `path` from `depth` on, below `node`.
+std::uint32_t StackWalk::descend(Segment& segment, std::uint32_t node, Path& path, std::uint32_t depth) {
+  for (; depth < path.size(); ++depth) {
+    const std::uint32_t child = segment.child(node, path.from_root(depth), &prefetch_list_);
+    if (child == 0) {
+      segment.count(Loss::tree_full);
+      path.clear(false);
+      break;
+    }
+    node = path.from_root(depth).node = child;
+  }
+  return node;
+}
+
+// The node for a region under its opener's path, or 0 if the region has closed. Overwrites `path`.
+std::uint32_t StackWalk::region_node(Thread& thread, const Membership team, Path& path,
+                                     const SignalsBlocked& blocked, int depth) {
+  if (!team.is_current() || depth == Region::max_depth) return 0;
+  Region& region = *team.region;
+  const std::uint64_t known = region.known.load(std::memory_order_acquire);
+  if (known >> 32 == team.run) return static_cast<std::uint32_t>(known);
+
+  const Thread* const opener = region.opener;
+  const Membership outer = region.outer;
+  const arch::Registers registers = region.registers;
+  const CodeLocation place = region.record->place;
+  // Another thread's stack can be unmapped as soon as the region closes, so it is read through the kernel.
+  const StackBounds stack = opener == &thread || opener->stack.is_main ? opener->stack : StackBounds{};
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (!team.is_current()) return 0;
+
+  Segment& segment = thread.process->segment;
+  const std::uint32_t outer_node = region_node(thread, outer, path, blocked, depth + 1);
+  Walk walk{registers, true, stack, outer_node != 0 ? boundary_of(opener, outer) : 0};
+  walk.prefetch_list = &prefetch_list_;
+  path.clear(segment.crowded());
+  const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (end == WalkEnd::refused || !team.is_current()) return 0;
+
+  const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
+  const std::uint32_t node = segment.child(descend(segment, base, path, 0), {place, 0, 0}, &prefetch_list_);
+  region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
+  return node;
+}
+
+void StackWalk::prefetch() const {
+  __builtin_prefetch(&paths_[0]);
+  __builtin_prefetch(&paths_[1]);
+  prefetch_list_.prefetch();
+}
+
+std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers, std::uint64_t leaf,
+                                const SignalsBlocked& blocked) {
+  Segment& segment = thread.process->segment;
+  debt_ = std::max<std::int64_t>(0, debt_ - static_cast<std::int64_t>(thread.ticks.period() / 5));
+  if (debt_ > max_unwind_debt) {
+    segment.count(Loss::too_slow);
+    // The slow sample stands for those that it displaces, or its time would go to the thread's shallow
+    // stacks.
+    return leaf == 0 ? last_sampled_ : 0;
+  }
+
+  has_run_ = true;
+  prefetch_list_.clear();
+  Path& last = paths_[last_path_];
+  Path& path = paths_[1 - last_path_];
+  std::uint32_t base = region_node(thread, thread.team, path, blocked);
+  thread.stack.follow(registers.at[arch::sp]);
+  path.clear(segment.crowded());
+  if (leaf != 0) path.push(thread.process->unwinder.frame_at(leaf, segment, blocked));
+  Walk walk{registers, leaf != 0, thread.stack, base != 0 ? boundary_of(&thread, thread.team) : 0};
+  walk.prefetch_list = &prefetch_list_;
+  const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
+  debt_ += static_cast<std::int64_t>(walk.cost);
+  if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment, base);
+  // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no
+  // region.
+  if (end == WalkEnd::root && walk.boundary != 0) base = 0;
+
+  std::uint32_t node = base;
+  std::uint32_t depth = 0;
+  const std::uint32_t shared = base == last_base_ ? std::min(path.size(), last.size()) : 0;
+  for (; depth < shared && path.from_root(depth).place == last.from_root(depth).place; ++depth) {
+    node = path.from_root(depth).node = last.from_root(depth).node;
+  }
+  last_path_ = 1 - last_path_;
+  last_base_ = base;
+  node = descend(segment, node, path, depth);
+  if (leaf == 0) last_sampled_ = node;
+  return node;
+}
+
+}  // namespace ov::sampler

@@ -1,0 +1,125 @@
+#include "sampler/tick_account.h"
+
+#include <utility>
+
+namespace ov::sampler {
+namespace {
+
+constexpr Nanos millisecond = 1'000'000;
+// The share of a thread's time that may be in the kernel before the timer fires on every tick.
+constexpr Nanos tolerated_percent = 3;
+// A thread's first milliseconds are mostly page faults.
+constexpr Nanos first_watch = 15 * millisecond;
+// The longest stay in the kernel that the relaxed timer may miss, in an old thread.
+constexpr Nanos longest_unseen = 80 * millisecond;
+
+Nanos excess(Nanos a, Nanos b) {
+  return a > b ? a - b : 0;
+}
+
+std::int64_t tolerated_part(Nanos time) {
+  return static_cast<std::int64_t>(time * tolerated_percent / 100);
+}
+
+}  // namespace
+
+void TickAccount::start(const TickTraits& traits, Nanos period, Nanos cpu, TickedTime ticked,
+                        std::uint64_t random) {
+  user_ticks_unsampled_ = random % period;
+  traits_ = traits;
+  period_ = period;
+  has_perf_ = is_relaxed_ = false;
+  cpu_at_start_ = cpu_at_timer_ = cpu_at_sample_ = cpu;
+  ticked_ = ticked;
+  credit_ = -tolerated_part(first_watch);
+  rearm_at_ = user_carry_ = kernel_carry_ = 0;
+}
+
+void TickAccount::start_perf(Nanos period, Nanos cpu) {
+  period_ = period;
+  has_perf_ = true;
+  rearm_at_ = 0;
+  user_carry_ += excess(cpu, cpu_at_timer_);
+  cpu_at_sample_ = cpu;
+}
+
+// One stray sample in the kernel doesn't use up a full credit. The debt is limited so that the timer relaxes
+// within about 3 s of a kernel-heavy phase; or 30 s where no relaxed timer will notice the next one.
+void TickAccount::earn_credit(Nanos passed, Nanos in_kernel) {
+  const Nanos step = std::max(period_, traits_.length);
+  const Nanos most_debt = std::max(longest_unseen, 4 * step) * (traits_.can_stop ? 10 : 1);
+  credit_ = std::clamp<std::int64_t>(credit_ + tolerated_part(passed) - static_cast<std::int64_t>(in_kernel),
+                                     -static_cast<std::int64_t>(most_debt), step * 5 / 4);
+}
+
+// If only system time grew, it belongs to the interrupted stack. Both kinds grow between two signals of the
+// relaxed timer, and on a nohz_full CPU, where the kernel times each call. The stack then gets kernel time
+// only if it is seen to be in a system call.
+Nanos TickAccount::place_kernel_time(Nanos user, Nanos system, bool in_system_call) {
+  if (user == 0) return system;
+  kernel_carry_ += system;
+  const Nanos placed = in_system_call ? std::min(kernel_carry_, std::max(system, traits_.length)) : 0;
+  kernel_carry_ = std::min(kernel_carry_ - placed, 16 * traits_.length);
+  return placed;
+}
+
+// Without a perf event, the ticks split the time that really passed.
+Charge TickAccount::charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call) {
+  if (user + system == 0) return {};
+  const Nanos seen = traits_.timers_see_kernel ? passed : user;
+  const auto in_kernel = static_cast<Nanos>(static_cast<double>(seen) * static_cast<double>(system) /
+                                            static_cast<double>(user + system));
+  earn_credit(seen, in_kernel);
+  Charge charge{.kernel = place_kernel_time(user, in_kernel, in_system_call)};
+  user_carry_ += excess(seen, in_kernel);
+  user_ticks_unsampled_ += user;
+  const bool is_due = is_relaxed_ || user_ticks_unsampled_ + traits_.length / 2 >= period_;
+  if (user > 0 && charge.kernel == 0 && is_due) {
+    user_ticks_unsampled_ = 0;
+    std::swap(charge.user, user_carry_);
+  }
+  return charge;
+}
+
+Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) {
+  const Nanos passed = excess(cpu, std::exchange(cpu_at_timer_, cpu));
+  const Nanos user = excess(ticked.user, ticked_.user);
+  const Nanos system = excess(ticked.system, ticked_.system);
+  ticked_ = ticked;
+  if (!has_perf_) return charge_timer_sample(passed, user, system, in_system_call);
+  if (!is_relaxed_) return {.kernel = place_kernel_time(user, system, in_system_call)};
+
+  // Samples have stopped coming. On average, the thread stayed in user mode for half a period after the last.
+  credit_ = std::min<std::int64_t>(credit_, -1);
+  return {.kernel = in_system_call ? std::min(system, excess(cpu, cpu_at_sample_ + period_ / 2)) : 0};
+}
+
+// The perf event skips the periods that end in the kernel, which shows kernel time even if no tick saw it.
+Charge TickAccount::on_perf_sample(Nanos cpu) {
+  const Nanos passed = excess(cpu, std::exchange(cpu_at_sample_, cpu));
+  earn_credit(passed, passed > period_ * 3 / 2 ? passed - period_ : 0);
+  return {.user = period_ + std::exchange(user_carry_, 0)};
+}
+
+Nanos TickAccount::on_overrun(Nanos cpu) {
+  const Nanos merged = has_perf_ ? excess(excess(cpu, cpu_at_sample_) / period_, 1) * period_ : 0;
+  cpu_at_sample_ += merged;
+  return merged;
+}
+
+std::optional<TimerSetting> TickAccount::take_timer_change(Nanos cpu) {
+  const bool was_relaxed = std::exchange(is_relaxed_, credit_ >= 0 || !traits_.timers_see_kernel);
+  if (!is_relaxed_) return was_relaxed ? std::optional(every_tick) : std::nullopt;
+  if (!has_perf_) return was_relaxed ? std::nullopt : std::optional(TimerSetting{period_, period_});
+  if (was_relaxed && cpu < rearm_at_) return std::nullopt;
+  if (traits_.can_stop || !traits_.timers_see_kernel) {
+    rearm_at_ = Pauses::never;
+    return TimerSetting{};
+  }
+  // An older thread lets more samples pass before it pushes the timer back.
+  const Nanos slack = std::min((cpu - cpu_at_start_) / 50, longest_unseen);
+  rearm_at_ = cpu + slack;
+  return TimerSetting{.first = slack + period_ * 3 / 2 + traits_.length};
+}
+
+}  // namespace ov::sampler

@@ -1,0 +1,96 @@
+// Decides how much user and kernel time each signal stands for, and how often the CPU timer must fire.
+//
+// Without privileges, a perf event gives no sample in the kernel. A CPU timer does: it expires at a scheduler
+// tick, and its signal arrives when the system call or page fault returns. So if the tick was counted as
+// system time, the interrupted stack is the one that entered the kernel.
+//
+// That needs a signal on every tick, which a thread that only computes should not pay for. The timer
+// therefore has two modes. It fires on *every tick* while more than 3% of the thread's time is in the kernel.
+// Otherwise it is *relaxed*: under the perf engine it is pushed back at each sample, so that it only fires
+// after a long stay in the kernel, and under the timer engine it fires once a period. Kernel time that passes
+// unseen in that mode has no caller, and is at most that 3%.
+//
+// This class reads no clock and makes no system call.
+#pragma once
+
+#include <optional>
+
+#include "sampler/pauses.h"
+
+namespace ov::sampler {
+
+// The kernel's counts of the ticks that found the thread in each mode, in nanoseconds.
+struct TickedTime {
+  Nanos user;
+  Nanos system;
+};
+
+struct Charge {
+  Nanos user = 0;
+  Nanos kernel = 0;
+};
+
+// For timer_settime. All zero disarms the timer.
+struct TimerSetting {
+  Nanos first = 0;
+  Nanos interval = 0;
+
+  bool operator==(const TimerSetting&) const = default;
+};
+
+// What the host's kernel does with CPU timers.
+struct TickTraits {
+  Nanos length;
+  // Whether a CPU timer's signal waits for the return to user mode. If not, the timer runs on user time only,
+  // since it would interrupt system calls.
+  bool timers_see_kernel;
+  // Some CPUs stop their tick (nohz_full), and any armed CPU timer would start it again.
+  bool can_stop;
+};
+
+// In every call, `cpu` is the thread's exact CPU clock.
+class TickAccount {
+ public:
+  static constexpr TimerSetting every_tick{100'000, 100'000};
+
+  // The timer starts as `every_tick`, and as the only source. The first sample comes after a `random` part of
+  // the period, so that short threads have their chance of one.
+  void start(const TickTraits& traits, Nanos period, Nanos cpu, TickedTime ticked, std::uint64_t random);
+  // From now on a perf event samples user time.
+  void start_perf(Nanos period, Nanos cpu);
+
+  Nanos period() const { return period_; }
+
+  // `in_system_call` says that the signal came as a system call returned.
+  Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call);
+  Charge on_perf_sample(Nanos cpu);
+
+  // After a handler that may have taken several periods, whose signals then merged into one. Returns the user
+  // time that they stood for.
+  Nanos on_overrun(Nanos cpu);
+
+  // After a signal, how the timer is to be set, if that has changed. The caller then passes the ticked time
+  // at that moment to restart_ticks, unless it has just passed it to on_timer.
+  std::optional<TimerSetting> take_timer_change(Nanos cpu);
+  void restart_ticks(TickedTime ticked) { ticked_ = ticked; }
+
+ private:
+  void earn_credit(Nanos passed, Nanos in_kernel);
+  Nanos place_kernel_time(Nanos user, Nanos system, bool in_system_call);
+  Charge charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call);
+
+  TickTraits traits_;
+  Nanos period_;
+  bool has_perf_;
+  bool is_relaxed_;
+  Nanos cpu_at_start_, cpu_at_timer_, cpu_at_sample_;
+  TickedTime ticked_;
+  // How much more kernel time may go without a caller. The timer fires on every tick while it is negative.
+  std::int64_t credit_;
+  Nanos rearm_at_;      // When the relaxed timer of the perf engine is about to expire, by the CPU clock.
+  Nanos user_carry_;    // User time that waits for the next sample.
+  Nanos kernel_carry_;  // System time that waits for a tick that is seen to be in the kernel.
+  Nanos user_ticks_unsampled_;
+};
+
+}  // namespace ov::sampler
