@@ -32,9 +32,17 @@ Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos 
   const bool is_timer = cause == SignalCause::timer;
   const bool is_clock = sources.has_clock_expired(cause);
   if (!is_timer && !is_clock) return {};
-  const Nanos cpu = account_pause(time);
   off_cpu.forget_calls_on_cpu();
-  note_cpu(cpu, time);
+  // Most samples make no system call: a thread that stayed on its CPU has used all the time that passed.
+  const bool has_only_run = !is_timer && !is_catching_up_ && sources.switches.is_open() &&
+                            !sources.switches.has_moved_since_update() &&
+                            process->segment.header().pauses.total(time) == accounted_pauses_;
+  cpu_at_signal_ = slot->facts.cpu + (time - caught_up_at_);
+  if (!has_only_run || ticks.needs_clocks(cpu_at_signal_)) {
+    cpu_at_signal_ = account_pause(time);
+    note_cpu(cpu_at_signal_, time);
+  }
+  const Nanos cpu = cpu_at_signal_;
 
   Charge charge;
   if (is_timer) charge = ticks.on_timer(cpu, read_ticks(), arch::is_in_system_call(context));

@@ -62,7 +62,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   team = {};
   const Nanos cpu = start.is_new ? 0 : read_clock(CpuClock::exact);
   ticked_ = start.is_new ? TickedTime{} : read_ticked_time();
-  accounted_time_ = start.time;
+  accounted_time_ = caught_up_at_ = start.time;
   accounted_cpu_ = cpu;
   accounted_pauses_ = segment.header().pauses.total(start.time);
   cpu_in_pauses_at_ticks_ = unlogged_count_ = 0;
@@ -152,6 +152,7 @@ Nanos Thread::catch_up(Nanos time) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   off_cpu.update(time, cpu);
   slot->facts.cpu = cpu;
+  caught_up_at_ = time;
   if (sources.switches.is_open()) sources.switches.update(slot->facts, time);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   is_catching_up_ = false;

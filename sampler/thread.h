@@ -61,6 +61,8 @@ struct Thread {
   // The same, and sets aside the CPU time since the last call that fell in a pause. Called at each signal,
   // and by a thread that is about to pause, resume or end.
   Nanos account_pause(Nanos time);
+  // The CPU clock at the last timer or clock signal. It may be an estimate that includes stolen time.
+  Nanos cpu_at_signal() const { return cpu_at_signal_; }
   // Opens the perf events, if the collector has answered since the last call. Never waits.
   void apply_config(const SignalsBlocked&);
 
@@ -112,6 +114,7 @@ struct Thread {
 
   bool is_catching_up_;
   bool has_called_collector_;
+  Nanos caught_up_at_, cpu_at_signal_;
   // The clocks at the last account_pause.
   Nanos accounted_time_, accounted_cpu_, accounted_pauses_;
   // The ticked time at the last read_ticks, and the CPU time in pauses until then.

@@ -112,13 +112,10 @@ std::optional<TimerSetting> TickAccount::take_timer_change(Nanos cpu) {
   if (!is_relaxed_) return was_relaxed ? std::optional(every_tick) : std::nullopt;
   if (!has_perf_) return was_relaxed ? std::nullopt : std::optional(TimerSetting{period_, period_});
   if (was_relaxed && cpu < rearm_at_) return std::nullopt;
-  if (traits_.can_stop || !traits_.timers_see_kernel) {
-    rearm_at_ = Pauses::never;
-    return TimerSetting{};
-  }
   // An older thread lets more samples pass before it pushes the timer back.
-  const Nanos slack = std::min((cpu - cpu_at_start_) / 50, longest_unseen);
+  const Nanos slack = std::min(excess(cpu, cpu_at_start_) / 100, longest_unseen);
   rearm_at_ = cpu + slack;
+  if (traits_.can_stop || !traits_.timers_see_kernel) return TimerSetting{};
   return TimerSetting{.first = slack + period_ * 3 / 2 + traits_.length};
 }
 

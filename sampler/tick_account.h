@@ -60,6 +60,8 @@ class TickAccount {
   void start_perf(Nanos period, Nanos cpu);
 
   Nanos period() const { return period_; }
+  // If not, an estimate of the CPU clock will do for the next perf sample.
+  bool needs_clocks(Nanos cpu) const { return !is_relaxed_ || cpu >= rearm_at_; }
 
   // `in_system_call` says that the signal came as a system call returned.
   Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call);

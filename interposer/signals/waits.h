@@ -20,11 +20,13 @@ template <class Attempt, class Test = decltype(failed_with_eintr)>
                                                      Test is_interrupted = failed_with_eintr) {
   is_timed = is_timed && taken_signals() != 0;
   const sampler::Nanos start = is_timed ? sampler::now() : 0;
+  const int saved = errno;
   for (sampler::Nanos waited = 0;; waited = is_timed ? sampler::now() - start : 0) {
     const InterruptionWatch watch;
     const auto result = attempt(waited);
     if (!is_interrupted(result) || !watch.was_ours(after_stop)) [[likely]]
       return result;
+    errno = saved;
   }
 }
 

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import tolerance
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
@@ -156,6 +157,12 @@ class Result:
     def messages(self):
         """The lines of standard error that are ovcollect's."""
         return [line for line in self.stderr.splitlines() if line.startswith("ovcollect:")]
+
+    @property
+    def period_ms(self):
+        """The time that one sample stands for, from the options that the run was given."""
+        given = dict(zip(self.args, self.args[1:]))
+        return tolerance.period_ms(float(given.get("--rate", 0)), given.get("--engine", "perf"))
 
     def report(self, *options):
         return self.session.report(self.experiment, *options)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import harness
 import pytest
+import tolerance
 
 # "old" stands for an old kernel in a strict container: a timer on user time, and no newer calls.
 SETUPS = [*harness.ENGINES, "old"]
@@ -51,9 +52,9 @@ def ms_in(stacks, *names):
     return sum(time for stack, time in stacks.items() if set(names) <= set(stack)) / 1000
 
 
-def about(ms):
-    """Wide enough for the timer engine, which may be a tick out at each end of each stretch of work."""
-    return pytest.approx(ms, rel=0.25, abs=12)
+def about(ms, period=tolerance.period_ms(), stretches=1):
+    """`period` is the run's period_ms, and `stretches` the number of unbroken pieces that the work comes in."""
+    return tolerance.in_stretches(ms, period, stretches)
 
 
 @functools.cache

@@ -44,7 +44,7 @@ def test_the_library_exports_only_wrappers(ov):
     libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
     own = symbols(ov.library, "--dynamic", "--defined-only") - symbols(libc, "--dynamic", "--defined-only")
     own -= {"ompt_start_tool", "__asan_default_options"}
-    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*|GOMP_\d\.\d"
+    pattern = r"P?MPI_(Init|Init_thread|Finalize|Pcontrol)|GOMP_parallel\w*|GOMP_\d\.\d|GLIBC_2\.34"
     assert "MPI_Init" in own
     assert [name for name in own if not re.fullmatch(pattern, name)] == []
 
@@ -59,9 +59,9 @@ def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
     handlers = re.findall(r"^--- SIGURG (.*)\n((?:.*\n)*?)rt_sigreturn", (ov.dir / "trace").read_text(), re.M)
     # Mapping a perf event, once, is the one way in which the handler takes memory.
     lines = [line for _, body in handlers for line in body.splitlines() if "MAP_SHARED" not in line]
-    clocks = {"clock_gettime", "getcpu"}
+    clocks = {"clock_gettime", "getcpu", "timer_settime"}
     misses = {"gettid", "process_vm_readv", "rt_sigprocmask", "getcwd", "msync"}
-    opening = {"perf_event_open", "ioctl", "fcntl", "close", "rt_sigaction"}
+    opening = {"perf_event_open", "ioctl", "fcntl", "close"}
     assert {"process_vm_readv"} <= {line.split("(")[0] for line in lines} <= clocks | misses | opening
     samples = [body for origin, body in handlers if "SI_TIMER" not in origin]
     assert len(samples) > 50

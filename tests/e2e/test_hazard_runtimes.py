@@ -9,8 +9,12 @@ import pytest
 from hazards import about, assignments, each_setup, ms_in, preloading, profile, with_plugins
 
 
-def openmp_times(stacks):
-    return ms_in(stacks, "teams", "work"), ms_in(stacks, "plain_thread"), ms_in(stacks, "teams", "task_work")
+def expect_openmp_times(run):
+    """The program's 9 team members and 8 tasks are each a stretch of work."""
+    stacks = run.stacks()
+    assert ms_in(stacks, "teams", "work") == about(155, run.period_ms, 9)
+    assert ms_in(stacks, "plain_thread") == about(40, run.period_ms)
+    assert ms_in(stacks, "teams", "task_work") == about(80, run.period_ms, 8)
 
 
 @each_setup
@@ -18,7 +22,7 @@ def openmp_times(stacks):
 def test_nested_and_resized_teams_and_tasks(ov, build, setup, compiler):
     program = build("hazard_openmp.c", flags="-fopenmp -w", compiler=compiler)
     run = profile(ov, build, setup, [program, "teams"], env={"OMP_WAIT_POLICY": "passive"})
-    assert openmp_times(run.stacks()) == (about(155), about(40), about(80))
+    expect_openmp_times(run)
     assert {thread["omp_thread"] for thread in harness.threads(run.report())} >= {0, 1, 2}
 
 
@@ -37,27 +41,24 @@ def test_a_stripped_libgomp_gives_no_time_to_its_nearest_export(ov, build):
 def test_threads_and_regions_in_a_constructor(ov, build, setup):
     library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR")
     program = build("busy.c", flags=["-Wl,--no-as-needed", library])
-    stacks = profile(ov, build, setup, [program, 0], env={"OMP_WAIT_POLICY": "passive"}).stacks()
-    assert openmp_times(stacks) == (about(155), about(40), about(80))
+    expect_openmp_times(profile(ov, build, setup, [program, 0], env={"OMP_WAIT_POLICY": "passive"}))
 
 
 def test_a_library_keeps_its_libomp_in_a_program_that_has_libgomp(ov, build):
     library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR -l:libomp.so.5")
     program = build("busy.c", flags=["-Wl,--no-as-needed", "-lgomp", library])
-    stacks = ov.collect([program, 0], rate=10_000, env={"OMP_WAIT_POLICY": "passive"}).stacks()
-    assert openmp_times(stacks) == (about(155), about(40), about(80))
+    expect_openmp_times(ov.collect([program, 0], rate=10_000, env={"OMP_WAIT_POLICY": "passive"}))
 
 
 @pytest.mark.parametrize("mode", [os.RTLD_LAZY, os.RTLD_NOW], ids=["lazy", "now"])
 def test_regions_in_a_thread_that_a_plugins_constructor_waits_for(ov, build, mode):
     plugin = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTORS_THREAD")
     command = [harness.PYTHON, "-c", f"import ctypes; ctypes.CDLL(None).dlopen(b'{plugin}', {mode})"]
-    stacks = ov.collect(command, rate=10_000, env={"OMP_WAIT_POLICY": "passive"}, timeout=60).stacks()
-    assert openmp_times(stacks) == (about(155), about(40), about(80))
+    expect_openmp_times(ov.collect(command, rate=10_000, env={"OMP_WAIT_POLICY": "passive"}, timeout=60))
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
-@pytest.mark.parametrize("binding, engine", zip([77, 90, 2008], harness.ENGINES))
+@pytest.mark.parametrize("binding, engine", [(77, "perf"), (90, "timer"), (2008, "perf")])
 def test_fortran_bindings(ov, build, mpi, binding, engine):
     program = build("hazard_bindings.F90", flags=f"-DBINDING={binding} -fno-inline", mpi=mpi)
     environment = {"OMPI_MCA_mpi_yield_when_idle": 0}
@@ -71,7 +72,7 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
     assert {name for name in calls if not name.startswith("[")} <= made
     # MPI_Pcontrol leaves out another 200 ms.
     stacks = run.stacks()
-    assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150)
+    assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150, run.period_ms, 2)
 
 
 @pytest.mark.parametrize("mpi, mode", [("openmpi", os.RTLD_GLOBAL), ("mpich", os.RTLD_LOCAL)])
@@ -94,7 +95,7 @@ def test_instrumented_programs(ov, build, setup, flags):
     unrandomised = ["setarch", "-R", *["--uname-2.6"] * (setup == "old")]
     run = profile(ov, build, setup, [*unrandomised, program, "daemon_child"])
     assert (run.stdout, run.stderr) == ("done\n", "")
-    assert ms_in(run.stacks(), "main", "work") == about(150)
+    assert ms_in(run.stacks(), "main", "work") == about(150, run.period_ms)
 
 
 def test_gprof_still_gets_its_own_samples(ov, build, engine):
@@ -127,7 +128,7 @@ def test_the_programs_own_preloaded_allocator(ov, build, setup, allocator):
     command = [with_plugins(build, "hazard_loader.c", ""), "loader_locks"]
     run = profile(ov, build, setup, command, env={"LD_PRELOAD": allocator})
     assert (run.stdout, run.stderr) == ("done\n", "")
-    assert ms_in(run.stacks(), "work") == about(150)
+    assert ms_in(run.stacks(), "work") == about(150, run.period_ms)
 
 
 @each_setup

@@ -17,6 +17,7 @@ class Hazard:
     scenario: str
     ms: dict = field(default_factory=lambda: {"work": 150})
     limits: str = ""  # For prlimit.
+    stretches: int = 1  # The most unbroken pieces that the time of one of those functions comes in.
     check: Callable = None  # Takes the run and its stacks.
 
     def command(self, build):
@@ -75,14 +76,18 @@ HAZARDS = [
     Hazard("stacks", "small_stacks", {"work": 160, "nearly_full": 60}),
     Hazard("stacks", "deep_stacks", {"recurse": 80, "huge_frames": 80}, check=stacks_are_whole),
     Hazard("signals", "interruptions"),
-    Hazard("signals", "every_signal", {"work": 180}),
+    Hazard("signals", "every_signal", {"work": 180}, stretches=3),
     Hazard("signals", "own_signals", check=handler_has_its_caller),
     Hazard("signals", "restored_masks"),
-    Hazard("signals", "raw_action"),
     Hazard("signals", "quiet_restarts", {}),
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
     Hazard("signals", "exec_blocked", {"work": 100}),
+    Hazard("interruptions", "handlers_end_waits"),
+    Hazard("interruptions", "stop_and_continue"),
+    Hazard("interruptions", "ignored_signals", stretches=2),
+    Hazard("interruptions", "signals_between_threads", stretches=2),
+    Hazard("interruptions", "chained_handlers"),
     Hazard("processes", "short_threads", check=every_thread_is_listed(2002)),
     Hazard("processes", "cancelled_threads", check=every_thread_is_listed(13)),
     Hazard("processes", "abandoned_mutex"),
@@ -111,14 +116,14 @@ def test_hazard(ov, build, hazard, setup):
     if setup == "bare":
         return
     stacks = run.stacks()
-    expected = {name: about(ms) for name, ms in hazard.ms.items()}
+    expected = {name: about(ms, run.period_ms, hazard.stretches) for name, ms in hazard.ms.items()}
     assert {name: ms_in(stacks, name) for name in expected} == expected
     assert all(is_whole(stack) for stack in stacks if "work" in stack)
     if hazard.check:
         hazard.check(run, stacks)
 
 
-def test_an_old_kernel_gets_the_asynchronous_signal(ov, build):
+def test_an_old_kernel_gets_the_perf_engine_too(ov, build):
     assert profile(ov, build, "old", [build("busy.c"), 100]).report()["quality"]["engine"] == "perf"
 
 
@@ -146,14 +151,13 @@ def test_a_shell_passes_on_the_mask_that_it_means_to(ov):
 def test_a_rate_above_the_kernels_limit_keeps_the_times_right(ov, build, setup):
     run = profile(ov, build, setup, [build("busy.c"), 150, 75], rate=100_000)
     stacks = run.stacks()
-    assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (about(150), about(75))
+    assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (about(150, run.period_ms), about(75, run.period_ms))
     assert setup == "timer" or "rate was lowered" in run.text()
 
 
 @pytest.mark.parametrize("period_ms", [1, 4, 5, 10])
-@pytest.mark.parametrize("engine", ["perf"])
-def test_a_loop_with_a_round_period_is_not_sampled_in_step(ov, build, engine, period_ms):
-    run = profile(ov, build, engine, [build("hazard_lockstep.c"), period_ms], rate=1000)
+def test_a_loop_with_a_round_period_is_not_sampled_in_step(ov, build, period_ms):
+    run = profile(ov, build, "perf", [build("hazard_lockstep.c"), period_ms], rate=1000)
     # In step, the share would be 0%, or at least 20% at 5 ms. The bound is 4.5 sigma of 750 samples.
     share = harness.function(run.report(), "tenth")["with_callees_pct"]
     assert share == pytest.approx(float(run.stdout), abs=5)

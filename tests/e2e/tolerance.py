@@ -10,22 +10,21 @@ import pytest
 
 SIGMAS = 4.5
 DEFAULT_RATE = 193
-TICK_RATE = 1 / time.clock_getres(6)  # CLOCK_MONOTONIC_COARSE
+TICK_MS = 1000 * time.clock_getres(6)  # CLOCK_MONOTONIC_COARSE advances once a tick.
 
 
 def period_ms(rate=None, engine="perf"):
     """The time that one sample stands for. The timer engine can't sample faster than the kernel's tick."""
-    rate = rate or DEFAULT_RATE
-    return 1000 / (min(rate, TICK_RATE) if engine == "timer" else rate)
+    return max(1000 / (rate or DEFAULT_RATE), TICK_MS if engine == "timer" else 0.05)
 
 
 def in_stretches(ms, period, stretches=1):
     """For work of `ms` that runs in a few unbroken stretches: each can be a sample out at each end.
 
-    2% more is allowed for the time that the machine spends in interrupts.
+    A thread starts on the timer, which adds a tick, and up to 3% of its time can be kernel time with no caller.
     """
     edges = min(2 * stretches, SIGMAS * math.sqrt(stretches / 2))
-    return pytest.approx(ms, abs=edges * period + 0.02 * ms)
+    return pytest.approx(ms, abs=edges * period + TICK_MS + 0.03 * ms)
 
 
 def at_random(ms, period, total_ms=math.inf):

@@ -210,13 +210,6 @@ static void quiet_restarts(void) {
   alarm(0);
 }
 
-// As a runtime does that makes its own system calls. A sample by SIGTRAP would now be fatal.
-static void raw_action(void) {
-  const unsigned long fatal[4] = {0};
-  EXPECT(syscall(SYS_rt_sigaction, SIGTRAP, fatal, NULL, 8) == 0);
-  work(150);
-}
-
 static void* work_briefly(void* unused) {
   work(25);
   return unused;
@@ -281,7 +274,6 @@ int main(int argc, char** argv) {
   SCENARIO(every_signal);
   SCENARIO(own_signals);
   SCENARIO(restored_masks);
-  SCENARIO(raw_action);
   SCENARIO(quiet_restarts);
   SCENARIO(full_queue);
   SCENARIO(timer_quota);

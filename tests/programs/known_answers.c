@@ -144,6 +144,16 @@ int main(int argc, char** argv) {
       pthread_create(&threads[0], NULL, brief_thread, NULL);
       pthread_join(threads[0], NULL);
     }
+  } else if (strcmp(mode, "long_read") == 0) {
+    static char buffer[48 << 20];
+    const int file = open("/dev/urandom", O_RDONLY);
+    thirty();
+    TIMED("read", if (read(file, buffer, sizeof buffer) != sizeof buffer) abort());
+    ten();
+  } else if (strcmp(mode, "sleep_then_split") == 0) {
+    usleep(1700000);
+    sixty();
+    thirty();
   } else if (strcmp(mode, "yield") == 0) {
     shares_a_cpu();
   } else if (strcmp(mode, "moves") == 0) {

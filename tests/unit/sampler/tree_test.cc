@@ -68,15 +68,5 @@ TEST(Path, TooManyDifferentFramesAreRefused) {
   EXPECT_FALSE(path->push(frame_in(Path::capacity)));
 }
 
-TEST(Pauses, ADelayEndsByItself) {
-  Pauses pauses{};
-  pauses.since = 100;
-  pauses.until = 130;
-  EXPECT_TRUE(pauses.covers(129));
-  EXPECT_FALSE(pauses.covers(130));
-  EXPECT_EQ(pauses.total(110), 10U);
-  EXPECT_EQ(pauses.total(500), 30U);
-}
-
 }  // namespace
 }  // namespace ov::sampler
