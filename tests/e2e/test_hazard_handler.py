@@ -65,4 +65,6 @@ def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
     assert {"process_vm_readv"} <= {line.split("(")[0] for line in lines} <= clocks | misses | opening
     samples = [body for origin, body in handlers if "SI_TIMER" not in origin]
     assert len(samples) > 50
-    assert samples.count("") > len(samples) / 3, "a sample whose rules are cached makes no system call"
+    # Under strace each signal switches the thread out, so each sample has to read the CPU clock.
+    cached = [body for body in samples if {line.split("(")[0] for line in body.splitlines()} <= clocks]
+    assert len(cached) > len(samples) / 3, "a sample whose rules are cached reads no memory through the kernel"

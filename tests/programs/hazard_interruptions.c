@@ -1,4 +1,5 @@
-// A program's own signals all arrive, and its calls fail with EINTR exactly when they would without a profiler.
+// A program's own signals all arrive, and its calls fail with EINTR exactly when they would without a
+// profiler.
 #include "waits.h"
 
 #include <dlfcn.h>

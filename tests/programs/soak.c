@@ -53,7 +53,7 @@ static void on_signal(int signal) {
 }
 
 static void signals(void) {
-  const int numbers[] = {SIGUSR1, SIGURG, SIGTRAP, SIGPROF};
+  const int numbers[] = {SIGUSR1, SIGURG, SIGWINCH, SIGPROF};
   for (int i = 0; i < 4; ++i) {
     const struct sigaction action = {.sa_handler = on_signal,
                                      .sa_flags = SA_RESTART | (rand() % 2 ? SA_ONSTACK : 0)};
@@ -72,11 +72,6 @@ int main(int argc, char** argv) {
   void (*const steps[])(void) = {forks, loads, threads, masks, signals};
   pthread_t others[5];
   for (int i = 0; i < 5; ++i) others[i] = start_thread(repeat, steps[i], 0);
-  sigset_t others_signals;
-  sigfillset(&others_signals);
-  sigdelset(&others_signals, SIGCHLD);
-  sigdelset(&others_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &others_signals, NULL);
   EXPECT(argc == 2 && poll(NULL, 0, atof(argv[1]) * 1000) == 0);
   finished = 1;
   for (int i = 0; i < 5; ++i) pthread_join(others[i], NULL);

@@ -41,7 +41,8 @@ static void run_child(double seconds) {
   signal(SIGXCPU, wake_slowly);
   struct Receiver receiver = {0};
   start_receiver(&receiver);
-  const pthread_t waiters[] = {start_thread(wait_undisturbed, NULL, 0), start_thread(wait_for_signals, NULL, 0)};
+  const pthread_t waiters[] = {start_thread(wait_undisturbed, NULL, 0),
+                               start_thread(wait_for_signals, NULL, 0)};
   long sent = 0;
   for (const double end = wall_ms() + 1000 * seconds; wall_ms() < end; ++sent) {
     expect_arrival(&receiver, numbers[sent % 3], numbers[sent % 3] != SIGWINCH);

@@ -1,4 +1,5 @@
-// Every way to wait that a signal handler ends with EINTR, and a check that no signal between threads is lost.
+// Every way to wait that a signal handler ends with EINTR, and a check that no signal between threads is
+// lost.
 #pragma once
 
 #include "hazard.h"
@@ -69,7 +70,8 @@ static inline int is_interrupted(int wait, int ms) {
     sem_init(&never, 0, 0);
     sem_timedwait(&never, &deadline);
   }
-  if (wait == BY_EPOLL && epoll_wait(ends[0] = epoll_create1(0), &(struct epoll_event){0}, 1, ms) == 0) errno = 0;
+  if (wait == BY_EPOLL && epoll_wait(ends[0] = epoll_create1(0), &(struct epoll_event){0}, 1, ms) == 0)
+    errno = 0;
   if (wait == BY_SIGTIMEDWAIT) sigtimedwait(&nothing, NULL, &span);
   if (wait == BY_SOCKET) {
     EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
