@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Mapping, Sequence
 
 Command = Sequence[object]
-ENGINES = ["perf", "perf-async", "timer"]
+ENGINES = ["perf", "timer"]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 

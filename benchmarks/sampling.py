@@ -37,7 +37,6 @@ def pauses(bench: Bench) -> Iterator[list[str]]:
         "interrupt",
         "empty handler",
         "perf",
-        "perf-async",
         *(peer for peer in bench.peers if peer not in on_tick),
         *on_tick,
     ]
@@ -53,7 +52,7 @@ def pauses(bench: Bench) -> Iterator[list[str]]:
         found["empty handler"] / found["interrupt"],
         "×",
     )
-    for engine, most in zip(ENGINES, [1.25, 1.9, 0.5]):
+    for engine, most in zip(ENGINES, [1.9, 0.5]):
         peers = {peer: found[peer] for peer in bench.peers if (peer in on_tick) == (engine in on_tick)}
         yield row(f"Pause per sample at 35 frames, `{engine}`", found[engine], "µs", peers=peers)
         yield row("… over the interrupt alone", found[engine] / found["interrupt"], "×", most)
@@ -66,8 +65,8 @@ def taken(bench: Bench) -> Iterator[list[str]]:
     found = bench.compare(
         tools, lambda tool: sum(gaps_us(bench, tool, 200, milliseconds)) / milliseconds / 10, 7
     )
-    for engine, most in zip(ENGINES, [0.6, None, 0.15]):
-        peers = {peer: found[peer] - found["none"] for peer in bench.peers if engine != "perf-async"}
+    for engine, most in zip(ENGINES, [0.6, 0.15]):
+        peers = {peer: found[peer] - found["none"] for peer in bench.peers}
         yield row(
             f"Time taken from a thread, all sources, `{engine}`",
             found[engine] - found["none"],

@@ -53,7 +53,7 @@ def ms_in(stacks, *names):
 
 
 def about(ms, period=tolerance.period_ms(), stretches=1):
-    """`period` is the run's period_ms, and `stretches` the number of unbroken pieces that the work comes in."""
+    """`period` is the run's period_ms, and `stretches` the number of unbroken pieces of the work."""
     return tolerance.in_stretches(ms, period, stretches)
 
 

@@ -67,4 +67,4 @@ def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
     assert len(samples) > 50
     # Under strace each signal switches the thread out, so each sample has to read the CPU clock.
     cached = [body for body in samples if {line.split("(")[0] for line in body.splitlines()} <= clocks]
-    assert len(cached) > len(samples) / 3, "a sample whose rules are cached reads no memory through the kernel"
+    assert len(cached) > len(samples) / 3, "a sample whose rules are cached only reads clocks"

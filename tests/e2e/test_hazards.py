@@ -151,7 +151,8 @@ def test_a_shell_passes_on_the_mask_that_it_means_to(ov):
 def test_a_rate_above_the_kernels_limit_keeps_the_times_right(ov, build, setup):
     run = profile(ov, build, setup, [build("busy.c"), 150, 75], rate=100_000)
     stacks = run.stacks()
-    assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (about(150, run.period_ms), about(75, run.period_ms))
+    assert ms_in(stacks, "first_work") == about(150, run.period_ms)
+    assert ms_in(stacks, "second_work") == about(75, run.period_ms)
     assert setup == "timer" or "rate was lowered" in run.text()
 
 

@@ -20,7 +20,8 @@ def go_program(scratch):
     folder = scratch / "go"
     folder.mkdir()
     command = [harness.need("go"), "build", "-o", folder / "preemption", harness.PROGRAMS / "preemption.go"]
-    subprocess.run(command, check=True, env={**os.environ, "GOCACHE": str(folder / "cache"), "GO111MODULE": "off"})
+    settings = {"GOCACHE": str(folder / "cache"), "GO111MODULE": "off"}
+    subprocess.run(command, check=True, env={**os.environ, **settings})
     harness.make_readable(folder)
     return folder / "preemption"
 
@@ -51,7 +52,8 @@ def test_a_debugger_that_attaches_late_is_not_stopped(ov, build, engine):
     job = ov.start(line)
     pid = job.stdout.readline().strip()
     harness.wait_until(lambda: open(f"/proc/{pid}/comm").read() == "busy\n", "the program")
-    debugger = ov.run([harness.need("gdb"), "-nx", "-batch", "-readnever", "-p", pid, "-ex", "continue"], root=True)
+    gdb = [harness.need("gdb"), "-nx", "-batch", "-readnever"]
+    debugger = ov.run([*gdb, "-p", pid, "-ex", "continue"], root=True)
     assert "exited normally" in debugger.stdout
     ov.finish(job)
 
@@ -90,7 +92,8 @@ def test_no_cpu_timer_restarts_the_tick_of_a_tickless_host(ov, build, scenario, 
     """A stand-in for nohz_full: only its file in /sys is there."""
     cpus = "/sys/devices/system/cpu"
     mount = f"mount -t tmpfs none {cpus} && echo 0-1 | tee {cpus}/nohz_full >{cpus}/online"
-    stand_in = [harness.need("unshare"), "--map-root-user", "--mount", "sh", "-c", mount + ' && exec "$@"', "-"]
+    unshare = [harness.need("unshare"), "--map-root-user", "--mount"]
+    stand_in = [*unshare, "sh", "-c", mount + ' && exec "$@"', "-"]
     run = profile(ov, build, setup, scenario("print_timer"), rate=None, before=stand_in)
     assert run.stdout.split()[0] == timer
     assert ms_in(run.stacks(), "work") == about(150, run.period_ms)

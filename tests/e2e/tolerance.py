@@ -21,7 +21,7 @@ def period_ms(rate=None, engine="perf"):
 def in_stretches(ms, period, stretches=1):
     """For work of `ms` that runs in a few unbroken stretches: each can be a sample out at each end.
 
-    A thread starts on the timer, which adds a tick, and up to 3% of its time can be kernel time with no caller.
+    A thread starts on the timer, which adds a tick. Up to 3% of its time can be kernel time with no caller.
     """
     edges = min(2 * stretches, SIGMAS * math.sqrt(stretches / 2))
     return pytest.approx(ms, abs=edges * period + TICK_MS + 0.03 * ms)
