@@ -30,6 +30,7 @@ Draft start_draft(const Experiment& experiment, Sums sums, const Options& option
   model.files = experiment.code.files.strings();
   for (std::string& name : all_category_names(options.categories))
     model.categories.push_back({std::move(name)});
+  for (const MetricKind& kind : metric_kinds) model.metrics.push_back({std::string(kind.key)});
   build_processes(draft);
   return draft;
 }

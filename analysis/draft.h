@@ -40,12 +40,8 @@ struct Launch {
   std::vector<Team> teams;
 };
 
-// Where a path's time stands in the tree. `none` where it has none.
-struct PathNodes {
-  std::uint32_t user = none;
-  std::uint32_t kernel = none;
-  std::uint32_t blocked = none;
-};
+// Where a path's user, kernel and blocked time stand in the tree. `none` where it has none.
+using PathNodes = std::array<std::uint32_t, time_metrics>;
 
 struct Draft {
   const Experiment& experiment;
@@ -60,7 +56,7 @@ struct Draft {
   std::uint32_t concurrent_teams = 1;
   Micros period = 0;                       // The time that one sample stands for.
   std::vector<std::uint32_t> function_at;  // From the code table's numbering to the model's.
-  std::vector<std::uint32_t> event_at;     // From that of the sums.
+  std::vector<std::uint32_t> metric_at;    // From that of the sums.
   std::vector<PathNodes> nodes;            // By path.
 
   SourceLocation location_of(std::uint32_t site) const;

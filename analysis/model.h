@@ -40,12 +40,14 @@ struct CategoryTotal {
   double pct = 0;
 };
 
-struct EventTotal {
+// One of metric_kinds, or an event.
+struct MetricTotal {
   std::string name;
-  std::uint64_t period = 0;
   std::optional<std::uint64_t>
-      count;             // Unknown if no host counted it; so then is its place in every EventCounts.
+      total;  // Unknown if no process measured it. So then is its place in all Amounts.
+  // For an event only.
   bool partial = false;  // Some processes could not count it.
+  std::uint64_t period = 0;
   profile::EventRole role{};
   double weight = 1;
 };
@@ -84,7 +86,8 @@ struct Model {
 
   Micros total = 0;                       // All thread time: what every coverage is a share of.
   std::vector<CategoryTotal> categories;  // The built-in ones in the order of Category, then the user's.
-  std::vector<EventTotal> events;
+  std::vector<MetricTotal>
+      metrics;  // All of metric_kinds in their order, then the events as they were asked for.
 
   std::vector<Module> modules;      // Hottest first.
   std::vector<std::string> files;   // Source paths.
@@ -104,9 +107,11 @@ struct Model {
   std::vector<Host> hosts;         // In natural order of their names: node2 before node10.
   std::vector<Process> processes;  // By host, world and rank; each rank is followed by those listed under it.
   std::vector<Thread> threads;     // By process; OpenMP threads by number, then the others by age.
-  std::vector<PhaseSummary> timings;
+  std::vector<TimingSummary> timings;
 
   std::optional<Detail> detail;
+
+  std::span<const MetricTotal> events() const { return std::span(metrics).subspan(metric_kinds.size()); }
 };
 
 }  // namespace ov::analysis

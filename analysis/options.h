@@ -6,12 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "base/metrics.h"
+
 namespace ov::analysis {
 
 enum class Clock : std::uint8_t {
   cpu,   // Time on a CPU, user and kernel.
   wall,  // That, and blocked time.
 };
+
+// Whether a metric is part of "time" under this clock.
+constexpr bool counts_as_time(Metric metric, Clock clock) {
+  return is_cpu_time(metric) || (metric == Metric::blocked && clock == Clock::wall);
+}
 
 // The part of the job that the figures cover. Each member that is set narrows it; with none it is the
 // cluster.

@@ -18,7 +18,10 @@ enum class ContextKind : std::uint8_t {
   frame,      // An instruction: the sampled one in a leaf, the last byte of the call in a caller.
   region,     // An OpenMP region opened by the parent. Its children are each team member's own frames.
   truncated,  // Callers that could not be unwound.
+  named,      // A frame that has a name and no address, such as a Python function.
 };
+
+enum class NamedFrameKind : std::uint8_t { generated, python, named_region, count };
 
 enum class ModuleRole : std::uint8_t { library, executable, vdso, profiler };
 

@@ -29,8 +29,9 @@ struct Shape {
 // Returns a cell for each stack of the job, whose contexts it adds to the process.
 std::vector<Cell> graft_stacks(profile::Process& process, std::size_t count) {
   std::vector<Cell> real;
-  std::ranges::copy_if(process.threads.at(0).cells, std::back_inserter(real),
-                       [](const Cell& cell) { return cell.phase == Phase::main && cell.user > 0; });
+  std::ranges::copy_if(process.threads.at(0).cells, std::back_inserter(real), [](const Cell& cell) {
+    return cell.phase == Phase::main && cell.metric == Metric::user;
+  });
   std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>> known;
   for (const profile::Context& context : process.contexts) {
     known.emplace(context.parent, context.module, context.address);
@@ -43,8 +44,8 @@ std::vector<Cell> graft_stacks(profile::Process& process, std::size_t count) {
     profile::Context leaf = process.contexts[real[random() % real.size()].context];
     leaf.parent = process.contexts[real[random() % real.size()].context].parent;
     if (!known.emplace(leaf.parent, leaf.module, leaf.address).second) continue;
-    stacks.push_back(
-        {static_cast<std::uint32_t>(process.contexts.size()), Phase::main, 1, process.identity.period});
+    stacks.push_back({static_cast<std::uint32_t>(process.contexts.size()), Phase::main, Metric::user, 1,
+                      process.identity.period});
     process.contexts.push_back(leaf);
   }
   std::ranges::sort(stacks, {}, &Cell::context);
@@ -78,20 +79,19 @@ void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
 profile::Thread make_thread(std::vector<Cell> cells, std::uint32_t cpu, Micros period, Random& random) {
   profile::Thread thread{.in_openmp = true, .engine = Engine::perf, .end = generated_length};
   Micros weight = 0;
-  for (Cell& cell : cells) weight += cell.user = cell.user * (50 + random() % 100);
+  for (Cell& cell : cells) weight += cell.amount = cell.amount * (50 + random() % 100);
   const Micros samples = generated_length / period * (70 + random() % 20) / 100;
   for (Cell& cell : cells) {
-    cell.samples = 1 + cell.user * samples / weight;
-    cell.user = cell.samples * period;
-    cell.kernel = random() % 50 == 0 ? 4000 : 0;
-    cell.blocked = 0;
-    thread.cpu += cell.user + cell.kernel;
+    cell.samples = 1 + cell.amount * samples / weight;
+    cell.amount = cell.samples * period;
+    thread.cells.push_back(cell);
+    if (random() % 50 == 0) thread.cells.push_back({cell.context, cell.phase, Metric::kernel, 0, 4000});
   }
+  thread.cpu = sum_of(thread.cells, Metric::user) + sum_of(thread.cells, Metric::kernel);
   thread.cpu = std::min(thread.cpu, generated_length);
   thread.preempted = thread.migrations = 0;
   thread.affinity = {cpu};
   thread.cpus = {{cpu, thread.cpu}};
-  thread.cells.assign(cells.begin(), cells.end());
   return thread;
 }
 
@@ -121,7 +121,7 @@ profile::Process make_process(profile::Process process, const std::vector<Cell>&
     for (std::size_t i = 0; i < stacks_in_timeline; ++i) {
       const Micros share = timeline.slice_length * shape.threads / stacks_in_timeline;
       timeline.cells.push_back(
-          {own[random() % own.size()].context, slice, share * (50 + random() % 50) / 100});
+          {own[random() % own.size()].context, slice, Metric::user, share * (50 + random() % 50) / 100});
     }
   }
   combine(timeline.cells);

@@ -137,7 +137,7 @@ class SimulatedRank {
       return nodes[context];
     };
     for (const profile::Cell& cell : real.process.threads.at(0).cells) {
-      if (cell.phase != Phase::main || cell.user == 0) continue;
+      if (cell.phase != Phase::main || cell.metric != Metric::user) continue;
       const profile::Context& leaf = contexts[cell.context];
       draws_.insert(draws_.end(), cell.samples, stacks_.size());
       stacks_.push_back({node_of(leaf.parent), frame_of(real, leaf), cell.samples == 1});

@@ -50,6 +50,12 @@ void Binaries::add_addresses(const profile::Process& process) {
   };
   std::ranges::for_each(process.contexts, add);
   std::ranges::for_each(process.regions, add);
+  for (const profile::Context& context : process.contexts) {
+    if (context.kind != ContextKind::named) continue;
+    const profile::NamedFrame& frame = process.named_frames[context.named_frame];
+    named_lines_.try_emplace({frame.kind, frame.address() + context.line},
+                             profile::NamedLine{frame, context.line});
+  }
   for (std::size_t module = 0; module < addresses.size(); ++module) {
     std::vector<std::uint64_t>& all = binaries_.at(process.modules[module].key()).addresses;
     const auto added = all.insert(all.end(), addresses[module].begin(), addresses[module].end());
@@ -66,7 +72,13 @@ std::vector<profile::ModuleNames> Binaries::resolve() const {
     const std::string path = binary.file ? "/proc/self/fd/" + std::to_string(binary.file.get()) : "";
     requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
   }
-  return symbols::resolve(std::move(requests));
+  std::vector<profile::ModuleNames> names = symbols::resolve(std::move(requests));
+  // A report that lacked these would have to read every process's file twice.
+  std::vector<profile::NamedLine> lines;
+  lines.reserve(named_lines_.size());
+  for (const auto& [key, line] : named_lines_) lines.push_back(line);
+  std::ranges::move(names_of(lines), std::back_inserter(names));
+  return names;
 }
 
 }  // namespace ov::collector

@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 #include "collector/procfs.h"
-#include "profile/names.h"
+#include "profile/named_frame.h"
 
 namespace ov::collector {
 
@@ -28,6 +28,7 @@ class Binaries {
   };
 
   std::map<std::string, Binary> binaries_;
+  std::map<std::pair<NamedFrameKind, std::uint64_t>, profile::NamedLine> named_lines_;
 };
 
 }  // namespace ov::collector

@@ -214,10 +214,10 @@ void Collector::checkpoint(Monitored& monitored, bool is_last) {
   }
   has_news_ = true;
   if (is_last) {
-    output_->timings.note("collect_process_samples", "SAMPLER", start - std::min(start, monitor.start()));
+    output_->timings.note(profile::TimingId::monitor_process, start - std::min(start, monitor.start()));
     if (monitored.checkpoint_time > 0)
-      output_->timings.note("collect_process_samples", "write-checkpoints", monitored.checkpoint_time);
-    output_->timings.note("collect_process_samples", "copy-sampler-files", now() - writing);
+      output_->timings.note(profile::TimingId::write_checkpoints, monitored.checkpoint_time);
+    output_->timings.note(profile::TimingId::write_snapshot, now() - writing);
   }
   monitored.checkpoint_time += now() - writing;
   if (std::string notice = output_->take_notice(); !notice.empty()) message_ = std::move(notice);

@@ -28,12 +28,9 @@ bool holds_later_job(const std::filesystem::path& folder, profile::Micros start_
 
 }  // namespace
 
-void Timings::note(const char* block, const char* phase, Nanos time) {
-  const auto is_same = [&](const profile::Timing& timing) {
-    return timing.block == block && timing.phase == phase;
-  };
-  auto timing = std::ranges::find_if(timings_, is_same);
-  if (timing == timings_.end()) timing = timings_.insert(timing, {block, phase});
+void Timings::note(profile::TimingId id, Nanos time) {
+  auto timing = std::ranges::find(timings_, id, &profile::Timing::id);
+  if (timing == timings_.end()) timing = timings_.insert(timing, {id});
   timing->time = std::max(timing->time, time / 1000);
 }
 
@@ -83,13 +80,13 @@ void Output::open() {
     throw profile::Error("cannot make " + folder.string() + ": " + error.message() +
                          "; choose another folder with -o");
   host_folder_ = folder;
-  timings.note("collect_process_samples", "out-process-mkdir", now() - start);
+  timings.note(profile::TimingId::make_folder, now() - start);
 
   const auto [topology, time] = topology_.get();
-  timings.note("collect_process", "collect topology", time);
+  timings.note(profile::TimingId::read_topology, time);
   const Nanos writing = now();
   profile::write_file(host_folder_ / profile::topology_name, topology);
-  timings.note("collect_process", "write_collect_data", now() - writing);
+  timings.note(profile::TimingId::write_topology, now() - writing);
 }
 
 std::filesystem::path Output::process_path(const ProcessMonitor& monitor) {
@@ -112,10 +109,10 @@ void Output::check_owner(Nanos max_age) {
 
 void Output::write_collection(const Binaries& binaries, std::vector<std::string> warnings) {
   const Nanos start = now();
-  timings.note("collect_process", "COLLECT_PROCESS_SAMPLES", start - start_);
+  timings.note(profile::TimingId::monitor_job, start - start_);
   profile::Collection collection{
       host_, static_cast<std::uint32_t>(::getpid()), {}, std::move(warnings), binaries.resolve()};
-  timings.note("lprof_collect_process", "write_calls_src_info", now() - start);
+  timings.note(profile::TimingId::resolve_names, now() - start);
   collection.timings = timings.all();
   check_owner();
   profile::write_file(

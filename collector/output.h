@@ -11,7 +11,7 @@ namespace ov::collector {
 // The slowest instance of each of our phases.
 class Timings {
  public:
-  void note(const char* block, const char* phase, Nanos time);
+  void note(profile::TimingId id, Nanos time);
   const std::vector<profile::Timing>& all() const { return timings_; }
 
  private:

@@ -27,6 +27,9 @@ profile::Identity read_identity(const SharedView& view) {
                              .sampled = header.sampled,
                              .start_unix = header.start_unix / 1000,
                              .period = micros_between(0, header.wanted_period)};
+  // The coarse clock advances once a tick.
+  if (timespec tick{}; ::clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0)
+    identity.tick = tick.tv_nsec / 1000;
   if (header.rank >= 0) identity.rank = header.rank;
   if (header.world_size >= 0) identity.world_size = header.world_size;
   for (const std::string& variable : view.list(header.environment)) {
@@ -69,18 +72,19 @@ profile::Table<profile::Region> read_regions(std::span<const sampler::RegionReco
 }
 
 std::vector<profile::Timing> read_timings(const Header& header, profile::Micros life) {
+  using enum profile::TimingId;
   std::vector<profile::Timing> timings;
   profile::Micros own = 0;
-  const auto add = [&](const char* phase, Nanos time) {
+  const auto add = [&](profile::TimingId id, Nanos time) {
     if (time == 0) return;
-    own += timings.emplace_back(profile::Timing{"inherit_sampler", phase, micros_between(0, time)}).time;
+    own += timings.emplace_back(profile::Timing{id, micros_between(0, time)}).time;
   };
-  add("load-unwinder", header.load_unwinder_time);
-  add("new-maps", header.new_maps_time);
-  add("reach-collector", header.reach_collector_time);
-  add("start-sampling", header.start_sampling_time);
-  add("RUN", (life - std::min(life, own + micros_between(0, header.stop_sampling_time))) * 1000);
-  add("stop-sampling", header.stop_sampling_time);
+  add(load_unwinder, header.load_unwinder_time);
+  add(read_modules, header.new_maps_time);
+  add(reach_collector, header.reach_collector_time);
+  add(start_sampling, header.start_sampling_time);
+  add(application, (life - std::min(life, own + micros_between(0, header.stop_sampling_time))) * 1000);
+  add(stop_sampling, header.stop_sampling_time);
   return timings;
 }
 

@@ -69,8 +69,7 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   if (is_time(entry.metric)) {
     take_time(entry, time_ms, context, thread);
   } else {
-    thread.event_cells.push_back(
-        {context, static_cast<std::uint32_t>(index(entry.metric) - first_event_metric), entry.amount});
+    thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});
   }
   return true;
 }
@@ -78,10 +77,8 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
 void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
                          profile::Thread& thread) {
   const bool is_blocked = entry.metric == Metric::blocked;
-  const profile::Micros user = entry.metric == Metric::user ? entry.amount : 0;
-  const profile::Micros kernel = entry.metric == Metric::kernel ? entry.amount : 0;
   const profile::Micros blocked = is_blocked ? entry.amount : 0;
-  thread.cells.push_back({context, entry.phase, is_blocked ? 0U : 1U, user, kernel, blocked});
+  thread.cells.push_back({context, entry.phase, entry.metric, is_blocked ? 0U : 1U, entry.amount});
   // Checkpoints of a long run are far apart.
   if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
     combine(thread.cells);
@@ -93,11 +90,11 @@ void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t time_
   const profile::Micros length = timeline_.slice_length;
   const std::uint32_t shown = contexts_.for_timeline(context);
   if (!is_blocked)
-    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(end / length), user, kernel, 0});
+    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(end / length), entry.metric, entry.amount});
   // A wait is logged as it ends, and may reach back over many slices.
   for (profile::Micros from = end - std::min(end, blocked); from < end;) {
     const profile::Micros to = std::min(end, (from / length + 1) * length);
-    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(from / length), 0, 0, to - from});
+    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(from / length), entry.metric, to - from});
     from = to;
   }
   if (timeline_.cells.size() >= 4096 && timeline_.cells.size() + 64 >= timeline_.cells.capacity()) {
@@ -198,7 +195,6 @@ void Recorder::take(profile::Process& checkpoint) {
     }
     profile::Thread& thread = checkpoint.threads.emplace_back(std::move(change->second.thread));
     combine(thread.cells);
-    combine(thread.event_cells);
     change = changes_.erase(change);
   }
   combine(timeline_.cells);

@@ -3,6 +3,7 @@
 #include "profile/codec.h"
 #include "profile/frames.h"
 #include "profile/validate.h"
+#include "profile/versions.h"
 
 namespace ov::profile {
 namespace {
@@ -15,12 +16,14 @@ constexpr FileKind kind_of = std::is_same_v<Record, Manifest>   ? FileKind::mani
 
 template <class Record>
 bool take_frame(Record& total, Record frame) {
+  if constexpr (std::is_same_v<Record, Collection>) skip_unknown(frame);
   if (!is_valid(frame)) return false;
   total = std::move(frame);
   return true;
 }
 
 bool take_frame(Process& total, Process frame) {
+  skip_unknown(frame, total.identity.events.size());
   if (!is_valid(frame, total)) return false;
   if (total.contexts.empty()) {
     total = std::move(frame);
@@ -36,6 +39,9 @@ bool read_frame(FrameReader& frames, Record& total) try {
   if (!payload) return false;
   Record frame;
   decode(*payload, frame);
+  if constexpr (requires { migrate_version_1(*payload, frame); }) {
+    if (frames.version() == 1) migrate_version_1(*payload, frame);
+  }
   return take_frame(total, std::move(frame));
 } catch (const Malformed&) {
   return false;

@@ -12,7 +12,7 @@
 
 namespace ov::profile {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 // Ends the name of a file that replace_file has not put in place yet.
 inline constexpr const char* draft_extension = ".tmp";

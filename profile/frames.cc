@@ -62,13 +62,16 @@ std::string frame_bytes(std::string_view payload, Packing packing) {
 FrameReader::FrameReader(std::string_view bytes, FileKind kind, const std::string& name) {
   FileHeader header;
   if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.kind != kind || std::memcmp(header.magic, FileHeader().magic, sizeof header.magic) != 0) {
+  if (header.kind != kind || header.version == 0 ||
+      std::memcmp(header.magic, FileHeader().magic, sizeof header.magic) != 0) {
     throw Error(name + " is damaged, or is not a file of ovcollect's; copy it again or remove it");
   }
-  if (header.version != format_version) {
+  if (header.version > format_version) {
     throw Error(name + " has format version " + std::to_string(header.version) +
-                ", and this ovcollect reads " + std::to_string(format_version) + "; use a newer ovcollect");
+                ", and this ovcollect reads up to " + std::to_string(format_version) +
+                "; use a newer ovcollect");
   }
+  version_ = header.version;
   rest_ = bytes.substr(sizeof header);
 }
 

@@ -25,9 +25,11 @@ class FrameReader {
   // The next payload. Nothing at the end of the file, or at a frame that is cut or damaged.
   std::optional<std::string> next();
   bool at_end() const { return rest_.empty(); }
+  std::uint32_t version() const { return version_; }
 
  private:
   std::string_view rest_;
+  std::uint32_t version_ = 0;
 };
 
 // Throws Error.

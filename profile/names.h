@@ -13,6 +13,11 @@ enum class FunctionKind : std::uint8_t {
   unnamed,   // No symbol covers it. It is named by its module and its start, from the unwind tables.
   outlined,  // The body of an OpenMP construct, named after its function and line.
   stub,      // A PLT entry.
+  // The three kinds of named frame.
+  generated,
+  python,
+  named_region,
+  count
 };
 
 // A cold part that the compiler split off belongs to the function it came from.
@@ -40,8 +45,8 @@ struct Function {
 struct Loop {
   std::uint32_t function = 0;
   std::uint32_t parent = none;
-  std::uint32_t number =
-      0;  // From 0, among all its function's loops, sampled or not: the same on every host.
+  // From 0, among all its function's loops, sampled or not. So it is the same on every host.
+  std::uint32_t number = 0;
   std::uint64_t header = 0;
   bool has_children = false;  // Sampled or not.
   std::uint32_t file = none;

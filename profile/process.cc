@@ -1,16 +1,23 @@
 #include "profile/process.h"
 
+#include <bitset>
 #include <iterator>
 
 namespace ov::profile {
 namespace {
 
-template <class Row>
-void add_cells(Table<Row>& total, const Table<Row>& more) {
-  if (more.empty()) return;
-  const std::size_t ordered = total.size();
-  total.insert(total.end(), more.begin(), more.end());
-  combine(total, ordered);
+// A level, such as live memory, is stored whole in each checkpoint that has it.
+void drop_replaced_levels(std::vector<Thread>& total, const std::vector<Thread>& changed) {
+  std::bitset<UINT8_MAX + 1> replaced;
+  for (const Thread& thread : changed) {
+    for (const Cell& cell : thread.cells) {
+      const std::size_t metric = index(cell.metric);
+      if (metric < metric_kinds.size() && metric_kinds[metric].is_level) replaced.set(metric);
+    }
+  }
+  if (replaced.none()) return;
+  for (Thread& thread : total)
+    std::erase_if(thread.cells, [&](const Cell& cell) { return replaced[index(cell.metric)]; });
 }
 
 void apply_threads(std::vector<Thread>& total, std::vector<Thread> changed) {
@@ -23,9 +30,7 @@ void apply_threads(std::vector<Thread>& total, std::vector<Thread> changed) {
       continue;
     }
     add_cells(found->cells, thread.cells);
-    add_cells(found->event_cells, thread.event_cells);
     thread.cells = std::move(found->cells);
-    thread.event_cells = std::move(found->event_cells);
     *found = std::move(thread);
   }
   std::ranges::inplace_merge(total, total.begin() + known, {}, &Thread::serial);
@@ -42,13 +47,20 @@ void Timeline::coarsen(Micros length) {
 }
 
 void apply(Process& total, Process checkpoint) {
+  // A process's first checkpoint decides how fine its slices are.
+  if (total.contexts.empty()) total.timeline.slice_length = checkpoint.timeline.slice_length;
   if (checkpoint.identity != Identity{}) total.identity = std::move(checkpoint.identity);
   total.status = std::move(checkpoint.status);
   total.regions = std::move(checkpoint.regions);
   std::ranges::move(checkpoint.modules, std::back_inserter(total.modules));
   total.contexts.insert(total.contexts.end(), checkpoint.contexts.begin(), checkpoint.contexts.end());
+  std::ranges::move(checkpoint.named_frames, std::back_inserter(total.named_frames));
+  drop_replaced_levels(total.threads, checkpoint.threads);
   apply_threads(total.threads, std::move(checkpoint.threads));
 
+  // One checkpoint by function is enough to make the lines of the whole timeline unreliable.
+  total.timeline.by_instruction =
+      checkpoint.timeline.by_instruction && (total.timeline.by_instruction || total.timeline.cells.empty());
   total.timeline.coarsen(checkpoint.timeline.slice_length);
   checkpoint.timeline.coarsen(total.timeline.slice_length);
   add_cells(total.timeline.cells, checkpoint.timeline.cells);

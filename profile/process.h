@@ -1,14 +1,15 @@
 // All that was measured in one process. Times are microseconds; moments count from the start of the process.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 
 #include "base/losses.h"
+#include "profile/cells.h"
 #include "profile/event.h"
 #include "profile/module.h"
-#include "profile/schema.h"
+#include "profile/named_frame.h"
+#include "profile/timing.h"
 
 namespace ov::profile {
 
@@ -18,58 +19,19 @@ struct Context {
   ContextKind kind = ContextKind::root;
   std::uint32_t module = none;  // `none` for generated code, whose address is then the run-time one.
   std::uint64_t address = 0;    // For a region, the same as its Region::address.
+  // For ContextKind::named, which has no module and no address.
+  std::uint32_t named_frame = none;  // Into Process::named_frames.
+  std::uint32_t line = 0;            // The line that was running in it, or 0.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.parent, Differences{});
     field(2, self.kind);
     field(3, self.module);
     field(4, self.address, Differences{});
+    field(5, self.named_frame);
+    field(6, self.line);
   }
   bool operator==(const Context&) const = default;
-};
-
-// One thread's time with exactly this stack. Kernel and blocked time stand under the context's frame.
-struct Cell {
-  std::uint32_t context = 0;
-  Phase phase = Phase::startup;
-  std::uint64_t samples = 0;
-  Micros user = 0;
-  Micros kernel = 0;
-  Micros blocked = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.context, Differences{});
-    field(2, self.phase);
-    field(3, self.samples);
-    field(4, self.user);
-    field(5, self.kernel);
-    field(6, self.blocked);
-  }
-  bool operator==(const Cell&) const = default;
-
-  std::uint64_t key() const { return std::uint64_t{context} << 32 | static_cast<std::uint8_t>(phase); }
-  void add(const Cell& other) {
-    samples += other.samples;
-    user += other.user;
-    kernel += other.kernel;
-    blocked += other.blocked;
-  }
-};
-
-struct EventCell {
-  std::uint32_t context = 0;
-  std::uint32_t event = 0;  // Into Identity::events.
-  std::uint64_t count = 0;  // Already scaled for multiplexing.
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.context, Differences{});
-    field(2, self.event);
-    field(3, self.count);
-  }
-  bool operator==(const EventCell&) const = default;
-
-  std::uint64_t key() const { return std::uint64_t{context} << 32 | event; }
-  void add(const EventCell& other) { count += other.count; }
 };
 
 // Time that a thread was seen to spend on one CPU, which is named by the kernel's number.
@@ -85,8 +47,8 @@ struct CpuUse {
 };
 
 struct Thread {
-  std::uint32_t serial =
-      0;  // Order of creation in the process; the main thread is 0. Unlike tid, never reused.
+  // Order of creation in the process; the main thread is 0. Unlike tid, it is never reused.
+  std::uint32_t serial = 0;
   std::uint32_t tid = 0;
   std::string name;
   std::optional<std::uint32_t> omp_thread;  // Its number in an outermost team.
@@ -104,8 +66,7 @@ struct Thread {
   std::optional<Micros> max_between_switches;
   std::vector<std::uint32_t> affinity;  // The CPUs it may run on, as last seen. Empty if unknown.
   Table<CpuUse> cpus;
-  Table<Cell> cells;             // Ordered by context and phase.
-  Table<EventCell> event_cells;  // Ordered by context and event.
+  Table<Cell> cells;  // Ordered by key.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.serial);
@@ -126,8 +87,7 @@ struct Thread {
     field(16, self.max_between_switches);
     field(17, self.affinity);
     field(18, self.cpus);
-    field(19, self.cells);
-    field(20, self.event_cells);
+    field(21, self.cells);
   }
   bool operator==(const Thread&) const = default;
 
@@ -158,49 +118,6 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
-// All threads' time in one slice, by call path and function: `context` is some instruction of that function.
-struct TimelineCell {
-  std::uint32_t context = 0;
-  std::uint32_t slice = 0;
-  Micros user = 0;
-  Micros kernel = 0;
-  Micros blocked = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.context, Differences{});
-    field(2, self.slice, Differences{});
-    field(3, self.user);
-    field(4, self.kernel);
-    field(5, self.blocked);
-  }
-  bool operator==(const TimelineCell&) const = default;
-
-  std::uint64_t key() const { return std::uint64_t{context} << 32 | slice; }
-  void add(const TimelineCell& other) {
-    user += other.user;
-    kernel += other.kernel;
-    blocked += other.blocked;
-  }
-};
-
-// Slice i covers [i, i + 1) * slice_length. Its times are the samples' own, not settled against the clocks.
-struct Timeline {
-  static constexpr std::uint32_t max_slices = 64;
-  static constexpr Micros first_slice_length = 16'000;
-
-  Micros slice_length = first_slice_length;  // Doubles whenever the slices run out.
-  Table<TimelineCell> cells;                 // Ordered by context and slice.
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.slice_length);
-    field(2, self.cells);
-  }
-  bool operator==(const Timeline&) const = default;
-
-  // Merges slices in pairs until they are at least this long.
-  void coarsen(Micros length);
-};
-
 struct Variable {
   std::string name;
   std::string value;
@@ -210,20 +127,6 @@ struct Variable {
     field(2, self.value);
   }
   bool operator==(const Variable&) const = default;
-};
-
-// One step of our own work. A phase in capitals contains the application's run.
-struct Timing {
-  std::string block;
-  std::string phase;
-  Micros time = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.block);
-    field(2, self.phase);
-    field(3, self.time);
-  }
-  bool operator==(const Timing&) const = default;
 };
 
 // What is known of a process when it starts.
@@ -242,8 +145,9 @@ struct Identity {
   std::optional<std::uint32_t> world_size;
   bool sampled = true;    // False for a rank that --sample-ranks left out.
   Micros start_unix = 0;  // By this host's clock, which may differ from other hosts'.
-  Micros period = 0;      // Thread time between samples, as the perf engines take them.
+  Micros period = 0;      // Thread time between samples at the start. A cell has its samples' real weights.
   std::vector<Event> events;
+  std::optional<Micros> tick;  // The period of the kernel's scheduler tick.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.host);
@@ -260,6 +164,7 @@ struct Identity {
     field(12, self.start_unix);
     field(13, self.period);
     field(14, self.events);
+    field(15, self.tick);
   }
   bool operator==(const Identity&) const = default;
 };
@@ -319,6 +224,7 @@ struct Process {
   std::vector<Thread> threads;  // Ordered by serial.
   Table<Region> regions;
   Timeline timeline;
+  std::vector<NamedFrame> named_frames;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.identity);
@@ -328,37 +234,13 @@ struct Process {
     field(5, self.threads);
     field(6, self.regions);
     field(7, self.timeline);
+    field(8, self.named_frames);
   }
   bool operator==(const Process&) const = default;
 };
 
-// Orders a table of cells, and sums those with the same key. The first `ordered` are in order already.
-template <class Row>
-void combine(Table<Row>& cells, std::size_t ordered = 0) {
-  const auto before = [](const Row& a, const Row& b) { return a.key() < b.key(); };
-  std::sort(cells.begin() + ordered, cells.end(), before);
-  std::inplace_merge(cells.begin(), cells.begin() + ordered, cells.end(), before);
-  std::size_t kept = 0;
-  for (const Row& cell : cells) {
-    if (kept > 0 && cells[kept - 1].key() == cell.key()) {
-      cells[kept - 1].add(cell);
-    } else {
-      cells[kept++] = cell;
-    }
-  }
-  cells.resize(kept);
-}
-
-// Adds a checkpoint. Modules and contexts are appended, cells are summed, and all else is replaced.
+// Adds a checkpoint. Modules, contexts and named frames are appended, cells are summed, and all else is
+// replaced.
 void apply(Process& total, Process checkpoint);
-
-// Makes each thread's cells add up to its clocks: user + kernel to Thread::cpu, and blocked to what is left
-// of its elapsed time after `cpu` and `preempted` (where that is known). Kernel and blocked time that no
-// sample placed goes to the root context. Files hold raw cells; every reader settles them before it adds them
-// up.
-void settle(Process& process);
-// After that, scales the timeline to the same totals. Kernel time that no sample placed is spread as the CPU
-// time is. Blocked time that no call explains is left out, since nothing says when it was.
-void settle_timeline(Process& process);
 
 }  // namespace ov::profile

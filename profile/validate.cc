@@ -25,41 +25,32 @@ bool strictly_ordered(const Rows& rows, Key key) {
   return std::adjacent_find(rows.begin(), rows.end(), out_of_order) == rows.end();
 }
 
-bool is_valid_thread(const Thread& thread, std::size_t contexts, std::size_t events) {
+bool is_valid_thread(const Thread& thread, std::size_t contexts) {
   const auto valid_cell = [&](const Cell& cell) {
-    return cell.context < contexts && cell.phase <= Phase::shutdown &&
-           are_times(cell.samples, cell.user, cell.kernel, cell.blocked);
+    return cell.context < contexts && are_times(cell.samples, is_time(cell.metric) ? cell.amount : 0);
   };
-  const auto valid_event = [&](const EventCell& cell) {
-    return cell.context < contexts && cell.event < events;
-  };
-  return thread.engine <= Engine::perf && thread.entry < contexts && thread.start <= thread.end &&
+  return thread.entry < contexts && thread.start <= thread.end &&
          are_times(thread.end, thread.paused, thread.cpu, thread.ticked_user.value_or(0),
                    thread.preempted.value_or(0)) &&
          std::ranges::all_of(thread.affinity, [](std::uint32_t cpu) { return cpu < max_cpus; }) &&
          std::ranges::all_of(thread.cpus, [](const CpuUse& use) { return use.cpu < max_cpus; }) &&
-         std::ranges::all_of(thread.cells, valid_cell) &&
-         std::ranges::all_of(thread.event_cells, valid_event) &&
-         strictly_ordered(thread.cells, [](const Cell& cell) { return cell.key(); }) &&
-         strictly_ordered(thread.event_cells, [](const EventCell& cell) { return cell.key(); });
+         std::ranges::all_of(thread.cells, valid_cell);
 }
 
 bool is_valid_timeline(const Timeline& timeline, std::size_t contexts) {
   const auto valid_cell = [&](const TimelineCell& cell) {
-    return cell.context < contexts && cell.slice < Timeline::max_slices &&
-           are_times(cell.user, cell.kernel, cell.blocked);
+    return cell.context < contexts && cell.slice < Timeline::slice_limit &&
+           are_times(is_time(cell.metric) ? cell.amount : 0);
   };
-  return are_times(timeline.slice_length) && timeline.slice_length % Timeline::first_slice_length == 0 &&
-         std::has_single_bit(timeline.slice_length / Timeline::first_slice_length) &&
-         std::ranges::all_of(timeline.cells, valid_cell) &&
-         strictly_ordered(timeline.cells, [](const TimelineCell& cell) { return cell.key(); });
+  return are_times(timeline.slice_length) && timeline.slice_length % Timeline::shortest_slice == 0 &&
+         std::has_single_bit(timeline.slice_length / Timeline::shortest_slice) &&
+         std::ranges::all_of(timeline.cells, valid_cell);
 }
 
 bool are_valid_names(const ModuleNames& names) {
   const std::size_t files = names.files.size();
   const auto valid_function = [&](const Function& function) {
-    return function.kind <= FunctionKind::stub && refers_within(function.file, files) &&
-           refers_within(function.producer, names.producers.size());
+    return refers_within(function.file, files) && refers_within(function.producer, names.producers.size());
   };
   const auto valid_loop = [&](const Loop& loop) {
     return loop.function < names.functions.size() && refers_within(loop.parent, &loop - names.loops.data()) &&
@@ -75,8 +66,7 @@ bool are_valid_names(const ModuleNames& names) {
            refers_within(site.loop, names.loops.size()) &&
            refers_within(site.inlined, names.inlined_calls.size()) && refers_within(site.file, files);
   };
-  return names.state <= BinaryState::changed && names.module.role <= ModuleRole::profiler &&
-         std::ranges::all_of(names.functions, valid_function) &&
+  return std::ranges::all_of(names.functions, valid_function) &&
          std::ranges::all_of(names.loops, valid_loop) &&
          std::ranges::all_of(names.inlined_calls, valid_call) &&
          std::ranges::all_of(names.sites, valid_site) &&
@@ -89,31 +79,31 @@ bool is_valid(const Process& checkpoint, const Process& total) {
   const std::size_t modules = total.modules.size() + checkpoint.modules.size();
   const std::size_t contexts = total.contexts.size() + checkpoint.contexts.size();
   const std::size_t events = std::max(total.identity.events.size(), checkpoint.identity.events.size());
+  const std::size_t named_frames = total.named_frames.size() + checkpoint.named_frames.size();
   const Status& status = checkpoint.status;
 
   std::size_t index = total.contexts.size();
   for (const Context& context : checkpoint.contexts) {
     const bool is_root = index == 0;
-    if ((context.kind == ContextKind::root) != is_root || context.kind > ContextKind::truncated ||
+    if ((context.kind == ContextKind::root) != is_root ||
+        (context.kind == ContextKind::named && context.named_frame >= named_frames) ||
         context.parent >= std::max<std::size_t>(index, 1) || !refers_within(context.module, modules)) {
       return false;
     }
     ++index;
   }
   const auto valid_region = [&](const Region& region) {
-    return refers_within(region.module, modules) && region.phase <= Phase::shutdown &&
-           are_times(region.wall, region.team_wall);
+    return refers_within(region.module, modules) && are_times(region.wall, region.team_wall);
   };
   const bool keeps_events = checkpoint.identity == Identity{} || checkpoint.identity.events.size() == events;
-  return contexts > 0 && keeps_events && status.state <= ProcessState::died &&
+  return contexts > 0 && keeps_events &&
          are_times(status.end, status.paused, status.paused_in_main, status.mpi_init.value_or(0),
-                   status.mpi_finalize.value_or(0), checkpoint.identity.period) &&
-         std::ranges::all_of(checkpoint.modules,
-                             [](const Module& m) { return m.role <= ModuleRole::profiler; }) &&
+                   status.mpi_finalize.value_or(0), checkpoint.identity.period,
+                   checkpoint.identity.tick.value_or(0)) &&
+
          std::ranges::all_of(checkpoint.regions, valid_region) &&
-         std::ranges::all_of(
-             checkpoint.threads,
-             [&](const Thread& thread) { return is_valid_thread(thread, contexts, events); }) &&
+         std::ranges::all_of(checkpoint.threads,
+                             [&](const Thread& thread) { return is_valid_thread(thread, contexts); }) &&
          strictly_ordered(checkpoint.threads, [](const Thread& thread) { return thread.serial; }) &&
          is_valid_timeline(checkpoint.timeline, contexts);
 }

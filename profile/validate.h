@@ -1,4 +1,4 @@
-// Whether a decoded record keeps the promises of its header: indexes in range, parents first, rows in order.
+// Whether a decoded record keeps the format's rules: indexes in range, parents first, rows in order.
 #pragma once
 
 #include "profile/host.h"

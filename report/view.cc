@@ -35,19 +35,23 @@ Table hot_spots_table(const Model& model) {
   };
   using enum analysis::Category;
   TableOf<HotSpot> table("");
+  analysis::Micros interpreter = model.categories[index(python)].time;
   for (const analysis::Function& function : model.functions) {
     const analysis::Metrics& metrics = function.metrics;
-    const analysis::Micros inside =
-        metrics.categories[index(mpi)] + metrics.categories[index(omp)] + metrics.categories[index(python)];
+    analysis::Micros inside = metrics.categories[index(mpi)] + metrics.categories[index(omp)];
+    if (function.kind == profile::FunctionKind::python) {
+      interpreter -= metrics.categories[index(python)];
+    } else {
+      inside += metrics.categories[index(python)];
+    }
     if (metrics.discarded || 2 * inside >= metrics.time) continue;
     const bool has_module = function.module != analysis::none;
     table.add_row({function.name, has_module ? module_name(model, function.module) : Absent{},
                    metrics.coverage_pct, function.with_callees_pct});
   }
-  for (const auto& [category, name] :
-       {std::pair{omp, "[OpenMP runtime]"}, {python, "[Python interpreter]"}}) {
-    const analysis::CategoryTotal& total = model.categories[index(category)];
-    if (total.time > 0) table.add_row({name, "(all of it)", total.pct, Absent{}});
+  for (const auto& [time, name] : {std::pair{model.categories[index(omp)].time, "[OpenMP runtime]"},
+                                   {interpreter, "[Python interpreter]"}}) {
+    if (time > 0) table.add_row({name, "(all of it)", analysis::percent(time, model.total), Absent{}});
   }
   for (const analysis::MpiCall& call : model.mpi.calls)
     table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}});

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/aggregate/scale_to_clocks.h"
+
 namespace ov::analysis {
 namespace {
 
@@ -21,7 +23,7 @@ bool is_waiting_category(Category category) {
 // An OpenMP thread, or one with 5% of the busiest thread's time outside MPI. Failing those, the main thread.
 void choose_workers(std::vector<ThreadSums>& threads) {
   const auto outside_mpi = [](const ThreadSums& thread) {
-    return thread.window.compute + thread.window.kernel + thread.window.io;
+    return thread.window.compute + thread.window.kernel + thread.window.lost + thread.window.io;
   };
   Micros busiest = 0;
   for (const ThreadSums& thread : threads) busiest = std::max(busiest, outside_mpi(thread));
@@ -52,8 +54,9 @@ void forget_idle_progress(profile::Process& process, const ProfileAggregate& agg
                           const std::vector<std::uint32_t>& paths) {
   const auto forget = [&](auto& cells) {
     for (auto& cell : cells) {
+      if (cell.metric != Metric::blocked) continue;
       const PathAttribution& attribution = aggregate.attributions[paths[cell.context]];
-      if (attribution.mpi_call == CodeTable::mpi_progress && attribution.complete) cell.blocked = 0;
+      if (attribution.mpi_call == CodeTable::mpi_progress && attribution.complete) cell.amount = 0;
     }
   };
   for (profile::Thread& thread : process.threads) forget(thread.cells);
@@ -71,8 +74,8 @@ double chance_excess(double time, Micros period, std::size_t count) {
 
 // What is known of the process that is being added.
 struct ProcessAggregator::Current {
-  std::vector<std::uint32_t> paths;   // By context.
-  std::vector<std::uint32_t> events;  // By the process's own numbers.
+  std::vector<std::uint32_t> paths;    // By context.
+  std::vector<std::uint32_t> metrics;  // For each of ThreadSums::amounts, its index in Sums::metrics.
   Phase window = Phase::startup;
   bool has_regions = false;
   Micros in_mpi_init = 0;
@@ -90,7 +93,7 @@ void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool w
   ProcessSums result{.file = file, .uses_mpi = process.status.mpi_init.has_value()};
   for (const profile::Thread& thread : process.threads) result.cpu += thread.cpu;
   if (wanted && process.identity.sampled) {
-    profile::settle(process);
+    scale_to_clocks(process);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(options_.scope, thread); });
     if (!process.threads.empty()) add_threads(process, result);
@@ -114,12 +117,14 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   Current current{.paths = aggregate.add_paths(process), .has_regions = !process.regions.empty()};
   forget_idle_progress(process, aggregate, current.paths);
   if (process.status.mpi_init) current.window = Phase::main;
+  for (std::uint32_t i = 0; i < metric_kinds.size(); ++i) current.metrics.push_back(i);
   for (const profile::Event& event : process.identity.events)
-    current.events.push_back(aggregate.event(event.name));
+    current.metrics.push_back(aggregate.metric(event.name));
   current.mpi.resize(aggregate.sums.mpi.size(), {.min_file = result.file, .max_file = result.file});
   current.regions.resize(aggregate.sums.regions.size());
 
-  result.threads.resize(process.threads.size(), {.categories = CategoryTimes(categories_)});
+  result.threads.resize(process.threads.size(), {.categories = CategoryTimes(categories_),
+                                                 .amounts = Amounts(current.metrics.size())});
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     ThreadSums& sums = result.threads[i];
     sums.facts.omp_thread = process.threads[i].omp_thread;
@@ -131,10 +136,8 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     ThreadSums& sums = result.threads[i];
     add_cells(process.threads[i], current, sums);
-    add_events(process.threads[i], current, sums);
     sums.facts = std::move(process.threads[i]);
     sums.facts.cells = profile::Table<profile::Cell>();
-    sums.facts.event_cells = profile::Table<profile::EventCell>();
     if (sums.same_affinity) sums.facts.affinity = std::vector<std::uint32_t>();
   }
 
@@ -155,48 +158,46 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
   Occupation& window = result.window;
   Micros blocked_mpi = 0;
   Micros yielded = 0;
-  const auto visit = [&](std::uint32_t path, const profile::Cell& cell) {
+  for (const profile::Cell& cell : thread.cells) {
+    if (!is_time(cell.metric)) continue;
+    const std::uint32_t path = path_of(cell, current.paths);
     const PathAttribution& attribution = aggregate.attributions[path];
     const Category below = attribution.kernel_category;
-    const Micros cpu = cell.user + cell.kernel;
+    const bool blocked = cell.metric == Metric::blocked;
+    const auto wall = [&] { return blocked ? cell.amount : stretched(cell.amount); };
     if (const std::uint32_t region = aggregate.accounts[path].region; region != none) {
-      const bool awaited = below == Category::io || below == Category::mpi;
-      const Micros work = below == Category::omp ? 0 : stretched(cpu) + (awaited ? cell.blocked : 0);
+      const bool is_work = blocked ? below == Category::io || below == Category::mpi : below != Category::omp;
+      const Micros work = is_work ? wall() : 0;
       current.regions[region].sums.samples += cell.samples;
       current.regions[region].in_thread += work;
       if (cell.phase == current.window) current.regions[region].in_window += work;
     }
     if (cell.phase != current.window) {
       const bool initialising = cell.phase == Phase::startup && thread.serial == 0 && below == Category::mpi;
-      if (initialising) current.in_mpi_init += stretched(cpu) + cell.blocked;
-      return;
+      if (initialising) current.in_mpi_init += wall();
+      continue;
     }
-    window.cpu += cpu;
     // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.
     const bool yields =
-        cell.blocked > 0 && aggregate.code.functions[attribution.function].name.ends_with("sched_yield");
-    if (yields) yielded += cell.blocked;
-    if (path == PathSums::unattributed || path == PathSums::unplaced) {
-      window.unattributed += cell.kernel;
-      window.unplaced += cell.blocked;
-    } else if (below == Category::mpi) {
-      window.mpi += cpu;
-      blocked_mpi += cell.blocked;
-    } else if (below == Category::io) {
-      window.io += cpu;
-      window.blocked_io += cell.blocked;
-    } else if (below != Category::omp) {
-      window.compute += cell.user;
-      window.kernel += cell.kernel;
-      if (!yields) window.asleep += cell.blocked;
+        blocked && aggregate.code.functions[attribution.function].name.ends_with("sched_yield");
+    if (yields) yielded += cell.amount;
+    if (!blocked) window.cpu += cell.amount;
+    if (path <= PathSums::unplaced) {
+      (path == PathSums::root ? window.lost : blocked ? window.unplaced : window.unattributed) += cell.amount;
+      continue;
     }
-    if (attribution.region == none && !is_waiting_category(below) && path != PathSums::unattributed)
-      window.serial += cpu;
-  };
-  for (const profile::Cell& cell : thread.cells) for_each_part(cell, current.paths, visit);
+    if (below == Category::mpi) {
+      (blocked ? blocked_mpi : window.mpi) += cell.amount;
+    } else if (below == Category::io) {
+      (blocked ? window.blocked_io : window.io) += cell.amount;
+    } else if (below != Category::omp && !yields) {
+      (blocked ? window.asleep : cell.metric == Metric::user ? window.compute : window.kernel) += cell.amount;
+    }
+    if (!blocked && attribution.region == none && !is_waiting_category(below)) window.serial += cell.amount;
+  }
 
-  for (Micros* time :
-       {&window.compute, &window.kernel, &window.unattributed, &window.io, &window.mpi, &window.serial}) {
+  for (Micros* time : {&window.compute, &window.kernel, &window.unattributed, &window.lost, &window.io,
+                       &window.mpi, &window.serial}) {
     *time = stretched(*time);
   }
   window.mpi += blocked_mpi;
@@ -215,37 +216,41 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
 void ProcessAggregator::add_cells(const profile::Thread& thread, Current& current, ThreadSums& result) {
   const bool leads_regions = current.has_regions && thread.omp_thread.value_or(thread.serial) == 0;
   Micros thread_time = 0;
-  const auto visit = [&](std::uint32_t path, const profile::Cell& cell) {
+  for (const profile::Cell& cell : thread.cells) {
+    const std::uint32_t path = path_of(cell, current.paths);
+    const std::size_t metric = index(cell.metric) < first_event_metric
+                                   ? index(cell.metric)
+                                   : index(cell.metric) - first_event_metric + metric_kinds.size();
+    std::vector<std::uint64_t>& by_path = aggregate.sums.metrics[current.metrics[metric]].by_path;
+    if (by_path.size() <= path) by_path.resize(aggregate.sums.paths.size());
+    by_path[path] += cell.amount;
+    result.amounts[metric] += cell.amount;
+    if (!counts_as_time(cell.metric, options_.clock)) continue;
+
     const PathAttribution& attribution = aggregate.attributions[path];
     const ProfileAggregate::Accounts& accounts = aggregate.accounts[path];
-    PathSums& sums = aggregate.sums.paths[path];
-    sums.samples += cell.samples;
-    sums.user += cell.user;
-    sums.kernel += cell.kernel;
-    sums.blocked += cell.blocked;
+    const Micros time = cell.amount;
+    aggregate.sums.paths[path].samples += cell.samples;
     result.samples += cell.samples;
-    if (leads_regions && cell.phase == current.window && attribution.region == none &&
-        !is_waiting_category(attribution.category)) {
-      sums.serial += cell.user + cell.kernel;
+    if (time == 0) continue;
+    if (leads_regions && is_cpu_time(cell.metric) && cell.phase == current.window &&
+        attribution.region == none && !is_waiting_category(attribution.category)) {
+      aggregate.sums.paths[path].serial += time;
     }
-
-    const Micros time = time_of(cell, options_.clock);
-    if (time == 0) return;
     thread_time += time;
-    add_categories(result.categories, attribution, cell, options_.clock);
+    result.categories[index(attribution.category_of(cell.metric))] += time;
     objects_[accounts.object].exclusive += time;
     for (std::uint32_t object = accounts.object; object != none; object = aggregate.parent_object(object)) {
       if (objects_[object].inclusive == 0) in_thread_.push_back(object);
       objects_[object].inclusive += time;
     }
-    if (accounts.mpi_call == none) return;
+    if (accounts.mpi_call == none) continue;
     for (const std::uint32_t entry : {0U, accounts.mpi_call, accounts.mpi_site}) {
       if (entry == none) continue;
       current.mpi[entry].time += time;
       current.mpi[entry].samples += cell.samples;
     }
-  };
-  for (const profile::Cell& cell : thread.cells) for_each_part(cell, current.paths, visit);
+  }
   close_objects(thread_time);
 }
 
@@ -266,17 +271,6 @@ void ProcessAggregator::close_objects(Micros thread_time) {
     times = {.process_max = std::max(times.process_max, times.inclusive)};
   }
   in_thread_.clear();
-}
-
-void ProcessAggregator::add_events(const profile::Thread& thread, const Current& current,
-                                   ThreadSums& result) {
-  result.events.resize(current.events.size());
-  for (const std::uint32_t event : current.events)
-    aggregate.sums.events[event].by_path.resize(aggregate.sums.paths.size());
-  for (const profile::EventCell& cell : thread.event_cells) {
-    result.events[cell.event] += cell.count;
-    aggregate.sums.events[current.events[cell.event]].by_path[current.paths[cell.context]] += cell.count;
-  }
 }
 
 void ProcessAggregator::add_regions(const profile::Process& process, Current& current, ProcessSums& result) {

@@ -17,7 +17,7 @@ double slowdown_of(const profile::Thread& thread);
 // How far the largest of `count` sampled times, each about `time`, may exceed their mean by chance.
 double chance_excess(double time, Micros period, std::size_t count);
 
-// Adds processes to a ledger, one at a time.
+// Adds processes to a ProfileAggregate, one at a time.
 class ProcessAggregator {
  public:
   ProcessAggregator(const CodeTable& code, const Options& options);
@@ -44,7 +44,6 @@ class ProcessAggregator {
   void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);
   void add_cells(const profile::Thread& thread, Current& current, ThreadSums& result);
   void close_objects(Micros thread_time);
-  void add_events(const profile::Thread& thread, const Current& current, ThreadSums& result);
   void add_regions(const profile::Process& process, Current& current, ProcessSums& result);
 
   const Options& options_;

@@ -1,17 +1,52 @@
 #include "analysis/aggregate/profile_aggregate.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace ov::analysis {
 namespace {
 
-void add_path_sums(PathSums& total, const PathSums& more) {
-  total.samples += more.samples;
-  total.user += more.user;
-  total.kernel += more.kernel;
-  total.blocked += more.blocked;
-  total.serial += more.serial;
-}
+// Finds one process's contexts in the code table.
+class ContextFinder {
+ public:
+  ContextFinder(const CodeTable& code, const profile::Process& process) : code_(code), process_(process) {
+    for (const profile::Module& module : process.modules) modules_.push_back(code.find_module(module));
+    for (const profile::NamedFrame& frame : process.named_frames)
+      named_frames_.emplace_back(code.find_module(profile::module_of(frame.kind)), frame.address());
+  }
+
+  std::uint32_t site(std::uint32_t module, std::uint64_t address) const {
+    return module == none ? none : code_.find_site(modules_[module], address);
+  }
+
+  PathKey key(const profile::Context& context, std::uint32_t parent) const {
+    const auto code_step = [&](std::uint32_t found) {
+      return PathKey{parent, found == none ? Step::unnamed : Step::site, found};
+    };
+    switch (context.kind) {
+      case ContextKind::frame:
+        if (context.module == none) return {parent, Step::generated};
+        if (process_.modules[context.module].role == ModuleRole::profiler) return {parent, Step::hidden};
+        return code_step(site(context.module, context.address));
+      case ContextKind::named: {
+        const auto [module, address] = named_frames_[context.named_frame];
+        return code_step(code_.find_site(module, address + context.line));
+      }
+      case ContextKind::region:
+        return {parent, Step::region, site(context.module, context.address)};
+      case ContextKind::truncated:
+        return {parent, Step::truncated};
+      default:  // A kind that a later version added.
+        return {parent, Step::hidden};
+    }
+  }
+
+ private:
+  const CodeTable& code_;
+  const profile::Process& process_;
+  std::vector<std::uint32_t> modules_;
+  std::vector<std::pair<std::uint32_t, std::uint64_t>> named_frames_;  // Each one's module and address.
+};
 
 void add_object_sums(ObjectSums& total, const ObjectSums& more) {
   total.threads += more.threads;
@@ -53,6 +88,7 @@ ProfileAggregate::ProfileAggregate(const CodeTable& table)
     parent_objects_.push_back(loop.parent == none ? loop.function : code.functions.size() + loop.parent);
   }
   sums.objects.resize(parent_objects_.size());
+  for (const MetricKind& kind : metric_kinds) metric(kind.key);
   sums.paths.emplace_back();
   attributions.emplace_back();
   accounts.emplace_back();
@@ -93,9 +129,9 @@ std::uint32_t ProfileAggregate::region(std::uint32_t site) {
   return entry->second;
 }
 
-std::uint32_t ProfileAggregate::event(const std::string& name) {
-  const std::size_t found = std::ranges::find(sums.events, name, &EventSums::name) - sums.events.begin();
-  if (found == sums.events.size()) sums.events.push_back({name});
+std::uint32_t ProfileAggregate::metric(std::string_view name) {
+  const std::size_t found = std::ranges::find(sums.metrics, name, &MetricSums::name) - sums.metrics.begin();
+  if (found == sums.metrics.size()) sums.metrics.push_back({std::string(name)});
   return found;
 }
 
@@ -108,12 +144,11 @@ void ProfileAggregate::add_mpi(const std::vector<MpiSums>& group, std::uint32_t 
   first_mpi_file_ = std::min(first_mpi_file_, first_file);
 }
 
-void ProfileAggregate::note_unnamed(Unnamed more) {
+void ProfileAggregate::note_unnamed(ModuleAddresses more) {
+  std::vector<ModuleAddresses>& modules = sums.unnamed.modules;
   const std::string key = more.module.key();
-  auto known =
-      std::ranges::lower_bound(sums.unnamed, key, {}, [](const Unnamed& u) { return u.module.key(); });
-  if (known == sums.unnamed.end() || known->module.key() != key)
-    known = sums.unnamed.insert(known, {more.module});
+  auto known = std::ranges::lower_bound(modules, key, {}, [](const auto& each) { return each.module.key(); });
+  if (known == modules.end() || known->module.key() != key) known = modules.insert(known, {more.module});
   if (more.module.path < known->module.path) known->module = more.module;
   std::ranges::sort(more.addresses);
   std::vector<std::uint64_t> both;
@@ -122,47 +157,39 @@ void ProfileAggregate::note_unnamed(Unnamed more) {
   known->addresses = std::move(both);
 }
 
-std::vector<std::uint32_t> ProfileAggregate::find_modules(const profile::Process& process) const {
-  std::vector<std::uint32_t> modules;
-  for (const profile::Module& module : process.modules) modules.push_back(code.find_module(module));
-  return modules;
-}
-
-PathKey ProfileAggregate::key_of(const profile::Process& process, const std::vector<std::uint32_t>& modules,
-                                 const profile::Context& context, std::uint32_t parent) const {
-  if (context.kind == ContextKind::truncated) return {parent, Step::truncated};
-  const std::uint32_t site =
-      context.module == none ? none : code.find_site(modules[context.module], context.address);
-  if (context.kind == ContextKind::region) return {parent, Step::region, site};
-  if (context.module == none) return {parent, Step::generated};
-  if (process.modules[context.module].role == ModuleRole::profiler) return {parent, Step::profiler};
-  return {parent, site == none ? Step::unnamed : Step::site, site};
+void ProfileAggregate::note_unnamed(const profile::NamedFrame& frame, std::uint32_t line) {
+  const std::uint64_t key = std::rotl(frame.address(), static_cast<int>(frame.kind)) + line;
+  if (unnamed_lines_.insert(key).second) sums.unnamed.named_lines.push_back({frame, line});
 }
 
 std::vector<std::uint32_t> ProfileAggregate::add_paths(const profile::Process& process) {
-  const std::vector<std::uint32_t> modules = find_modules(process);
+  const ContextFinder finder(code, process);
   std::map<std::uint32_t, std::vector<std::uint64_t>> unnamed;
   std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
   for (std::size_t i = 1; i < found.size(); ++i) {
     const profile::Context& context = process.contexts[i];
-    const PathKey key = key_of(process, modules, context, found[context.parent]);
-    if (key.step == Step::unnamed) unnamed[context.module].push_back(context.address);
+    const PathKey key = finder.key(context, found[context.parent]);
     found[i] = path(key);
+    if (key.step != Step::unnamed) continue;
+    if (context.kind == ContextKind::named) {
+      note_unnamed(process.named_frames[context.named_frame], context.line);
+    } else {
+      unnamed[context.module].push_back(context.address);
+    }
   }
   for (const profile::Region& run : process.regions) {
-    if (run.module != none && !run.nested && code.find_site(modules[run.module], run.address) == none) {
+    if (run.module != none && !run.nested && finder.site(run.module, run.address) == none)
       unnamed[run.module].push_back(run.address);
-    }
   }
   for (auto& [module, addresses] : unnamed) note_unnamed({process.modules[module], std::move(addresses)});
   return found;
 }
 
 std::vector<std::uint32_t> ProfileAggregate::find_paths(const profile::Process& process) const {
-  const std::vector<std::uint32_t> modules = find_modules(process);
+  const ContextFinder finder(code, process);
   std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
   for (std::size_t i = 1; i < found.size(); ++i) {
-    const PathKey key = key_of(process, modules, process.contexts[i], found[process.contexts[i].parent]);
+    const PathKey key = finder.key(process.contexts[i], found[process.contexts[i].parent]);
     const auto known = paths_.find(key);
     found[i] = known == paths_.end() ? key.parent : known->second;
   }
@@ -172,9 +199,10 @@ std::vector<std::uint32_t> ProfileAggregate::find_paths(const profile::Process& 
 void ProfileAggregate::merge(Sums other) {
   std::vector<std::uint32_t> here(other.paths.size(), PathSums::root);
   for (std::size_t i = 0; i < other.paths.size(); ++i) {
-    const PathKey& key = other.paths[i].key;
-    if (i > 0) here[i] = path({here[key.parent], key.step, key.site});
-    add_path_sums(sums.paths[here[i]], other.paths[i]);
+    const PathSums& more = other.paths[i];
+    if (i > 0) here[i] = path({here[more.key.parent], more.key.step, more.key.site});
+    sums.paths[here[i]].samples += more.samples;
+    sums.paths[here[i]].serial += more.serial;
   }
   for (std::size_t i = 0; i < other.objects.size(); ++i) add_object_sums(sums.objects[i], other.objects[i]);
 
@@ -191,13 +219,15 @@ void ProfileAggregate::merge(Sums other) {
     const std::uint32_t at = region(more.site);
     add_region(sums.regions[at], more);
   }
-  for (const EventSums& more : other.events) {
-    const std::uint32_t at = event(more.name);
-    sums.events[at].by_path.resize(sums.paths.size());
-    for (std::size_t i = 0; i < more.by_path.size(); ++i) sums.events[at].by_path[here[i]] += more.by_path[i];
+  for (const MetricSums& more : other.metrics) {
+    const std::uint32_t at = metric(more.name);
+    if (!more.by_path.empty()) sums.metrics[at].by_path.resize(sums.paths.size());
+    for (std::size_t i = 0; i < more.by_path.size(); ++i)
+      sums.metrics[at].by_path[here[i]] += more.by_path[i];
   }
   add_each(sums.handler_histogram, other.handler_histogram);
-  for (Unnamed& more : other.unnamed) note_unnamed(std::move(more));
+  for (ModuleAddresses& more : other.unnamed.modules) note_unnamed(std::move(more));
+  for (const auto& [frame, line] : other.unnamed.named_lines) note_unnamed(frame, line);
   std::ranges::move(other.warnings, std::back_inserter(sums.warnings));
   sums.unread += other.unread;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tsl/robin_set.h>
+
 #include <map>
 
 #include "analysis/aggregate/sums.h"
@@ -28,7 +30,7 @@ class ProfileAggregate {
 
   // These give an index in the sums, and add the entry where it is new.
   std::uint32_t region(std::uint32_t site);
-  std::uint32_t event(const std::string& name);
+  std::uint32_t metric(std::string_view name);
 
   // Adds to sums.mpi a group of processes that is given in the same order. Entries past its end had no time.
   void add_mpi(const std::vector<MpiSums>& group, std::uint32_t first_file);
@@ -50,12 +52,11 @@ class ProfileAggregate {
 
   std::uint32_t path(const PathKey& key);
   std::uint32_t mpi(const MpiKey& key);
-  void note_unnamed(Unnamed more);
-  std::vector<std::uint32_t> find_modules(const profile::Process& process) const;
-  PathKey key_of(const profile::Process& process, const std::vector<std::uint32_t>& modules,
-                 const profile::Context& context, std::uint32_t parent) const;
+  void note_unnamed(ModuleAddresses more);
+  void note_unnamed(const profile::NamedFrame& frame, std::uint32_t line);
 
   tsl::robin_map<PathKey, std::uint32_t, PathHash> paths_;
+  tsl::robin_set<std::uint64_t> unnamed_lines_;
   std::map<MpiKey, std::uint32_t> mpi_;
   std::map<std::uint32_t, std::uint32_t> regions_;
   std::vector<std::uint32_t> parent_objects_;
@@ -70,30 +71,13 @@ inline void add_each(std::vector<std::uint64_t>& total, const std::vector<std::u
 
 void add_region(RegionSums& total, const RegionSums& more);
 
-// Calls `visit(path, cell)` for a thread's cell, or for each part of one that has no caller.
-template <class Cell, class Visit>
-void for_each_part(const Cell& cell, const std::vector<std::uint32_t>& paths, Visit&& visit) {
-  if (paths[cell.context] != PathSums::root) return visit(paths[cell.context], cell);
-  Cell user = cell, kernel = cell, blocked = cell;
-  user.kernel = user.blocked = kernel.user = kernel.blocked = blocked.user = blocked.kernel = 0;
-  if constexpr (requires { cell.samples; }) kernel.samples = blocked.samples = 0;
-  visit(PathSums::root, user);
-  visit(PathSums::unattributed, kernel);
-  visit(PathSums::unplaced, blocked);
-}
-
-// Of a cell or a path: the time that stands under its frame, in the kernel or blocked.
-Micros time_below(const auto& cell, Clock clock) {
-  return cell.kernel + (clock == Clock::wall ? cell.blocked : 0);
-}
-
-Micros time_of(const auto& cell, Clock clock) {
-  return cell.user + time_below(cell, clock);
-}
-
-void add_categories(CategoryTimes& times, const PathAttribution& attribution, const auto& cell, Clock clock) {
-  times[index(attribution.category)] += cell.user;
-  times[index(attribution.kernel_category)] += time_below(cell, clock);
+// A cell's path. Kernel and blocked time with no stack each have a path of their own.
+std::uint32_t path_of(const auto& cell, const std::vector<std::uint32_t>& paths) {
+  const std::uint32_t path = paths[cell.context];
+  if (path != PathSums::root) return path;
+  return cell.metric == Metric::kernel    ? PathSums::unattributed
+         : cell.metric == Metric::blocked ? PathSums::unplaced
+                                          : PathSums::root;
 }
 
 }  // namespace ov::analysis

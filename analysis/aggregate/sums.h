@@ -16,16 +16,13 @@ struct PathKey {
   bool operator==(const PathKey&) const = default;
 };
 
-// All threads' time with exactly one stack. Parents come first.
+// One call path, over all threads. Parents come first. Its amounts are in Sums::metrics.
 struct PathSums {
   // The first three paths hold the time that has no caller.
   enum : std::uint32_t { root, unattributed, unplaced };
 
   PathKey key;
   std::uint64_t samples = 0;
-  Micros user = 0;
-  Micros kernel = 0;
-  Micros blocked = 0;
   Micros serial = 0;  // On a CPU, in a main thread outside its OpenMP regions, within its window.
 
   static void fields(auto& self, auto&& field) {
@@ -33,10 +30,7 @@ struct PathSums {
     field(2, self.key.step);
     field(3, self.key.site);
     field(4, self.samples);
-    field(5, self.user);
-    field(6, self.kernel);
-    field(7, self.blocked);
-    field(8, self.serial);
+    field(5, self.serial);
   }
 };
 
@@ -139,7 +133,7 @@ struct RegionSums {
   }
 };
 
-struct EventSums {
+struct MetricSums {
   std::string name;
   std::vector<std::uint64_t> by_path;  // Paths past its end have none.
 
@@ -149,11 +143,12 @@ struct EventSums {
   }
 };
 
-// What a thread did within the window of the efficiencies. Preempted time is spread over the first five.
+// What a thread did within the window of the efficiencies. Preempted time is spread over the first six.
 struct Occupation {
   Micros compute = 0;
   Micros kernel = 0;        // Outside MPI, OpenMP and I/O.
   Micros unattributed = 0;  // Kernel time with no caller.
+  Micros lost = 0;          // User time with no stack, as when its samples were lost.
   Micros io = 0;            // On a CPU.
   Micros mpi = 0;           // On a CPU or blocked.
   Micros blocked_io = 0;
@@ -175,9 +170,10 @@ struct Occupation {
     field(9, self.serial);
     field(10, self.cpu);
     field(11, self.preempted);
+    field(12, self.lost);
   }
 
-  Micros useful() const { return compute + kernel + unattributed + io + blocked_io; }
+  Micros useful() const { return compute + kernel + unattributed + lost + io + blocked_io; }
 };
 
 struct ThreadSums {
@@ -187,7 +183,7 @@ struct ThreadSums {
   std::uint64_t samples = 0;
   Occupation window;
   CategoryTimes categories;
-  EventCounts events;  // In the order of its process's Identity::events.
+  Amounts amounts;  // Of metric_kinds, then of its process's Identity::events.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.facts);
@@ -196,7 +192,7 @@ struct ThreadSums {
     field(4, self.samples);
     field(5, self.window);
     field(6, self.categories);
-    field(7, self.events);
+    field(7, self.amounts);
   }
 };
 
@@ -228,8 +224,7 @@ struct ProcessSums {
   bool counts_in_mpi() const { return uses_mpi && !threads.empty(); }
 };
 
-// Addresses that the code table lacks.
-struct Unnamed {
+struct ModuleAddresses {
   profile::Module module;
   std::vector<std::uint64_t> addresses;  // Ascending.
 
@@ -239,15 +234,28 @@ struct Unnamed {
   }
 };
 
+// What the code table lacks.
+struct Unnamed {
+  std::vector<ModuleAddresses> modules;
+  std::vector<profile::NamedLine> named_lines;
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.modules);
+    field(2, self.named_lines);
+  }
+
+  bool empty() const { return modules.empty() && named_lines.empty(); }
+};
+
 struct Sums {
   profile::Table<PathSums> paths;
   profile::Table<ObjectSums> objects;  // The code table's functions, then its loops.
   profile::Table<MpiSums> mpi;         // The first is all of MPI.
   std::vector<RegionSums> regions;
-  std::vector<EventSums> events;
+  std::vector<MetricSums> metrics;  // All of metric_kinds in their order, then the events.
   std::vector<ProcessSums> processes;
   std::vector<std::uint64_t> handler_histogram;
-  std::vector<Unnamed> unnamed;
+  Unnamed unnamed;
   std::vector<std::string> warnings;
   std::uint64_t unread = 0;  // Files that could not be opened.
 
@@ -256,12 +264,21 @@ struct Sums {
     field(2, self.objects);
     field(3, self.mpi);
     field(4, self.regions);
-    field(5, self.events);
+    field(5, self.metrics);
     field(6, self.processes);
     field(7, self.handler_histogram);
     field(8, self.unnamed);
     field(9, self.warnings);
     field(10, self.unread);
+  }
+
+  std::uint64_t amount(std::size_t path, Metric metric) const {
+    const std::vector<std::uint64_t>& by_path = metrics[index(metric)].by_path;
+    return path < by_path.size() ? by_path[path] : 0;
+  }
+  Micros time(std::size_t path, Clock clock) const {
+    return amount(path, Metric::user) + amount(path, Metric::kernel) +
+           (clock == Clock::wall ? amount(path, Metric::blocked) : 0);
   }
 };
 

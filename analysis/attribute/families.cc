@@ -159,7 +159,10 @@ CodeClass classify_module(const profile::Module& module, const std::vector<Categ
   return is_program && known.family != Family::python ? CodeClass{} : known;
 }
 
-CodeClass classify_function(CodeClass module, std::string_view name) {
+CodeClass classify_function(CodeClass module, const profile::Function& function) {
+  if (function.kind == profile::FunctionKind::python) return {Family::application, Category::python};
+  if (function.kind >= profile::FunctionKind::generated) return module;
+  const std::string_view name = function.name;
   if (module.family == Family::libc) return first_match(bare_name(name), libc_rules).value_or(module);
   if (module.family == Family::runtime && module.category == Category::others) {
     return first_match(bare_name(name), runtime_rules).value_or(module);

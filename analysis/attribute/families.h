@@ -35,8 +35,7 @@ std::vector<std::string> all_category_names(const std::vector<CategoryRule>& rul
 
 CodeClass classify_module(const profile::Module& module, const std::vector<CategoryRule>& rules);
 
-// `name` is as symbols::resolve gives it.
-CodeClass classify_function(CodeClass module, std::string_view name);
+CodeClass classify_function(CodeClass module, const profile::Function& function);
 
 // "MPI_Send" for that call's name in any binding of any MPI library. Empty for other functions.
 std::string mpi_call_name(std::string_view name);

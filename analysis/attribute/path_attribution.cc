@@ -69,6 +69,10 @@ void drop_claims(PathAttribution& attribution, bool in_runtime) {
 
 void enter_function(PathAttribution& attribution, const CodeTable& code, const PathAttribution& caller) {
   const CodeTable::Function& function = code.functions[attribution.function];
+  if (function.kind == profile::FunctionKind::named_region) {  // It only labels the code around it.
+    attribution.shown = Shown::frame;
+    return;
+  }
   const Family family = function.code_class.family;
   Category own = function.code_class.category;
   bool is_helper = false;
@@ -120,7 +124,7 @@ PathAttribution extend(const CodeTable& code, std::span<const PathAttribution> p
   PathAttribution attribution = caller;
   switch (step) {
     case Step::root:
-    case Step::profiler:
+    case Step::hidden:
       if (caller.shown != Shown::idle && caller.shown != Shown::in_region) attribution.shown = Shown::hidden;
       if (caller.shown == Shown::region) attribution.shown = Shown::in_region;
       break;

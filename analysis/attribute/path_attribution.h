@@ -18,7 +18,7 @@ enum class Step : std::uint8_t {
   truncated,
   region,
   site,
-  profiler,
+  hidden,  // A frame of the profiler's own. Its time goes to its caller.
   generated,
   unnamed,  // An address that the code table lacks.
 };
@@ -48,6 +48,8 @@ struct PathAttribution {
   bool starting = true;  // Nothing but the start of a thread, or of a team member, has run yet.
   bool in_runtime = false;
   bool complete = true;
+
+  Category category_of(Metric metric) const { return metric == Metric::user ? category : kernel_category; }
 };
 
 // The meaning of the path that `step` adds after `paths[parent]`. It will be paths[paths.size()].

@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "analysis/aggregate/scale_to_clocks.h"
 #include "analysis/findings/findings.h"
 #include "profile/file.h"
 
@@ -24,7 +25,7 @@ struct Culprit {
 
 // One column of a team's workers' cells, by path. The sums only have all processes together, where a child
 // that waits for the team could outweigh it, so this reads the team's own file again.
-std::vector<Micros> team_time_by_path(const Draft& draft, const Team& team, Micros profile::Cell::*column) {
+std::vector<Micros> team_time_by_path(const Draft& draft, const Team& team, Metric metric) {
   std::vector<Micros> times(draft.aggregate.attributions.size());
   profile::Process process;
   try {
@@ -34,23 +35,23 @@ std::vector<Micros> team_time_by_path(const Draft& draft, const Team& team, Micr
   } catch (const profile::Error&) {
     return times;
   }
-  profile::settle(process);
+  scale_to_clocks(process);
   const std::vector<std::uint32_t> paths = draft.aggregate.find_paths(process);
   const Phase window = process.status.mpi_init ? Phase::main : Phase::startup;
   const auto serial = [](const ThreadSums* worker) { return worker->facts.serial; };
   for (const profile::Thread& thread : process.threads) {
     if (!std::ranges::binary_search(team.workers, thread.serial, {}, serial)) continue;
     for (const profile::Cell& cell : thread.cells) {
-      if (cell.phase == window) times[paths[cell.context]] += cell.*column;
+      if (cell.phase == window && cell.metric == metric) times[paths[cell.context]] += cell.amount;
     }
   }
   return times;
 }
 
-Culprit find_culprit(const Draft& draft, const Team& team, Micros profile::Cell::*column,
+Culprit find_culprit(const Draft& draft, const Team& team, Metric metric,
                      const std::function<bool(Category)>& wanted) {
   const ProfileAggregate& aggregate = draft.aggregate;
-  const std::vector<Micros> times = team_time_by_path(draft, team, column);
+  const std::vector<Micros> times = team_time_by_path(draft, team, metric);
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t, Category>, Micros> sums;
   std::vector<std::uint32_t> entry(times.size(), none);
   for (std::size_t i = 1; i < times.size(); ++i) {
@@ -105,7 +106,7 @@ void suspect_blocking(const Draft& draft, Suspicions& found) {
   });
   if (io.saving > 0) {
     const Culprit culprit =
-        find_culprit(draft, *io.team, &profile::Cell::blocked, [](Category c) { return c == Category::io; });
+        find_culprit(draft, *io.team, Metric::blocked, [](Category c) { return c == Category::io; });
     found.push_back(
         {{.kind = FindingKind::blocked_io,
           .title = "The job waits for I/O",
@@ -124,7 +125,7 @@ void suspect_blocking(const Draft& draft, Suspicions& found) {
   const TeamCost sleep(draft,
                        [&](const Team& team) { return static_cast<double>(shared_sleep(draft, team)); });
   if (sleep.saving <= 0) return;
-  const Culprit culprit = find_culprit(draft, *sleep.team, &profile::Cell::blocked,
+  const Culprit culprit = find_culprit(draft, *sleep.team, Metric::blocked,
                                        [](Category c) { return is_own_category(c) && c != Category::io; });
   const bool placed = longest(*sleep.team, &Occupation::asleep) >= sleep.largest / 2;
   found.push_back(
@@ -146,8 +147,8 @@ void suspect_kernel(const Draft& draft, Suspicions& found) {
   Micros in_io = 0, kernel_in_io = 0;
   for (std::size_t i = 0; i < draft.aggregate.attributions.size(); ++i) {
     if (draft.aggregate.attributions[i].kernel_category != Category::io) continue;
-    in_io += time_of(draft.aggregate.sums.paths[i], Clock::cpu);
-    kernel_in_io += draft.aggregate.sums.paths[i].kernel;
+    in_io += draft.aggregate.sums.time(i, Clock::cpu);
+    kernel_in_io += draft.aggregate.sums.amount(i, Metric::kernel);
   }
   const TeamCost kernel(draft, [&](const Team& team) {
     double most = 0;
@@ -161,7 +162,7 @@ void suspect_kernel(const Draft& draft, Suspicions& found) {
     return most;
   });
   if (kernel.saving <= 0) return;
-  const Culprit culprit = find_culprit(draft, *kernel.team, &profile::Cell::kernel, is_own_category);
+  const Culprit culprit = find_culprit(draft, *kernel.team, Metric::kernel, is_own_category);
   const bool faults =
       culprit.own_code || culprit.category == Category::memory || culprit.category == Category::string;
   found.push_back(
@@ -246,7 +247,7 @@ struct Offenders {
   double wall = 0;
 
   void add(std::uint32_t object, const Metrics& metrics) {
-    const Micros user = metrics.time - metrics.kernel - metrics.blocked;
+    const Micros user = metrics.amount(Metric::user);
     if (user == 0) return;
     if (count++ == 0) hottest = object;
     cpu += static_cast<double>(user);
@@ -259,9 +260,9 @@ void suspect_build(const Draft& draft, Suspicions& found) {
   double cpu = 0;
   double working = 0;  // In user mode, outside MPI and OpenMP.
   for (std::size_t i = 0; i < draft.aggregate.attributions.size(); ++i) {
-    const PathSums& path = draft.aggregate.sums.paths[i];
-    cpu += static_cast<double>(time_of(path, Clock::cpu));
-    if (is_own_category(draft.aggregate.attributions[i].category)) working += static_cast<double>(path.user);
+    cpu += static_cast<double>(draft.aggregate.sums.time(i, Clock::cpu));
+    if (is_own_category(draft.aggregate.attributions[i].category))
+      working += static_cast<double>(draft.aggregate.sums.amount(i, Metric::user));
   }
   const auto is_own = [](const Metrics& metrics) { return metrics.categories[index(Category::exe)] > 0; };
   Offenders unoptimised, undescribed, scalar;
@@ -301,12 +302,11 @@ void suspect_build(const Draft& draft, Suspicions& found) {
     found.push_back(
         {{.kind = FindingKind::scalar_loop,
           .title = "Hot loops are not vectorised",
-          .evidence =
-              fmt::format("{:.0f}% of CPU time is in inner loops with scalar arithmetic. The hottest "
-                          "is loop {} of {}, with {:.0f}%.",
-                          percent(scalar.cpu, cpu), loop.number,
-                          place_text(model, {loop.function, loop.file, loop.first_line}),
-                          percent(loop.metrics.time - loop.metrics.kernel - loop.metrics.blocked, cpu)),
+          .evidence = fmt::format("{:.0f}% of CPU time is in inner loops with scalar arithmetic. The hottest "
+                                  "is loop {} of {}, with {:.0f}%.",
+                                  percent(scalar.cpu, cpu), loop.number,
+                                  place_text(model, {loop.function, loop.file, loop.first_line}),
+                                  percent(loop.metrics.amount(Metric::user), cpu)),
           .advice =
               "Build with -O3 -march=native, and ask the compiler what stops it (-fopt-info-vec-missed, "
               "-Rpass-analysis=loop-vectorize). A sum needs `omp simd reduction`.",

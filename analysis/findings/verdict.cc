@@ -46,7 +46,7 @@ std::vector<Bound> split_time(const Draft& draft) {
       for (const ThreadSums* thread : team.workers) {
         const Occupation& window = thread->window;
         const double running = 1 / slowdown_of(thread->facts);
-        take(compute, running * static_cast<double>(window.compute));
+        take(compute, running * static_cast<double>(window.compute + window.lost));
         take(kernel, running * static_cast<double>(window.kernel + window.unattributed));
         const Waits waits = draft.waits_of(team, *thread);
         take(io, running * static_cast<double>(window.io) + static_cast<double>(waits.io));

@@ -24,7 +24,8 @@ std::uint32_t uneven_function(const Model& model, double least) {
     const Micros waiting =
         metrics.categories[index(Category::mpi)] + metrics.categories[index(Category::omp)];
     const double above = static_cast<double>(metrics.max_inclusive) - metrics.scaling_time;
-    if (2 * (waiting + metrics.blocked) < metrics.time && above > least) found = i, least = above;
+    if (2 * (waiting + metrics.amount(Metric::blocked)) < metrics.time && above > least)
+      found = i, least = above;
   }
   return found;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/aggregate/process_aggregator.h"
+#include "analysis/aggregate/scale_to_clocks.h"
 #include "analysis/draft.h"
 #include "base/share_jobs.h"
 #include "profile/file.h"
@@ -82,8 +83,8 @@ class DetailReader {
     profile::Process process =
         profile::read_file<profile::Process>(draft_.experiment.files[draft_.processes[number]->file].path)
             .record;
-    profile::settle(process);
-    profile::settle_timeline(process);
+    scale_to_clocks(process);
+    scale_timeline(process);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(draft_.options.scope, thread); });
     std::ranges::stable_sort(process.threads, {},
@@ -187,14 +188,14 @@ class DetailReader {
                    std::uint32_t lane) {
     const Clock clock = draft_.options.clock;
     std::vector<Micros> spreads(detail_.spreads.size());
-    std::vector<profile::Cell> by_context(paths.size());
+    std::vector<std::array<Micros, time_metrics>> by_context(paths.size());
     for (std::size_t place = 0; place < process.threads.size(); ++place) {
       for (const profile::Cell& cell : process.threads[place].cells) {
-        by_context[cell.context].add(cell);
-        for_each_part(cell, paths, [&](std::uint32_t path, const profile::Cell& part) {
-          const std::uint32_t function = draft_.function_at[draft_.aggregate.attributions[path].function];
-          if (function < spreads.size()) spreads[function] += time_of(part, clock);
-        });
+        if (!counts_as_time(cell.metric, clock)) continue;
+        by_context[cell.context][index(cell.metric)] += cell.amount;
+        const std::uint32_t function =
+            draft_.function_at[draft_.aggregate.attributions[path_of(cell, paths)].function];
+        if (function < spreads.size()) spreads[function] += cell.amount;
       }
       const std::size_t at =
           lane * detail_.columns.size() + std::min(place / column_width_, detail_.columns.size() - 1);
@@ -203,24 +204,18 @@ class DetailReader {
     }
     const std::lock_guard lock(lock_);
     for (std::uint32_t context = 0; context < by_context.size(); ++context) {
-      by_context[context].context = context;
-      for_each_part(by_context[context], paths, [&](std::uint32_t path, const profile::Cell& part) {
-        for_each_node(path, part, [&](std::uint32_t node, Category, Micros time) {
-          if (node != none) lane_times_[lane][node] += time;
-        });
-      });
+      for (std::size_t metric = 0; metric < time_metrics; ++metric) {
+        if (by_context[context][metric] == 0) continue;
+        const profile::Cell cell{.context = context, .metric = static_cast<Metric>(metric)};
+        const std::uint32_t node = node_of(path_of(cell, paths), cell.metric);
+        if (node != none) lane_times_[lane][node] += by_context[context][metric];
+      }
     }
   }
 
-  void for_each_node(std::uint32_t path, const auto& cell, const auto& visit) const {
+  std::uint32_t node_of(std::uint32_t path, Metric metric) const {
     const PathNodes& nodes = draft_.nodes[path];
-    const PathAttribution& attribution = draft_.aggregate.attributions[path];
-    if (cell.user > 0) visit(nodes.user, attribution.category, cell.user);
-    if (cell.kernel > 0)
-      visit(nodes.kernel == none ? nodes.user : nodes.kernel, attribution.kernel_category, cell.kernel);
-    if (cell.blocked > 0 && draft_.options.clock == Clock::wall) {
-      visit(nodes.blocked == none ? nodes.user : nodes.blocked, attribution.kernel_category, cell.blocked);
-    }
+    return nodes[index(nodes[index(metric)] == none ? Metric::user : metric)];
   }
 
   // A process's slice may lie across two of the job's, which share its time by their overlap.
@@ -242,17 +237,17 @@ class DetailReader {
     std::vector<CategoryTimes> categories(detail_.slices.size(), CategoryTimes(model_.categories.size()));
     std::vector<NodeTimes> nodes(detail_.slices.size());
     for (const profile::TimelineCell& cell : timeline.cells) {
-      for_each_part(cell, paths, [&](std::uint32_t path, const profile::TimelineCell& part) {
-        for_each_node(path, part, [&](std::uint32_t node, Category category, Micros time) {
-          while (node != none && tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
-            node = tree.nodes[node].parent;
-          for_each_slice(model_.processes[number], timeline.slice_length, cell.slice, time,
-                         [&](std::size_t slice, Micros share) {
-                           categories[slice][index(category)] += share;
-                           if (node != none) nodes[slice][node] += share;
-                         });
-        });
-      });
+      if (cell.amount == 0 || !counts_as_time(cell.metric, draft_.options.clock)) continue;
+      const std::uint32_t path = path_of(cell, paths);
+      const Category category = draft_.aggregate.attributions[path].category_of(cell.metric);
+      std::uint32_t node = node_of(path, cell.metric);
+      while (node != none && tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
+        node = tree.nodes[node].parent;
+      for_each_slice(model_.processes[number], timeline.slice_length, cell.slice, cell.amount,
+                     [&](std::size_t slice, Micros share) {
+                       categories[slice][index(category)] += share;
+                       if (node != none) nodes[slice][node] += share;
+                     });
     }
     const std::lock_guard lock(lock_);
     for (std::size_t slice = 0; slice < nodes.size(); ++slice) {

@@ -70,7 +70,7 @@ Team form_team(std::uint32_t process, const ProcessSums& sums, Micros in_pthread
     lives.push_back({thread.facts.start, thread.facts.end + 1});
     const Micros useful = std::min(thread.window.useful(), team.window);
     team.useful += useful;
-    team.unattributed += thread.window.unattributed;
+    team.unattributed += thread.window.unattributed + thread.window.lost;
     longest_useful = std::max(longest_useful, useful);
     in_mpi = std::max(in_mpi, thread.window.mpi);
   }
@@ -92,7 +92,7 @@ void gather_launches(Draft& draft) {
   Micros in_pthread = 0;
   for (std::size_t i = 0; i < draft.aggregate.attributions.size(); ++i) {
     if (draft.aggregate.attributions[i].kernel_category == Category::pthread)
-      in_pthread += draft.aggregate.sums.paths[i].blocked;
+      in_pthread += draft.aggregate.sums.amount(i, Metric::blocked);
   }
   std::vector<std::uint32_t> launch_of_world(model.worlds.size(), none);
   for (std::uint32_t i = 0; i < model.processes.size(); ++i) {

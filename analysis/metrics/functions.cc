@@ -14,9 +14,19 @@ std::optional<double> sample_deviation(__uint128_t sum, __uint128_t squares, std
   return std::sqrt(static_cast<double>(spread) / count / (count - 1));
 }
 
-std::uint64_t path_events(const Draft& draft, std::size_t event, std::size_t path) {
-  const std::vector<std::uint64_t>& counts = draft.aggregate.sums.events[event].by_path;
-  return path < counts.size() ? counts[path] : 0;
+// Calls `visit(path, metric, amount)` for each amount that the report shows. `metric` indexes Model::metrics.
+void for_each_amount(const Draft& draft, const auto& visit) {
+  for (std::size_t i = 0; i < draft.metric_at.size(); ++i) {
+    if (i == index(Metric::blocked) && draft.options.clock == Clock::cpu) continue;
+    const std::vector<std::uint64_t>& by_path = draft.aggregate.sums.metrics[i].by_path;
+    for (std::size_t path = 0; path < by_path.size(); ++path) {
+      if (by_path[path] > 0) visit(path, draft.metric_at[i], by_path[path]);
+    }
+  }
+}
+
+bool has_any(const Amounts& amounts) {
+  return std::ranges::any_of(amounts, [](std::uint64_t amount) { return amount > 0; });
 }
 
 // What each path holds with its descendants: time, and whether anything at all was measured there.
@@ -28,11 +38,11 @@ struct Subtrees {
 Subtrees sum_subtrees(const Draft& draft) {
   const auto& paths = draft.aggregate.sums.paths;
   Subtrees subtrees{std::vector<Micros>(paths.size()), std::vector<bool>(paths.size())};
+  for_each_amount(draft,
+                  [&](std::size_t path, std::size_t, std::uint64_t) { subtrees.measured[path] = true; });
   for (std::size_t i = paths.size(); i-- > 0;) {
-    subtrees.time[i] += time_of(paths[i], draft.options.clock);
-    bool measured = subtrees.measured[i] || time_of(paths[i], Clock::wall) > 0;
-    for (std::size_t event = 0; event < draft.event_at.size(); ++event)
-      measured |= path_events(draft, event, i) > 0;
+    subtrees.time[i] += draft.aggregate.sums.time(i, draft.options.clock);
+    const bool measured = subtrees.measured[i] || draft.aggregate.sums.amount(i, Metric::blocked) > 0;
     subtrees.measured[i] = measured;
     if (paths[i].key.parent == PathSums::root) continue;
     subtrees.time[paths[i].key.parent] += subtrees.time[i];
@@ -57,31 +67,36 @@ void derive_columns(Metrics& metrics, const ObjectSums& sums, const Draft& draft
   if (metrics.coverage_deviation_pct) *metrics.coverage_deviation_pct *= 100 * ObjectSums::share_unit;
   metrics.scaling_time = static_cast<double>(sums.process_maxima) / draft.concurrent_teams;
   metrics.discarded = metrics.coverage_pct < model.threshold_pct;
+  for (std::size_t i = time_metrics; i < model.metrics.size(); ++i) {
+    const std::uint64_t amount = metrics.amounts[i];
+    if (amount > 0 && percent(amount, model.metrics[i].total.value_or(0)) >= model.threshold_pct)
+      metrics.discarded = false;
+  }
 }
 
 // For the code table's functions, then its loops.
 std::vector<Metrics> measure_objects(const Draft& draft) {
   const ProfileAggregate& aggregate = draft.aggregate;
-  const Clock clock = draft.options.clock;
   std::vector<Metrics> objects(aggregate.sums.objects.size(),
                                {.categories = CategoryTimes(draft.model.categories.size()),
-                                .events = EventCounts(draft.model.events.size())});
-  for (std::size_t i = 0; i < aggregate.sums.paths.size(); ++i) {
-    const PathSums& path = aggregate.sums.paths[i];
-    objects[aggregate.accounts[i].object].exclusive += time_of(path, clock);
-    for (std::uint32_t object = aggregate.accounts[i].object; object != none;
-         object = aggregate.parent_object(object)) {
-      Metrics& metrics = objects[object];
-      metrics.time += time_of(path, clock);
-      metrics.kernel += path.kernel;
-      metrics.blocked += time_below(path, clock) - path.kernel;
-      metrics.samples += path.samples;
-      add_categories(metrics.categories, aggregate.attributions[i], path, clock);
-      for (std::size_t event = 0; event < draft.event_at.size(); ++event) {
-        metrics.events[draft.event_at[event]] += path_events(draft, event, i);
-      }
-    }
-  }
+                                .amounts = Amounts(draft.model.metrics.size())});
+  const auto for_each_object = [&](std::size_t path, const auto& visit) {
+    for (auto object = aggregate.accounts[path].object; object != none;
+         object = aggregate.parent_object(object))
+      visit(objects[object]);
+  };
+  for (std::size_t path = 0; path < aggregate.sums.paths.size(); ++path)
+    for_each_object(path, [&](Metrics& metrics) { metrics.samples += aggregate.sums.paths[path].samples; });
+  for_each_amount(draft, [&](std::size_t path, std::size_t metric, std::uint64_t amount) {
+    const Micros time = metric < time_metrics ? amount : 0;
+    const Category category = aggregate.attributions[path].category_of(static_cast<Metric>(metric));
+    objects[aggregate.accounts[path].object].exclusive += time;
+    for_each_object(path, [&](Metrics& metrics) {
+      metrics.amounts[metric] += amount;
+      metrics.time += time;
+      metrics.categories[index(category)] += time;
+    });
+  });
   for (std::size_t i = 0; i < objects.size(); ++i)
     derive_columns(objects[i], aggregate.sums.objects[i], draft);
   return objects;
@@ -148,9 +163,10 @@ CallTimes time_calls(const Draft& draft, const Subtrees& subtrees) {
     const PathAttribution& attribution = aggregate.attributions[i];
     // The runtime's frames above a team member's body are no callers of it, so they only have their own time.
     const bool own_only = i == PathSums::root || (attribution.starting && attribution.in_runtime);
-    const Micros time = own_only ? time_of(paths[i], draft.options.clock) : subtrees.time[i];
-    const bool is_call = paths[i].key.step != Step::truncated || time_of(paths[i], draft.options.clock) > 0;
-    if (is_call && (!own_only || time_of(paths[i], Clock::wall) > 0)) {
+    const Micros time = own_only ? aggregate.sums.time(i, draft.options.clock) : subtrees.time[i];
+    const bool is_call =
+        paths[i].key.step != Step::truncated || aggregate.sums.time(i, draft.options.clock) > 0;
+    if (is_call && (!own_only || aggregate.sums.time(i, Clock::wall) > 0)) {
       times.functions.enter(attribution.function, time);
       if (callers[i] != none && callers[i] != attribution.function)
         times.calls.enter({attribution.function, callers[i]}, time);
@@ -185,10 +201,8 @@ void list_functions(Draft& draft, std::vector<Metrics>& objects, const CallTimes
   };
   std::vector<std::pair<Micros, std::uint32_t>> order;
   for (std::uint32_t i = 0; i < code.functions.size(); ++i) {
-    const bool has_events =
-        std::ranges::any_of(objects[i].events, [](std::uint64_t count) { return count > 0; });
     const bool is_code = code.functions[i].module != none && times.functions.entries.contains(i);
-    if (is_code || has_events || with_callees(i) > 0) order.emplace_back(with_callees(i), i);
+    if (is_code || has_any(objects[i].amounts) || with_callees(i) > 0) order.emplace_back(with_callees(i), i);
   }
   sort_hottest_first(
       order, [&](const auto& entry) { return std::pair(objects[entry.second].time, entry.first); },
@@ -262,7 +276,7 @@ void share_inlined(Draft& draft, const std::vector<std::uint32_t>& loop_at) {
   const ProfileAggregate& aggregate = draft.aggregate;
   std::map<std::pair<std::uint32_t, std::string_view>, Micros> shares;
   for (std::size_t i = 0; i < aggregate.sums.paths.size(); ++i) {
-    const Micros time = time_of(aggregate.sums.paths[i], draft.options.clock);
+    const Micros time = aggregate.sums.time(i, draft.options.clock);
     if (time == 0 || aggregate.attributions[i].site == none) continue;
     const profile::Site& site = aggregate.code.sites[aggregate.attributions[i].site];
     if (site.loop == none || site.inlined == none) continue;
@@ -291,9 +305,8 @@ void list_loops(Draft& draft, std::span<Metrics> metrics) {
   std::vector<std::uint32_t> order, depth(code.loops.size());
   for (std::uint32_t i = 0; i < code.loops.size(); ++i) {
     if (code.loops[i].parent != none) depth[i] = depth[code.loops[i].parent] + 1;
-    const bool has_events =
-        std::ranges::any_of(metrics[i].events, [](std::uint64_t count) { return count > 0; });
-    if (metrics[i].time > 0 || has_events) order.push_back(i);
+
+    if (has_any(metrics[i].amounts)) order.push_back(i);
   }
   sort_hottest_first(
       order, [&](std::uint32_t i) { return metrics[i].time; },
@@ -319,19 +332,25 @@ void list_lines(Draft& draft, const CallTimes& times) {
   Model& model = draft.model;
   std::map<LineKey, Line> lines;
   for (const auto& [key, entry] : times.lines.entries) lines[key].with_callees = entry.time;
-  for (std::size_t i = 0; i < aggregate.sums.paths.size(); ++i) {
-    if (aggregate.attributions[i].site == none) continue;
-    const profile::Site& site = aggregate.code.sites[aggregate.attributions[i].site];
+  for_each_amount(draft, [&](std::size_t path, std::size_t metric, std::uint64_t amount) {
+    if (aggregate.attributions[path].site == none) return;
+    const profile::Site& site = aggregate.code.sites[aggregate.attributions[path].site];
     Line& line = lines[{site.function, site.file, site.line}];
-    line.time += time_of(aggregate.sums.paths[i], draft.options.clock);
-    line.samples += aggregate.sums.paths[i].samples;
-  }
-  for (const auto& [key, line] : lines) {
+    line.amounts.resize(model.metrics.size());
+    line.amounts[metric] += amount;
+    if (metric < time_metrics) line.time += amount;
+    // A path's samples are added once, with its first kind of CPU time.
+    const bool has_user = aggregate.sums.amount(path, Metric::user) > 0;
+    if (metric == index(has_user ? Metric::user : Metric::kernel))
+      line.samples += aggregate.sums.paths[path].samples;
+  });
+  for (auto& [key, line] : lines) {
     const auto [function, file, number] = key;
-    if (file == none || number == 0 || line.with_callees == 0) continue;
+    if (file == none || number == 0 || (line.with_callees == 0 && line.amounts.empty())) continue;
+    line.amounts.resize(model.metrics.size());
     model.lines.push_back({draft.function_at[function], file, number, line.time, line.with_callees,
                            line.samples, percent(line.time, model.total),
-                           percent(line.with_callees, model.total)});
+                           percent(line.with_callees, model.total), std::move(line.amounts)});
   }
   sort_hottest_first(
       model.lines, [](const Line& line) { return std::pair(line.time, line.with_callees); },

@@ -1,4 +1,6 @@
 // The software topology: hosts, their processes' threads, the CPUs that those ran on, and the phase timings.
+#include <numeric>
+
 #include "analysis/draft.h"
 
 namespace ov::analysis {
@@ -47,23 +49,24 @@ Activity joint_activity(std::span<const Thread> threads) {
   return joint;
 }
 
-// Events are in the order in which they were asked for.
-std::vector<std::uint32_t> note_events(Model& model, const ProcessSums& sums) {
+// Adds the process's events to Model::metrics. Returns the index there of each of ThreadSums::amounts.
+std::vector<std::uint32_t> note_metrics(Model& model, const ProcessSums& sums) {
   const profile::Identity& identity = sums.identity;
   const auto has_loss = [&](Loss kind) {
     const auto index = static_cast<std::size_t>(kind);
     return index < sums.status.losses.size() && sums.status.losses[index] > 0;
   };
   const bool has_gaps = has_loss(Loss::event_unopened) || has_loss(Loss::event_throttled);
-  std::vector<std::uint32_t> numbers;
+  std::vector<std::uint32_t> numbers(metric_kinds.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
   for (const profile::Event& event : identity.events) {
-    auto total = std::ranges::find(model.events, event.name, &EventTotal::name);
-    if (total == model.events.end())
-      total = model.events.insert(total, {.name = event.name, .role = event.role, .weight = event.weight});
-    total->period = std::max(total->period, event.period);
-    if (event.counted) total->count = total->count.value_or(0);
-    total->partial |= !event.counted || has_gaps;
-    numbers.push_back(total - model.events.begin());
+    auto metric = std::ranges::find(model.metrics, event.name, &MetricTotal::name);
+    if (metric == model.metrics.end())
+      metric = model.metrics.insert(metric, {.name = event.name, .role = event.role, .weight = event.weight});
+    metric->period = std::max(metric->period, event.period);
+    if (event.counted) metric->total = metric->total.value_or(0);
+    metric->partial |= !event.counted || has_gaps;
+    numbers.push_back(metric - model.metrics.begin());
   }
   return numbers;
 }
@@ -73,7 +76,7 @@ void add_process_threads(Model& model, Host& host, std::uint32_t number, const P
   process.host = model.hosts.size() - 1;
   process.threads = {static_cast<std::uint32_t>(model.threads.size()),
                      static_cast<std::uint32_t>(sums.threads.size())};
-  const std::vector<std::uint32_t> events = note_events(model, sums);
+  const std::vector<std::uint32_t> metrics = note_metrics(model, sums);
   std::uint32_t affinity = none;
   for (const ThreadSums& source : sums.threads) {
     const profile::Thread& facts = source.facts;
@@ -91,13 +94,14 @@ void add_process_threads(Model& model, Host& host, std::uint32_t number, const P
                   source.window.useful(),
                   source.samples,
                   source.categories,
-                  EventCounts(model.events.size()),
+                  Amounts(model.metrics.size()),
                   affinity,
                   facts.cpus};
     sort_hottest_first(thread.cpus, &profile::CpuUse::time, &profile::CpuUse::cpu);
-    for (std::size_t i = 0; i < source.events.size(); ++i) {
-      thread.events[events[i]] += source.events[i];
-      if (model.events[events[i]].count) *model.events[events[i]].count += source.events[i];
+    for (std::size_t i = 0; i < source.amounts.size(); ++i) {
+      std::optional<std::uint64_t>& total = model.metrics[metrics[i]].total;
+      thread.amounts[metrics[i]] += source.amounts[i];
+      if (source.amounts[i] > 0) total = total.value_or(0) + source.amounts[i];
     }
     add_each(process.categories, thread.categories);
     model.threads.push_back(std::move(thread));
@@ -138,19 +142,17 @@ void load_cpus(const Model& model, Host& host, const profile::Topology& topology
   }
 }
 
-void add_host_timings(Host& host, std::map<std::string, Micros>& longest,
-                      const std::vector<profile::Timing>& timings, std::uint32_t pid) {
-  std::map<std::string, Micros> totals;
+// `longest` is the largest sum of steps so far.
+void add_timings(HostTimings& host, Micros& longest, const std::vector<profile::Timing>& timings,
+                 std::uint32_t pid) {
+  Micros sum = 0;
   for (const profile::Timing& timing : timings) {
-    auto block = std::ranges::find(host.timings, timing.block, &TimingBlock::name);
-    if (block == host.timings.end()) block = host.timings.insert(block, {timing.block, pid});
-    auto phase = std::ranges::find(block->phases, timing.phase, &PhaseTime::phase);
-    if (phase == block->phases.end()) phase = block->phases.insert(phase, {timing.phase});
-    phase->time = std::max(phase->time, timing.time);
-    if ((totals[timing.block] += timing.time) <= longest[timing.block]) continue;
-    longest[timing.block] = totals[timing.block];
-    block->pid = pid;
+    auto known = std::ranges::find(host.slowest, timing.id, &profile::Timing::id);
+    if (known == host.slowest.end()) known = host.slowest.insert(known, timing);
+    known->time = std::max(known->time, timing.time);
+    sum += timing.time;
   }
+  if (sum > longest || host.pid == 0) longest = sum, host.pid = pid;
 }
 
 void finish_host(Draft& draft, Host& host) {
@@ -162,35 +164,26 @@ void finish_host(Draft& draft, Host& host) {
   host.memory_bytes = records.topology.memory_bytes;
   host.activity = joint_activity(host.threads.of(draft.model.threads));
   load_cpus(draft.model, host, records.topology);
-  std::map<std::string, Micros> longest;
-  for (const ProcessSums* process : host.processes.of(draft.processes)) {
-    add_host_timings(host, longest, process->status.timings, process->identity.pid);
-  }
-  for (const profile::Collection& collection : records.collections) {
-    add_host_timings(host, longest, collection.timings, collection.pid);
-  }
+  Micros in_process = 0, in_collector = 0;
+  for (const ProcessSums* process : host.processes.of(draft.processes))
+    add_timings(host.process_timings, in_process, process->status.timings, process->identity.pid);
+  for (const profile::Collection& collection : records.collections)
+    add_timings(host.collector_timings, in_collector, collection.timings, collection.pid);
 }
 
 void summarise_timings(Model& model) {
-  std::map<std::pair<std::string, std::string>, std::vector<Micros>> times;
+  std::map<profile::TimingId, std::vector<std::pair<Micros, std::uint32_t>>> times;  // With each one's host.
   for (std::uint32_t host = 0; host < model.hosts.size(); ++host) {
-    for (const TimingBlock& block : model.hosts[host].timings) {
-      for (const PhaseTime& phase : block.phases) {
-        auto summary = std::ranges::find_if(model.timings, [&](const PhaseSummary& known) {
-          return known.block == block.name && known.phase == phase.phase;
-        });
-        if (summary == model.timings.end())
-          summary = model.timings.insert(summary, {block.name, phase.phase, 0, 0, 0, host});
-        if (phase.time > summary->max) summary->max = phase.time, summary->slowest_host = host;
-        times[{block.name, phase.phase}].push_back(phase.time);
-      }
+    for (const HostTimings* part :
+         {&model.hosts[host].process_timings, &model.hosts[host].collector_timings}) {
+      for (const auto& [id, time] : part->slowest) times[id].emplace_back(time, host);
     }
   }
-  for (PhaseSummary& summary : model.timings) {
-    std::vector<Micros>& sorted = times[{summary.block, summary.phase}];
-    std::ranges::sort(sorted);
-    summary.min = sorted.front();
-    summary.median = (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  for (auto& [id, all] : times) {
+    const auto [longest, host] = std::ranges::max(all, {}, &std::pair<Micros, std::uint32_t>::first);
+    std::ranges::sort(all);
+    const Micros median = (all[(all.size() - 1) / 2].first + all[all.size() / 2].first) / 2;
+    model.timings.push_back({id, all.front().first, median, longest, host});
   }
 }
 
@@ -209,14 +202,14 @@ void count_run(Draft& draft) {
   for (const CategoryTotal& category : model.categories) model.total += category.time;
   for (CategoryTotal& category : model.categories) category.pct = percent(category.time, model.total);
   for (Thread& thread : model.threads) {
-    thread.events.resize(model.events.size());
+    thread.amounts.resize(model.metrics.size());
     Micros time = 0;
     for (const Micros part : thread.categories) time += part;
     run.longest_thread = std::max(run.longest_thread, time);
   }
-  for (EventTotal& event : model.events) {
-    if (event.partial && event.count == 0U) event.count.reset();  // It may never have been opened.
-    event.partial &= event.count.has_value();
+  for (MetricTotal& event : model.metrics) {
+    if (event.partial && event.total == 0U) event.total.reset();  // It may never have been opened.
+    event.partial &= event.total.has_value();
   }
 
   const auto precedence = [&](std::size_t i) {
@@ -248,9 +241,9 @@ void build_hosts(Draft& draft) {
   for (Host& host : model.hosts) finish_host(draft, host);
   summarise_timings(model);
   count_run(draft);
-  for (const EventSums& event : draft.aggregate.sums.events) {
-    draft.event_at.push_back(std::ranges::find(model.events, event.name, &EventTotal::name) -
-                             model.events.begin());
+  for (const MetricSums& metric : draft.aggregate.sums.metrics) {
+    draft.metric_at.push_back(std::ranges::find(model.metrics, metric.name, &MetricTotal::name) -
+                              model.metrics.begin());
   }
 }
 

@@ -25,12 +25,13 @@ void rate_sampling(Draft& draft) {
   std::uint64_t complete = 0;
   for (std::size_t i = 0; i < draft.aggregate.sums.paths.size(); ++i) {
     const PathSums& path = draft.aggregate.sums.paths[i];
-    cpu += path.user + path.kernel;
+    cpu += draft.aggregate.sums.time(i, Clock::cpu);
     quality.samples += path.samples;
     if (draft.aggregate.attributions[i].complete) complete += path.samples;
   }
   if (cpu > 0)
-    quality.unattributed_pct = percent(draft.aggregate.sums.paths[PathSums::unattributed].kernel, cpu);
+    quality.unattributed_pct =
+        percent(draft.aggregate.sums.amount(PathSums::unattributed, Metric::kernel), cpu);
   if (quality.samples > 0) {
     quality.complete_stacks_pct = percent(complete, quality.samples);
     draft.period = cpu / quality.samples;
@@ -175,7 +176,7 @@ void build_quality(Draft& draft) {
                     "they pass through generated code, or code built without unwind tables",
                     100 - *quality.complete_stacks_pct));
   }
-  for (const EventTotal& event : draft.model.events) {
+  for (const MetricTotal& event : draft.model.events()) {
     if (event.partial)
       quality.warnings.push_back(event.name + " was not counted in every process, so its counts are too low");
   }

@@ -8,19 +8,19 @@ namespace {
 using profile::EventRole;
 
 // The parts of a FLOP count add up. Two events for cycles are the same cycles.
-std::optional<double> count_of_role(const Model& model, const EventCounts& counts, EventRole role) {
+std::optional<double> count_of_role(const Model& model, const Amounts& counts, EventRole role) {
   std::optional<double> sum;
-  for (std::size_t i = 0; i < model.events.size(); ++i) {
-    const EventTotal& event = model.events[i];
+  for (std::size_t i = 0; i < model.metrics.size(); ++i) {
+    const MetricTotal& event = model.metrics[i];
     if (event.role != role) continue;
-    if (!event.count || event.partial) return std::nullopt;
+    if (!event.total || event.partial) return std::nullopt;
     sum = sum.value_or(0) + event.weight * static_cast<double>(counts[i]);
     if (role != EventRole::flops) break;
   }
   return sum;
 }
 
-std::optional<double> gigaflops_over(const Model& model, const EventCounts& counts, Micros time) {
+std::optional<double> gigaflops_over(const Model& model, const Amounts& counts, Micros time) {
   const std::optional<double> flops = count_of_role(model, counts, EventRole::flops);
   if (!flops || time == 0) return std::nullopt;
   return *flops / static_cast<double>(time) / 1e3;
@@ -29,16 +29,16 @@ std::optional<double> gigaflops_over(const Model& model, const EventCounts& coun
 }  // namespace
 
 bool has_role(const Model& model, EventRole role) {
-  return std::ranges::count(model.events, role, &EventTotal::role) > 0;
+  return std::ranges::count(model.metrics, role, &MetricTotal::role) > 0;
 }
 
-EventCounts event_totals(const Model& model) {
-  EventCounts counts;
-  for (const EventTotal& event : model.events) counts.push_back(event.count.value_or(0));
+Amounts metric_totals(const Model& model) {
+  Amounts counts;
+  for (const MetricTotal& event : model.metrics) counts.push_back(event.total.value_or(0));
   return counts;
 }
 
-std::optional<double> instructions_per_cycle(const Model& model, const EventCounts& counts) {
+std::optional<double> instructions_per_cycle(const Model& model, const Amounts& counts) {
   const auto instructions = count_of_role(model, counts, EventRole::instructions);
   const auto cycles = count_of_role(model, counts, EventRole::cycles);
   if (!instructions || !cycles || *cycles == 0) return std::nullopt;
@@ -46,15 +46,15 @@ std::optional<double> instructions_per_cycle(const Model& model, const EventCoun
 }
 
 std::optional<double> gigaflops(const Model& model, const Metrics& metrics) {
-  return gigaflops_over(model, metrics.events, metrics.max_inclusive);
+  return gigaflops_over(model, metrics.amounts, metrics.max_inclusive);
 }
 
 std::optional<double> gigaflops(const Model& model, const Thread& thread) {
-  return gigaflops_over(model, thread.events, thread.activity.time);
+  return gigaflops_over(model, thread.amounts, thread.activity.time);
 }
 
 std::optional<double> gigaflops(const Model& model) {
-  return gigaflops_over(model, event_totals(model),
+  return gigaflops_over(model, metric_totals(model),
                         model.run.wall - std::min(model.run.wall, model.quality.paused));
 }
 

@@ -8,10 +8,10 @@ namespace ov::analysis {
 // Whether events of this role were asked for, counted or not.
 bool has_role(const Model& model, profile::EventRole role);
 
-// Of the whole run. An event that was not counted has 0.
-EventCounts event_totals(const Model& model);
+// Of the whole run. A metric that was not measured has 0.
+Amounts metric_totals(const Model& model);
 
-std::optional<double> instructions_per_cycle(const Model& model, const EventCounts& counts);
+std::optional<double> instructions_per_cycle(const Model& model, const Amounts& counts);
 
 // Of all threads together: for a function or a loop, over the longest that one thread spent in it.
 std::optional<double> gigaflops(const Model& model, const Metrics& metrics);

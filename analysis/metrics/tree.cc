@@ -124,50 +124,44 @@ void charge_paths(Draft& draft, RawTree& tree) {
   const auto& paths = aggregate.sums.paths;
   std::vector<std::uint32_t> callees(paths.size());
   NodeCategories categories;
-  draft.nodes.resize(paths.size());
+  draft.nodes.resize(paths.size(), {none, none, none});
   for (std::uint32_t i = 0; i < paths.size(); ++i) {
     const PathAttribution& attribution = aggregate.attributions[i];
     callees[i] = callees_node(tree, paths[i].key, attribution, callees);
     PathNodes& nodes = draft.nodes[i];
-    nodes.user = own_node(tree, i, attribution, callees[i]);
-    tree.nodes[nodes.user].samples += paths[i].samples;
+    const std::uint32_t own = nodes[index(Metric::user)] = own_node(tree, i, attribution, callees[i]);
+    tree.nodes[own].samples += paths[i].samples;
     // A frame with no time of its own still has a colour.
-    tree.nodes[nodes.user].category =
-        std::max<std::uint8_t>(tree.nodes[nodes.user].category, index(attribution.category));
-    if (paths[i].user > 0) categories.charge(tree, nodes.user, attribution.category, paths[i].user);
-    if (paths[i].kernel > 0) {
-      nodes.kernel = tree.named_child(nodes.user, FrameKind::kernel, "[kernel]");
-      categories.charge(tree, nodes.kernel, attribution.kernel_category, paths[i].kernel);
-    }
-    if (paths[i].blocked > 0 && draft.options.clock == Clock::wall) {
-      nodes.blocked = tree.named_child(nodes.user, FrameKind::blocked, "[blocked]");
-      categories.charge(tree, nodes.blocked, attribution.kernel_category, paths[i].blocked);
+    tree.nodes[own].category = std::max<std::uint8_t>(tree.nodes[own].category, index(attribution.category));
+    for (const Metric metric : {Metric::user, Metric::kernel, Metric::blocked}) {
+      const Micros time = aggregate.sums.amount(i, metric);
+      if (time == 0 || !counts_as_time(metric, draft.options.clock)) continue;
+      std::uint32_t& node = nodes[index(metric)];
+      if (metric == Metric::kernel) node = tree.named_child(own, FrameKind::kernel, "[kernel]");
+      if (metric == Metric::blocked) node = tree.named_child(own, FrameKind::blocked, "[blocked]");
+      categories.charge(tree, node, attribution.category_of(metric), time);
     }
   }
   categories.settle(tree);
 }
 
-// Each raw node's own events. Empty for a node with none.
-std::vector<EventCounts> count_node_events(const Draft& draft, std::size_t nodes) {
-  std::vector<EventCounts> events(nodes);
-  for (std::size_t event = 0; event < draft.event_at.size(); ++event) {
-    const std::vector<std::uint64_t>& counts = draft.aggregate.sums.events[event].by_path;
-    for (std::size_t path = 0; path < counts.size(); ++path) {
-      if (counts[path] == 0) continue;
-      EventCounts& own = events[draft.nodes[path].user];
-      own.resize(draft.model.events.size());
-      own[draft.event_at[event]] += counts[path];
+// Which raw nodes have an amount of some metric that is no time.
+std::vector<bool> find_counted_nodes(const Draft& draft, std::size_t nodes) {
+  std::vector<bool> counted(nodes);
+  for (const MetricSums& metric : std::span(draft.aggregate.sums.metrics).subspan(time_metrics)) {
+    for (std::size_t path = 0; path < metric.by_path.size(); ++path) {
+      if (metric.by_path[path] > 0) counted[draft.nodes[path][0]] = true;
     }
   }
-  return events;
+  return counted;
 }
 
-std::vector<std::vector<std::uint32_t>> order_children(RawTree& raw, const std::vector<EventCounts>& events) {
+std::vector<std::vector<std::uint32_t>> order_children(RawTree& raw, const std::vector<bool>& counted) {
   std::vector<std::vector<std::uint32_t>> children(raw.nodes.size());
   for (std::uint32_t i = raw.nodes.size(); i-- > 0;) {
     Node& node = raw.nodes[i];
     node.total += node.self;
-    if (i > 0 && (node.total > 0 || !events[i].empty() || !children[i].empty())) {
+    if (i > 0 && (node.total > 0 || counted[i] || !children[i].empty())) {
       raw.nodes[node.parent].total += node.total;
       children[node.parent].push_back(i);
     }
@@ -186,7 +180,6 @@ std::vector<std::vector<std::uint32_t>> order_children(RawTree& raw, const std::
 void build_tree(Draft& draft) {
   RawTree raw(draft);
   charge_paths(draft, raw);
-  std::vector<EventCounts> events = count_node_events(draft, raw.nodes.size());
 
   Tree& tree = draft.model.tree;
   std::vector<std::uint32_t> node_at(raw.nodes.size(), none), frame_at(raw.frames.size(), none);
@@ -205,14 +198,20 @@ void build_tree(Draft& draft) {
     node.total_pct = percent(node.total, draft.model.total);
     node_at[i] = tree.nodes.size();
     tree.nodes.push_back(node);
-    events[i].resize(draft.model.events.size());
-    if (!events[i].empty()) tree.events.push_back(std::move(events[i]));
   };
-  walk_tree(order_children(raw, events), enter,
+  walk_tree(order_children(raw, find_counted_nodes(draft, raw.nodes.size())), enter,
             [&](std::uint32_t i) { tree.nodes[node_at[i]].end = tree.nodes.size(); });
   for (PathNodes& nodes : draft.nodes) {
-    for (std::uint32_t* node : {&nodes.user, &nodes.kernel, &nodes.blocked}) {
-      if (*node != none) *node = node_at[*node];
+    for (std::uint32_t& node : nodes) node = node == none ? none : node_at[node];
+  }
+  tree.amounts.resize(draft.model.metrics.size());
+  for (std::size_t i = time_metrics; i < draft.metric_at.size(); ++i) {
+    if (!draft.model.metrics[draft.metric_at[i]].total) continue;
+    std::vector<std::uint64_t>& by_node = tree.amounts[draft.metric_at[i]];
+    const std::vector<std::uint64_t>& by_path = draft.aggregate.sums.metrics[i].by_path;
+    by_node.resize(tree.nodes.size());
+    for (std::size_t path = 0; path < by_path.size(); ++path) {
+      if (by_path[path] > 0) by_node[draft.nodes[path][0]] += by_path[path];
     }
   }
 }

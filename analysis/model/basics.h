@@ -7,10 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/metrics.h"
 #include "profile/schema.h"
 
 namespace ov::analysis {
 
+using ov::index;
 using profile::Micros;
 using profile::none;
 
@@ -36,10 +38,14 @@ constexpr std::size_t index(Category category) {
   return static_cast<std::size_t>(category);
 }
 
-using CategoryTimes = std::vector<Micros>;       // As long as Model::categories.
-using EventCounts = std::vector<std::uint64_t>;  // As long as Model::events.
+using CategoryTimes = std::vector<Micros>;   // As long as Model::categories.
+using Amounts = std::vector<std::uint64_t>;  // As long as Model::metrics.
 
-// 0 if the whole is.
+// These two give 0 if the whole is 0.
+inline double share_of(double part, double whole) {
+  return whole > 0 ? part / whole : 0;
+}
+
 inline double percent(double part, double whole) {
   return whole > 0 ? 100 * part / whole : 0;
 }

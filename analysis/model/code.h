@@ -20,8 +20,6 @@ struct Module {
 struct Metrics {
   Micros time = 0;            // Inclusive, summed over threads.
   Micros exclusive = 0;       // Less that of its child loops.
-  Micros kernel = 0;          // The part of `time` in the kernel.
-  Micros blocked = 0;         // The part of `time` off the CPU. 0 under Clock::cpu.
   std::uint64_t samples = 0;  // Behind `time`, whose relative error is about 1 / sqrt(samples).
   double coverage_pct = 0;
   double exclusive_coverage_pct = 0;  // Coverage Excluding Loops.
@@ -36,8 +34,11 @@ struct Metrics {
   std::optional<double> time_deviation;
   double scaling_time = 0;  // T: the mean over ranks of each rank's largest thread time in it.
   CategoryTimes categories;
-  EventCounts events;
-  bool discarded = false;  // Under Model::threshold_pct. Views leave it out of tables.
+  Amounts amounts;  // Inclusive. Blocked time is 0 under Clock::cpu.
+  bool discarded =
+      false;  // Under Model::threshold_pct in time and in every other metric. Tables leave it out.
+
+  std::uint64_t amount(Metric metric) const { return amounts[index(metric)]; }
 };
 
 struct Caller {
@@ -102,6 +103,7 @@ struct Line {
   std::uint64_t samples = 0;
   double coverage_pct = 0;
   double with_callees_pct = 0;
+  Amounts amounts;  // Its own.
 };
 
 // Objects that have time, but less than the threshold.
@@ -143,7 +145,8 @@ struct Node {
 struct Tree {
   std::vector<Frame> frames;
   std::vector<Node> nodes;
-  std::vector<EventCounts> events;  // Each node's own. Empty if there are no events.
+  // By metric, then by node: each node's own amount. Empty for the times, and for what was not measured.
+  std::vector<std::vector<std::uint64_t>> amounts;
 };
 
 }  // namespace ov::analysis

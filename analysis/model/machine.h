@@ -44,7 +44,7 @@ struct Thread {
   Micros useful = 0;  // u of the efficiencies.
   std::uint64_t samples = 0;
   CategoryTimes categories;
-  EventCounts events;
+  Amounts amounts;
   std::uint32_t affinity = none;      // Into Host::affinities.
   std::vector<profile::CpuUse> cpus;  // Where it ran, longest first.
 };
@@ -82,16 +82,10 @@ struct CpuLoad {
   bool shared = false;                 // Several busy workers ran mostly here, at the same time.
 };
 
-struct PhaseTime {
-  std::string phase;
-  Micros time = 0;
-};
-
-// Each phase is that of the host's slowest process.
-struct TimingBlock {
-  std::string name;
-  std::uint32_t pid = 0;  // The collector, or the process whose block took longest.
-  std::vector<PhaseTime> phases;
+// The profiler's own work on one host, in the job's processes or in their collectors.
+struct HostTimings {
+  std::vector<profile::Timing> slowest;  // The longest instance of each step.
+  std::uint32_t pid = 0;                 // The process whose steps add up to most.
 };
 
 struct Host {
@@ -107,13 +101,13 @@ struct Host {
   CategoryTimes categories;
   Range processes;
   Range threads;
-  std::vector<TimingBlock> timings;
+  HostTimings process_timings;
+  HostTimings collector_timings;
 };
 
-// One phase over all hosts.
-struct PhaseSummary {
-  std::string block;
-  std::string phase;
+// One step of the profiler's work, over all hosts.
+struct TimingSummary {
+  profile::TimingId id{};
   Micros min = 0;
   Micros median = 0;
   Micros max = 0;

@@ -34,7 +34,7 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
 std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function function) {
   const auto [entry, is_new] = function_numbers_.try_emplace({module, function.start}, functions.size());
   if (!is_new) return entry->second;
-  const CodeClass code_class = classify_function(modules[module].code_class, function.name);
+  const CodeClass code_class = classify_function(modules[module].code_class, function);
   Function& added = functions.emplace_back(Function{std::move(function), module, code_class});
   if (const std::string call = code_class.family == Family::mpi ? mpi_call_name(added.name) : "";
       !call.empty()) {

@@ -119,19 +119,21 @@ Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last
   return std::move(aggregators.front().aggregate.sums);
 }
 
-Naming find_names(const std::vector<Unnamed>& unnamed) {
+Naming find_names(const Unnamed& unnamed) {
   std::vector<symbols::Request> requests;
-  for (const Unnamed& module : unnamed)
+  for (const ModuleAddresses& module : unnamed.modules)
     requests.push_back({.module = module.module, .addresses = module.addresses});
-  return {{.names = symbols::resolve(std::move(requests))}, unnamed};
+  Naming naming{{.names = symbols::resolve(std::move(requests))}, unnamed.modules};
+  std::ranges::move(names_of(unnamed.named_lines), std::back_inserter(naming.found.names));
+  return naming;
 }
 
 void add_naming(CodeTable& code, const Naming& naming) {
   for (const profile::ModuleNames& module : naming.found.names) code.add(module);
-  for (const Unnamed& module : naming.wanted) code.add_bare(module.module, module.addresses);
+  for (const ModuleAddresses& module : naming.wanted) code.add_bare(module.module, module.addresses);
 }
 
-void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed) {
+void add_names(Experiment& experiment, const Unnamed& unnamed) {
   Naming naming = find_names(unnamed);
   add_naming(experiment.code, naming);
   store_names(experiment.hosts.back(), std::move(naming.found.names));

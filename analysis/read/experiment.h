@@ -48,7 +48,7 @@ inline constexpr int most_readings = 4;
 // Names for addresses that no collector named: from their binaries, else from the addresses themselves.
 struct Naming {
   profile::Collection found;
-  std::vector<Unnamed> wanted;
+  std::vector<ModuleAddresses> wanted;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.found);
@@ -56,11 +56,11 @@ struct Naming {
   }
 };
 
-Naming find_names(const std::vector<Unnamed>& unnamed);
+Naming find_names(const Unnamed& unnamed);
 // Earlier sums are then void.
 void add_naming(CodeTable& code, const Naming& naming);
 // Does both, and stores the names in the experiment, if that can be written.
-void add_names(Experiment& experiment, const std::vector<Unnamed>& unnamed);
+void add_names(Experiment& experiment, const Unnamed& unnamed);
 
 // How many threads to share `jobs` among.
 unsigned worker_count(std::size_t jobs, const Options& options);

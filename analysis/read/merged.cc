@@ -32,7 +32,7 @@ bool fits_experiment(const Sums& sums, const Experiment& experiment) {
   const auto valid_process = [&](const ProcessSums& process) {
     const auto valid_thread = [&](const ThreadSums& thread) {
       return thread.categories.size() == category_names.size() &&
-             thread.events.size() <= process.identity.events.size();
+             thread.amounts.size() == metric_kinds.size() + process.identity.events.size();
     };
     return process.file < experiment.files.size() && std::ranges::all_of(process.threads, valid_thread);
   };
@@ -41,14 +41,15 @@ bool fits_experiment(const Sums& sums, const Experiment& experiment) {
          std::ranges::all_of(sums.processes, valid_process) &&
          std::ranges::all_of(sums.regions,
                              [&](const auto& region) { return region.site < code.sites.size(); }) &&
-         std::ranges::all_of(sums.events,
-                             [&](const auto& event) { return event.by_path.size() <= sums.paths.size(); });
+         std::ranges::all_of(sums.metrics,
+                             [&](const auto& metric) { return metric.by_path.size() <= sums.paths.size(); });
 }
 
 std::optional<Merged> parse_merged(const std::filesystem::path& path) try {
   const std::string bytes = profile::read_bytes(path);
-  const std::optional<std::string> payload =
-      profile::FrameReader(bytes, profile::FileKind::merged, path).next();
+  profile::FrameReader frames(bytes, profile::FileKind::merged, path);
+  if (frames.version() != profile::format_version) return Merged{};  // Which is out of date.
+  const std::optional<std::string> payload = frames.next();
   if (!payload) return std::nullopt;
   Merged merged;
   profile::decode(*payload, merged);
@@ -63,7 +64,7 @@ std::optional<Merged> parse_merged(const std::filesystem::path& path) try {
 }  // namespace
 
 std::uint64_t describe_sources(const std::filesystem::path& folder) {
-  std::string description = OVCOLLECT_VERSION;
+  std::string description = fmt::format("{} {}", OVCOLLECT_VERSION, profile::format_version);
   for (const profile::HostFiles& host : profile::list_experiment(folder).hosts) {
     description += '\n' + host.folder.filename().native();
     for (const auto* files : {&host.collections, &host.processes}) {

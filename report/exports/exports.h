@@ -14,6 +14,7 @@ void write_folded(Output& output, const analysis::Model& model);
 // profile.proto, compressed with gzip.
 void write_pprof(Output& output, const analysis::Model& model);
 
+// One profile for time, and one for each other metric.
 void write_speedscope(Output& output, const analysis::Model& model);
 
 // A trace of track events. It needs Model::detail.
@@ -27,6 +28,19 @@ void for_each_stack(const analysis::Tree& tree, const auto& visit) {
     frames.push_back(tree.nodes[node].frame);
     visit(node, std::span<const std::uint32_t>(frames));
   }
+}
+
+// The metrics beside time that were measured, as indexes into Model::metrics and Tree::amounts.
+inline std::vector<std::size_t> measured_metrics(const analysis::Model& model) {
+  std::vector<std::size_t> measured;
+  for (std::size_t i = 0; i < model.tree.amounts.size(); ++i) {
+    if (!model.tree.amounts[i].empty()) measured.push_back(i);
+  }
+  return measured;
+}
+
+inline bool is_in_bytes(std::size_t metric) {
+  return metric < metric_kinds.size() && metric_kinds[metric].unit == MetricUnit::bytes;
 }
 
 // The function that a frame is, if it is one. An inlined call is not in the file of the function that holds

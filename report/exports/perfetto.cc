@@ -105,8 +105,8 @@ class TraceWriter {
 // Shows one stack at a time. The frames that the next one shares stay open.
 class StackTrack {
  public:
-  StackTrack(TraceWriter& writer, const analysis::Tree& tree, std::uint32_t track, bool with_times = false)
-      : writer_(writer), nodes_(tree.nodes), track_(track), with_times_(with_times) {}
+  StackTrack(TraceWriter& writer, const Model& model, std::uint32_t track, bool with_times = false)
+      : writer_(writer), model_(model), nodes_(model.tree.nodes), track_(track), with_times_(with_times) {}
 
   // Node 0 is no stack at all.
   void show(double micros, std::uint32_t node) {
@@ -115,7 +115,7 @@ class StackTrack {
     }
     std::vector<std::uint32_t> opening;
     for (std::uint32_t up = node; up != open_; up = nodes_[up].parent) opening.push_back(up);
-    for (; !opening.empty(); opening.pop_back()) begin(micros, nodes_[opening.back()]);
+    for (; !opening.empty(); opening.pop_back()) begin(micros, opening.back());
     open_ = node;
   }
 
@@ -132,19 +132,25 @@ class StackTrack {
   }
 
  private:
-  void begin(double micros, const analysis::Node& node) {
+  void begin(double micros, std::uint32_t index) {
+    const analysis::Node& node = nodes_[index];
     writer_.add_event(track_, micros, perfetto::slice_begin, [&](pbf_writer& event) {
       event.add_uint64(perfetto::name_iid, std::uint64_t{node.frame} + 1);
       if (!with_times_) return;
-      for (const auto& [name, time] : {std::pair{"self_us", node.self}, {"total_us", node.total}}) {
+      const auto annotate = [&](const std::string& name, std::uint64_t amount) {
         pbf_writer annotation(event, perfetto::debug_annotations);
-        annotation.add_string(perfetto::annotation_name, name);
-        annotation.add_uint64(perfetto::uint_value, time);
-      }
+        annotation.add_string(perfetto::annotation_name, valid_utf8(name));
+        annotation.add_uint64(perfetto::uint_value, amount);
+      };
+      annotate("self_us", node.self);
+      annotate("total_us", node.total);
+      for (const std::size_t i : measured_metrics(model_))
+        annotate(model_.metrics[i].name, model_.tree.amounts[i][index]);
     });
   }
 
   TraceWriter& writer_;
+  const Model& model_;
   const std::vector<analysis::Node>& nodes_;
   std::uint32_t track_;
   bool with_times_;
@@ -181,12 +187,12 @@ void write_perfetto(Output& output, const Model& model) {
   for (std::uint32_t i = 1; i < model.tree.nodes.size(); ++i) {
     if (model.tree.nodes[i].self > 0) everything.push_back({i, model.tree.nodes[i].self});
   }
-  StackTrack whole(writer, model.tree,
-                   writer.add_track(TrackKind::stacks, "Whole run, by share of time", run), true);
+  StackTrack whole(writer, model, writer.add_track(TrackKind::stacks, "Whole run, by share of time", run),
+                   true);
   whole.show_all(0, model.run.wall, everything);
   whole.show(model.run.wall, 0);
 
-  StackTrack over_time(writer, model.tree, writer.add_track(TrackKind::stacks, "All threads over time", run));
+  StackTrack over_time(writer, model, writer.add_track(TrackKind::stacks, "All threads over time", run));
   for (std::size_t i = 0; i < detail.slices.size(); ++i)
     over_time.show_all(i * length, length, detail.slices[i].profile);
   over_time.show(detail.slices.size() * length, 0);
@@ -194,7 +200,7 @@ void write_perfetto(Output& output, const Model& model) {
 
   for (const analysis::Lane& lane : detail.lanes) {
     const std::uint32_t group = writer.add_track(TrackKind::group, lane.name, run);
-    StackTrack hottest(writer, model.tree, writer.add_track(TrackKind::stacks, "Hottest stack", group));
+    StackTrack hottest(writer, model, writer.add_track(TrackKind::stacks, "Hottest stack", group));
     for (std::size_t i = 0; i <= lane.slices.size(); ++i) {
       const bool ran = i < lane.slices.size() && lane.slices[i].hottest_node != analysis::none;
       hottest.show(i * length, ran ? lane.slices[i].hottest_node : 0);

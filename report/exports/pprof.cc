@@ -138,9 +138,8 @@ void add_pprof_samples(PprofWriter& writer, const Model& model) {
   };
   // Time comes last, which makes it the one that pprof shows first.
   add_type("samples", "count");
-  for (const analysis::EventTotal& event : model.events) {
-    if (event.count) add_type(event.name, "count");
-  }
+  const std::vector<std::size_t> metrics = measured_metrics(model);
+  for (const std::size_t i : metrics) add_type(model.metrics[i].name, is_in_bytes(i) ? "bytes" : "count");
   add_type(model.clock == analysis::Clock::wall ? "wall" : "cpu", "microseconds");
 
   const std::int64_t category_key = writer.add_string("category");
@@ -149,9 +148,7 @@ void add_pprof_samples(PprofWriter& writer, const Model& model) {
   for_each_stack(model.tree, [&](std::uint32_t index, std::span<const std::uint32_t> frames) {
     const analysis::Node& node = model.tree.nodes[index];
     std::vector<std::uint64_t> values{node.samples};
-    for (std::size_t i = 0; i < model.events.size(); ++i) {
-      if (model.events[i].count) values.push_back(model.tree.events[index][i]);
-    }
+    for (const std::size_t i : metrics) values.push_back(model.tree.amounts[i][index]);
     values.push_back(node.self);
     if (std::ranges::max(values) == 0) return;
     std::vector<std::uint64_t> locations(frames.rbegin(), frames.rend());

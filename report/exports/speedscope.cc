@@ -3,6 +3,32 @@
 #include "report/views/text_views.h"
 
 namespace ov::report {
+namespace {
+
+// `weight(node)` gives a node's own amount.
+void write_speedscope_profile(JsonWriter& json, const analysis::Tree& tree, const std::string& name,
+                              std::string_view unit, std::uint64_t total, const auto& weight) {
+  json.begin_object();
+  json.key("type").value("sampled");
+  json.key("name").value(name);
+  json.key("unit").value(unit);
+  json.key("startValue").value(0);
+  json.key("endValue").value(total);
+  std::vector<std::uint64_t> weights;
+  json.key("samples").begin_array();
+  for_each_stack(tree, [&](std::uint32_t node, std::span<const std::uint32_t> frames) {
+    if (weight(node) == 0) return;
+    weights.push_back(weight(node));
+    json.value(Numbers(frames.begin(), frames.end()));
+  });
+  json.end();
+  json.key("weights").begin_array();
+  for (const std::uint64_t each : weights) json.value(each);
+  json.end();
+  json.end();
+}
+
+}  // namespace
 
 void write_speedscope(Output& output, const analysis::Model& model) {
   JsonWriter json(output);
@@ -25,24 +51,13 @@ void write_speedscope(Output& output, const analysis::Model& model) {
   json.end();
 
   json.key("profiles").begin_array();
-  json.begin_object();
-  json.key("type").value("sampled");
-  json.key("name").value(headline(model));
-  json.key("unit").value("microseconds");
-  json.key("startValue").value(0);
-  json.key("endValue").value(model.total);
-  std::vector<analysis::Micros> weights;
-  json.key("samples").begin_array();
-  for_each_stack(model.tree, [&](std::uint32_t node, std::span<const std::uint32_t> frames) {
-    if (model.tree.nodes[node].self == 0) return;
-    weights.push_back(model.tree.nodes[node].self);
-    json.value(Numbers(frames.begin(), frames.end()));
-  });
-  json.end();
-  json.key("weights").begin_array();
-  for (const analysis::Micros weight : weights) json.value(weight);
-  json.end();
-  json.end();
+  write_speedscope_profile(json, model.tree, headline(model), "microseconds", model.total,
+                           [&](std::uint32_t node) { return model.tree.nodes[node].self; });
+  for (const std::size_t i : measured_metrics(model)) {
+    write_speedscope_profile(json, model.tree, model.metrics[i].name, is_in_bytes(i) ? "bytes" : "none",
+                             model.metrics[i].total.value_or(0),
+                             [&](std::uint32_t node) { return model.tree.amounts[i][node]; });
+  }
   json.end();
   json.end();
 }

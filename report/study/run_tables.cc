@@ -46,7 +46,7 @@ void add_run_event_columns(RunsTable& table, const Study& study) {
     table.add_column(gigaflops_column(), [](const StudyRun* run) { return gigaflops(run->model); });
   if (any_has(profile::EventRole::instructions)) {
     table.add_column(ipc_column(), [](const StudyRun* run) {
-      return instructions_per_cycle(run->model, event_totals(run->model));
+      return instructions_per_cycle(run->model, metric_totals(run->model));
     });
   }
   // They were asked for, so they show even where they are unknown.
@@ -54,13 +54,13 @@ void add_run_event_columns(RunsTable& table, const Study& study) {
     if (column.key == "gflops" || column.key == "ipc") column.show = Show::always;
   }
   for (const StudyRun& owner : study.runs) {
-    for (const analysis::EventTotal& event : owner.model.events) {
+    for (const analysis::MetricTotal& event : owner.model.events()) {
       if (table.has_column("events." + event.name)) continue;
       table.add_column(
           {event.name, event.name, Unit::count, "How often this event happened.", Show::if_room, "events"},
           [&event](const StudyRun* run) {
-            const auto own = std::ranges::find(run->model.events, event.name, &analysis::EventTotal::name);
-            return own == run->model.events.end() ? Value() : Value(own->count);
+            const auto own = std::ranges::find(run->model.metrics, event.name, &analysis::MetricTotal::name);
+            return own == run->model.metrics.end() ? Value() : Value(own->total);
           });
     }
   }

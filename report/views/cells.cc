@@ -40,6 +40,21 @@ Column ipc_column() {
   return {"ipc", "IPC", Unit::ratio, "Instructions per cycle, in user mode."};
 }
 
+std::optional<Column> metric_column(const Model& model, std::size_t metric) {
+  const std::string& name = model.metrics[metric].name;
+  if (metric >= metric_kinds.size())
+    return Column{name, name, Unit::count, "How often this event happened in it.", Show::if_room, "events"};
+  if (!model.metrics[metric].total) return std::nullopt;
+  constexpr std::array units{Unit::microseconds, Unit::bytes, Unit::count};
+  const MetricKind& kind = metric_kinds[metric];
+  return Column{name,
+                std::string(kind.title),
+                units[static_cast<std::size_t>(kind.unit)],
+                std::string(kind.help),
+                Show::if_room,
+                "metrics"};
+}
+
 Members category_shares(const Model& model, const analysis::CategoryTimes& times) {
   const double total = std::accumulate(times.begin(), times.end(), 0.0);
   Members shares;

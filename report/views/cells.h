@@ -70,22 +70,24 @@ void add_rate_columns(TableOf<Item>& table, const analysis::Model& model, auto s
   }
   if (has_role(model, profile::EventRole::instructions)) {
     table.add_column(ipc_column(), [&model, source](const Item& item) {
-      return source(item) != nullptr ? Value(instructions_per_cycle(model, source(item)->events)) : Absent{};
+      return source(item) != nullptr ? Value(instructions_per_cycle(model, source(item)->amounts)) : Absent{};
     });
   }
 }
 
-// `counts` gives a row's EventCounts, or null.
+// The column for Model::metrics[metric], which is no time. Nothing for a built-in one that was not measured.
+std::optional<Column> metric_column(const analysis::Model& model, std::size_t metric);
+
+// Adds a column for each metric beside time. `amount(item, metric)` gives a Value.
 template <class Item>
-void add_event_columns(TableOf<Item>& table, const analysis::Model& model, auto counts) {
-  for (std::size_t i = 0; i < model.events.size(); ++i) {
-    const analysis::EventTotal& event = model.events[i];
-    table.add_column({event.name, event.name, Unit::count, "How often this event happened in it.",
-                      Show::if_room, "events"},
-                     [&event, counts, i](const Item& item) -> Value {
-                       if (counts(item) == nullptr) return Absent{};
-                       return event.count ? Value((*counts(item))[i]) : Value();
-                     });
+void add_metric_columns(TableOf<Item>& table, const analysis::Model& model, auto amount) {
+  for (std::size_t i = time_metrics; i < model.metrics.size(); ++i) {
+    const std::optional<Column> column = metric_column(model, i);
+    if (!column) continue;
+    table.add_column(*column, [measured = model.metrics[i].total.has_value(), amount, i](const Item& item) {
+      const Value value = amount(item, i);
+      return measured || !value.known() ? value : Value();
+    });
   }
 }
 

@@ -15,8 +15,8 @@ using CodeTable = TableOf<CodeRow>;
 constexpr std::size_t inlined_rows_per_loop = 3;
 
 bool is_listed(const Model& model, const TableOptions& options, const Function& function) {
+  if (!function.metrics.discarded && std::ranges::max(function.metrics.amounts) > 0) return true;
   if (options.by_callees) return function.with_callees_pct >= model.threshold_pct;
-  if (function.metrics.time > 0) return !function.metrics.discarded;
   return !options.for_text && model.threshold_pct == 0;
 }
 
@@ -90,14 +90,14 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
   table.add_column(
       {"with_callees_pct", "With Callees", Unit::percent, "Its share with everything that it calls."},
       of_function(&Function::with_callees_pct));
-  if (model.events.empty()) {
+  if (model.events().empty()) {
     table.add_column({"events", "Events", Unit::text, "No events were sampled.", Show::on_request},
                      [](const CodeRow&) { return Members{}; });
   }
   add_rate_columns(table, model,
                    [](const CodeRow& row) { return row.inlined != nullptr ? nullptr : &row.metrics(); });
-  add_event_columns(table, model, [](const CodeRow& row) {
-    return row.inlined != nullptr ? nullptr : &row.metrics().events;
+  add_metric_columns(table, model, [](const CodeRow& row, std::size_t metric) {
+    return row.inlined != nullptr ? Absent{} : Value(row.metrics().amounts[metric]);
   });
 }
 
@@ -149,13 +149,14 @@ void add_time_columns(CodeTable& table, const Model& model, const TableOptions& 
   table.add_column({"with_callees_s", "Time With Callees", Unit::seconds,
                     "Summed over threads, with all that it calls.", Show::on_request},
                    of_function([](const Function& function) { return seconds(function.with_callees); }));
-  table.add_column(
-      {"kernel_s", "Kernel", Unit::seconds, "The part of its time in the kernel.", Show::on_request},
-      time_of_metrics(&Metrics::kernel));
-  if (model.clock == analysis::Clock::wall) {
-    table.add_column({"blocked_s", "Blocked", Unit::seconds, "The part of its time off the CPU."},
-                     time_of_metrics(&Metrics::blocked));
-  }
+  const auto add_part_of_time = [&](Metric metric, Show show) {
+    const MetricKind& kind = metric_kinds[index(metric)];
+    table.add_column(
+        {std::string(kind.key), std::string(kind.title), Unit::seconds, std::string(kind.help), show},
+        of_metrics([metric](const Metrics& metrics) { return seconds(metrics.amount(metric)); }));
+  };
+  add_part_of_time(Metric::kernel, Show::on_request);
+  if (model.clock == analysis::Clock::wall) add_part_of_time(Metric::blocked, Show::if_room);
   table.add_column({"samples", "Samples", Unit::count,
                     "Its time is good to about 1 part in the square root of this.", Show::on_request},
                    of_metrics(&Metrics::samples));

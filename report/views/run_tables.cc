@@ -34,7 +34,11 @@ Table run_table(const Model& model) {
             run.workers);
   if (has_role(model, profile::EventRole::flops)) table.add(gigaflops_column(), gigaflops(model));
   if (has_role(model, profile::EventRole::instructions))
-    table.add(ipc_column(), instructions_per_cycle(model, event_totals(model)));
+    table.add(ipc_column(), instructions_per_cycle(model, metric_totals(model)));
+  for (std::size_t i = time_metrics; i < metric_kinds.size(); ++i) {
+    if (const std::optional<Column> column = metric_column(model, i))
+      table.add(*column, model.metrics[i].total);
+  }
   table.add({"version", "Collected By", Unit::text, "The version of ovcollect that collected it."},
             known_text(run.manifest.tool_version));
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
@@ -143,14 +147,14 @@ Table efficiency_table(const Model& model) {
 }
 
 Table events_table(const Model& model) {
-  using analysis::EventTotal;
-  TableOf<EventTotal> table("events", "Events");
-  for (const EventTotal& event : model.events) table.add_row(event);
-  table.add_column({"name", "Event", Unit::name, "As it was asked for.", Show::always}, &EventTotal::name);
-  table.add_column({"count", "Count", Unit::count, "Over all threads.", Show::always}, &EventTotal::count);
-  table.add_column({"period", "Period", Unit::count, "Events between two samples."}, &EventTotal::period);
+  using analysis::MetricTotal;
+  TableOf<MetricTotal> table("events", "Events");
+  for (const MetricTotal& event : model.events()) table.add_row(event);
+  table.add_column({"name", "Event", Unit::name, "As it was asked for.", Show::always}, &MetricTotal::name);
+  table.add_column({"count", "Count", Unit::count, "Over all threads.", Show::always}, &MetricTotal::total);
+  table.add_column({"period", "Period", Unit::count, "Events between two samples."}, &MetricTotal::period);
   table.add_column({"partial", "Partial", Unit::text, "Whether some processes could not count it."},
-                   &EventTotal::partial);
+                   &MetricTotal::partial);
   return table;
 }
 

@@ -105,6 +105,8 @@ Table lines_table(const Model& model, const TableOptions& options) {
                    [](const Line* line) { return seconds(line->time); });
   table.add_column({"samples", "Samples", Unit::count, "The samples behind that time.", Show::on_request},
                    &Line::samples);
+  add_metric_columns(table, model,
+                     [](const Line* line, std::size_t metric) { return Value(line->amounts[metric]); });
   table.add_column(
       {"name", "Function", Unit::name, "The function whose machine code holds it.", Show::always},
       [&model](const Line* line) { return function_name(model, line->function); });

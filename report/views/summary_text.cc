@@ -40,12 +40,12 @@ std::string efficiency_line(const analysis::Efficiency& efficiency) {
 std::string events_line(const Model& model) {
   std::vector<std::string> parts;
   if (const auto rate = gigaflops(model)) parts.push_back(fmt::format("{:.2f} GFLOP/s", *rate));
-  if (const auto ipc = instructions_per_cycle(model, event_totals(model)))
+  if (const auto ipc = instructions_per_cycle(model, metric_totals(model)))
     parts.push_back(fmt::format("IPC {:.2f}", *ipc));
-  for (const analysis::EventTotal& event : model.events) {
+  for (const analysis::MetricTotal& event : model.events()) {
     if (event.role == profile::EventRole::flops && gigaflops(model)) continue;
     parts.push_back(
-        fmt::format("{} {}", event.name, event.count ? with_commas(*event.count) : "not counted"));
+        fmt::format("{} {}", event.name, event.total ? with_commas(*event.total) : "not counted"));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

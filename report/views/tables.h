@@ -65,6 +65,7 @@ struct TopologyRow {
 TableOf<TopologyRow> topology_table(const analysis::Model& model, const TableOptions& options);
 Table launch_table(const analysis::Model& model);  // The topology's header.
 
+Members timings_by_block(const analysis::Host& host);
 Table host_timings_table(const analysis::Model& model);
 Table phase_timings_table(const analysis::Model& model);
 

@@ -209,15 +209,7 @@ void add_host_columns(TopologyTable& table) {
       of_host([](const Host& host) { return host.memory_bytes == 0 ? Value() : Value(host.memory_bytes); }));
   table.add_column(
       {"timings_us", "Timings", Unit::text, "What each of the collector's steps took.", Show::on_request},
-      of_host([](const Host& host) {
-        Members blocks;
-        for (const analysis::TimingBlock& block : host.timings) {
-          Members phases;
-          for (const auto& [phase, micros] : block.phases) phases.push_back({phase, micros});
-          blocks.push_back({block.name, phases});
-        }
-        return blocks;
-      }));
+      of_host(timings_by_block));
 }
 
 }  // namespace
@@ -238,8 +230,8 @@ TopologyTable topology_table(const Model& model, const TableOptions& options) {
   add_identity_columns(table, model);
   add_activity_columns(table);
   add_rate_columns(table, model, [](const TopologyRow& row) { return row.thread; });
-  add_event_columns(table, model, [](const TopologyRow& row) {
-    return row.thread != nullptr ? &row.thread->events : nullptr;
+  add_metric_columns(table, model, [](const TopologyRow& row, std::size_t metric) {
+    return row.thread != nullptr ? Value(row.thread->amounts[metric]) : Absent{};
   });
   add_process_columns(table);
   add_category_columns(table, model, [](const TopologyRow& row) {

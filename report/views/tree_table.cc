@@ -142,8 +142,9 @@ Table tree_table(const Model& model, const TableOptions& options) {
   table.add_column(
       {"inlined", "Inlined", Unit::text, "Whether the compiler inlined this call.", Show::on_request},
       [frame](const CallRow& row) { return frame(row).kind == FrameKind::inlined; });
-  add_event_columns(table, model, [&model](const CallRow& row) {
-    return row.node == none ? nullptr : &model.tree.events[row.node];
+  add_metric_columns(table, model, [&model](const CallRow& row, std::size_t metric) -> Value {
+    if (row.node == none) return Absent{};
+    return model.tree.amounts[metric].empty() ? Value() : Value(model.tree.amounts[metric][row.node]);
   });
   if (model.threshold_pct > 0) {
     table.notes.push_back(fmt::format(

@@ -3,6 +3,7 @@
 // Random bytes would never pass a checksum, so the input is also tried as the payloads of right frames.
 #include <cstdlib>
 
+#include "analysis/aggregate/scale_to_clocks.h"
 #include "profile/file.h"
 #include "profile/frames.h"
 
@@ -10,11 +11,11 @@ namespace ov::profile {
 namespace {
 
 void check(Process& process) {
-  settle(process);
+  analysis::scale_to_clocks(process);
   for (const Thread& thread : process.threads) {
     Micros time = 0;
     for (const Cell& cell : thread.cells) {
-      time += cell.user + cell.kernel;
+      time += is_cpu_time(cell.metric) ? cell.amount : 0;
       for (std::uint32_t context = cell.context; context != 0;) context = process.contexts.at(context).parent;
     }
     if (time != thread.cpu) std::abort();

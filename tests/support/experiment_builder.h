@@ -11,7 +11,8 @@
 // The module is "app", the executable, unless one is named; "libovcollect.so" is the profiler. A frame with a
 // line is in the file /src/MODULE.c. Loop N covers lines 10 * N to 10 * N + 5. A NAME that starts with '?'
 // has no symbol. The NAME "[region]" is an OpenMP region, told apart by its line, and "[truncated]" is a cut
-// stack. The empty stack is time with no caller.
+// stack. The empty stack is time with no caller. The modules "python", "region" and "jit" make named frames,
+// in the file /src/MODULE.py.
 //
 // Clocks follow from the time that is added: a thread lives as long as it ran, blocked and was preempted, and
 // a process as long as its longest thread. Set the fields of record() for anything else.
@@ -84,7 +85,6 @@ class MadeUpCode {
 
   const std::map<std::string, profile::ModuleNames>& modules() const { return modules_; }
 
- private:
   // Removes and returns what follows the last `mark`, if it is made of `allowed` characters.
   static std::string cut(std::string& text, char mark, const char* allowed = nullptr) {
     const std::size_t at = text.rfind(mark);
@@ -94,6 +94,7 @@ class MadeUpCode {
     return tail;
   }
 
+ private:
   static std::uint32_t function(profile::ModuleNames& names, const std::string& name,
                                 const profile::Site& site) {
     const auto found = std::ranges::find(names.functions, name, &profile::Function::name);
@@ -124,9 +125,9 @@ class ProcessBuilder {
    public:
     Thread(ProcessBuilder& process, std::size_t index) : process_(&process), index_(index) {}
 
-    Thread& user(const std::string& stack, Micros time) { return add(stack, {.user = time}); }
-    Thread& kernel(const std::string& stack, Micros time) { return add(stack, {.kernel = time}); }
-    Thread& blocked(const std::string& stack, Micros time) { return add(stack, {.blocked = time}); }
+    Thread& user(const std::string& stack, Micros time) { return add(stack, Metric::user, time); }
+    Thread& kernel(const std::string& stack, Micros time) { return add(stack, Metric::kernel, time); }
+    Thread& blocked(const std::string& stack, Micros time) { return add(stack, Metric::blocked, time); }
 
     Thread& preempted(Micros time) {
       *record().preempted += time;
@@ -150,27 +151,25 @@ class ProcessBuilder {
       auto& events = process_->record_.identity.events;
       const std::uint32_t event = std::ranges::find(events, name, &profile::Event::name) - events.begin();
       if (event == events.size()) events.push_back({name, 1000, true});
-      record().event_cells.push_back({process_->context(stack), event, count});
-      profile::combine(record().event_cells, record().event_cells.size() - 1);
+      return add(stack, event_metric(event), count);
+    }
+
+    Thread& add(const std::string& stack, Metric metric, std::uint64_t amount) {
+      const std::uint64_t samples = is_cpu_time(metric) && !stack.empty() ? amount / sample_period : 0;
+      const profile::Cell cell{process_->context(stack), phase_.value_or(process_->main_phase()), metric,
+                               samples, amount};
+      profile::Thread& thread = record();
+      add_cells(thread.cells, {cell});
+      if (!is_time(metric)) return *this;
+      process_->spans_.push_back({thread.end, cell});
+      thread.cpu += is_cpu_time(metric) ? amount : 0;
+      thread.end += amount;
       return *this;
     }
 
     profile::Thread& record() { return process_->record_.threads[index_]; }
 
    private:
-    Thread& add(const std::string& stack, profile::Cell cell) {
-      cell.context = process_->context(stack);
-      cell.phase = phase_.value_or(process_->main_phase());
-      cell.samples = stack.empty() ? 0 : (cell.user + cell.kernel) / sample_period;
-      profile::Thread& thread = record();
-      process_->spans_.push_back({thread.end, cell});
-      thread.cpu += cell.user + cell.kernel;
-      thread.end += cell.user + cell.kernel + cell.blocked;
-      thread.cells.push_back(cell);
-      profile::combine(thread.cells, thread.cells.size() - 1);
-      return *this;
-    }
-
     ProcessBuilder* process_;
     std::size_t index_;
     std::optional<Phase> phase_;
@@ -213,19 +212,15 @@ class ProcessBuilder {
     }
     Micros& length = process.timeline.slice_length;
     while (length * profile::Timeline::max_slices < process.status.end) length *= 2;
-    std::map<std::pair<std::uint32_t, std::uint32_t>, profile::TimelineCell> cells;
     for (const auto& [start, cell] : spans_) {
-      const Micros end = start + cell.user + cell.kernel + cell.blocked;
+      const Micros end = start + cell.amount;
       for (std::uint32_t slice = start / length; slice * length < end; ++slice) {
-        auto& sum = cells.try_emplace({cell.context, slice}, profile::TimelineCell{cell.context, slice})
-                        .first->second;
-        (cell.user     ? sum.user
-         : cell.kernel ? sum.kernel
-                       : sum.blocked) +=
-            std::min(end, (slice + 1) * length) - std::max(start, slice * length);
+        process.timeline.cells.push_back(
+            {cell.context, slice, cell.metric,
+             std::min(end, (slice + 1) * length) - std::max(start, slice * length)});
       }
     }
-    for (const auto& [key, cell] : cells) process.timeline.cells.push_back(cell);
+    combine(process.timeline.cells);
     return process;
   }
 
@@ -238,6 +233,17 @@ class ProcessBuilder {
     return index;
   }
 
+  static std::optional<profile::NamedLine> named_line(std::string frame) {
+    using enum NamedFrameKind;
+    const std::string line = MadeUpCode::cut(frame, ':', "0123456789");
+    const std::string module = MadeUpCode::cut(frame, '@');
+    if (module != "python" && module != "region" && module != "jit") return std::nullopt;
+    const auto kind = module == "python" ? python : module == "region" ? named_region : generated;
+    if (line.empty()) return profile::NamedLine{{kind, frame}};
+    return profile::NamedLine{{kind, frame, "/src/" + module + ".py", 1},
+                              static_cast<std::uint32_t>(std::stoul(line))};
+  }
+
   std::uint32_t context(const std::string& stack) {
     std::uint32_t parent = 0;
     std::istringstream frames(stack);
@@ -245,6 +251,11 @@ class ProcessBuilder {
       const auto [entry, is_new] = children_.try_emplace({parent, frame}, record_.contexts.size());
       if (is_new && frame == "[truncated]") {
         record_.contexts.push_back({parent, ContextKind::truncated});
+      } else if (const auto named = is_new ? named_line(frame) : std::nullopt) {
+        const auto number = static_cast<std::uint32_t>(record_.named_frames.size());
+        record_.named_frames.push_back(named->frame);
+        record_.contexts.push_back(
+            {.parent = parent, .kind = ContextKind::named, .named_frame = number, .line = named->line});
       } else if (is_new) {
         const auto [names, address] = code_->locate(frame);
         const auto kind = frame.starts_with("[region]") ? ContextKind::region : ContextKind::frame;
@@ -325,7 +336,7 @@ class ExperimentBuilder {
       topology.cpus.push_back({cpu, cpu / cpus_per_core, package, package});
     }
     profile::write_file(folder / profile::topology_name, topology);
-    profile::Collection collection{host, 99, {{"collect_process", "collect topology", 1000 + host.size()}}};
+    profile::Collection collection{host, 99, {{profile::TimingId::read_topology, 1000 + host.size()}}};
     for (const auto& [name, names] : code.modules()) collection.names.push_back(names);
     profile::write_file(folder / (std::string("99") + profile::collection_extension), collection);
   }

@@ -154,10 +154,10 @@ TEST(Events, AreChargedToFunctionsLoopsAndThreads) {
       .event("main;touch:11#1", "page-faults", 700)
       .event("main", "page-faults", 5);
   const Model model = analyse(job.write());
-  EXPECT_EQ(model.events.at(0).count, 705U);
-  EXPECT_THAT(function(model, "touch").metrics.events, ElementsAre(700));
-  EXPECT_THAT(model.loops.at(0).metrics.events, ElementsAre(700));
-  EXPECT_THAT(model.threads.at(0).events, ElementsAre(705));
+  EXPECT_EQ(model.events()[0].total, 705U);
+  EXPECT_EQ(function(model, "touch").metrics.amounts.back(), 700U);
+  EXPECT_EQ(model.loops.at(0).metrics.amounts.back(), 700U);
+  EXPECT_EQ(model.threads.at(0).amounts.back(), 705U);
 }
 
 }  // namespace

@@ -323,8 +323,8 @@ TEST(Rates, FlopsAreWeightedAndUnknownIfAPartWasNotCounted) {
     EXPECT_EQ(gigaflops(model), counted ? std::optional(3.0) : std::nullopt);
     EXPECT_EQ(gigaflops(model, model.functions[0].metrics), counted ? std::optional(4.0) : std::nullopt);
     EXPECT_EQ(gigaflops(model, model.loops[0].metrics), counted ? std::optional(4.0) : std::nullopt);
-    EXPECT_EQ(instructions_per_cycle(model, model.loops[0].metrics.events), 2.5);
-    EXPECT_EQ(instructions_per_cycle(model, event_totals(model)), 1);
+    EXPECT_EQ(instructions_per_cycle(model, model.loops[0].metrics.amounts), 2.5);
+    EXPECT_EQ(instructions_per_cycle(model, metric_totals(model)), 1);
   }
 }
 
@@ -336,9 +336,9 @@ TEST(Rates, AnEventThatSomeThreadsCouldNotOpenIsPartialOrUnknown) {
     process.record().status.losses[static_cast<std::size_t>(Loss::event_unopened)] = 3;
     process.thread().user("main", second).event("main", "some", 1000);
   });
-  EXPECT_TRUE(run.model.events.at(0).partial);
+  EXPECT_TRUE(run.model.events()[0].partial);
   EXPECT_EQ(gigaflops(run.model), std::nullopt);
-  EXPECT_EQ(run.model.events.at(1).count, std::nullopt);
+  EXPECT_EQ(run.model.events()[1].total, std::nullopt);
 }
 
 }  // namespace

@@ -47,8 +47,8 @@ RC_GTEST_PROP(ProcessFormat, CheckpointsReadAsTheirSumAndAsOneSnapshot, (std::ui
   const auto user_time = [](const Process& process) {
     std::pair<Micros, Micros> in_cells_and_timeline;
     for (const Thread& thread : process.threads)
-      in_cells_and_timeline.first += sum_of(thread.cells, &Cell::user);
-    for (const TimelineCell& cell : process.timeline.cells) in_cells_and_timeline.second += cell.user;
+      in_cells_and_timeline.first += sum_of(thread.cells, Metric::user);
+    in_cells_and_timeline.second = sum_of(process.timeline.cells, Metric::user);
     return in_cells_and_timeline;
   };
   auto rest = user_time(loaded.record);
@@ -101,9 +101,7 @@ TEST(ProcessFormat, AnIndexOutOfRangeIsDamageEvenWithARightChecksum) {
       [](Process& process) { process.contexts[1].module = 1; },
       [](Process& process) { process.contexts.clear(); },
       [](Process& process) { process.threads[0].cells.push_back({.context = 999}); },
-      [](Process& process) {
-        process.threads[0].event_cells = {{0, 1, 1}};
-      },
+      [](Process& process) { process.named_frames.clear(); },
       [](Process& process) { process.timeline.slice_length = 0; },
   };
   for (const auto fault : faults) {
@@ -123,9 +121,43 @@ TEST(FileFormat, FieldsOfALaterWriterAreSkipped) {
   EXPECT_FALSE(read.exit_status.has_value());
 }
 
+TEST(FileFormat, ValuesOfALaterWriterAreSkipped) {
+  const auto later = [](auto known) { return static_cast<decltype(known)>(99); };
+  const Process process{
+      .status = {.timings = {{later(TimingId{}), 5}, {TimingId::application, 7}}},
+      .modules = {{.role = later(ModuleRole{})}},
+      .contexts = {{}, {.kind = later(ContextKind{})}},
+      .threads = {{.engine = later(Engine{}),
+                   .cells = {{1, Phase::main, Metric::user, 1, 10},
+                             {1, Phase::main, later(Metric{}), 0, 20},
+                             {1, later(Phase{}), Metric::user, 2, 30}}}},
+      .timeline = {.slice_length = 1'000,
+                   .cells = {{1, 5'000, Metric::user, 40}, {1, 5'000, later(Metric{}), 20}}},
+      .named_frames = {{later(NamedFrameKind{}), "shader"}}};
+  const auto [read, warning] = parse_file<Process>(file_bytes(process), "f");
+  EXPECT_EQ(warning, "");
+  EXPECT_TRUE((read.threads.at(0).cells == Table<Cell>{{1, Phase::main, Metric::user, 3, 40}}));
+  EXPECT_TRUE((read.timeline.cells == Table<TimelineCell>{{1, 5'000, Metric::user, 40}}));
+  EXPECT_TRUE((read.status.timings == std::vector<Timing>{{TimingId::application, 7}}));
+  EXPECT_EQ(read.modules.at(0).role, ModuleRole::library);
+  EXPECT_EQ(read.named_frames.at(0).kind, NamedFrameKind::generated);
+}
+
+TEST(ProcessFormat, ACheckpointReplacesLevelsAndAddsToOtherMetrics) {
+  const auto thread = [](std::uint32_t serial, std::uint64_t amount) {
+    return Thread{.serial = serial,
+                  .cells = {{0, {}, Metric::live_bytes, 0, amount}, {0, {}, Metric::io_bytes, 0, amount}}};
+  };
+  Process total{.contexts = {{}}, .threads = {thread(0, 100), thread(1, 50)}};
+  apply(total, {.threads = {thread(0, 30)}});
+  EXPECT_EQ(sum_of(total.threads[0].cells, Metric::live_bytes), 30U);
+  EXPECT_EQ(sum_of(total.threads[1].cells, Metric::live_bytes), 0U);
+  EXPECT_EQ(sum_of(total.threads[0].cells, Metric::io_bytes), 130U);
+}
+
 TEST(FileFormat, ALaterVersionIsRefusedWithTheRemedy) {
   std::string bytes = file_bytes(Manifest{});
-  bytes[4] = 2;
+  bytes[4] = format_version + 1;
   EXPECT_THAT([&] { parse_file<Manifest>(bytes, "f"); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("use a newer ovcollect")));
 }

@@ -31,6 +31,9 @@ class RecordMaker {
       next.contexts.push_back({below(total.contexts.size() + next.contexts.size()), ContextKind::frame,
                                below(4) == 0 ? none : 0, random_() >> below(64)});
     }
+    next.contexts.push_back(
+        {.kind = ContextKind::named, .named_frame = below(total.named_frames.size() + 1), .line = below(99)});
+    next.named_frames.push_back({NamedFrameKind::python, "Grid.step", "/src/grid.py", below(50)});
     const std::size_t contexts = total.contexts.size() + next.contexts.size();
     next.status = {.end = total.status.end + 1'000'000, .mpi_init = 100'000, .losses = {0, below(3)}};
     for (std::uint32_t serial = below(2); serial < 4; serial += 1 + below(2)) {
@@ -39,7 +42,7 @@ class RecordMaker {
     next.timeline.slice_length = total.timeline.slice_length << below(2);
     for (std::uint32_t count = below(9); count > 0; --count) {
       next.timeline.cells.push_back(
-          {below(contexts), below(Timeline::max_slices), below(9'000), below(2), 0});
+          {below(contexts), below(Timeline::max_slices), static_cast<Metric>(below(3)), below(9'000)});
     }
     combine(next.timeline.cells);
     return next;
@@ -57,22 +60,18 @@ class RecordMaker {
     if (below(4) != 0) made.preempted = below(end / 2);
     if (below(2) != 0) made.ticked_user = below(made.cpu + 1);
     for (std::uint32_t count = below(8); count > 0; --count) {
-      made.cells.push_back({below(contexts), static_cast<Phase>(below(3)), 1, below(50'000),
-                            below(2) * below(9'000), below(2) * below(400'000)});
-      made.event_cells.push_back({below(contexts), 0, below(1'000)});
+      const std::uint32_t context = below(contexts);
+      const auto phase = static_cast<Phase>(below(3));
+      made.cells.push_back({context, phase, Metric::user, 1, below(2) * below(50'000)});
+      if (below(2) != 0) made.cells.push_back({context, phase, Metric::kernel, 1, below(9'000)});
+      if (below(2) != 0) made.cells.push_back({context, phase, Metric::blocked, 0, below(400'000)});
+      made.cells.push_back({below(contexts), phase, event_metric(0), 0, below(1'000)});
     }
     combine(made.cells);
-    combine(made.event_cells);
     return made;
   }
 
   std::mt19937_64 random_;
 };
-
-inline Micros sum_of(const Table<Cell>& cells, Micros Cell::*column) {
-  Micros sum = 0;
-  for (const Cell& cell : cells) sum += cell.*column;
-  return sum;
-}
 
 }  // namespace ov::profile

@@ -53,7 +53,7 @@ TEST(Strings, QuotesCommandsForAShell) {
 
 TEST(Strings, WrapsAtSpaces) {
   EXPECT_THAT(wrap("one two three unbreakable x", 7),
-              testing::ElementsAre("one two", "three", "unbreak", "able x"));
+              ::testing::ElementsAre("one two", "three", "unbreak", "able x"));
 }
 
 TEST(Strings, WritesCounts) {

@@ -1,0 +1,209 @@
+// A thread's total is its CPU clock, and samples only say how that total divides.
+//
+// User samples and kernel samples are independent estimates, so their sum misses the clock a little. If
+// sampling error explains the gap, both are scaled to close it. A larger gap is time that no sample saw, and
+// no function gets any of it. It is kernel time that fell between ticks, or user time whose samples were
+// lost.
+#include "analysis/aggregate/scale_to_clocks.h"
+
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "analysis/model/basics.h"
+#include "analysis/thresholds.h"
+
+namespace ov::analysis {
+namespace {
+
+using profile::Cell;
+using profile::sum_of;
+using profile::Table;
+using PhaseTimes = std::array<Micros, 3>;
+
+// Rounds the running sum rather than each cell, so that the metric adds up to `target` exactly.
+template <class Row>
+void scale_metric(Table<Row>& cells, Metric metric, Micros target) {
+  const Micros sum = sum_of(cells, metric);
+  if (sum == 0 || sum == target) return;
+  const double factor = static_cast<double>(target) / static_cast<double>(sum);
+  Micros seen = 0;
+  Micros given = 0;
+  for (Row& cell : cells) {
+    if (cell.metric != metric) continue;
+    seen += cell.amount;
+    const Micros due = seen == sum ? target : std::min<Micros>(target, static_cast<double>(seen) * factor);
+    cell.amount = due - given;
+    given = due;
+  }
+}
+
+PhaseTimes life_by_phase(const profile::Thread& thread, const profile::Status& status) {
+  const Micros init = std::clamp(status.mpi_init.value_or(thread.end), thread.start, thread.end);
+  const Micros finalize = std::clamp(status.mpi_finalize.value_or(thread.end), init, thread.end);
+  const Micros paused_in_main = std::min(thread.paused, status.paused_in_main);
+  return {excess(init - thread.start, thread.paused - paused_in_main),
+          excess(finalize - init, paused_in_main), thread.end - finalize};
+}
+
+PhaseTimes time_by_phase(const profile::Thread& thread, bool blocked) {
+  PhaseTimes times{};
+  for (const Cell& cell : thread.cells) {
+    if (blocked ? cell.metric == Metric::blocked : is_cpu_time(cell.metric))
+      times[static_cast<std::size_t>(cell.phase)] += cell.amount;
+  }
+  return times;
+}
+
+// Adds `amount` to a context, split over the phases by `weights`.
+void charge_context(profile::Thread& thread, std::uint32_t context, Metric metric, Micros amount,
+                    const PhaseTimes& weights) {
+  if (amount == 0) return;
+  Table<Cell> parts;
+  for (std::size_t phase = 0; phase < weights.size(); ++phase) {
+    if (weights[phase] > 0) parts.push_back({context, static_cast<Phase>(phase), metric, 0, weights[phase]});
+  }
+  if (parts.empty()) parts.push_back({context, Phase::startup, metric, 0, 1});
+  scale_metric(parts, metric, amount);
+  add_cells(thread.cells, parts);
+}
+
+// The longest that a thread can run with no sample, at the rate with which the process began.
+Micros longest_unsampled(const profile::Identity& identity) {
+  return std::max(identity.period, identity.tick.value_or(threshold::longest_tick));
+}
+
+bool has_lost_samples(const profile::Status& status) {
+  for (std::size_t i = 0; i < std::min(status.losses.size(), loss_kinds.size()); ++i) {
+    if (loss_kinds[i].counts_samples && status.losses[i] > 0) return true;
+  }
+  return false;
+}
+
+// How much of a gap is user time, by the kernel's own count of ticks in user mode. A program can lose samples
+// that nothing counts, as by blocking our signal with a raw system call.
+Micros lost_user_time(const profile::Thread& thread, const profile::Status& status, Micros user, Micros gap,
+                      Micros noise) {
+  if (thread.engine == Engine::none) return gap;
+  const Micros unsampled = excess(thread.ticked_user.value_or(0), user);
+  // On a shared CPU a thread's turns begin at ticks, so the ticks can miss all of its short system calls.
+  const bool shares_cpu = share_of(thread.preempted.value_or(0), thread.cpu) >= threshold::shares_cpu;
+  if (unsampled <= noise || (shares_cpu && unsampled < user && !has_lost_samples(status))) return 0;
+  return unsampled + noise < gap ? unsampled : gap;
+}
+
+void scale_cpu_time(profile::Thread& thread, const profile::Process& process) {
+  Cell user, kernel;
+  for (const Cell& cell : thread.cells) {
+    if (is_cpu_time(cell.metric)) (cell.metric == Metric::user ? user : kernel).add(cell);
+  }
+  const Micros sampled = user.amount + kernel.amount;
+  // The rate may have fallen since the start.
+  const auto step = std::max<double>(longest_unsampled(process.identity),
+                                     share_of(user.amount, std::max<std::uint64_t>(user.samples, 1)));
+  const auto noise = static_cast<Micros>(threshold::sampling_error *
+                                         (step + std::sqrt(step * static_cast<double>(kernel.amount))));
+  const Micros gap = thread.cpu > sampled + noise ? thread.cpu - sampled : 0;
+  const Micros placed = thread.cpu - gap;
+  Micros kernel_due =
+      std::min<Micros>(placed, std::llround(share_of(kernel.amount, sampled) * static_cast<double>(placed)));
+  // A perf event's samples are the better estimate, so the ticks take the error. Files of version 1, which
+  // lack the tick, keep the figures that they always had.
+  if (thread.engine > Engine::timer && process.identity.tick && kernel.amount > 0) {
+    const Micros rest = excess(placed, user.amount);
+    kernel_due =
+        std::clamp(kernel.amount, excess(rest, static_cast<Micros>(threshold::sampling_error * step)), rest);
+  }
+  scale_metric(thread.cells, Metric::kernel, kernel_due);
+  scale_metric(thread.cells, Metric::user, placed - kernel_due);
+  if (user.amount == 0) {
+    charge_context(thread, thread.entry, Metric::user, placed - kernel_due,
+                   life_by_phase(thread, process.status));
+  }
+  if (gap == 0) return;
+  const PhaseTimes weights =
+      placed > 0 ? time_by_phase(thread, false) : life_by_phase(thread, process.status);
+  const Micros lost = lost_user_time(thread, process.status, user.amount, gap, noise);
+  charge_context(thread, 0, Metric::user, lost, weights);
+  charge_context(thread, 0, Metric::kernel, gap - lost, weights);
+}
+
+void scale_blocked_time(profile::Thread& thread, const profile::Status& status) {
+  const Micros runnable = thread.cpu + thread.preempted.value_or(0);
+  const Micros blocked = excess(thread.elapsed(), runnable);
+  const Micros placed = sum_of(thread.cells, Metric::blocked);
+  if (placed >= blocked) return scale_metric(thread.cells, Metric::blocked, blocked);
+  if (!thread.preempted) return;
+
+  const double slowdown = thread.cpu == 0 ? 1 : share_of(runnable, thread.cpu);
+  const PhaseTimes running = time_by_phase(thread, false), in_calls = time_by_phase(thread, true);
+  PhaseTimes unexplained = life_by_phase(thread, status);
+  for (std::size_t i = 0; i < unexplained.size(); ++i) {
+    unexplained[i] =
+        excess(unexplained[i], static_cast<Micros>(slowdown * static_cast<double>(running[i])) + in_calls[i]);
+  }
+  charge_context(thread, 0, Metric::blocked, blocked - placed, unexplained);
+}
+
+// Of many short threads only some get a sample, and those stand for the rest. Each thread that got none takes
+// the next of the samples of the short threads that were started in the same function.
+void lend_samples(profile::Process& process) {
+  struct Pool {
+    std::vector<Cell> samples;
+    std::size_t next = 0;
+  };
+  const double short_life =
+      threshold::sampling_error * static_cast<double>(longest_unsampled(process.identity));
+  std::map<std::uint32_t, Pool> pools;
+  std::vector<profile::Thread*> unsampled;
+  for (profile::Thread& thread : process.threads) {
+    if (thread.serial == 0 || static_cast<double>(thread.cpu) > short_life) continue;
+    const std::size_t before = pools[thread.entry].samples.size();
+    std::ranges::copy_if(thread.cells, std::back_inserter(pools[thread.entry].samples),
+                         [](const Cell& cell) { return is_cpu_time(cell.metric) && cell.amount > 0; });
+    if (pools[thread.entry].samples.size() == before) unsampled.push_back(&thread);
+  }
+  for (profile::Thread* thread : unsampled) {
+    Pool& pool = pools[thread->entry];
+    if (pool.samples.empty()) continue;
+    const Cell& lent = pool.samples[pool.next++ % pool.samples.size()];
+    charge_context(*thread, lent.context, lent.metric, thread->cpu, life_by_phase(*thread, process.status));
+  }
+}
+
+}  // namespace
+
+void scale_to_clocks(profile::Process& process) {
+  lend_samples(process);
+  for (profile::Thread& thread : process.threads) {
+    scale_cpu_time(thread, process);
+    scale_blocked_time(thread, process.status);
+  }
+}
+
+void scale_timeline(profile::Process& process) {
+  std::array<Micros, time_metrics> placed{}, unplaced{};
+  for (const profile::Thread& thread : process.threads) {
+    for (const Cell& cell : thread.cells) {
+      if (is_time(cell.metric)) (cell.context == 0 ? unplaced : placed)[index(cell.metric)] += cell.amount;
+    }
+  }
+  Table<profile::TimelineCell>& cells = process.timeline.cells;
+  Table<profile::TimelineCell> without_stack;
+  for (const profile::TimelineCell& cell : cells) {
+    for (const Metric metric : {Metric::user, Metric::kernel}) {
+      if (is_cpu_time(cell.metric) && unplaced[index(metric)] > 0)
+        without_stack.push_back({0, cell.slice, metric, cell.amount});
+    }
+  }
+  combine(without_stack);
+  std::erase_if(cells,
+                [](const profile::TimelineCell& cell) { return cell.context == 0 && is_time(cell.metric); });
+  for (std::size_t i = 0; i < time_metrics; ++i) {
+    scale_metric(cells, static_cast<Metric>(i), placed[i]);
+    scale_metric(without_stack, static_cast<Metric>(i), unplaced[i]);
+  }
+  add_cells(cells, without_stack);
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,116 @@
+// The rows that hold what was measured: an amount of one metric at one call path.
+#pragma once
+
+#include <algorithm>
+
+#include "base/kinds.h"
+#include "base/metrics.h"
+#include "profile/schema.h"
+
+namespace ov::profile {
+
+// What one thread measured with exactly this stack. Context 0 holds what has no known stack.
+struct Cell {
+  std::uint32_t context = 0;
+  Phase phase = Phase::startup;
+  Metric metric = Metric::user;
+  std::uint64_t samples = 0;  // For user and kernel time only.
+  std::uint64_t amount = 0;   // The sum of each sample's own weight, in the metric's unit.
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.context, Differences{});
+    field(2, self.phase);
+    field(3, self.metric);
+    field(4, self.samples);
+    field(5, self.amount);
+  }
+  bool operator==(const Cell&) const = default;
+
+  std::uint64_t key() const {
+    return std::uint64_t{context} << 32 | static_cast<std::uint64_t>(phase) << 8 | index(metric);
+  }
+  void add(const Cell& other) {
+    samples += other.samples;
+    amount += other.amount;
+  }
+};
+
+// What all threads of a process measured with this stack, in one slice of time.
+struct TimelineCell {
+  std::uint32_t context = 0;
+  std::uint32_t slice = 0;
+  Metric metric = Metric::user;
+  std::uint64_t amount = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.context, Differences{});
+    field(2, self.slice, Differences{});
+    field(3, self.metric);
+    field(4, self.amount);
+  }
+  bool operator==(const TimelineCell&) const = default;
+
+  std::uint64_t key() const { return std::uint64_t{context} << 32 | slice << 8 | index(metric); }
+  void add(const TimelineCell& other) { amount += other.amount; }
+};
+
+// Slice i covers [i, i + 1) * slice_length. Its times are the samples' weights, not yet scaled to the clocks.
+struct Timeline {
+  // What the collector writes.
+  static constexpr std::uint32_t max_slices = 64;
+  static constexpr Micros first_slice_length = 16'000;
+  // What the format allows. A slice's length is the shortest one times a power of two.
+  static constexpr std::uint32_t slice_limit = 1 << 16;
+  static constexpr Micros shortest_slice = 1'000;
+
+  Micros slice_length = first_slice_length;  // Doubles whenever the slices run out.
+  Table<TimelineCell> cells;                 // Ordered by key.
+  // Whether a cell's context is the instruction that was sampled, and so tells its source line. Otherwise it
+  // is any instruction of the same function under the same caller.
+  bool by_instruction = false;
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.slice_length);
+    field(3, self.cells);
+    field(4, self.by_instruction);
+  }
+  bool operator==(const Timeline&) const = default;
+
+  // Merges slices in pairs until they are at least this long.
+  void coarsen(Micros length);
+};
+
+// Orders a table of cells, and sums those with the same key. The first `ordered` are in order already.
+template <class Row>
+void combine(Table<Row>& cells, std::size_t ordered = 0) {
+  const auto before = [](const Row& a, const Row& b) { return a.key() < b.key(); };
+  std::sort(cells.begin() + ordered, cells.end(), before);
+  std::inplace_merge(cells.begin(), cells.begin() + ordered, cells.end(), before);
+  std::size_t kept = 0;
+  for (const Row& cell : cells) {
+    if (kept > 0 && cells[kept - 1].key() == cell.key()) {
+      cells[kept - 1].add(cell);
+    } else {
+      cells[kept++] = cell;
+    }
+  }
+  cells.resize(kept);
+}
+
+// Adds `more` to a table that is in order, and keeps it so.
+template <class Row>
+void add_cells(Table<Row>& total, const Table<Row>& more) {
+  if (more.empty()) return;
+  const std::size_t ordered = total.size();
+  total.insert(total.end(), more.begin(), more.end());
+  combine(total, ordered);
+}
+
+template <class Row>
+std::uint64_t sum_of(const Table<Row>& cells, Metric metric) {
+  std::uint64_t sum = 0;
+  for (const Row& cell : cells) sum += cell.metric == metric ? cell.amount : 0;
+  return sum;
+}
+
+}  // namespace ov::profile
