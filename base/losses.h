@@ -15,7 +15,8 @@ enum class Loss : std::uint8_t {
   thread_unsampled,
   event_unopened,
   damaged,
-  event_throttled
+  event_throttled,
+  regions_full,
 };
 
 struct LossKind {
@@ -25,21 +26,27 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 7> loss_kinds{{
+inline constexpr std::array<LossKind, 8> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
-    {"tree_full", true, "samples were cut short because the process has too many distinct call paths",
+    {"tree_full", false,
+     "samples stand under [truncated] with their function but not all its callers, because the process has "
+     "too many distinct call paths",
      "lower --rate, or profile a shorter run"},
     {"too_slow", true, "samples were skipped because unwinding took too large a share of the thread",
      "lower --rate"},
-    {"thread_unsampled", false, "threads were timed but not sampled, for lack of a timer or of memory",
-     "raise `ulimit -i` or `ulimit -v`"},
+    {"thread_unsampled", false,
+     "threads were not sampled, for lack of a timer or of memory, so their CPU time has no functions",
+     "raise `ulimit -i`, `ulimit -v` or `ulimit -f`"},
     {"event_unopened", false, "times, an event could not be opened for a thread",
      "ask for fewer events, or raise `ulimit -l`"},
     {"damaged", true, "records were ignored because the program overwrote the profiler's memory",
      "look for a stray write in the program"},
     {"event_throttled", false, "times, the kernel stopped an event that overflowed too often",
      "give it a longer period, as in -e NAME@10000000"},
+    {"regions_full", false,
+     "runs of OpenMP regions were not timed, because the process has too many distinct regions",
+     "their functions' times are right; raise `ulimit -v` or `ulimit -f` if either is set"},
 }};
 
 }  // namespace ov

@@ -6,6 +6,7 @@ find_package(tsl-robin-map REQUIRED)
 # The part that the ovcollect command links, which needs none of the libraries below.
 add_library(ov_collector_control STATIC control.cc)
 target_include_directories(ov_collector_control PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ov_collector_control PRIVATE ov_job)
 
 ov_library(collector)
 get_target_property(sources ov_collector SOURCES)

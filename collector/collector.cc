@@ -269,7 +269,7 @@ void Collector::set_flags() {
     sampler::Header& header = monitored.monitor->view().header();
     header.stopped = stopped_;
     header.awaited = is_awaited;
-    header.witness = pid == witness->first && !stopped_;
+    header.is_reporter = pid == witness->first && !stopped_;
   }
 }
 

@@ -12,8 +12,13 @@ namespace ov::collector {
 Flushed flush(std::uint64_t job, const std::string& folder, std::chrono::milliseconds timeout) {
   const job::Rendezvous rendezvous(job, folder);
   const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0) {
-    return {.complete = errno == ECONNREFUSED};
+  // A collector whose queue of calls stays full for a second is stopped or stuck.
+  for (int attempt = 0;
+       ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&rendezvous.address), rendezvous.size) != 0;
+       ++attempt) {
+    if (errno != EAGAIN) return {.complete = errno == ECONNREFUSED};
+    if (attempt == 100) return {.gave_up = true};
+    ::poll(nullptr, 0, 10);
   }
   ucred peer{};
   socklen_t size = sizeof peer;

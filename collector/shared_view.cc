@@ -55,11 +55,12 @@ const std::vector<sampler::Slot*>& SharedView::slots() {
   const std::size_t used = std::min(header().slots_used.load(), geometry_.slots);
   while (slots_.size() < used) {
     const Mapping& last = slot_mappings_.empty() ? tables_ : slot_mappings_.back();
-    char* const slot =
-        sampler::map_following(last.get() + last.get_deleter().size, geometry_.slot_size(), page);
-    if (slot == nullptr) throw std::bad_alloc();
-    slot_mappings_.emplace_back(slot - page, Unmap{page + geometry_.slot_size()});
-    slots_.push_back(reinterpret_cast<sampler::Slot*>(slot));
+    const std::size_t size = geometry_.slots_to_map(slots_.size()) * geometry_.slot_size();
+    char* const first = sampler::map_following(last.get() + last.get_deleter().size, size, page);
+    if (first == nullptr) throw std::bad_alloc();
+    slot_mappings_.emplace_back(first - page, Unmap{page + size});
+    for (std::size_t offset = 0; offset < size; offset += geometry_.slot_size())
+      slots_.push_back(reinterpret_cast<sampler::Slot*>(first + offset));
   }
   return slots_;
 }

@@ -7,6 +7,7 @@
 
 #include "interposer/message.h"
 #include "interposer/spawn.h"
+#include "job/environment.h"
 #include "job/rendezvous.h"
 
 namespace ov::interposer {
@@ -20,7 +21,10 @@ constexpr Nanos millisecond = 1'000'000;
 constexpr Nanos longest_attach = 250 * millisecond;
 constexpr Nanos longest_config = 2'000 * millisecond;
 constexpr Nanos longest_save = 5'000 * millisecond;
-constexpr Nanos longest_naming = 10'000 * millisecond;
+// If the collector is killed before it has stored the names, the report reads them from the binaries. So the
+// job waits long only for binaries that the report may not find.
+constexpr Nanos longest_naming = 2'000 * millisecond;
+constexpr Nanos longest_naming_of_local_binary = 10'000 * millisecond;
 
 std::optional<job::Rendezvous> rendezvous;
 long collector_pid;
@@ -71,7 +75,7 @@ long start_collector(const Origin& origin, sampler::Header& header, const sample
   const Socket listener;
   if (const long error = listener.at_rendezvous(SYS_bind)) return error;
   if (const long error = system_call(SYS_listen, listener.fd(), 4096)) return error;
-  header.witness = true;
+  header.is_reporter = true;
   return spawn_collector(origin.collector, listener.fd(), blocked);
 }
 
@@ -84,12 +88,20 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
   for (int attempt = 0;; ++attempt) {
     long error = send_call(Socket(), job::Call::attach, memory);
     if (error == 0) return 0;
+    // Thousands of calls are waiting, or the kernel won't queue more descriptors for a stopped collector.
+    if (error == -EAGAIN || (error == -ETOOMANYREFS && !job::is_awake(collector_pid))) return -EBUSY;
     // Refused, or hung up on: there is no collector, or one that is just ending.
     if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
     const bool may_pass = error == 0 || error == -EADDRINUSE || error == -ETOOMANYREFS;
     if (!may_pass || (attempt >= 50 && sampler::now() > deadline)) return error != 0 ? error : -ECONNREFUSED;
     if (error != 0) sampler::wait_on(&header.config.ready, 0, millisecond);
   }
+}
+
+void exclude_from_profile(const Origin& origin) {
+  if (*job::variable("OVCOLLECT_JOB") == '\0') return;
+  rendezvous.emplace(job::find_job(origin.launch), job::variable("OVCOLLECT_XP"));
+  send_call(Socket(), job::Call::exclude, -1);
 }
 
 void await_config(const sampler::Header& header) {
@@ -113,10 +125,13 @@ void wait_until_saved(sampler::Header& header) {
 
   const Nanos start = sampler::now();
   ExitStage exit_stage = header.exit_stage;
-  for (int round = 0; exit_stage != ExitStage::done; ++round) {
+  while (exit_stage != ExitStage::done) {
     // A collector hangs up when it has nothing more to do for us, even if it never followed us.
-    if (round > 0 && ((has_called && socket.is_hung_up()) || !job::is_awake(collector_pid))) break;
-    if (sampler::now() - start > (exit_stage == ExitStage::none ? longest_save : longest_naming)) break;
+    if ((has_called && socket.is_hung_up()) || !job::is_awake(collector_pid)) break;
+    const Nanos longest = exit_stage == ExitStage::none    ? longest_save
+                          : exit_stage == ExitStage::saved ? longest_naming
+                                                           : longest_naming_of_local_binary;
+    if (sampler::now() - start > longest) break;
     sampler::wait_on(&header.exit_stage, static_cast<std::uint32_t>(exit_stage), 20 * millisecond);
     exit_stage = header.exit_stage;
   }
@@ -124,7 +139,7 @@ void wait_until_saved(sampler::Header& header) {
   if (header.exit_stage != ExitStage::none) {
     const std::string_view message(header.message, ::strnlen(header.message, sizeof header.message));
     if (!message.empty()) print_warning({message});
-  } else if (header.witness) {
+  } else if (header.is_reporter) {
     print_warning(
         {"this host's collector was killed, stopped or stuck, so its profile ends early; the job itself "
          "was not affected. Run it again, or see `ovcollect doctor`"});

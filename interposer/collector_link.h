@@ -1,4 +1,4 @@
-// A process's two conversations with the collector. Neither leaves a descriptor open.
+// A process's calls to the collector. None leaves a descriptor open.
 #pragma once
 
 #include "interposer/origin.h"
@@ -7,9 +7,12 @@
 namespace ov::interposer {
 
 // Hands over the shared memory, first starting the collector if the host has none. Doesn't wait for an
-// answer. Returns 0, or minus the error number.
+// answer. Returns 0, or minus the error number: EBUSY if the collector is stopped or far behind.
 long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
                          const sampler::SignalsBlocked&);
+
+// Tells the collector, if there is one, that this process's CPU time is not missing from the profile.
+void exclude_from_profile(const Origin& origin);
 
 // Waits, for a bounded time, until the collector has answered.
 void await_config(const sampler::Header& header);

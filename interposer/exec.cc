@@ -5,6 +5,7 @@
 
 #include <cstdarg>
 
+#include "interposer/children.h"
 #include "interposer/hooks.h"
 #include "interposer/process.h"
 #include "interposer/signals/masks.h"
@@ -24,6 +25,7 @@ class Replacement {
         thread->close_sources();
         discard_pending_samples(taken_signals());
       }
+      note_final_clocks(process->segment.header());
       process->segment.header().end = sampler::now();
       process->segment.header().life = sampler::Life::replacing;
     }

@@ -30,7 +30,7 @@
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)   \
-  X(pthread_create) X(thrd_create) X(dlclose) X(_exit)                                                        \
+  X(pthread_create) X(thrd_create) X(dlclose) X(_exit) X(wait4)                                               \
   X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)                                              \
   X(sigaction) X(signal) X(sysv_signal) X(sigset) X(sigignore) X(sigaltstack) X(sigprocmask)                  \
   X(pthread_sigmask) X(sigtimedwait) X(sigsuspend) X(pthread_kill) X(pthread_sigqueue) X(signalfd)

@@ -32,28 +32,31 @@ void find_collector(char (&path)[PATH_MAX]) {
 
 }  // namespace
 
-bool Origin::discover() {
+bool Origin::discover(bool uses_mpi) {
   if (::readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) {
     make_absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), executable);
   }
   settings = job::read_settings();
   launch = job::find_launch();
-  const bool is_bystander = job::is_bystander(executable, launch);
+  role = job::find_role(executable, launch);
+  if (role == job::Role::helper && (uses_mpi || dlsym(RTLD_NEXT, "PMPI_Init") != nullptr))
+    role = job::Role::application;
+  const bool is_profiled = role == job::Role::application;
   // A preloaded launcher stays out, and still names the job for the ranks that it starts.
-  if (is_bystander && !job::is_launcher(executable)) return false;
+  if (!is_profiled && !job::is_launcher(executable)) return false;
 
   job = job::find_job(launch);
   job::export_job(job);
   if (*settings.folder != '\0') {
     make_absolute(settings.folder, folder);
-  } else if (!is_bystander) {
+  } else if (is_profiled) {
     char name[NAME_MAX + 1];
     job::default_folder(program_invocation_name, job, name, sizeof name);
     make_absolute(name, folder);
   }
   if (std::strcmp(folder, settings.folder) != 0) job::set_variable("OVCOLLECT_XP", folder);
-  if (!is_bystander) find_collector(collector);
-  return !is_bystander;
+  if (is_profiled) find_collector(collector);
+  return is_profiled;
 }
 
 }  // namespace ov::interposer

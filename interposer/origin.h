@@ -11,10 +11,12 @@ namespace ov::interposer {
 // What a process learns as it starts, and hands down to the children that it forks.
 struct Origin {
   // False for a process that stays out of the profile. Sets the variables by which descendants join the job.
-  bool discover();
+  // `uses_mpi` says that the process is about to start MPI.
+  bool discover(bool uses_mpi);
 
   job::Settings settings;
   job::Launch launch;
+  job::Role role = job::Role::application;
   std::uint64_t job = 0;
   char executable[PATH_MAX] = "";
   char folder[PATH_MAX] = "";

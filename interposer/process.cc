@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interposer/children.h"
 #include "interposer/collector_link.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
@@ -73,6 +74,7 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   sampler::system_info.unwiped_pid = is_wiped ? 0 : own_pid;
   sampler::Header& header = process->segment.header();
   header.pauses.begin(start, paused_until);
+  header.clocks.at_start_ns = process_cpu_time();
 
   const Nanos attaching = now();
   const long error = attach_to_collector(origin, header, memory, blocked);
@@ -129,6 +131,17 @@ void after_fork_in_child() {
   errno = saved;
 }
 
+// A batch system may kill the collector as soon as a rank or the job's script has ended, so those wait for
+// it. The short commands of a script don't.
+bool must_wait_at_exit(const sampler::Header& header) {
+  const bool is_short = now() - header.start < sampler::short_process_life_ns &&
+                        process_cpu_time() - header.clocks.at_start_ns < sampler::short_process_cpu_ns;
+  // Until the collector has seen the process, it is unknown whether that is the rank or one of its children.
+  const bool may_be_rank = header.rank >= 0 && header.collector_pid == 0;
+  if (header.awaited || header.mpi_init != 0 || may_be_rank) return true;
+  return header.is_reporter ? !is_short || has_any_samples() : !is_short && has_any_samples();
+}
+
 // Without us the process would be gone by now. So while it waits for the collector, none of the application
 // may run: a thread or a handler would find its static objects destroyed, or end it with another status.
 void end_profile() {
@@ -138,10 +151,10 @@ void end_profile() {
   sampler::Header& header = process->segment.header();
   const Nanos stopping = now();
   sampler::SignalsBlocked blocked;
-  // A short command of a script has nothing to save, and is not kept waiting.
-  const bool waits = has_any_samples() || header.rank >= 0 || header.mpi_init != 0 || header.awaited;
+  const bool waits = must_wait_at_exit(header);
   if (waits) halt_other_threads(*process);
   if (sampler::Thread* const thread = sampler::current_thread()) thread->stop(blocked);
+  note_final_clocks(header);
   header.end = now();
   header.stop_sampling_time = header.end - stopping;
   if (!waits) {
@@ -163,14 +176,21 @@ void end_profile_at_exit(int, void*) {
   start_once();
 }
 
-void start_profile() {
+void start_profile(bool uses_mpi) {
   find_all_next();
   find_global_openmp();
   own_pid = system_call(SYS_getpid);
-  if (!origin.discover()) return;
+  if (!origin.discover(uses_mpi)) {
+    if (origin.role != job::Role::helper) exclude_from_profile(origin);
+    return;
+  }
   describe_host();
   const Nanos start = now();
   remember_standard_error();
+  // Valgrind runs a translation of the program, and allows neither our shared mappings nor perf's signals.
+  if (std::strstr(job::variable("LD_PRELOAD"), "/vgpreload_core-") != nullptr)
+    return warn_once(
+        {"a program under Valgrind can't be sampled; it runs as usual. Profile it without Valgrind"});
   if (*origin.settings.error != '\0') warn_once({origin.settings.error});
   if (const char* const error = load_unwinder()) {
     return warn_once({"this process is not profiled: ", error,
@@ -179,6 +199,8 @@ void start_profile() {
   const Nanos loaded = now();
 
   const Failure failure = begin_profile(start, start + static_cast<Nanos>(origin.settings.delay_s * 1e9));
+  // The collector's trouble is reported once, by one process, and this one's time shows as not sampled.
+  if (failure.error == -EBUSY) return;
   if (failure.step != nullptr) {
     return warn_once({"this process is not profiled, since it could not ", failure.step, ": ",
                       std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
@@ -194,15 +216,23 @@ void start_profile() {
   std::at_quick_exit(end_profile);
 }
 
+void start_keeping_errno(bool uses_mpi) {
+  const int saved = errno;
+  start_profile(uses_mpi);
+  dlerror();
+  errno = saved;
+}
+
 }  // namespace
 
 void start_once() {
   static std::atomic<bool> started;
-  if (started.load(std::memory_order_relaxed) || started.exchange(true)) return;
-  const int saved = errno;
-  start_profile();
-  dlerror();
-  errno = saved;
+  if (!started.load(std::memory_order_relaxed) && !started.exchange(true)) start_keeping_errno(false);
+}
+
+void start_for_mpi() {
+  start_once();
+  if (origin.role == job::Role::helper) start_keeping_errno(true);
 }
 
 sampler::Process* profiled_process() {

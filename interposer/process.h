@@ -8,6 +8,10 @@ namespace ov::interposer {
 // Runs once: from our constructor, or earlier if another library's starts a thread or a region.
 void start_once();
 
+// Before MPI starts. A process that had passed for a launcher's helper is a rank, and is profiled from here
+// on.
+void start_for_mpi();
+
 // Null unless this process is being profiled.
 sampler::Process* profiled_process();
 

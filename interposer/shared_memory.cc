@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/text.h"
 #include "interposer/threads.h"
 
 namespace ov::interposer {
@@ -56,20 +57,25 @@ Geometry choose_geometry(double rate_hz, bool has_events) {
   const auto words = static_cast<std::uint32_t>(
       has_events ? 131'000 : std::clamp<double>(32 * rate_hz, least_log_words, 131'000));
   Geometry geometry{
-      .text_bytes = 256 << 10, .modules = 2048, .regions = 4096, .nodes = 1 << 20, .log_words = words};
+      .text_bytes = 4 << 20, .modules = 16000, .regions = 32768, .nodes = 1 << 20, .log_words = words};
   while (geometry.tables_size() > std::max<std::uint64_t>(table_limit, sampler::slot_alignment)) {
     geometry.nodes /= 2;
-    if (geometry.nodes > 1 << 14) continue;
+    if (geometry.nodes > 1 << 18) continue;
     geometry.text_bytes /= 2;
-    geometry.modules /= 2;
+    geometry.modules = std::max(geometry.modules / 2, 64U);
     geometry.regions /= 2;
   }
   if (geometry.slot_size() > std::min(file_limit / 16, memory_limit / 4096))
     geometry.log_words = least_log_words;
   const std::uint64_t room = file_limit - std::min<std::uint64_t>(file_limit, geometry.tables_size());
   const std::uint64_t affordable = memory_limit / 16 / (geometry.slot_size() + private_bytes_per_thread());
-  geometry.slots = std::min({room / geometry.slot_size(), affordable + 1, std::uint64_t{4096}});
+  geometry.slots = std::min({room / geometry.slot_size(), affordable + 1, std::uint64_t{1} << 16});
   return geometry;
+}
+
+// The command and the variables may each take this much. Linux allows 128 KB for one argument or variable.
+std::size_t longest_list(const Segment& segment) {
+  return segment.geometry().text_bytes / 8;
 }
 
 Text add_command(Segment& segment) {
@@ -77,8 +83,12 @@ Text add_command(Segment& segment) {
   const long fd = system_call(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
   if (fd < 0) return segment.add_text(program_invocation_name);
   char piece[512];
-  for (long size = sizeof piece; size == sizeof piece && command.size < segment.geometry().text_bytes / 8;) {
+  for (long size = sizeof piece; size == sizeof piece;) {
     size = system_call(SYS_read, fd, piece, sizeof piece);
+    if (size > 0 && command.size >= longest_list(segment)) {
+      command.size += segment.add_text("[the rest is left out]").size;
+      break;
+    }
     if (size > 0) command.size += segment.add_text({piece, static_cast<std::size_t>(size)}).size;
   }
   system_call(SYS_close, fd);
@@ -88,12 +98,12 @@ Text add_command(Segment& segment) {
 Text add_environment(Segment& segment) {
   Text environment = segment.add_text({});
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view variable(*entry);
-    const bool describes =
-        std::ranges::any_of(described_by, [&](auto start) { return variable.starts_with(start); });
-    if (describes && environment.size + variable.size() < segment.geometry().text_bytes / 8) {
-      environment.size += segment.add_text({variable.data(), variable.size() + 1}).size;
-    }
+    std::string_view variable(*entry);
+    if (std::ranges::none_of(described_by, [&](auto start) { return variable.starts_with(start); })) continue;
+    const bool fits = environment.size + variable.size() < longest_list(segment);
+    environment.size += segment.add_text(fits ? variable : take_until(variable, '=')).size;
+    if (!fits) environment.size += segment.add_text("=[too long to store]").size;
+    environment.size += segment.add_text({"", 1}).size;
   }
   return environment;
 }

@@ -29,7 +29,7 @@ struct Spawn {
   long listener;
   bool stays;
   long error;
-  const char* environment[64];
+  const char* environment[512];
   alignas(16) char stacks[2][child_stack_size];
 };
 

@@ -24,8 +24,8 @@ using sampler::Thread;
 // Also used by the application's handlers that ask for an alternate stack and have none.
 constexpr std::size_t signal_stack_size = 128 * 1024;
 
-// One private mapping holds a guard page, the signal stack and this. It is kept for the next thread, so a
-// program that starts thousands has only as many as run at once.
+// What one sampled thread needs. It is kept for the next thread, so a program that starts thousands one after
+// another has only a few.
 struct ThreadState {
   Thread thread;
   ThreadState* next_free;
@@ -34,9 +34,8 @@ struct ThreadState {
   void* argument;
   sampler::Nanos created;
   std::size_t stack_size;
-  bool is_leaving;
-
-  char* signal_stack() { return reinterpret_cast<char*>(this) - signal_stack_size; }
+  bool is_ending;  // Its key's destructor has run once.
+  char* signal_stack;
 };
 
 struct ThreadStates {
@@ -45,9 +44,13 @@ struct ThreadStates {
   ThreadState* last_free;
   std::atomic<ThreadState*> made;
   char* shared_end;
-  std::uint32_t count;
+  std::uint32_t count;   // In use, or free.
+  std::uint32_t mapped;  // With those that no thread has had yet, which are the rest of this batch:
+  ThreadState* next_state;
+  char* next_signal_stack;
+  char* next_slot;
 };
-// Without constinit, its constructor would run after the first thread has taken a seat.
+// Without constinit, its constructor would run after the main thread has taken its state.
 constinit ThreadStates states{};
 
 pthread_key_t state_key;
@@ -56,26 +59,37 @@ std::size_t locals_above_descriptor;
 // Outlives the Thread in a forked child.
 thread_local sampler::StackBounds own_stack;
 
-ThreadState* make_state(sampler::Process& process) {
-  const sampler::Geometry& geometry = process.segment.geometry();
-  sampler::Header& header = process.segment.header();
+// One private mapping holds a guard page, the batch's signal stacks, and then its states.
+bool map_more_states(const sampler::Segment& segment) {
+  const sampler::Geometry& geometry = segment.geometry();
   const std::size_t page = sampler::system_info.page_size;
-  const std::size_t size = private_bytes_per_thread();
-  char* const memory = states.count < geometry.slots ? sampler::map_private(size) : nullptr;
-  if (memory == nullptr) return nullptr;
-  if (states.count == 0) states.shared_end = reinterpret_cast<char*>(&header) + geometry.tables_size();
-  char* const slot = sampler::map_following(states.shared_end, geometry.slot_size(), page);
-  if (slot == nullptr) {
+  const std::size_t count = geometry.slots_to_map(states.mapped);
+  const std::size_t size = page + count * (signal_stack_size + sizeof(ThreadState));
+  char* const memory = count > 0 ? sampler::map_private(size) : nullptr;
+  if (memory == nullptr) return false;
+  if (states.mapped == 0)
+    states.shared_end = reinterpret_cast<char*>(&segment.header()) + geometry.tables_size();
+  states.next_slot = sampler::map_following(states.shared_end, count * geometry.slot_size(), page);
+  if (states.next_slot == nullptr) {
     system_call(SYS_munmap, memory, size);
-    return nullptr;
+    return false;
   }
-  states.shared_end = slot + geometry.slot_size();
-  header.slots_used.store(++states.count, std::memory_order_release);
-
-  ThreadState* const state = reinterpret_cast<ThreadState*>(memory + page + signal_stack_size);
+  states.shared_end = states.next_slot + count * geometry.slot_size();
+  states.mapped += count;
+  states.next_signal_stack = memory + page;
+  states.next_state = reinterpret_cast<ThreadState*>(memory + page + count * signal_stack_size);
   system_call(SYS_mprotect, memory, page, PROT_NONE);
-  system_call(SYS_madvise, state, sizeof(ThreadState), MADV_WIPEONFORK);
-  state->thread.attach(process, *reinterpret_cast<sampler::Slot*>(slot));
+  system_call(SYS_madvise, states.next_state, count * sizeof(ThreadState), MADV_WIPEONFORK);
+  return true;
+}
+
+ThreadState* make_state(sampler::Process& process) {
+  if (states.count == states.mapped && !map_more_states(process.segment)) return nullptr;
+  ThreadState* const state = states.next_state++;
+  state->signal_stack = std::exchange(states.next_signal_stack, states.next_signal_stack + signal_stack_size);
+  state->thread.attach(process, *reinterpret_cast<sampler::Slot*>(states.next_slot));
+  states.next_slot += process.segment.geometry().slot_size();
+  process.segment.header().slots_used.store(++states.count, std::memory_order_release);
   state->next_made = states.made;
   states.made = state;
   return state;
@@ -94,7 +108,7 @@ ThreadState* take_state(sampler::Process& process, const SignalsBlocked& blocked
 void free_state(ThreadState* state, const SignalsBlocked& blocked) {
   const sampler::Mutex::Held held(states.mutex, blocked);
   state->next_free = nullptr;
-  // One whose log has room goes first, which keeps to a few seats. A full one waits for the collector.
+  // One whose log has room is reused first, so that few are needed. A full one waits for the collector.
   if (states.first_free == nullptr) {
     states.first_free = states.last_free = state;
   } else if (!state->thread.log.is_half_full()) {
@@ -109,7 +123,7 @@ void end_thread(void* argument) {
   ThreadState* const state = static_cast<ThreadState*>(argument);
   if (sampler::current_thread() != &state->thread) return;
   // A key that is set again has its destructor called again, after those of the application's keys.
-  if (!std::exchange(state->is_leaving, true) && pthread_setspecific(state_key, state) == 0) return;
+  if (!std::exchange(state->is_ending, true) && pthread_setspecific(state_key, state) == 0) return;
   const SignalsBlocked blocked;
   state->thread.stop(blocked);
   if (drop_signal_stack()) free_state(state, blocked);
@@ -117,8 +131,8 @@ void end_thread(void* argument) {
 
 void start_sampling(ThreadState& state, const sampler::ThreadStart& start, const SignalsBlocked& blocked) {
   own_stack = start.stack;
-  state.is_leaving = false;
-  offer_signal_stack(state.signal_stack(), signal_stack_size);
+  state.is_ending = false;
+  offer_signal_stack(state.signal_stack, signal_stack_size);
   state.thread.start(start, blocked);
   // A key's destructor runs however the thread ends.
   if (has_state_key) pthread_setspecific(state_key, &state);
@@ -219,7 +233,7 @@ void forget_threads() {
   states.mutex.reset_after_fork();
   states.first_free = nullptr;
   states.made = nullptr;
-  states.count = 0;
+  states.count = states.mapped = 0;
 }
 
 OV_WRAP(int, pthread_create, pthread_t* id, const pthread_attr_t* attributes, void* (*routine)(void*),

@@ -64,8 +64,16 @@ std::uint64_t pals_world() {
   return is_slurms ? slurm_world() : hash_variables({"PALS_APID"});
 }
 
+// A Flux job id counts from the start of its instance, so instances repeat one another's ids. The other
+// variables name the instance: by the Flux jobs that enclose it, or by the batch job that started it.
 std::uint64_t flux_world() {
-  return hash_variables({"FLUX_JOB_ID"});
+  return hash_variables({"FLUX_JOB_ID", "FLUX_JOB_ID_PATH", "FLUX_ENCLOSING_ID", "SLURM_JOB_ID",
+                         "SLURM_STEP_ID", "LSB_JOBID", "PBS_JOBID"});
+}
+
+// Cray's aprun. In a Slurm step its variables are only imitated, and Slurm's own count.
+std::uint64_t alps_world() {
+  return is_set("SLURM_STEP_ID") ? 0 : hash_variables({"ALPS_APP_ID"});
 }
 
 // Nearly every launcher can speak PMI.
@@ -99,6 +107,7 @@ constexpr RankSource rank_sources[] = {
     {"PMI_ID", "PMI_SIZE", pmi_world},
     {"PALS_RANKID", "PMI_SIZE", pals_world},
     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", flux_world},
+    {"ALPS_APP_PE", "PMI_SIZE", alps_world},
     {"SLURM_PROCID", "SLURM_NTASKS", slurm_world},
 };
 
@@ -166,6 +175,10 @@ std::uint64_t new_job() {
   return hash_text(Hex(nanoseconds).text, random ^ static_cast<std::uint64_t>(getpid()));
 }
 
+std::uint64_t current_step() {
+  return hash_variables({"SLURM_STEP_ID", "FLUX_JOB_ID", "PALS_APID", "ALPS_APP_ID"});
+}
+
 void export_job(std::uint64_t job) {
   set_variable("OVCOLLECT_JOB", Hex(job).text);
   set_variable("OMPI_OVCOLLECT_JOB", Hex(job).text);  // Open MPI takes only OMPI_* to other hosts.
@@ -204,20 +217,20 @@ bool is_launcher(const char* executable) {
                                "pbs_tmrsh"});
 }
 
-bool is_bystander(const char* executable, const Launch& launch) {
+Role find_role(const char* executable, const Launch& launch) {
   // For a launcher that is a script, the executable is its shell; the kernel keeps the name it was run by.
   const char* run_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (is_launcher(executable) || (run_as != nullptr && is_launcher(run_as))) {
     note_outer_ranks();
-    return true;
+    return Role::launcher;
   }
   // What these start is the user's own, rank or not.
   if (is_named(executable,
                {"salloc", "sbatch", "apptainer", "singularity", "ovcollect", "ovcollect-agent",
                 "ovcollect-collector", "ovcollect-report", "ovcollect-probe", "ovcollect-merge"})) {
-    return true;
+    return Role::tool;
   }
-  return launch.rank < 0 && is_set(outer_ranks);
+  return launch.rank < 0 && is_set(outer_ranks) ? Role::helper : Role::application;
 }
 
 void default_folder(const char* program, std::uint64_t job, char* name, std::size_t capacity) {

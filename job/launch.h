@@ -23,9 +23,21 @@ std::uint64_t new_job();
 // Sets OVCOLLECT_JOB, so that this process's descendants join the same job.
 void export_job(std::uint64_t job);
 
-// True for a process to keep out of the profile: a launcher, its daemons, ssh, ovcollect itself, and those of
-// their descendants that are not ranks. May set a variable, by which the descendants know.
-bool is_bystander(const char* executable, const Launch& launch);
+// Tells apart the job steps that run on a host at once. A batch system kills all processes of a step when its
+// ranks have ended, so each step needs a collector of its own.
+std::uint64_t current_step();
+
+// Only the application's processes are profiled.
+enum class Role {
+  application,
+  launcher,  // mpirun, its daemons, srun, ssh.
+  tool,      // ovcollect itself, sbatch or a container runtime. What it starts is the application.
+  helper,    // Started by a launcher, with no rank variable that we know. If it uses MPI it is a rank after
+             // all.
+};
+
+// For a launcher, also sets the variable by which its descendants know that they are below one.
+Role find_role(const char* executable, const Launch& launch);
 
 // Whether the program starts ranks or remote commands, as mpirun, srun and ssh do.
 bool is_launcher(const char* executable);

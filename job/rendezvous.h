@@ -14,6 +14,7 @@
 #include <initializer_list>
 
 #include "base/text.h"
+#include "job/launch.h"
 
 namespace ov::job {
 
@@ -22,6 +23,7 @@ enum class Call : char {
   attach = 'A',  // With the descriptor of the caller's shared memory.
   exit = 'E',    // The caller's header says that it is exiting.
   flush = 'F',
+  exclude = 'X',  // The caller is a launcher or a tool, whose CPU time is no part of the job's.
 };
 
 // The descriptor on which a new collector finds its listening socket.
@@ -29,8 +31,10 @@ inline constexpr int listener_descriptor = 3;
 
 struct Rendezvous {
   // There is a collector for each host name, PID namespace and time namespace, so that it sees its processes'
-  // own ids and clocks; and for each folder, since a script may give each of its commands another.
+  // own ids and clocks; for each job step; and for each folder, since a script may give each of its commands
+  // another.
   Rendezvous(std::uint64_t job, std::string_view folder) {
+    job = hash_text(Hex(current_step()).text, job);
     utsname host{};
     ::uname(&host);
     for (const char* const path : {"/proc/self/ns/pid", "/proc/self/ns/time"}) {

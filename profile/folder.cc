@@ -1,5 +1,10 @@
-// A folder is claimed by creating its manifest with O_EXCL, and replaced under a lock that mkdir takes. Both
-// are atomic on NFS and Lustre, where flock may be missing. A process that joins only reads the manifest.
+// A folder is claimed by creating its manifest with O_EXCL, and the manifest is changed only under a lock
+// that mkdir takes. Both are atomic on NFS and Lustre, where flock may be missing. A process that joins only
+// reads the manifest.
+//
+// A job can be replaced while it runs, and none of its files may then stay. So the new job first takes the
+// manifest away from the old one, and only then lists and removes files. The old job's collectors read the
+// manifest after they create a file, and remove the file if the folder is no longer theirs.
 #include "profile/folder.h"
 
 #include <fcntl.h>
@@ -12,6 +17,7 @@
 #include <cstring>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "profile/file.h"
 
@@ -22,7 +28,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr std::string_view host_prefix = "host-";
-constexpr std::string_view lock_prefix = ".replacing-";
+constexpr std::string_view lock_name = ".lock";
 
 [[noreturn]] void throw_unwritable(const fs::path& folder, int error) {
   throw Error("can't write to " + folder.string() + ": " + std::strerror(error) +
@@ -30,9 +36,9 @@ constexpr std::string_view lock_prefix = ".replacing-";
 }
 
 // Sleeps a little longer each time, so that many waiting ranks don't swamp a file server.
-class Patience {
+class Backoff {
  public:
-  explicit Patience(std::chrono::milliseconds total) : left_(total) {}
+  explicit Backoff(std::chrono::milliseconds total) : left_(total) {}
 
   bool wait() {
     if (left_ <= 0ms) return false;
@@ -72,31 +78,6 @@ bool is_host_file(const fs::path& path) {
          whole.extension() == collection_extension;
 }
 
-// Leaves whatever the user has put there, and the manifest.
-void remove_host_files(const fs::path& folder) {
-  for (const fs::directory_entry& host : sorted_entries(folder)) {
-    if (!is_host_folder(host)) continue;
-    if (host.is_symlink()) {  // What it points to is not this experiment's to delete.
-      if (unlink(host.path().c_str()) != 0) throw_unwritable(folder, errno);
-      continue;
-    }
-    for (const fs::directory_entry& file : sorted_entries(host.path())) {
-      if (is_host_file(file.path()) && unlink(file.path().c_str()) != 0 && errno != ENOENT) {
-        throw_unwritable(host.path(), errno);
-      }
-    }
-    rmdir(host.path().c_str());
-  }
-}
-
-std::optional<std::uint64_t> owner_of(const fs::path& folder) {
-  try {
-    return read_file<Manifest>(folder / manifest_name).record.job;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 // False if another process was first.
 bool create_manifest(const fs::path& folder, const Manifest& manifest) {
   const std::string bytes = file_bytes(manifest);
@@ -118,26 +99,88 @@ bool holds_manifest(const std::vector<fs::directory_entry>& entries) {
   });
 }
 
-// The lock has the job in its name, so that one left by a killed job stops nobody.
-Claim replace_experiment(const fs::path& folder, const Manifest& manifest) {
-  const fs::path lock = folder / (std::string(lock_prefix) + std::to_string(manifest.job));
-  for (Patience patience(5min); mkdir(lock.c_str(), 0777) != 0;) {
-    if (errno != EEXIST) throw_unwritable(folder, errno);
-    if (!patience.wait()) throw_unwritable(folder, ETIMEDOUT);
-    if (owner_of(folder) == manifest.job) return Claim::joined;
+// Held while the manifest changes. The holder renews its modification time as it works, so a lock whose time
+// stands still was left by a killed job, and is removed.
+class FolderLock {
+ public:
+  // Stops waiting, without the lock, once `is_needless` returns true.
+  FolderLock(const fs::path& folder, const auto& is_needless) : path_(folder / lock_name) {
+    fs::file_time_type renewed;
+    auto last_change = std::chrono::steady_clock::now();
+    for (Backoff backoff(5min); mkdir(path_.c_str(), 0777) != 0;) {
+      if (errno != EEXIST) throw_unwritable(folder, errno);
+      if (!backoff.wait()) throw_unwritable(folder, ETIMEDOUT);
+      if (is_needless()) return;
+      std::error_code gone;
+      const auto time = fs::last_write_time(path_, gone);
+      const auto now = std::chrono::steady_clock::now();
+      if (std::exchange(renewed, time) != time) last_change = now;
+      if (now - last_change > abandoned_after) rmdir(path_.c_str());
+    }
+    is_held_ = true;
   }
-  struct Unlock {
-    const fs::path& path;
-    ~Unlock() { rmdir(path.c_str()); }
-  } unlock{lock};
-  if (owner_of(folder) == manifest.job) return Claim::joined;
-  remove_host_files(folder);
+  FolderLock(const FolderLock&) = delete;
+  ~FolderLock() {
+    if (is_held_) rmdir(path_.c_str());
+  }
+
+  void renew() const { utimensat(AT_FDCWD, path_.c_str(), nullptr, 0); }
+
+ private:
+  static constexpr auto abandoned_after = 10s;
+
+  fs::path path_;
+  bool is_held_ = false;
+};
+
+// Leaves whatever the user has put there, and the manifest.
+void remove_host_files(const fs::path& folder, const FolderLock& lock) {
+  for (const fs::directory_entry& host : sorted_entries(folder)) {
+    if (!is_host_folder(host)) continue;
+    if (host.is_symlink()) {  // What it points to is not this experiment's to delete.
+      if (unlink(host.path().c_str()) != 0) throw_unwritable(folder, errno);
+      continue;
+    }
+    for (const fs::directory_entry& file : sorted_entries(host.path())) {
+      lock.renew();
+      if (is_host_file(file.path()) && unlink(file.path().c_str()) != 0 && errno != ENOENT) {
+        throw_unwritable(host.path(), errno);
+      }
+    }
+    rmdir(host.path().c_str());
+  }
+}
+
+Claim replace_experiment(const fs::path& folder, const Manifest& manifest) {
+  bool is_ours = false;
+  const FolderLock lock(folder, [&] { return is_ours = owner_of(folder) == manifest.job; });
+  if (is_ours || owner_of(folder) == manifest.job) return Claim::joined;
+  // While the files are removed, the folder belongs to neither job.
+  Manifest nobodys = manifest;
+  nobodys.job = ~manifest.job;
+  write_file(folder / manifest_name, nobodys);
+  remove_host_files(folder, lock);
   for (const char* const name : merged_names) unlink((folder / name).c_str());
   write_file(folder / manifest_name, manifest);
   return Claim::created;
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> owner_of(const fs::path& folder) {
+  try {
+    return read_file<Manifest>(folder / manifest_name).record.job;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool update_manifest(const fs::path& folder, const Manifest& manifest) {
+  const FolderLock lock(folder, [] { return false; });
+  if (read_file<Manifest>(folder / manifest_name).record.job != manifest.job) return false;
+  write_file(folder / manifest_name, manifest);
+  return true;
+}
 
 fs::path host_folder(const fs::path& experiment, const std::string& host) {
   std::string name(host_prefix);
@@ -196,7 +239,7 @@ Claim claim_folder(const fs::path& folder, const Manifest& manifest, bool replac
       return Claim::not_experiment;
     }
     // Its creator may still be writing it. One that stays unreadable is some other job's, damaged.
-    for (Patience patience(3s); !(owner = owner_of(folder)) && patience.wait();) {
+    for (Backoff backoff(3s); !(owner = owner_of(folder)) && backoff.wait();) {
     }
   }
   if (owner == manifest.job) return Claim::joined;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,12 @@ enum class Claim {
   occupied,        // It is another job's experiment.
   not_experiment,  // It holds something else.
 };
+
+// The job whose manifest is in the folder. Nothing if there is none that can be read.
+std::optional<std::uint64_t> owner_of(const std::filesystem::path& folder);
+
+// Rewrites the manifest, unless another job has replaced the experiment: then returns false. Throws Error.
+bool update_manifest(const std::filesystem::path& folder, const Manifest& manifest);
 
 // Makes `folder` the experiment of manifest.job. Any number of processes, on any hosts, may race to do so.
 // With `replace`, another job's experiment is removed first. Throws Error if the folder can't be written.

@@ -17,6 +17,7 @@
 #include "base/kinds.h"
 #include "base/losses.h"
 #include "sampler/pauses.h"
+#include "sampler/process_clocks.h"
 
 namespace ov::sampler {
 
@@ -129,6 +130,13 @@ struct Geometry {
   std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
 
+  // How many slots to map at once, when `mapped` have been. Past a thousand threads they come in batches,
+  // since the kernel limits a process's mappings (vm.max_map_count) and the application needs two for each
+  // thread.
+  std::uint32_t slots_to_map(std::uint32_t mapped) const {
+    return std::min(mapped < 1024 ? 1U : 128U, slots - mapped);
+  }
+
   static std::size_t aligned(std::size_t size) { return (size + slot_alignment - 1) & ~(slot_alignment - 1); }
 };
 
@@ -159,7 +167,9 @@ struct SamplingConfig {
 };
 
 enum class Life : std::uint32_t { running, replacing, exited };
-enum class ExitStage : std::uint32_t { none, saved, done };
+// How far the collector is with a process that has exited. After its samples are saved, the last process
+// waits for the names: longer if its binaries may be out of the report's reach.
+enum class ExitStage : std::uint32_t { none, saved, saved_from_local_binary, done };
 
 struct Header {
   std::uint32_t version;
@@ -188,12 +198,14 @@ struct Header {
 
   // Written by the collector.
   alignas(64) std::atomic<bool> stopped;  // It can't go on, so samples are useless.
-  std::atomic<bool> awaited;              // It has something to write, so an exit should wait for it.
-  std::atomic<bool> witness;              // If the collector is lost, this is the one process that says so.
+  std::atomic<bool> awaited;              // This process should wait for it at exit, even with no samples.
+  std::atomic<bool> is_reporter;          // If the collector is lost, this is the one process that says so.
   std::uint32_t collector_pid;
   std::atomic<ExitStage> exit_stage;
   char message[1024];  // For the process to print as it exits.
   SamplingConfig config;
+
+  ProcessClocks clocks;  // Written by the process.
 };
 
 inline std::size_t Geometry::text_offset() const {

@@ -18,7 +18,10 @@ RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t 
                                bool nested) {
   Segment& segment = thread.process->segment;
   const std::uint32_t limit = std::min(capacity / 2, segment.geometry().regions);
-  if (size_ >= limit) return nullptr;
+  if (size_ >= limit) {
+    segment.count(Loss::regions_full);
+    return nullptr;
+  }
   const SignalsBlocked blocked;
   Frame frame;
   thread.on_work_stack(blocked,

@@ -78,7 +78,7 @@ inline bool Membership::is_current() const {
 // Finds a construct's RegionRecord by its run-time address. Lives in zeroed memory.
 class RegionIndex {
  public:
-  static constexpr std::uint32_t capacity = 8192;
+  static constexpr std::uint32_t capacity = 65536;
 
   // Null if the table is full.
   RegionRecord* find(Thread& thread, std::uint64_t address, bool nested);

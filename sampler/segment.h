@@ -32,8 +32,15 @@ class Segment {
   Text add_text(std::string_view text);
   std::string_view text(Text text) const;
 
-  // Finds or adds a child, from any number of threads and without a lock. Returns 0 if the tree is full.
-  std::uint32_t child(std::uint32_t parent, const Frame& frame, PrefetchList* prefetch_list = nullptr);
+  // Finds or adds a child, from any number of threads and without a lock. Returns 0 if the tree is full: the
+  // last eighth of the nodes is kept for truncated_child.
+  std::uint32_t child(std::uint32_t parent, const Frame& frame, PrefetchList* prefetch_list = nullptr) {
+    return child_within(geometry_.nodes - geometry_.nodes / 8, parent, frame, prefetch_list);
+  }
+  // For a stack that the tree has no room for. `known` is the node for as much of it as the tree has, and
+  // `leaf` is its innermost frame. Returns a node for "first few callers > [truncated] > leaf", so that the
+  // function keeps its own time. Returns 0 if even that doesn't fit.
+  std::uint32_t truncated_child(std::uint32_t known, const Frame& leaf);
   // Past this, recursion is folded, since each way through it would take nodes of its own.
   bool crowded() const { return header_->nodes_used.load(std::memory_order_relaxed) > geometry_.nodes / 16; }
 
@@ -42,6 +49,10 @@ class Segment {
   }
 
  private:
+  std::uint32_t child_within(std::uint32_t limit, std::uint32_t parent, const Frame& frame,
+                             PrefetchList* prefetch_list = nullptr);
+  std::uint32_t kept_caller(std::uint32_t node) const;
+
   template <class Row>
   Row* table(std::size_t offset) const {
     return reinterpret_cast<Row*>(reinterpret_cast<char*>(header_) + offset);

@@ -26,6 +26,7 @@ std::uint32_t StackWalk::descend(Segment& segment, std::uint32_t node, Path& pat
     const std::uint32_t child = segment.child(node, path.from_root(depth), &prefetch_list_);
     if (child == 0) {
       segment.count(Loss::tree_full);
+      node = segment.truncated_child(node, path.from_root(path.size() - 1));
       path.clear(false);
       break;
     }
@@ -61,7 +62,9 @@ std::uint32_t StackWalk::region_node(Thread& thread, const Membership team, Path
   if (end == WalkEnd::refused || !team.is_current()) return 0;
 
   const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
-  const std::uint32_t node = segment.child(descend(segment, base, path, 0), {place, 0, 0}, &prefetch_list_);
+  const std::uint32_t opened_in = descend(segment, base, path, 0);
+  std::uint32_t node = segment.child(opened_in, {place, 0, 0}, &prefetch_list_);
+  if (node == 0) node = segment.truncated_child(opened_in, {place, 0, 0});
   region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
   return node;
 }

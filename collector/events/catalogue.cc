@@ -2,10 +2,13 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <list>
+#include <utility>
 
 namespace ov::collector {
 namespace {
@@ -81,6 +84,24 @@ std::optional<Encoding> encode_event(const std::string& name) {
     return std::nullopt;
   }
   return Encoding{event.type, event.config, event.config1, event.config2, happens_only_in_kernel(event)};
+}
+
+std::optional<Encoding> encode_event_as(const std::string& pmu, const std::string& name) {
+  // libpfm4 takes this setting only from the environment. Another thread may be reading that, which setenv
+  // would free, so a copy is put in its place, and is kept.
+  static std::list<std::pair<std::string, std::vector<char*>>> copies;
+  auto& [setting, variables] = copies.emplace_back("LIBPFM_FORCE_PMU=" + pmu, std::vector<char*>());
+  variables.push_back(setting.data());
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.push_back(*entry);
+  variables.push_back(nullptr);
+
+  pfm_terminate();
+  char** const original = std::exchange(environ, variables.data());
+  pfm_initialize();
+  environ = original;
+  const std::optional<Encoding> encoding = encode_event(pmu + "::" + name);
+  pfm_terminate();
+  return encoding;
 }
 
 std::vector<ListedEvent> host_events() {

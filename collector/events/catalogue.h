@@ -32,6 +32,9 @@ std::vector<std::string> core_pmus();
 // For this host. Nothing if it has no such event.
 std::optional<Encoding> encode_event(const std::string& name);
 
+// For the processor that libpfm4 calls `pmu`, whatever this host has.
+std::optional<Encoding> encode_event_as(const std::string& pmu, const std::string& name);
+
 std::vector<ListedEvent> host_events();
 
 // These two cover every processor of this architecture, since a login node may differ from the compute nodes.

@@ -79,14 +79,28 @@ std::vector<Encoding> for_each_core(const std::string& name, const Encoding& enc
   return encodings;
 }
 
+// Zen's FLOP event, number 0x003, can grow by more in one cycle than a counter can add. The kernel must pair
+// two counters for it, and samples such a pair rightly only from 5.10.
+bool is_miscounted(const Encoding& encoding, const Processor& processor) {
+  constexpr std::uint64_t event_number_bits = 0xf'0000'00ff;
+  return processor.is_amd_zen && processor.kernel_version < 510 && encoding.type == PERF_TYPE_RAW &&
+         (encoding.config & event_number_bits) == 0x003;
+}
+
 PlannedEvent plan_event(const NamedEvent& named, const PresetEvent& preset, const Processor& processor) {
   PlannedEvent planned{{.name = named.name, .period = named.period.value_or(0)}};
   profile::Event& event = planned.event;
   std::optional<Encoding> encoding = encode_event(named.name);
   if (!encoding && preset.code != 0) encoding = Encoding{PERF_TYPE_RAW, preset.code};
+  if (!encoding && !processor.same_core_as.empty())
+    encoding = encode_event_as(processor.same_core_as, named.name);
   if (!encoding || !named.well_formed) {
-    planned.obstacle =
-        encoding ? "the period is not a whole number from 1 up" : "its processor has no such event";
+    planned.obstacle = encoding ? "the period is not a whole number from 1 up"
+                       : processor.is_known
+                           ? "its processor has no such event"
+                           : "libpfm4 doesn't know its processor, " + processor.names.front() +
+                                 "; give the event's raw code, as in -e r01c7, or build "
+                                 "ovcollect with a newer libpfm4";
     return planned;
   }
   event.role = preset.flops > 0 ? EventRole::flops : role_of(named.name, *encoding);
@@ -98,6 +112,8 @@ PlannedEvent plan_event(const NamedEvent& named, const PresetEvent& preset, cons
   planned.encodings = for_each_core(named.name, *encoding, processor);
   if (encoding->kernel_only) {
     planned.obstacle = "only events of user mode are sampled; the topology view has switches and migrations";
+  } else if (is_miscounted(*encoding, processor)) {
+    planned.obstacle = "Linux before 5.10 miscounts it on AMD processors";
   } else if (encoding->type != PERF_TYPE_SOFTWARE && planned.encodings.size() < processor.core_types.size()) {
     planned.obstacle = "only some of its kinds of core have the event";
   }

@@ -1,17 +1,26 @@
 #include "collector/events/processor.h"
 
+#include <fnmatch.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
 
+#include "base/text.h"
 #include "collector/events/catalogue.h"
+#include "job/kernel.h"
 
 namespace ov::collector {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Emerald Rapids has the core of Sapphire Rapids. Bergamo and Siena (models 160 to 175) have that of Genoa.
+constexpr std::pair<const char*, const char*> same_cores[] = {
+    {"GenuineIntel-6-207", "spr"},
+    {"AuthenticAMD-25-16[0-9]", "amd64_fam19h_zen4"},
+    {"AuthenticAMD-25-17[0-5]", "amd64_fam19h_zen4"}};
 
 std::map<std::string, std::string> first_cpu_fields(const fs::path& cpuinfo) {
   std::map<std::string, std::string> fields;
@@ -44,9 +53,15 @@ Processor describe_processor(const fs::path& root, std::vector<std::string> pmus
   const bool is_arm = cpu.contains("CPU part");
   Processor processor{std::move(pmus), core_pmu_types(root / "sys/bus/event_source/devices"), is_arm};
   if (processor.core_types.size() < 2) processor.core_types.clear();
-  if (processor.names.empty()) {
+  processor.is_amd_zen = cpu["vendor_id"] == "AuthenticAMD" && parse_integer<int>(cpu["cpu family"]) >= 0x17;
+  processor.kernel_version = job::kernel_version();
+  processor.is_known = !processor.names.empty();
+  if (!processor.is_known) {
     processor.names = {is_arm ? cpu["CPU implementer"] + '-' + cpu["CPU part"]
                               : cpu["vendor_id"] + '-' + cpu["cpu family"] + '-' + cpu["model"]};
+    for (const auto& [pattern, pmu] : same_cores) {
+      if (fnmatch(pattern, processor.names[0].c_str(), 0) == 0) processor.same_core_as = pmu;
+    }
   }
   return processor;
 }

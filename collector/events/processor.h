@@ -15,6 +15,11 @@ struct Processor {
   std::vector<std::uint32_t> core_types;
   bool cores_share_codes = false;  // As Arm's do. One code may mean two things to Intel's two kinds.
   unsigned sve_bits = 128;
+  bool is_known = true;  // To libpfm4. If not, only generic and raw events can be named.
+  // libpfm4's name for an older processor with the same core and events, if it doesn't know this one.
+  std::string same_core_as;
+  bool is_amd_zen = false;
+  int kernel_version = 0;  // As job::kernel_version gives it.
 };
 
 // `root` holds proc/ and sys/, and `pmus` are libpfm4's names.

@@ -1,11 +1,10 @@
 // The child stays in our process group, so that terminals and job control treat it as they always do. A
 // signal must then be passed on only if it was sent to us alone: a second SIGINT makes mpirun abandon its
 // ranks, and a second SIGUSR1 may write a second checkpoint. The kernel doesn't say whether a signal was sent
-// to the group, or to every process of a batch job, so an idle sibling of the child, the witness, says
+// to the group, or to every process of a batch job, so an idle sibling of the child, the SignalProbe, says
 // whether it got one too.
 #include "launcher/collect/child.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -40,59 +39,57 @@ sigset_t only_signal(int signal) {
   return set;
 }
 
-// Takes the default action of a blocked signal.
-void suffer(int signal) {
+// For a signal that is blocked.
+void take_default_action(int signal) {
   const sigset_t set = only_signal(signal);
   raise(signal);
   sigprocmask(SIG_UNBLOCK, &set, nullptr);
   sigprocmask(SIG_BLOCK, &set, nullptr);
 }
 
-class Witness {
+// An idle process in our process group. If it has received the same signal as we have, so has the child.
+class SignalProbe {
  public:
-  Witness() {
+  SignalProbe() {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-    line_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
-    their_end_ = theirs.get();
-    // Sharing our memory saves copying it, which would take 0.2 ms of every job.
-    pid_ = clone(answer, stack_ + sizeof stack_, CLONE_VM | SIGCHLD, this);
+    socket_ = Descriptor(ends[0]);
+    const Descriptor probes_end(ends[1]);
+    pid_ = fork();
+    if (pid_ != 0) return;
+    socket_ = Descriptor();  // The probe then ends if we are killed.
+    answer_questions(probes_end.get());
   }
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
-  ~Witness() {
+  SignalProbe(const SignalProbe&) = delete;
+  SignalProbe& operator=(const SignalProbe&) = delete;
+  ~SignalProbe() {
     if (pid_ <= 0) return;
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
   }
 
-  bool saw(int signal) const {
+  bool received(int signal) const {
     if (pid_ <= 0) return false;
     char byte = static_cast<char>(signal);
     const timeval limit{.tv_sec = 1};
-    setsockopt(line_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    return send(line_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && recv(line_.get(), &byte, 1, 0) == 1 &&
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    return send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && recv(socket_.get(), &byte, 1, 0) == 1 &&
            byte == signal;
   }
 
  private:
-  static int answer(void* self) {
-    const int line = static_cast<const Witness*>(self)->their_end_;
-    close(static_cast<const Witness*>(self)->line_.get());  // It then ends if we are killed.
-    prctl(PR_SET_NAME, "signal-witness");  // So that `pkill ovcollect` counts as sent to us alone.
-    for (char signal = 0; recv(line, &signal, 1, 0) == 1;) {
+  [[noreturn]] static void answer_questions(int socket) {
+    prctl(PR_SET_NAME, "signal-probe");  // So that `pkill ovcollect` counts as sent to us alone.
+    for (char signal = 0; recv(socket, &signal, 1, 0) == 1;) {
       const sigset_t set = only_signal(signal);
-      const timespec patience{.tv_nsec = 30'000'000};  // A batch system signals processes one by one.
-      const char seen = static_cast<char>(sigtimedwait(&set, nullptr, &patience));
-      send(line, &seen, 1, MSG_NOSIGNAL);
+      const timespec limit{.tv_nsec = 30'000'000};  // A batch system signals processes one by one.
+      const char seen = static_cast<char>(sigtimedwait(&set, nullptr, &limit));
+      send(socket, &seen, 1, MSG_NOSIGNAL);
     }
-    return 0;
+    _exit(0);
   }
 
-  alignas(16) char stack_[32 * 1024];
-  Descriptor line_;
-  int their_end_ = -1;
+  Descriptor socket_;
   pid_t pid_ = -1;
 };
 
@@ -143,16 +140,17 @@ pid_t Parent::spawn(const Words& command) const {
 
 int Parent::run(const Words& command) const {
   const pid_t child = spawn(command);
-  const Witness witness;
+  const SignalProbe probe;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&caught_, nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
     if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) stop_signal_ = signal;
-    if (!witness.saw(signal) || getpgid(child) != getpgrp()) kill(child, signal);
+    if (!probe.received(signal) || getpgid(child) != getpgrp()) kill(child, signal);
     if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
       // A SIGCONT may have come meanwhile, and stopping would discard it.
-      if (sigset_t pending; sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT)) suffer(signal);
+      if (sigset_t pending; sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT))
+        take_default_action(signal);
     }
   }
   return status;
@@ -166,7 +164,7 @@ void end_like(int wait_status) {
   if (WIFSIGNALED(wait_status)) {
     prctl(PR_SET_DUMPABLE, 0);  // Our core would overwrite the child's.
     signal(WTERMSIG(wait_status), SIG_DFL);
-    suffer(WTERMSIG(wait_status));
+    take_default_action(WTERMSIG(wait_status));
   }
   _exit(shell_status(wait_status));
 }

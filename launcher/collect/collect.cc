@@ -152,12 +152,10 @@ std::string why_no_samples(const Plan& plan, const profile::Manifest& manifest,
 }
 
 void record_ending(const Destination& to, const profile::Manifest& manifest) {
-  const fs::path path = fs::path(to.folder) / profile::manifest_name;
-  if (profile::read_file<profile::Manifest>(path).record.job != to.job) {
+  if (!profile::update_manifest(to.folder, manifest)) {
     throw profile::Error("another job has replaced " + shell_quoted(to.folder) +
                          ". Give each job its own -o");
   }
-  profile::write_file(path, manifest);
 }
 
 void close_experiment(const Destination& to, const Plan& plan, const profile::Manifest& manifest,
@@ -198,8 +196,10 @@ int collect(const CommandLine& line) {
   Plan plan = make_plan(line.command);
   const PlainPath libraries(library_folder());
   if (const fs::path library = library_folder() / library_name; access(library.c_str(), R_OK) != 0) {
-    throw profile::Error("can't read " + shell_quoted(library.native()) +
-                         ". Keep bin/ and lib/ side by side");
+    throw profile::Error(
+        "can't read " + shell_quoted(library.native()) +
+        ". Keep bin/ and lib/ side by side. If the launcher copies its program to the nodes, put "
+        "ovcollect's bin/ on the PATH, or ovcollect before the launcher");
   }
 
   const job::Launch launch = plan.has_launcher ? job::Launch{} : job::find_launch();

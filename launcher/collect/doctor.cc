@@ -31,12 +31,15 @@ void print_check(const char* subject, const std::string& answer, const std::stri
   if (!remedy.empty()) std::printf("  %-20s-> %s\n", "", remedy.c_str());
 }
 
+std::string first_line(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  char text[4096] = "";
+  if (!file || read(file.get(), text, sizeof text - 1) <= 0) return "";
+  return {text, std::strcspn(text, "\n")};
+}
+
 std::optional<int> kernel_setting(const std::string& name) {
-  const Descriptor file(open(("/proc/sys/kernel/" + name).c_str(), O_RDONLY | O_CLOEXEC));
-  char text[32] = "";
-  if (!file || read(file.get(), text, sizeof text - 1) <= 0) return std::nullopt;
-  std::string_view line = text;
-  return parse_integer<int>(take_until(line, '\n'));
+  return parse_integer<int>(first_line("/proc/sys/kernel/" + name));
 }
 
 // 0, or the reason why the kernel refuses to sample this event in user mode.
@@ -65,19 +68,34 @@ std::string perf_remedy() {
   return "A seccomp filter or security module forbids it. In a container, allow perf_event_open";
 }
 
+std::uint64_t ticks_per_second() {
+  const std::uint64_t tick = std::max<std::uint64_t>(job::tick_length_ns(), 1);
+  return (1'000'000'000 + tick / 2) / tick;
+}
+
+void check_tick(bool timers_see_kernel) {
+  print_check("tick rate", std::to_string(ticks_per_second()) + " Hz");
+  print_check("", "Totals come from exact clocks. Kernel time is given to its callers in steps of " +
+                      std::to_string(job::tick_length_ns() / 1000) + " us");
+  if (!job::has_tickless_cpus()) return print_check("nohz_full", "no CPUs");
+  print_check("nohz_full", "CPUs " + first_line("/sys/devices/system/cpu/nohz_full"));
+  print_check("", timers_see_kernel
+                      ? "A thread that only computes leaves the tick stopped. One long system call "
+                        "between such stretches is timed, but has no caller"
+                      : "With this kernel, no CPU-time timer is safe there. Only the perf engine "
+                        "can sample, and kernel time has no callers");
+}
+
 // Returns whether any engine works.
 bool check_engines(const utsname& host) {
   const int perf = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
   const int timer = try_timer();
   const std::string refused = std::string("no: perf_event_open: ") + std::strerror(perf);
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  const long ticks = (1'000'000'000 + tick.tv_nsec / 2) / std::max(tick.tv_nsec, 1L);
 
   std::puts("Engines");
   print_check("perf", perf == 0 ? "yes" : refused, perf == 0 ? "" : perf_remedy());
   print_check("timer",
-              timer == 0 ? "yes, up to " + std::to_string(ticks) + " samples a second"
+              timer == 0 ? "yes, up to " + std::to_string(ticks_per_second()) + " samples a second"
                          : std::string("no: timer_create: ") + std::strerror(timer),
               timer == 0 ? "" : "Raise ulimit -i");
   print_check("auto chooses", perf == 0 ? "perf" : timer == 0 ? "timer" : "none");
@@ -88,6 +106,7 @@ bool check_engines(const utsname& host) {
   const bool callers = timer == 0 && job::kernel_version() >= 500 + minor;
   print_check("kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
               callers ? "" : "Callers need the timer, and Linux 5." + std::to_string(minor));
+  check_tick(callers);
   print_check("context switches", perf == 0 ? "yes" : "no: they need perf events");
   const int counters = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
   if (counters == 0) {

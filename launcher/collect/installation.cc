@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <cstdlib>
+#include <vector>
 
 #include "base/text.h"
 #include "job/environment.h"
+#include "job/launch.h"
 #include "launcher/collect/messages.h"
 
 namespace ov::launcher {
@@ -38,11 +41,32 @@ bool make_link(const fs::path& link, const fs::path& target) {
   return symlink(target.c_str(), link.c_str()) == 0 || fs::read_symlink(link, ignored) == target;
 }
 
+fs::path library_folder_of(const fs::path& program) {
+  const fs::path folder = program.parent_path();
+  return folder.filename() == "ovcollect" ? folder.parent_path() : folder.parent_path() / "lib";
+}
+
+bool holds_library(const fs::path& folder) {
+  return access((folder / library_name).c_str(), R_OK) == 0;
+}
+
 }  // namespace
 
 fs::path library_folder() {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  return folder.filename() == "ovcollect" ? folder.parent_path() : folder.parent_path() / "lib";
+  fs::path own = library_folder_of(fs::read_symlink("/proc/self/exe"));
+  if (holds_library(own) || job::find_launch().rank < 0) return own;
+  // This is a copy of the command alone, which PALS, aprun and `srun --bcast` send to the compute nodes. The
+  // original is where the user named it, on the PATH, or where it was built or installed.
+  std::vector<fs::path> originals{program_invocation_name};
+  for (std::string_view path = job::variable("PATH"); !path.empty();)
+    originals.push_back(fs::path(take_until(path, ':')) / "ovcollect");
+  originals.insert(originals.end(), {OVCOLLECT_BUILT_COMMAND, OVCOLLECT_INSTALLED_COMMAND});
+  for (const fs::path& original : originals) {
+    std::error_code absent;
+    fs::path folder = library_folder_of(fs::canonical(original, absent));
+    if (!absent && holds_library(folder)) return folder;
+  }
+  return own;
 }
 
 PlainPath::PlainPath(const fs::path& folder) : path_(folder) {

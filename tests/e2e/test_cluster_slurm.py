@@ -97,3 +97,20 @@ def test_a_cancelled_job_keeps_its_profile(hosts, slurm, on_slurm, build):
     work = sum(weight for stack, weight in on_slurm.stacks("run").items() if "second_work" in stack)
     assert work == pytest.approx(800_000, rel=0.15)
     harness.wait_until(lambda: not hosts.leftovers(), "our processes to end", timeout=20)
+
+
+def test_a_step_keeps_its_profile_when_an_earlier_step_on_its_node_ends(slurm, on_slurm, build):
+    step = f"srun --overlap --nodes=1 --ntasks=1 --nodelist=node1 {build('step_cgroup.c', flags='-static')}"
+    wait = "until [ -e {} ]; do sleep 0.05; done".format
+    early = on_slurm.script("early", f"touch first; {wait('second')}")
+    # It works for 200 ms, and ends when its input does, which is after the other step has been killed.
+    late = f"{wait('killed')} | {step} {build('endings.c')} wait > started"
+    text = f"({step} {early}; touch killed) &\n{wait('first')}\n{late} &\n"
+    text += "until [ -s started ]; do sleep 0.05; done; touch second; wait"
+    submit(on_slurm, f"{on_slurm.ovcollect} -q -o run -- {on_slurm.script('steps', text)}")
+    slurm.await_empty_queue()
+    assert "ovcollect" not in (on_slurm.dir / "job.out").read_text()
+    report = on_slurm.report("run")
+    assert report["quality"]["unfinished_processes"] == 0
+    (rank,) = [each for each in harness.processes(report) if each["executable"].endswith("endings")]
+    assert sum(thread["time_s"] for thread in rank["threads"]) >= 0.2

@@ -24,6 +24,7 @@ Processor made_up_processor(const std::string& cpuinfo,
     std::ofstream(device / (name.starts_with("uncore") ? "cpumask" : "cpus")) << "0-3\n";
   }
   Processor processor = describe_processor(root, {});
+  processor.kernel_version = 601;
   fs::remove_all(root);
   return processor;
 }
@@ -63,6 +64,34 @@ TEST(Presets, OneThatSuitsAnotherProcessorStandsAsAnUnknownEvent) {
   EXPECT_EQ(planned[0].event.role, EventRole::flops);
   EXPECT_NE(planned[0].obstacle, "");
 }
+
+TEST(Presets, AmdFlopsAreUnknownOnAKernelThatMiscountsThem) {
+  Processor zen = made_up_processor(x86_cpuinfo("AuthenticAMD", 25, 1));
+  zen.kernel_version = 509;
+  const auto planned = plan_events("r0f03,r00c0", "FLOPS", zen);
+  ASSERT_EQ(planned.size(), 3U);
+  EXPECT_NE(planned[0].obstacle.find("5.10"), std::string::npos);
+  EXPECT_EQ(planned[1].obstacle, "");
+  EXPECT_EQ(planned[2].obstacle, planned[0].obstacle);
+  zen.kernel_version = 510;
+  EXPECT_EQ(flop_codes(zen).size(), 1U);
+}
+
+TEST(Events, AProcessorThatTheLibraryDoesNotKnowIsNotSaidToLackThem) {
+  const Processor zen5 = made_up_processor(x86_cpuinfo("AuthenticAMD", 26, 2));
+  const std::string obstacle = plan_events("AN_EVENT_OF_ZEN_5", "", zen5).at(0).obstacle;
+  EXPECT_NE(obstacle.find("libpfm4 doesn't know its processor, AuthenticAMD-26-2"), std::string::npos);
+}
+
+#if defined(__x86_64__)
+TEST(Events, BergamoHasThoseOfGenoa) {
+  const Processor bergamo = made_up_processor(x86_cpuinfo("AuthenticAMD", 25, 160));
+  const auto planned = plan_events("RETIRED_NEAR_RETURNS,page-faults", "", bergamo);
+  ASSERT_EQ(planned.at(0).obstacle, "");
+  EXPECT_EQ(planned[0].encodings.at(0).config & 0xff, 0xc8U);
+  EXPECT_EQ(planned.at(1).encodings.at(0).type, PERF_TYPE_SOFTWARE);
+}
+#endif
 
 TEST(Hybrid, AGenericEventIsOpenedOnEachKindOfCore) {
   const Processor hybrid = made_up_processor(x86_cpuinfo("GenuineIntel", 6, 151),

@@ -22,6 +22,10 @@ TEST_F(LaunchTest, EachLauncherGivesARankAndAWorldOfItsOwn) {
       {"PMI_ID", "PMI_SIZE", "PMI_JOBID"},
       {"PALS_RANKID", "PMI_SIZE", "PALS_APID"},
       {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID"},
+      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID_PATH"},
+      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_ENCLOSING_ID"},
+      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "SLURM_JOB_ID"},
+      {"ALPS_APP_PE", "PMI_SIZE", "ALPS_APP_ID"},
       {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_STEP_ID"},
   };
   for (const auto& launcher : launchers) {
@@ -52,13 +56,13 @@ TEST_F(LaunchTest, ABatchScriptOrAnInteractiveShellIsNoRank) {
 TEST_F(LaunchTest, ALaunchersOwnRankDoesNotCountBelowIt) {
   add({"SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_PROCID=1", "SLURM_NTASKS=2", "PMIX_RANK=1",
        "PMIX_NAMESPACE=slurm.pmix.7.0"});
-  EXPECT_FALSE(is_bystander("/bin/sh", find_launch()));
-  EXPECT_TRUE(is_bystander("/opt/intel/bin/hydra_bstrap_proxy", find_launch()));
-  EXPECT_TRUE(is_bystander("/bin/hostname", find_launch()));
+  EXPECT_EQ(find_role("/bin/sh", find_launch()), Role::application);
+  EXPECT_EQ(find_role("/opt/intel/bin/hydra_bstrap_proxy", find_launch()), Role::launcher);
+  EXPECT_EQ(find_role("/bin/hostname", find_launch()), Role::helper);
   add({"PMI_RANK=5", "PMI_SIZE=6", "I_MPI_HYDRA_UUID=x"});
   EXPECT_EQ(find_launch().rank, 5);
   EXPECT_EQ(find_launch().size, 6);
-  EXPECT_FALSE(is_bystander("/home/me/mpirun/solver", find_launch()));
+  EXPECT_EQ(find_role("/home/me/mpirun/solver", find_launch()), Role::application);
 }
 
 TEST_F(LaunchTest, AShellOnACrayIsNoRank) {
@@ -70,8 +74,8 @@ TEST_F(LaunchTest, AShellOnACrayIsNoRank) {
 }
 
 TEST_F(LaunchTest, WhatOvcollectStartsIsProfiled) {
-  EXPECT_TRUE(is_bystander("/opt/bin/ovcollect", find_launch()));
-  EXPECT_FALSE(is_bystander("/bin/true", find_launch()));
+  EXPECT_EQ(find_role("/opt/bin/ovcollect", find_launch()), Role::tool);
+  EXPECT_EQ(find_role("/bin/true", find_launch()), Role::application);
 }
 
 TEST_F(LaunchTest, NonsenseIsNoRank) {

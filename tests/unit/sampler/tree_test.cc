@@ -49,6 +49,31 @@ TEST(Tree, AFullTreeStillFindsWhatItHas) {
   EXPECT_EQ(shared.segment.child(0, frame_in(2)), 2U);
 }
 
+TEST(Tree, AfterAMillionPathsANewFunctionStillHasANodeOfItsOwn) {
+  PrivateSegment shared(1 << 20);
+  Segment& segment = shared.segment;
+  std::uint32_t main = 0;
+  for (std::uint32_t function = 1; function <= 5; ++function) main = segment.child(main, frame_in(function));
+  std::uint32_t deepest = main;
+  for (std::uint32_t node = main, depth = 0; node != 0; ++depth) {
+    deepest = node;
+    node = segment.child(depth % 1000 == 0 ? main : node, frame_in(10 + depth / 1000));
+  }
+
+  const std::uint32_t leaf = segment.truncated_child(deepest, frame_in(5000));
+  EXPECT_EQ(shared.node(leaf).place, frame_in(5000).place);
+  const Node& marker = shared.node(shared.node(leaf).parent);
+  EXPECT_EQ(marker.place.kind(), ContextKind::truncated);
+  EXPECT_EQ(marker.parent, main);
+  EXPECT_EQ(segment.truncated_child(main, frame_in(5000)), leaf);
+
+  // Once the nodes with callers have run out too, a function still gets one under the root.
+  for (std::uint32_t function = 6000; function < 6000 + 100'000; ++function)
+    ASSERT_EQ(shared.node(segment.truncated_child(main, frame_in(function))).place, frame_in(function).place);
+  const std::uint32_t last = segment.truncated_child(main, frame_in(5001));
+  EXPECT_EQ(shared.node(shared.node(last).parent).parent, 0U);
+}
+
 TEST(Path, DeepRecursionFoldsAndKeepsBothEnds) {
   const auto path = std::make_unique<Path>();
   path->clear(false);
