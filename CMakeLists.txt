@@ -4,7 +4,7 @@ project(ovcollect VERSION 0.1.0 LANGUAGES C CXX
 
 option(OVCOLLECT_TESTS "Build the unit tests" OFF)
 option(OVCOLLECT_BENCHMARKS "Build the benchmark programs" OFF)
-option(OVCOLLECT_LIBRARY_ONLY "Build only libovcollect.so, which needs nothing but libunwind" OFF)
+option(OVCOLLECT_LIBRARY_ONLY "Build only libovcollect.so, which needs nothing but glibc" OFF)
 option(CMAKE_UNITY_BUILD "Compile sources in batches, which makes a full build much quicker" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Sources in a batch; 0 for all of a target")
 

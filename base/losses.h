@@ -17,6 +17,9 @@ enum class Loss : std::uint8_t {
   damaged,
   event_throttled,
   regions_full,
+  modules_full,
+  stack_too_deep,
+  regions_too_deep,
 };
 
 struct LossKind {
@@ -26,7 +29,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 8> loss_kinds{{
+inline constexpr std::array<LossKind, 11> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
     {"tree_full", false,
@@ -47,6 +50,14 @@ inline constexpr std::array<LossKind, 8> loss_kinds{{
     {"regions_full", false,
      "runs of OpenMP regions were not timed, because the process has too many distinct regions",
      "their functions' times are right; raise `ulimit -v` or `ulimit -f` if either is set"},
+    {"modules_full", false,
+     "frames have no name, because the process used more libraries than its table holds",
+     "raise `ulimit -v` or `ulimit -f` if they are set; the limit is then 16,000 libraries"},
+    {"stack_too_deep", false, "stacks had over 1,000 different functions, and lack some in their middle",
+     "none is needed for self times, or for the outermost and innermost callers"},
+    {"regions_too_deep", false,
+     "times, an OpenMP region was not recorded, because it was nested in 40 others",
+     "none is needed for the functions' times"},
 }};
 
 }  // namespace ov

@@ -8,11 +8,5 @@ target_link_libraries(ovcollect_preload PRIVATE ov_sampler ov_job ${CMAKE_DL_LIB
 target_link_options(ovcollect_preload PRIVATE
   LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# libunwind is loaded at run time and not linked, so CMake doesn't know to note where it is.
-find_library(LIBUNWIND_LIBRARY unwind-${CMAKE_SYSTEM_PROCESSOR} REQUIRED)
-cmake_path(GET LIBUNWIND_LIBRARY PARENT_PATH libunwind_folder)
-if(NOT libunwind_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-  set_target_properties(ovcollect_preload PROPERTIES BUILD_RPATH ${libunwind_folder} INSTALL_RPATH ${libunwind_folder})
-endif()
 set_source_files_properties(bytes.cc PROPERTIES COMPILE_OPTIONS -ffreestanding)
 configure_file(ovcollect.h ${PROJECT_BINARY_DIR}/include/ovcollect.h COPYONLY)

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/resource.h>
 
 #include <utility>
 
@@ -12,24 +11,20 @@
 #include "interposer/hooks.h"
 #include "interposer/process.h"
 #include "job/kernel.h"
-#include "sampler/cfi.h"
 
 namespace ov::interposer {
 
 // There is no wrapper for dlopen, which looks at who called it. New libraries are found by their first
 // sample.
 OV_WRAP(int, dlclose, void* handle) {
-  sampler::Process* const process = profiled_process();
-  if (process != nullptr) process->unwinder.begin_unload();
   const int result = OV_NEXT(dlclose)(handle);
-  if (process != nullptr && process == profiled_process()) process->unwinder.end_unload(process->segment);
+  if (sampler::Process* const process = profiled_process())
+    process->unwinder.modules().forget_unloaded(process->segment);
   forget_unloaded_openmp_users();
   return result;
 }
 
 namespace {
-
-void* libunwind_handle;
 
 // The first object in the loader's list that `accept` takes.
 template <class Accept>
@@ -120,25 +115,9 @@ void describe_host() {
                      .program_headers = getauxval(AT_PHDR),
                      .program_header_count = getauxval(AT_PHNUM),
                      .loader_base = _r_debug.r_ldbase,
-                     .vdso_base = getauxval(AT_SYSINFO_EHDR)};
-}
-
-// In a namespace of its own, libunwind displaces nothing: not libgcc's _Unwind functions, and not the
-// application's own libunwind or liblzma, even one that is loaded later. Nor does it see the application's
-// malloc, or its hooks on mmap.
-const char* load_unwinder() {
-  libunwind_handle = dlmopen(LM_ID_NEWLM, sampler::arch::libunwind_name, RTLD_NOW | RTLD_LOCAL);
-  if (libunwind_handle == nullptr) return dlerror();
-
-  // As it starts, libunwind opens a pipe that its remote interface never uses. No descriptor may be left in
-  // the application's way, so for that moment it can't have one. There is no other thread yet.
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit no_files{0, files.rlim_max};
-  ::setrlimit(RLIMIT_NOFILE, &no_files);
-  const bool started = sampler::start_cfi([](const char* name) { return dlsym(libunwind_handle, name); });
-  ::setrlimit(RLIMIT_NOFILE, &files);
-  return started ? nullptr : "libunwind is older than 1.3";
+                     .vdso_base = getauxval(AT_SYSINFO_EHDR),
+                     .namespaces = reinterpret_cast<std::uint64_t>(dlsym(RTLD_DEFAULT, "_rtld_global")),
+                     .entry_point = getauxval(AT_ENTRY)};
 }
 
 }  // namespace ov::interposer

@@ -8,9 +8,6 @@ namespace ov::interposer {
 // Tells the sampler about the host and the loaded objects.
 void describe_host();
 
-// Loads libunwind where the application can't see it. Returns null, or the loader's complaint.
-const char* load_unwinder();
-
 // A loaded object. Its name is empty for the executable, and null if there is no object.
 struct LoadedObject {
   const char* name = nullptr;

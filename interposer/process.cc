@@ -107,23 +107,14 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
 void before_fork() {
   sampler::Process* const process = profiled_process();
   for_child.follow = process != nullptr && process->sampled && !process->segment.header().stopped;
-  if (process == nullptr) return;
-  for_child.paused_until = process->segment.header().pauses.until();
-  process->unwinder.begin_fork();
-}
-
-void after_fork_in_parent() {
-  if (sampler::Process* const process = profiled_process()) process->unwinder.end_fork();
+  if (process != nullptr) for_child.paused_until = process->segment.header().pauses.until();
 }
 
 // The child is a process of its own, with none of its parent's samples.
 void after_fork_in_child() {
   const int saved = errno;
   own_pid = system_call(SYS_getpid);
-  if (the_process != nullptr) {
-    the_process->unwinder.end_fork();
-    unmap_process(the_process);
-  }
+  if (the_process != nullptr) unmap_process(the_process);
   the_process = nullptr;
   pause_mutex.reset_after_fork();
   forget_threads();
@@ -192,11 +183,6 @@ void start_profile(bool uses_mpi) {
     return warn_once(
         {"a program under Valgrind can't be sampled; it runs as usual. Profile it without Valgrind"});
   if (*origin.settings.error != '\0') warn_once({origin.settings.error});
-  if (const char* const error = load_unwinder()) {
-    return warn_once({"this process is not profiled: ", error,
-                      "; install libunwind on every host, and check `ulimit -v`"});
-  }
-  const Nanos loaded = now();
 
   const Failure failure = begin_profile(start, start + static_cast<Nanos>(origin.settings.delay_s * 1e9));
   // The collector's trouble is reported once, by one process, and this one's time shows as not sampled.
@@ -209,8 +195,7 @@ void start_profile(bool uses_mpi) {
   if (the_process->sampled && sampler::current_thread() == nullptr) {
     warn_once({"the main thread is not sampled, for lack of memory; raise `ulimit -v`"});
   }
-  the_process->segment.header().load_unwinder_time = loaded - start;
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  pthread_atfork(before_fork, nullptr, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.
   ::on_exit(end_profile_at_exit, nullptr);
   std::at_quick_exit(end_profile);

@@ -24,19 +24,16 @@ function(search_in folder)
 endfunction()
 
 file(GLOB programs ${root}/bin/* ${root}/lib/ovcollect/*)
-file(REAL_PATH ${CPACK_OVCOLLECT_LIBUNWIND} libunwind)
-string(REGEX REPLACE "(\\.so\\.[0-9]+).*" "\\1" libunwind ${libunwind})
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} LIBRARIES ${libunwind} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|pthread|rt|util|resolv)\\.so")
 
 set(bundled ${root}/lib/ovcollect/bundled)
 file(MAKE_DIRECTORY ${bundled})
-foreach(library IN LISTS libraries libunwind)
+foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   file(COPY_FILE ${library} ${bundled}/${name})
   search_in($ORIGIN ${bundled}/${name})
 endforeach()
-search_in($ORIGIN/ovcollect/bundled ${root}/lib/libovcollect.so)
 foreach(program IN LISTS programs)
   execute_process(COMMAND ${patchelf} --print-needed ${program} OUTPUT_VARIABLE needed)
   string(REGEX REPLACE "(ld-linux|lib[cm]\\.so)[^\n]*\n" "" needed "${needed}")

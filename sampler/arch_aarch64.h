@@ -8,12 +8,12 @@ namespace ov::sampler::arch {
 
 inline constexpr int register_count = 33;
 inline constexpr int fp = 29, return_column = 30, sp = 31, pc = 32;
-inline constexpr const char* libunwind_name = "libunwind-aarch64.so.8";
+inline constexpr int preserved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, fp};
+inline constexpr bool has_link_register = true;
 // The first Linux that runs CPU timers on the way back to user mode, as major * 100 + minor.
 inline constexpr int task_work_timers_since = 516;
 // Where the vDSO has a table at all, its row for the signal trampoline skips the interrupted function.
 inline constexpr bool vdso_table_is_right = false;
-inline constexpr bool tables_need_mending = true;
 inline constexpr bool thread_locals_follow_descriptor = true;
 
 struct Registers {
@@ -61,5 +61,8 @@ inline std::uint64_t strip_signature(std::uint64_t return_address) {
   asm("hint 7" : "+r"(x30));
   return x30;
 }
+
+// Reads SVE's vector length, which unwind tables name as a register. False for any other.
+bool read_special_register(std::uint64_t number, std::uint64_t& value);
 
 }  // namespace ov::sampler::arch

@@ -8,23 +8,25 @@ namespace ov::sampler::arch {
 
 inline constexpr int register_count = 17;
 inline constexpr int fp = 6, sp = 7, pc = 16, return_column = 16;
-inline constexpr const char* libunwind_name = "libunwind-x86_64.so.8";
+inline constexpr int preserved[] = {3, fp, 12, 13, 14, 15};
+inline constexpr bool has_link_register = false;
 // The first Linux that runs CPU timers on the way back to user mode, as major * 100 + minor.
 inline constexpr int task_work_timers_since = 510;
 inline constexpr bool vdso_table_is_right = true;
-inline constexpr bool tables_need_mending = false;
 inline constexpr bool thread_locals_follow_descriptor = false;
 
 struct Registers {
   std::uint64_t at[register_count];
 };
 
+// Where each register is in a ucontext_t.
+inline constexpr int context_order[register_count] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                      REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                      REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+
 inline Registers registers_at(const ucontext_t& context) {
-  constexpr int order[register_count] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                         REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                         REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
   Registers registers;
-  for (int i = 0; i < register_count; ++i) registers.at[i] = context.uc_mcontext.gregs[order[i]];
+  for (int i = 0; i < register_count; ++i) registers.at[i] = context.uc_mcontext.gregs[context_order[i]];
   return registers;
 }
 
@@ -54,6 +56,11 @@ extern "C" [[gnu::visibility("hidden")]] void ov_call_on_stack(void* argument, v
 
 inline std::uint64_t strip_signature(std::uint64_t return_address) {
   return return_address;
+}
+
+// No unwind table needs a register other than those of Registers.
+inline bool read_special_register(std::uint64_t, std::uint64_t&) {
+  return false;
 }
 
 }  // namespace ov::sampler::arch

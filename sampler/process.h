@@ -2,7 +2,7 @@
 
 #include "sampler/regions.h"
 #include "sampler/segment.h"
-#include "sampler/unwinder.h"
+#include "sampler/unwind/unwinder.h"
 
 namespace ov::sampler {
 

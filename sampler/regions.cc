@@ -4,50 +4,75 @@
 
 namespace ov::sampler {
 
+RegionIndex::Item* RegionIndex::item_of(std::uint64_t key) {
+  std::uint32_t number = bucket_of(key).load(std::memory_order_acquire);
+  while (number != 0 && items_[number - 1].key != key) number = items_[number - 1].next;
+  return number != 0 ? &items_[number - 1] : nullptr;
+}
+
 RegionRecord* RegionIndex::find(Thread& thread, std::uint64_t address, bool nested) {
-  const Phase phase = thread.process->segment.header().phase.load(std::memory_order_relaxed);
+  Process& process = *thread.process;
+  const Phase phase = process.segment.header().phase.load(std::memory_order_relaxed);
   const std::uint64_t key = address << 3 | (static_cast<std::uint64_t>(phase) & 3) << 1 | (nested ? 1 : 0);
-  for (std::uint32_t index = (mix(key) >> 32) % capacity;; index = (index + 1) % capacity) {
-    const std::uint64_t found = items_[index].key.load(std::memory_order_acquire);
-    if (found == key) return items_[index].record;
-    if (found == 0) return add(thread, key, address, phase, nested);
+  if (const Item* const item = item_of(key)) {
+    const Target target = item->target.load(std::memory_order_acquire);
+    if (process.unwinder.modules().is_loaded(target.load)) return &process.segment.regions()[target.record];
+  } else if (is_full_.load(std::memory_order_relaxed)) {
+    process.segment.count(Loss::regions_full);
+    return nullptr;
   }
+  return add(thread, key, address, phase, nested);
 }
 
 RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t address, Phase phase,
                                bool nested) {
   Segment& segment = thread.process->segment;
-  const std::uint32_t limit = std::min(capacity / 2, segment.geometry().regions);
-  if (size_ >= limit) {
+  ModuleTable& modules = thread.process->unwinder.modules();
+  const SignalsBlocked blocked;
+  std::optional<LoadedModule> module;
+  thread.on_work_stack(blocked, [&] { module = modules.find(address, segment); });
+  if (!module) return nullptr;
+  const CodeLocation place = module->place(ContextKind::region, address);
+
+  const Mutex::Held held(mutex_, blocked);
+  RegionRecord* const records = segment.regions();
+  Item* item = item_of(key);
+  // The construct has a record already if another thread came first, or if its library was loaded before.
+  std::uint32_t number = item != nullptr || modules.has_unloaded() ? 0 : record_count_;
+  while (number < record_count_ && (records[number].place != place || records[number].phase != phase ||
+                                    records[number].nested != nested)) {
+    ++number;
+  }
+  if (number == segment.geometry().regions || (item == nullptr && item_count_ == capacity)) {
+    is_full_ = true;
     segment.count(Loss::regions_full);
     return nullptr;
   }
-  const SignalsBlocked blocked;
-  Frame frame;
-  thread.on_work_stack(blocked,
-                       [&] { frame = thread.process->unwinder.frame_at(address, segment, blocked); });
-  if (frame.place.module() == CodeLocation::no_module) return nullptr;
-
-  const Mutex::Held held(mutex_, blocked);
-  std::uint32_t index = (mix(key) >> 32) % capacity;
-  while (items_[index].key != 0 && items_[index].key != key) index = (index + 1) % capacity;
-  if (items_[index].key == key) return items_[index].record;
-  if (size_ >= limit) return nullptr;
-  RegionRecord& record = segment.regions()[size_++];
-  record.place = {ContextKind::region, frame.place.module(), frame.place.address()};
-  record.phase = phase;
-  record.nested = nested;
-  segment.header().regions_used.store(size_, std::memory_order_release);
-  items_[index].record = &record;
-  items_[index].key.store(key, std::memory_order_release);
-  return &record;
+  if (number == record_count_) {
+    records[number].place = place;
+    records[number].phase = phase;
+    records[number].nested = nested;
+    segment.header().regions_used.store(++record_count_, std::memory_order_release);
+  }
+  const bool is_new = item == nullptr;
+  if (is_new) {
+    item = &items_[item_count_++];
+    item->key = key;
+    item->next = bucket_of(key);
+  }
+  item->target.store({number, module->load}, std::memory_order_release);
+  if (is_new) bucket_of(key).store(item_count_, std::memory_order_release);
+  return &records[number];
 }
 
 Region* next_region(Thread& thread) {
   const int depth = thread.team.is_current() ? thread.team.region->depth + 1 : 0;
-  if (depth >= Region::max_depth || thread.regions[depth].run.load(std::memory_order_relaxed) % 2 != 0) {
+  if (depth >= Region::max_depth) {
+    thread.process->segment.count(Loss::regions_too_deep);
     return nullptr;
   }
+  // A region that was left by longjmp or by an exception is still open.
+  if (thread.regions[depth].run.load(std::memory_order_relaxed) % 2 != 0) return nullptr;
   Region& region = thread.regions[depth];
   if (region.opener == nullptr) {
     region.opener = &thread;

@@ -1,20 +1,22 @@
 // OpenMP parallel regions: their times, and the call path that their team's stacks continue into.
 //
-// Opening a region only saves the opener's registers. Its stack stays as it is while the region is open, so
-// whichever member is sampled first unwinds it then.
+// A worker's own stack ends in the OpenMP runtime, but its time belongs under the function that opened the
+// region. Unwinding at every opening would cost too much, so the opener only saves its registers. Its stack
+// stays as it is while the region is open, and whichever member is sampled first unwinds it then.
 #pragma once
 
 #include "sampler/arch.h"
 #include "sampler/segment.h"
-#include "sampler/stack.h"
 #include "sampler/system.h"
+#include "sampler/unwind/modules.h"
+#include "sampler/unwind/stack.h"
 
 namespace ov::sampler {
 
 struct Region;
 struct Thread;
 
-// A thread's place in a team. It lapses by itself when the region closes.
+// A thread's place in a team. It stops being current when the region closes, with no action by the member.
 struct Membership {
   Region* region;
   std::uint32_t run;
@@ -22,7 +24,7 @@ struct Membership {
   bool is_current() const;
 };
 
-// What a team is to run, where the runtime was given a body of ours in its place.
+// The function that a team is to run. libgomp is given a function of ours in its place, which calls this one.
 struct RegionBody {
   void (*body)(void*);
   void* data;
@@ -33,7 +35,7 @@ struct RegionBody {
 
 // Kept in the opener's Thread, which is never unmapped, and used again for each region at the same depth.
 struct alignas(256) Region {
-  static constexpr int max_depth = 4;
+  static constexpr int max_depth = 40;
   static constexpr std::uint32_t run_count = 1 << 20;
   static constexpr std::size_t body_count = 16;
 
@@ -75,24 +77,34 @@ inline bool Membership::is_current() const {
   return region != nullptr && region->run.load(std::memory_order_acquire) == run;
 }
 
-// Finds a construct's RegionRecord by its run-time address. Lives in zeroed memory.
+// Finds the RegionRecord of a `parallel` construct by its address in memory. Lives in zeroed memory.
 class RegionIndex {
  public:
-  static constexpr std::uint32_t capacity = 65536;
+  static constexpr std::uint32_t capacity = 1 << 15;
 
-  // Null if the table is full.
+  // Null if the construct is in no module, or if the table is full, which is counted as a loss.
   RegionRecord* find(Thread& thread, std::uint64_t address, bool nested);
 
  private:
+  // An item holds only while its library stays loaded. If another takes the address, it is pointed elsewhere.
+  struct alignas(8) Target {
+    std::uint32_t record;
+    LoadId load;
+  };
   struct Item {
-    std::atomic<std::uint64_t> key;
-    RegionRecord* record;
+    std::uint64_t key;
+    std::uint32_t next;  // Items are numbered from 1.
+    std::atomic<Target> target;
   };
 
+  std::atomic<std::uint32_t>& bucket_of(std::uint64_t key) { return buckets_[mix(key) >> 52]; }
+  Item* item_of(std::uint64_t key);
   RegionRecord* add(Thread& thread, std::uint64_t key, std::uint64_t address, Phase phase, bool nested);
 
-  Mutex mutex_;
-  std::uint32_t size_;
+  Mutex mutex_;  // For adding. No handler takes it.
+  std::atomic<bool> is_full_;
+  std::uint32_t item_count_, record_count_;
+  std::atomic<std::uint32_t> buckets_[1 << 12];
   Item items_[capacity];
 };
 

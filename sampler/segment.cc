@@ -1,7 +1,5 @@
 #include "sampler/segment.h"
 
-#include <cstring>
-
 namespace ov::sampler {
 
 void Segment::create(char* memory, const Geometry& geometry) {
@@ -15,11 +13,12 @@ void Segment::create(char* memory, const Geometry& geometry) {
 }
 
 Text Segment::add_text(std::string_view text) {
-  if (text.size() > geometry_.text_bytes - text_used_) return {text_used_, 0};
-  const Text added{text_used_, static_cast<std::uint32_t>(text.size())};
-  std::memcpy(table<char>(geometry_.text_offset()) + added.offset, text.data(), text.size());
-  text_used_ += added.size;
-  header_->text_used.store(text_used_, std::memory_order_release);
+  Text added{text_used_, static_cast<std::uint32_t>(text.size())};
+  do {
+    if (text.size() > geometry_.text_bytes - added.offset) return {added.offset, 0};
+  } while (!text_used_.compare_exchange_weak(added.offset, added.offset + added.size));
+  std::copy(text.begin(), text.end(), table<char>(geometry_.text_offset()) + added.offset);
+  header_->text_used.fetch_add(added.size, std::memory_order_release);
   return added;
 }
 

@@ -13,6 +13,7 @@ struct Frame {
   CodeLocation place;
   std::uint32_t function_offset;
   std::uint32_t node;  // Filled in once it is in the tree.
+  std::uint64_t sp;    // Its locals lie between this stack pointer and its caller's.
 
   std::uint64_t function() const { return place.bits() - function_offset; }
 };
@@ -28,7 +29,7 @@ class Segment {
   ModuleRecord* modules() const { return table<ModuleRecord>(geometry_.modules_offset()); }
   RegionRecord* regions() const { return table<RegionRecord>(geometry_.regions_offset()); }
 
-  // Empty if it doesn't fit. Texts added in a row are adjacent. Not for two threads at once.
+  // Empty if it doesn't fit. Any thread may add one. Those added in a row are adjacent, if no other does.
   Text add_text(std::string_view text);
   std::string_view text(Text text) const;
 
@@ -61,7 +62,7 @@ class Segment {
   Header* header_;
   Node* nodes_;
   Geometry geometry_;
-  std::uint32_t text_used_;
+  std::atomic<std::uint32_t> text_used_;
 };
 
 inline std::uint64_t mix(std::uint64_t word) {

@@ -13,6 +13,11 @@ std::uint32_t truncated_node(Segment& segment, std::uint32_t region) {
   return segment.child(region, {{ContextKind::truncated, CodeLocation::no_module, 0}, 0, 0});
 }
 
+// In a large tree all recursion is folded, since each way through it would take nodes of its own.
+std::uint32_t fold_from(const Segment& segment) {
+  return segment.crowded() ? 1 : Path::usual_fold_from;
+}
+
 // Where a thread's own frames stop, if it opened the region that it is in.
 std::uint64_t boundary_of(const Thread* thread, const Membership& team) {
   return team.region != nullptr && team.region->opener == thread ? team.region->registers.at[arch::sp] : 0;
@@ -27,7 +32,7 @@ std::uint32_t StackWalk::descend(Segment& segment, std::uint32_t node, Path& pat
     if (child == 0) {
       segment.count(Loss::tree_full);
       node = segment.truncated_child(node, path.from_root(path.size() - 1));
-      path.clear(false);
+      path.clear();
       break;
     }
     node = path.from_root(depth).node = child;
@@ -35,14 +40,29 @@ std::uint32_t StackWalk::descend(Segment& segment, std::uint32_t node, Path& pat
   return node;
 }
 
-// The node for a region under its opener's path, or 0 if the region has closed. Overwrites `path`.
-std::uint32_t StackWalk::region_node(Thread& thread, const Membership team, Path& path,
-                                     const SignalsBlocked& blocked, int depth) {
-  if (!team.is_current() || depth == Region::max_depth) return 0;
-  Region& region = *team.region;
-  const std::uint64_t known = region.known.load(std::memory_order_acquire);
-  if (known >> 32 == team.run) return static_cast<std::uint32_t>(known);
+// The node for the region that the thread is in, or 0 if it is in none. Overwrites `path`.
+std::uint32_t StackWalk::region_node(Thread& thread, Path& path, const SignalsBlocked& blocked) {
+  // The regions around the thread whose nodes no member has found yet, innermost first.
+  Membership unknown[Region::max_depth];
+  int count = 0;
+  std::uint32_t node = 0;
+  for (Membership team = thread.team; count < Region::max_depth && team.is_current();
+       team = team.region->outer) {
+    const std::uint64_t known = team.region->known.load(std::memory_order_acquire);
+    if (known >> 32 == team.run) {
+      node = static_cast<std::uint32_t>(known);
+      break;
+    }
+    unknown[count++] = team;
+  }
+  while (count > 0) node = unwind_opener(thread, unknown[--count], node, path, blocked);
+  return node;
+}
 
+// Adds a region's node under its opener's call path. Returns 0 if the region has closed.
+std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, std::uint32_t outer_node,
+                                       Path& path, const SignalsBlocked& blocked) {
+  Region& region = *team.region;
   const Thread* const opener = region.opener;
   const Membership outer = region.outer;
   const arch::Registers registers = region.registers;
@@ -53,13 +73,12 @@ std::uint32_t StackWalk::region_node(Thread& thread, const Membership team, Path
   if (!team.is_current()) return 0;
 
   Segment& segment = thread.process->segment;
-  const std::uint32_t outer_node = region_node(thread, outer, path, blocked, depth + 1);
   Walk walk{registers, true, stack, outer_node != 0 ? boundary_of(opener, outer) : 0};
   walk.prefetch_list = &prefetch_list_;
-  path.clear(segment.crowded());
+  path.clear(fold_from(segment));
   const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
   std::atomic_thread_fence(std::memory_order_acquire);
-  if (end == WalkEnd::refused || !team.is_current()) return 0;
+  if (!team.is_current()) return 0;
 
   const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
   const std::uint32_t opened_in = descend(segment, base, path, 0);
@@ -90,15 +109,15 @@ std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers
   prefetch_list_.clear();
   Path& last = paths_[last_path_];
   Path& path = paths_[1 - last_path_];
-  std::uint32_t base = region_node(thread, thread.team, path, blocked);
+  std::uint32_t base = region_node(thread, path, blocked);
   thread.stack.follow(registers.at[arch::sp]);
-  path.clear(segment.crowded());
+  path.clear(fold_from(segment));
   if (leaf != 0) path.push(thread.process->unwinder.frame_at(leaf, segment, blocked));
   Walk walk{registers, leaf != 0, thread.stack, base != 0 ? boundary_of(&thread, thread.team) : 0};
   walk.prefetch_list = &prefetch_list_;
   const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
   debt_ += static_cast<std::int64_t>(walk.cost);
-  if (end == WalkEnd::cut || end == WalkEnd::refused) base = truncated_node(segment, base);
+  if (end == WalkEnd::cut) base = truncated_node(segment, base);
   // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no
   // region.
   if (end == WalkEnd::root && walk.boundary != 0) base = 0;

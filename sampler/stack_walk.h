@@ -25,8 +25,9 @@ class StackWalk {
 
  private:
   std::uint32_t descend(Segment& segment, std::uint32_t node, Path& path, std::uint32_t depth);
-  std::uint32_t region_node(Thread& thread, Membership team, Path& path, const SignalsBlocked&,
-                            int depth = 0);
+  std::uint32_t region_node(Thread& thread, Path& path, const SignalsBlocked&);
+  std::uint32_t unwind_opener(Thread& thread, Membership team, std::uint32_t outer_node, Path& path,
+                              const SignalsBlocked&);
 
   bool has_run_;
   std::int64_t debt_;  // Unwinding time beyond what the thread can afford.

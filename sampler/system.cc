@@ -10,8 +10,6 @@
 namespace ov::sampler {
 namespace {
 
-std::atomic<bool> copies_are_racy;
-
 // rt_sigprocmask reads its argument before it rejects the invalid `how`.
 bool is_readable(std::uint64_t address) {
   return address >= 4096 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uint64_t{7}, 0, 8) == -EINVAL;
@@ -36,17 +34,12 @@ bool copy_safely(void* to, std::uint64_t from, std::size_t size) {
   if (copied >= 0 || copied == -EFAULT) return copied == static_cast<long>(size);
 
   // Containers may forbid that call. The next best is to look first.
-  copies_are_racy.store(true, std::memory_order_relaxed);
   if (from + size < from) return false;
   for (std::uint64_t page = from & ~std::uint64_t{4095}; page < from + size; page += 4096) {
     if (!is_readable(page)) return false;
   }
   std::memcpy(to, remote.iov_base, size);
   return true;
-}
-
-bool are_copies_racy() {
-  return copies_are_racy.load(std::memory_order_relaxed);
 }
 
 void wait_on(const void* word, std::uint32_t value, Nanos timeout) {

@@ -64,8 +64,6 @@ char* map_private(std::size_t size);
 
 // Reads memory that may not be there.
 bool copy_safely(void* to, std::uint64_t from, std::size_t size);
-// True once the kernel has refused to make such copies. A page that is unmapped during one is then fatal.
-bool are_copies_racy();
 
 // Returns when the word no longer holds `value`, after the timeout, or for no reason.
 void wait_on(const void* word, std::uint32_t value, Nanos timeout);

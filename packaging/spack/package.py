@@ -24,7 +24,7 @@ class Ovcollect(CMakePackage):
     depends_on("pkgconfig", type="build")
     for headers in ["cli11", "nlohmann-json", "protozero", "robin-map", "xxhash"]:
         depends_on(headers, type="build")
-    for library in ["abseil-cpp", "elfutils", "fmt", "hwloc@2:", "libdeflate", "libpfm4", "libunwind@1.3:"]:
+    for library in ["abseil-cpp", "elfutils", "fmt", "hwloc@2:", "libdeflate", "libpfm4"]:
         depends_on(library)
     for library in ["libiberty+pic", "xz", "zlib-api", "zstd", "zydis@4"]:
         depends_on(library)

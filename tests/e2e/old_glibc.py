@@ -50,4 +50,3 @@ def test_the_programs_run_on_that_glibc_alone(ov, build):
         "libc-2.28.so",
         "ld-2.28.so",
     }
-    assert any("libunwind-x86_64" in path for path in mapped)

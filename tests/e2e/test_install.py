@@ -138,16 +138,15 @@ def test_the_application_never_gets_a_bundled_library(ov, unpacked):
     }
     ours = {re.match(r"\w*", path.name)[0] for path in mapped if path.parent.name == "bundled"}
     systems = {re.match(r"\w*", path.name)[0] for path in mapped if not path.is_relative_to(unpacked)}
-    # The unwinder has its own liblzma, in its own namespace.
-    assert ours == {"libunwind", "liblzma"}
-    assert {"liblzma", "libelf"} <= systems and "libunwind" not in systems
+    assert ours == set()
+    assert {"liblzma", "libelf"} <= systems
 
 
 def test_the_debian_package(ov, build, scratch):
     need_root()
     need("dpkg-shlibdeps", "file")
     deb = package(scratch, "DEB", "*.deb")
-    assert {"libunwind8", "libhwloc15"} <= set(
+    assert {"libdw1", "libhwloc15"} <= set(
         re.split(r"[, ]+", build_step("dpkg-deb", "-f", deb, "Depends"))
     )
     # It is installed in a mount namespace, so the system itself is left alone.

@@ -1,12 +1,9 @@
-// Rules read off AArch64 code, and mended table entries. scripts/test-aarch64 runs these on other processors.
+// Rules read off AArch64 code. scripts/test-aarch64 runs these on other processors.
 #if defined(__aarch64__)
 
 #include <gtest/gtest.h>
 
-#include <random>
-#include <vector>
-
-#include "sampler/arch.h"
+#include "sampler/unwind/scan.h"
 
 // Each label is followed by code whose way back to the caller is plain to see.
 asm(R"(
@@ -75,32 +72,38 @@ trampoline:
   svc 0
 )");
 
-#define RULE_AT(label, shift)                                    \
-  [] {                                                           \
-    std::uint64_t address = 0;                                   \
-    asm("adr %0, " #label : "=r"(address));                      \
-    return ov::sampler::arch::rule_from_code(address + (shift)); \
+#define RULE_AT(label, shift)               \
+  [] {                                      \
+    std::uint64_t address = 0;              \
+    asm("adr %0, " #label : "=r"(address)); \
+    return scanned_rule(address + (shift)); \
   }()
 
 namespace ov::sampler {
 namespace {
 
-constexpr Rule leaf_rule(int frame_size) {
-  return {.kind = Rule::Kind::simple,
-          .returns_by_register = true,
-          .base = arch::sp,
-          .offset = frame_size,
-          .return_offset = 30,
-          .fp_offset = -frame_size};
+// A caller is given by the last byte of its call.
+Rule scanned_rule(std::uint64_t address) {
+  MemoryReader code;
+  Rule rule{};
+  for (int attempt = 0; attempt < 4 && rule.kind == Rule::Kind::unknown; ++attempt)
+    rule = arch::rule_from_code((address + 1) & ~std::uint64_t{3}, address % 4 != 0, attempt, code);
+  return rule;
 }
 
-constexpr Rule record_rule(int frame_size) {
+constexpr Rule leaf_rule(int frame_size) {
   return {.kind = Rule::Kind::simple,
-          .saved_fp = Rule::SavedFp::at_frame_address,
           .base = arch::sp,
+          .returns_by_register = true,
           .offset = frame_size,
-          .return_offset = -24,
-          .fp_offset = -32};
+          .return_offset = 30};
+}
+
+// x29 and x30 are `below` bytes under the frame address.
+Rule record_rule(int frame_size, std::uint8_t base = arch::sp, int below = 32) {
+  Rule rule{.kind = Rule::Kind::simple, .base = base, .offset = frame_size, .return_offset = 8 - below};
+  rule.set_saved(std::size(arch::preserved) - 1, -below);
+  return rule;
 }
 
 TEST(CodeWithoutATable, HasTheRightRuleBeforeInAndAfterItsPrologue) {
@@ -117,13 +120,7 @@ TEST(CodeWithoutATable, MayBeALeafOrAStub) {
 }
 
 TEST(CodeWithoutATable, MayRestoreItsStackPointerFromX29) {
-  const Rule expected{.kind = Rule::Kind::simple,
-                      .saved_fp = Rule::SavedFp::at_frame_address,
-                      .base = arch::fp,
-                      .offset = 32,
-                      .return_offset = -8,
-                      .fp_offset = -16};
-  EXPECT_EQ(RULE_AT(below_varying_frame, -1), expected);
+  EXPECT_EQ(RULE_AT(below_varying_frame, -1), record_rule(32, arch::fp, 16));
 }
 
 TEST(CodeWithoutATable, HasNoRuleWhereThereIsDoubt) {
@@ -131,32 +128,12 @@ TEST(CodeWithoutATable, HasNoRuleWhereThereIsDoubt) {
   EXPECT_EQ(RULE_AT(calls_what_never_returns, 0), Rule{});
   EXPECT_EQ(RULE_AT(through_a_jump_table, 0), Rule{});
   EXPECT_EQ(RULE_AT(vector_kernel, -1), Rule{}) << "a caller's x30 is not its return address";
-  EXPECT_EQ(arch::rule_from_code(8), Rule{});
+  EXPECT_EQ(scanned_rule(8), Rule{});
 }
 
 TEST(CodeWithoutATable, MayBeTheSignalTrampoline) {
   for (const Rule rule : {RULE_AT(trampoline, -1), RULE_AT(trampoline, 0), RULE_AT(trampoline, 4)}) {
     EXPECT_EQ(rule.kind, Rule::Kind::signal_return);
-  }
-}
-
-TEST(Mending, BlanksInstructionsAndLeavesOperandsThatLookLikeThem) {
-  std::vector<std::uint8_t> entry = {0x41, 0x2d, 0x0e, 0x2d, 0x02, 0x2d, 0x9d, 0xad, 0x2d,
-                                     0x0f, 0x02, 0x08, 0x2d, 0x06, 104,  0x06, 72,   0x2d};
-  std::vector<std::uint8_t> expected = entry;
-  expected[1] = expected[13] = expected[14] = expected[17] = 0;
-  arch::mend_table_entry(entry.data(), entry.data() + entry.size());
-  EXPECT_EQ(entry, expected);
-}
-
-TEST(Mending, StaysInsideRubbish) {
-  std::mt19937 random(1);
-  for (int round = 0; round < 2'000; ++round) {
-    std::vector<std::uint8_t> bytes(random() % 24);
-    for (std::uint8_t& byte : bytes) byte = random() % 2 == 0 ? random() % 0x30 : random();
-    bytes.insert(bytes.end(), 8, 0x2d);
-    arch::mend_table_entry(bytes.data(), bytes.data() + bytes.size() - 8);
-    ASSERT_EQ(std::vector(bytes.end() - 8, bytes.end()), std::vector<std::uint8_t>(8, 0x2d));
   }
 }
 

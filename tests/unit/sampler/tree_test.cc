@@ -5,7 +5,6 @@
 #include <random>
 #include <thread>
 
-#include "sampler/unwinder.h"
 #include "tests/unit/sampler/private_segment.h"
 
 namespace ov::sampler {
@@ -72,25 +71,6 @@ TEST(Tree, AfterAMillionPathsANewFunctionStillHasANodeOfItsOwn) {
     ASSERT_EQ(shared.node(segment.truncated_child(main, frame_in(function))).place, frame_in(function).place);
   const std::uint32_t last = segment.truncated_child(main, frame_in(5001));
   EXPECT_EQ(shared.node(shared.node(last).parent).parent, 0U);
-}
-
-TEST(Path, DeepRecursionFoldsAndKeepsBothEnds) {
-  const auto path = std::make_unique<Path>();
-  path->clear(false);
-  ASSERT_TRUE(path->push(frame_in(100)));
-  for (std::uint32_t depth = 0; depth < 30'000; ++depth)
-    ASSERT_TRUE(path->push(frame_in(depth % 3, depth % 7)));
-  ASSERT_TRUE(path->push(frame_in(200)));
-  EXPECT_LT(path->size(), Path::capacity / 2);
-  EXPECT_EQ(path->from_root(0).place, frame_in(200).place);
-  EXPECT_EQ(path->from_root(path->size() - 1).place, frame_in(100).place);
-}
-
-TEST(Path, TooManyDifferentFramesAreRefused) {
-  const auto path = std::make_unique<Path>();
-  path->clear(false);
-  for (std::uint32_t depth = 0; depth < Path::capacity; ++depth) ASSERT_TRUE(path->push(frame_in(depth)));
-  EXPECT_FALSE(path->push(frame_in(Path::capacity)));
 }
 
 }  // namespace

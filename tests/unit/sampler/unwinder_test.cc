@@ -1,5 +1,5 @@
 // The unwinder against libgcc's, on this program's own stacks.
-#include "sampler/unwinder.h"
+#include "sampler/unwind/unwinder.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -11,8 +11,9 @@
 #include <csignal>
 #include <memory>
 #include <random>
+#include <set>
+#include <thread>
 
-#include "sampler/cfi.h"
 #include "tests/unit/sampler/private_segment.h"
 
 namespace ov::sampler {
@@ -24,8 +25,6 @@ class Unwinding : public testing::Test {
     system_info = {.clock_gettime = clock_gettime, .page_size = getauxval(AT_PAGESZ)};
     loader = {reinterpret_cast<std::uint64_t>(_r_debug.r_map), getauxval(AT_PHDR), getauxval(AT_PHNUM),
               getauxval(AT_BASE), getauxval(AT_SYSINFO_EHDR)};
-    static void* const library = dlopen(arch::libunwind_name, RTLD_NOW | RTLD_LOCAL);
-    ASSERT_TRUE(start_cfi([](const char* name) { return dlsym(library, name); }));
   }
 
   void SetUp() override {
@@ -36,7 +35,7 @@ class Unwinding : public testing::Test {
   WalkEnd walk_from(const arch::Registers& registers, bool in_call) {
     const StackBounds unknown{};
     Walk walk{registers, in_call, unknown, 0};
-    path->clear(false);
+    path->clear();
     return unwinder->walk(walk, *path, shared.segment, SignalsBlocked());
   }
 
@@ -109,25 +108,103 @@ void call_through(std::uint64_t shapes);
   });
 }
 
-// Each two bits of `shapes` choose the next frame.
+#if defined(__x86_64__)
+// Frames as Intel's compilers and hand-written kernels make them. Each calls rsi with the argument in rdi.
+asm(R"(
+  .text
+hung_on_rbx:
+  .cfi_startproc
+  push %rbx
+  .cfi_def_cfa_offset 16
+  .cfi_offset rbx, -16
+  mov %rsp, %rbx
+  .cfi_def_cfa_register rbx
+  and $-64, %rsp
+  call *%rsi
+  mov %rbx, %rsp
+  pop %rbx
+  .cfi_def_cfa rsp, 8
+  ret
+  .cfi_endproc
+
+saves_by_expression:
+  .cfi_startproc
+  push %r12
+  .cfi_def_cfa_offset 16
+  .cfi_offset r12, -16
+  mov %rsp, %r12
+  .cfi_def_cfa_register r12
+  and $-64, %rsp
+  push %rbx
+  push %rbx
+  # rbx is at ((frame address - 16) & -64) - 8.
+  .cfi_escape 0x10, 3, 8, 0x40, 0x1c, 0x09, 0xc0, 0x1a, 0x09, 0xf8, 0x22
+  xor %ebx, %ebx
+  call *%rsi
+  pop %rbx
+  mov %r12, %rsp
+  pop %r12
+  .cfi_def_cfa rsp, 8
+  ret
+  .cfi_endproc
+)");
+extern "C" void hung_on_rbx(std::uint64_t, void (*)(std::uint64_t));
+extern "C" void saves_by_expression(std::uint64_t, void (*)(std::uint64_t));
+
+void with_frame_on_rbx(std::uint64_t shapes) {
+  hung_on_rbx(shapes, call_through);
+}
+void with_frame_on_r12(std::uint64_t shapes) {
+  saves_by_expression(shapes, call_through);
+}
+#else
+constexpr auto with_frame_on_rbx = with_plain_frame, with_frame_on_r12 = with_large_frame;
+#endif
+
+// Each digit of `shapes`, in base 6, chooses the next frame.
 void call_through(std::uint64_t shapes) {
-  constexpr void (*frames[])(std::uint64_t) = {with_plain_frame, with_large_frame, with_realigned_frame,
-                                               through_libc};
+  constexpr void (*frames[])(std::uint64_t) = {with_plain_frame, with_large_frame,  with_realigned_frame,
+                                               through_libc,     with_frame_on_rbx, with_frame_on_r12};
   if (shapes == 0) return Unwinding::compare_with_libgcc();
-  frames[shapes % 4](shapes / 4);
+  frames[shapes % 6](shapes / 6);
 }
 
 TEST_F(Unwinding, AgreesWithLibgccOnFramesOfEveryShape) {
   std::mt19937 random(1);
-  for (int round = 0; round < 30; ++round) call_through(random() % (1 << 20));
-  EXPECT_GE(compared, 30);
+  for (int round = 0; round < 100; ++round) call_through(random() % (1 << 24));
+  EXPECT_GE(compared, 100);
 }
 
 TEST_F(Unwinding, AgreesWithLibgccThroughASignalHandler) {
-  const auto earlier = std::signal(SIGUSR1, [](int) { call_through(0b111001); });
+  const auto earlier = std::signal(SIGUSR1, [](int) { call_through(0x123456); });
   std::raise(SIGUSR1);
   std::signal(SIGUSR1, earlier);
   EXPECT_GE(compared, 1);
+}
+
+TEST_F(Unwinding, ThreadsThatLearnAtOnceAgreeAndListEachModuleOnce) {
+  std::vector<CodeLocation> places[4];
+  std::vector<std::thread> threads;
+  std::atomic<std::size_t> ready = 0;
+  for (std::vector<CodeLocation>& mine : places) {
+    threads.emplace_back([&] {
+      const auto own_path = std::make_unique<Path>();
+      own_path->clear();
+      for (++ready; ready < std::size(places);) std::this_thread::yield();
+      arch::Registers registers{};
+      arch::capture(registers);
+      const StackBounds unknown{};
+      Walk walk{registers, true, unknown, 0};
+      EXPECT_EQ(unwinder->walk(walk, *own_path, shared.segment, SignalsBlocked()), WalkEnd::root);
+      for (std::uint32_t depth = 0; depth < own_path->size(); ++depth)
+        mine.push_back(own_path->from_root(depth).place);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  std::set<std::uint32_t> modules;
+  for (const CodeLocation place : places[0]) modules.insert(place.module());
+  EXPECT_EQ(modules.size(), shared.segment.header().modules_used);
+  for (const std::vector<CodeLocation>& each : places) EXPECT_EQ(each, places[0]);
 }
 
 TEST_F(Unwinding, RubbishRegistersNeverFault) {

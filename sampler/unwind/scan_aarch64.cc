@@ -1,20 +1,16 @@
-// Rules for AArch64 code that has no unwind table: the vDSO, the PLT, linkers' veneers, and hand-written
-// kernels such as OpenBLAS's.
-//
-// The frame record is no guide, since a leaf has none, and following it would silently skip the leaf's
-// caller. Instead the code is followed to a return, noting how far the stack pointer moves and where x29 and
-// x30 are loaded from. All paths to a return agree on that, so conditional branches are taken at random,
-// which also leaves every loop. The stack pointer may be set from x29; whatever moves it in another way ends
-// the attempt.
+// Follows AArch64 code to a return, noting where x29 and x30 are loaded from. scan.h has the idea. The stack
+// pointer may be set from x29; whatever moves it in another way ends the attempt.
 #if defined(__aarch64__)
 
+#include <csignal>
+
 #include "sampler/segment.h"
-#include "sampler/system.h"
+#include "sampler/unwind/scan.h"
 
 namespace ov::sampler::arch {
 namespace {
 
-constexpr int scan_attempts = 4, scan_length = 4096;
+constexpr int scan_length = 4096;
 constexpr std::uint32_t load_sigreturn_number = 0xd2801168, supervisor_call = 0xd4000001;
 constexpr std::uint32_t push_for_lazy_binding = 0xa9bf7bf0;  // stp x16, x30, [sp, -16]!
 
@@ -26,22 +22,33 @@ struct Instruction {
   int signed_field(int lowest, int width) const {
     return static_cast<std::int32_t>(word << (32 - lowest - width)) >> (32 - width);
   }
+  bool is_direct_call() const { return is(0xfc000000, 0x94000000); }
+  bool is_indirect_call() const { return is(0xfefff000, 0xd63f0000); }
   int target() const { return field(0, 5); }
   int base() const { return field(5, 5); }
 };
 
 class CodeReader {
  public:
+  explicit CodeReader(MemoryReader& memory) : memory_(memory) {}
+
   // What can't be read is 0, which is an undefined instruction.
   Instruction at(std::uint64_t address) {
-    std::uint64_t pair = 0;
-    memory_.read(address & ~std::uint64_t{7}, pair);
-    return {static_cast<std::uint32_t>(pair >> address % 8 * 8)};
+    std::uint32_t word = 0;
+    return {address % 4 == 0 && memory_.read(address, word) ? word : 0};
+  }
+
+  bool is_signal_trampoline(std::uint64_t pc) {
+    return at(pc).word == load_sigreturn_number && at(pc + 4).word == supervisor_call;
+  }
+
+  // A goroutine's first function seems to have been called from runtime.goexit, which is: mov x0, x0; bl.
+  bool is_goroutine_root(std::uint64_t pc) {
+    return at(pc - 4).word == 0xaa0003e0 && at(pc).is_direct_call();
   }
 
  private:
-  StackBounds nothing_direct_{};
-  StackReader memory_{nothing_direct_, 0};
+  MemoryReader& memory_;
 };
 
 // Where the value that a register will hold is now. Offsets are from the present stack pointer.
@@ -65,7 +72,7 @@ class EpilogueScan {
       } else if (next.is(0xffffffdf, 0xd61f0200)) {  // br x16 or x17, which are for tail calls
         if (code_.at(address - 16).word == push_for_lazy_binding) moved_ += 16;
         return rule();
-      } else if (next.is(0xfc000000, 0x94000000) || next.is(0xfefff000, 0xd63f0000)) {  // bl, blr
+      } else if (next.is_direct_call() || next.is_indirect_call()) {
         link().now = {Whereabouts::lost};
       } else if (next.is(0xfc000000, 0x14000000)) {  // b
         distance = next.signed_field(0, 26);
@@ -160,14 +167,14 @@ class EpilogueScan {
     };
     if (moved_ < 0 || !is_known(frame) || !is_known(returns)) return {};
     const bool by_register = returns.place == Whereabouts::same_register;
-    return {.kind = Rule::Kind::simple,
-            .returns_by_register = by_register,
-            .saved_fp =
-                frame.place == Whereabouts::on_stack ? Rule::SavedFp::at_frame_address : Rule::SavedFp::no,
-            .base = base_,
-            .offset = moved_,
-            .return_offset = by_register ? return_column : returns.offset - moved_,
-            .fp_offset = frame.offset - moved_};
+    Rule rule{.kind = Rule::Kind::simple,
+              .base = base_,
+              .returns_by_register = by_register,
+              .offset = moved_,
+              .return_offset = by_register ? return_column : returns.offset - moved_};
+    const bool fits = frame.place != Whereabouts::on_stack ||
+                      rule.set_saved(std::size(preserved) - 1, frame.offset - moved_);
+    return fits ? rule : Rule{};
   }
 
   CodeReader& code_;
@@ -179,26 +186,39 @@ class EpilogueScan {
 
 }  // namespace
 
-bool runs_past_push(std::uint64_t start, std::uint64_t end) {
-  CodeReader code;
+// libomp calls every region's body from a hand-written function whose table has one row, although the
+// function pushes a frame record.
+bool is_false_first_row(std::uint64_t start, std::uint64_t end, MemoryReader& memory) {
+  CodeReader code(memory);
   if (code.at(start).is(0xfffff01f, 0xd503201f)) start += 4;            // bti, paciasp
   return start + 4 < end && code.at(start).is(0xffc07fff, 0xa9807bfd);  // stp x29, x30, [sp, -n]!
 }
 
-Rule rule_from_code(std::uint64_t address) {
-  CodeReader code;
-  // A caller is looked up one byte before its return address.
-  const std::uint64_t next = (address + 3) & ~std::uint64_t{3};
-  for (const std::uint64_t start : {next, next - 4}) {
-    if (code.at(start).word == load_sigreturn_number && code.at(start + 4).word == supervisor_call) {
-      return {.kind = Rule::Kind::signal_return};
-    }
+Rule rule_from_code(std::uint64_t pc, bool in_call, int attempt, MemoryReader& memory) {
+  CodeReader code(memory);
+  if (code.is_signal_trampoline(pc) || code.is_signal_trampoline(pc - 4))
+    return {.kind = Rule::Kind::signal_return};
+  if (in_call && code.is_goroutine_root(pc)) return {.kind = Rule::Kind::root};
+  return EpilogueScan(code, in_call).run(pc, attempt + 1);
+}
+
+std::optional<std::uint64_t> call_before(std::uint64_t return_address, MemoryReader& memory) {
+  CodeReader code(memory);
+  const Instruction call = code.at(return_address - 4);
+  if (call.is_direct_call()) return return_address - 4 + std::int64_t{4} * call.signed_field(0, 26);
+  if (call.is_indirect_call() || code.is_signal_trampoline(return_address) ||
+      code.is_goroutine_root(return_address))
+    return 0;
+  return std::nullopt;
+}
+
+// The kernel's frame is a siginfo_t and a ucontext_t, whose registers are in the order of ours.
+bool step_over_signal(Registers& registers, StackReader& stack) {
+  const std::uint64_t saved = registers.at[sp] + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
+  for (int number = 0; number < register_count; ++number) {
+    if (!stack.read(saved + number * sizeof(std::uint64_t), registers.at[number])) return false;
   }
-  for (int attempt = 1; attempt <= scan_attempts; ++attempt) {
-    const Rule rule = EpilogueScan(code, next != address).run(next, attempt);
-    if (rule.kind != Rule::Kind::unknown) return rule;
-  }
-  return {};
+  return true;
 }
 
 }  // namespace ov::sampler::arch
