@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "collector/names/frame_names.h"
 #include "collector/shared_view.h"
 #include "profile/process.h"
 
@@ -12,7 +13,9 @@ namespace ov::collector {
 
 class Contexts {
  public:
-  Contexts();
+  Contexts(const SharedView& view, const ProcessFolder& process);
+
+  FrameNames& names() { return names_; }
 
   // `none` if the node, or one of its ancestors, makes no sense.
   std::uint32_t of_node(std::uint32_t node, const SharedView& view);
@@ -33,9 +36,14 @@ class Contexts {
     }
   };
 
+  std::uint32_t add(const profile::Context& context, std::uint64_t function);
+  std::uint32_t add_named(std::uint32_t parent, FrameNames::Line line);
+
+  FrameNames names_;
   std::vector<std::uint32_t> by_node_;
   std::vector<std::uint32_t> representatives_;
   tsl::robin_map<Call, std::uint32_t, CallHash> by_caller_and_function_;
+  tsl::robin_map<Call, std::uint32_t, CallHash> by_caller_and_line_;
   profile::Table<profile::Context> new_;
   std::size_t modules_named_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "collector/python/interpreter.h"
 
 namespace ov::collector {
 namespace {
@@ -98,7 +99,7 @@ ProcessMonitor::ProcessMonitor(int pid, int memory, Binaries& binaries)
       binaries_(binaries),
       start_(view_.header().start),
       identity_(read_identity(view_)),
-      recorder_(view_, start_) {
+      recorder_(view_, folder_, start_) {
   view_.header().collector_pid = ::getpid();
   if (is_scarce(death_notice_)) death_notice_ = Descriptor();
 }
@@ -133,6 +134,7 @@ void ProcessMonitor::hold_new_modules() {
     modules_.push_back({.path = view_.text(record.path),
                         .build_id = hexadecimal(view_.text(record.build_id)),
                         .role = std::min(record.role, ModuleRole::profiler)});
+    if (record.role == ModuleRole::executable) offer_unexported_python(folder_, modules_.size() - 1, view_);
     binaries_.hold(modules_.back(), folder_,
                    view_.header().life == sampler::Life::replacing ? 0 : record.mapped_at);
   }
@@ -185,6 +187,7 @@ void ProcessMonitor::read_status(Nanos time) {
                            status_.handler_histogram.begin(), std::plus());
     status_.handler_ns += slot->handler_time;
   }
+  status_.python = read_python_status(view_);
   status_.timings = read_timings(header, status_.end);
 }
 

@@ -43,6 +43,7 @@ class ProcessFolder {
   // The mappings are read once, until they are forgotten: a process may bring hundreds of libraries at a
   // time.
   std::string file_at(std::uint64_t address) const;
+  std::string mappings() const { return read("maps"); }
   void forget_mappings() const { mappings_.reset(); }
 
   std::optional<ThreadClocks> thread_clocks(std::uint32_t tid) const;

@@ -19,6 +19,7 @@ double Recorder::drain() {
   std::uint64_t fullest = 0;
   for (std::size_t index = 0; index < slots.size(); ++index) {
     Log& log = logs_[index];
+    contexts_.names().begin_batch();
     const auto waiting = log.reader.drain(
         *slots[index], capacity, [&](const sampler::LoggedRecord& record) { take_record(record, log); });
     if (!waiting) ++damaged_;
@@ -200,6 +201,7 @@ void Recorder::take(profile::Process& checkpoint) {
   combine(timeline_.cells);
   checkpoint.timeline = {timeline_.slice_length, std::exchange(timeline_.cells, {})};
   checkpoint.contexts = contexts_.take_new();
+  checkpoint.named_frames = contexts_.names().take_new();
 }
 
 }  // namespace ov::collector

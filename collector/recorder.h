@@ -13,7 +13,8 @@ namespace ov::collector {
 
 class Recorder {
  public:
-  Recorder(SharedView& view, Nanos process_start) : view_(view), start_(process_start) {}
+  Recorder(SharedView& view, const ProcessFolder& process, Nanos process_start)
+      : view_(view), start_(process_start), contexts_(view, process) {}
 
   void expect_events(std::size_t count) { event_count_ = count; }
 

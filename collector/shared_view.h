@@ -28,6 +28,7 @@ class SharedView {
   std::span<const sampler::ModuleRecord> modules() const;
   std::span<const sampler::RegionRecord> regions() const;
   std::span<const sampler::Node> nodes() const;
+  std::string_view names() const { return {tables_.get() + geometry_.names_offset(), geometry_.name_bytes}; }
   // Maps any new ones.
   const std::vector<sampler::Slot*>& slots();
 

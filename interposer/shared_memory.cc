@@ -56,10 +56,15 @@ Geometry choose_geometry(double rate_hz, bool has_events) {
   constexpr std::uint32_t least_log_words = 7900;
   const auto words = static_cast<std::uint32_t>(
       has_events ? 131'000 : std::clamp<double>(32 * rate_hz, least_log_words, 131'000));
-  Geometry geometry{
-      .text_bytes = 4 << 20, .modules = 16000, .regions = 32768, .nodes = 1 << 20, .log_words = words};
+  Geometry geometry{.text_bytes = 4 << 20,
+                    .modules = 16000,
+                    .regions = 32768,
+                    .nodes = 1 << 20,
+                    .log_words = words,
+                    .name_bytes = 32 << 20};
   while (geometry.tables_size() > std::max<std::uint64_t>(table_limit, sampler::slot_alignment)) {
     geometry.nodes /= 2;
+    geometry.name_bytes = geometry.name_bytes / 16 * 8;
     if (geometry.nodes > 1 << 18) continue;
     geometry.text_bytes /= 2;
     geometry.modules = std::max(geometry.modules / 2, 64U);

@@ -9,6 +9,7 @@
 #include "profile/event.h"
 #include "profile/module.h"
 #include "profile/named_frame.h"
+#include "profile/python_status.h"
 #include "profile/timing.h"
 
 namespace ov::profile {
@@ -194,6 +195,7 @@ struct Status {
   std::vector<std::uint64_t> handler_histogram;
   std::uint64_t handler_ns = 0;
   std::vector<Timing> timings;
+  PythonStatus python;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.state);
@@ -211,6 +213,7 @@ struct Status {
     field(13, self.handler_histogram);
     field(14, self.handler_ns);
     field(15, self.timings);
+    field(30, self.python);
   }
   bool operator==(const Status&) const = default;
 };

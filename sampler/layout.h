@@ -1,8 +1,8 @@
 // The memory that a profiled process shares with its host's collector.
 //
-//   Header | text | modules | regions | nodes | slot 0 | slot 1 | ...
+//   Header | text | modules | regions | nodes | names | slot 0 | slot 1 | ...
 //
-// The process appends to the four tables. Each running thread has a slot, with a log of samples that name
+// The process appends to the five tables. Each running thread has a slot, with a log of samples that name
 // nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
 #pragma once
 
@@ -18,6 +18,7 @@
 #include "base/losses.h"
 #include "sampler/pauses.h"
 #include "sampler/process_clocks.h"
+#include "sampler/python/status.h"
 
 namespace ov::sampler {
 
@@ -28,6 +29,7 @@ inline constexpr std::size_t slot_alignment = 65536;  // The largest page size.
 class CodeLocation {
  public:
   static constexpr std::uint32_t no_module = 0x3fff;
+  static constexpr std::uint32_t named_module = 0x3ffe;  // The address is a NamedPlace.
 
   CodeLocation() = default;
   CodeLocation(ContextKind kind, std::uint32_t module, std::uint64_t address)
@@ -119,6 +121,7 @@ struct Slot {
 
 struct Geometry {
   std::uint32_t text_bytes, modules, regions, nodes, log_words, slots;
+  std::uint32_t name_bytes;
 
   bool operator==(const Geometry&) const = default;
 
@@ -126,7 +129,8 @@ struct Geometry {
   std::size_t modules_offset() const { return text_offset() + text_bytes; }
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
   std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
-  std::size_t tables_size() const { return aligned(nodes_offset() + nodes * sizeof(Node)); }
+  std::size_t names_offset() const { return nodes_offset() + nodes * sizeof(Node); }
+  std::size_t tables_size() const { return aligned(names_offset() + name_bytes); }
   std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
 
@@ -194,6 +198,8 @@ struct Header {
   Pauses pauses;
   std::atomic<Nanos> paused_at_mpi_init, paused_at_mpi_finalize;
   std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
+  std::atomic<std::uint32_t> name_units_used, first_name;
+  python::SharedStatus python;
   std::atomic<std::uint64_t> losses[loss_kinds.size()];
 
   // Written by the collector.

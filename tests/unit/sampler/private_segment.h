@@ -14,7 +14,8 @@ struct PrivateSegment {
                  .regions = 8,
                  .nodes = nodes,
                  .log_words = 200,
-                 .slots = 1},
+                 .slots = 1,
+                 .name_bytes = 8192},
         memory(geometry.tables_size() / sizeof(Line)) {
     segment.create(memory[0].bytes, geometry);
   }
