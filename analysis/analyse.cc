@@ -1,6 +1,7 @@
 #include "analysis/analyse.h"
 
 #include "analysis/draft.h"
+#include "analysis/findings/findings.h"
 #include "analysis/read/merged.h"
 
 namespace ov::analysis {
@@ -24,6 +25,8 @@ Draft start_draft(const Experiment& experiment, Sums sums, const Options& option
   draft.aggregate.merge(std::move(sums));
   Model& model = draft.model;
   model.clock = options.clock;
+  model.scope = options.scope;
+  model.category_rules = options.categories;
   model.level = level_of(options.scope);
   model.threshold_pct = options.threshold_pct;
   model.run = {.name = run_name(experiment), .folder = experiment.folder, .manifest = experiment.manifest};
@@ -64,7 +67,8 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   build_mpi(draft);
   build_openmp(draft);
   build_quality(draft);
-  build_verdict(draft);
+  draft.model.workers = measure_workers(draft);
+  draft.model.verdict = judge(draft.model);
   if (options.detail) build_detail(draft);
   return std::move(draft.model);
 }

@@ -72,7 +72,7 @@ void build_tree(Draft& draft);
 void build_mpi(Draft& draft);
 void build_openmp(Draft& draft);
 void build_quality(Draft& draft);
-void build_verdict(Draft& draft);
+Workers measure_workers(const Draft& draft);
 void build_detail(Draft& draft);
 
 // Something that lasts from `begin` until just before `end`.

@@ -79,6 +79,8 @@ struct Quality {
 
 struct Model {
   Clock clock = Clock::cpu;
+  Scope scope;
+  std::vector<CategoryRule> category_rules;
   std::string level;  // "cluster", "host", "rank", "process" or "thread", from the scope.
   Run run;
   Quality quality;
@@ -103,6 +105,7 @@ struct Model {
   std::vector<World> worlds;  // In order of their start.
   Mpi mpi;
   OpenMp openmp;
+  Workers workers;
 
   std::vector<Host> hosts;         // In natural order of their names: node2 before node10.
   std::vector<Process> processes;  // By host, world and rank; each rank is followed by those listed under it.

@@ -190,7 +190,8 @@ struct Status {
   std::optional<std::uint64_t> major_faults;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
-  std::vector<std::uint64_t> losses;  // Counts, indexed by Loss. Those past its end are 0.
+  std::optional<std::uint64_t> io_calls;  // The system calls that moved those bytes.
+  std::vector<std::uint64_t> losses;      // Counts, indexed by Loss. Those past its end are 0.
   // Calls of the signal handler by duration: bucket i holds those from 2^(i/4) up to 2^((i+1)/4) nanoseconds.
   std::vector<std::uint64_t> handler_histogram;
   std::uint64_t handler_ns = 0;
@@ -214,6 +215,7 @@ struct Status {
     field(14, self.handler_ns);
     field(15, self.timings);
     field(30, self.python);
+    field(30, self.io_calls);
   }
   bool operator==(const Status&) const = default;
 };

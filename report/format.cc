@@ -8,6 +8,7 @@
 #include "report/html/html.h"
 #include "report/json.h"
 #include "report/study/formats.h"
+#include "report/views/workers_tables.h"
 
 namespace ov::report {
 namespace {
@@ -23,14 +24,16 @@ void write_text_report(Output& output, const Model& model, const ReportOptions& 
   write_view_text(output, model, view, options.view_options, options.width);
 }
 
-// With no view, it holds all but the tree and the source lines, which can be far larger than the rest.
+// With no view, it holds all but the tree, the source lines and the workers' times, which can be far larger
+// than the rest.
 void write_json_report(Output& output, const Model& model, const ReportOptions& options) {
   const View& view = options.view != nullptr ? *options.view : views().front();
   std::vector<Table> tables = view.tables(model, options.view_options);
   tables.insert(tables.begin(), {run_table(model), quality_table(model)});
   if (&view == &views().front()) {
     tables.insert(tables.end(),
-                  {modules_table(model), mpi_calls_table(model), worlds_table(model), openmp_table(model),
+                  {modules_table(model), mpi_calls_table(model), rank_times_table(model), worlds_table(model),
+                   time_parts_table(model), region_waits_table(model), openmp_table(model),
                    regions_table(model), serial_functions_table(model), phase_timings_table(model),
                    launch_table(model), topology_table(model, options.view_options.tables)});
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "report/findings/summary.h"
 #include "report/views/cells.h"
+#include "report/views/workers_tables.h"
 
 namespace ov::report {
 namespace {
@@ -24,47 +26,6 @@ Table arranged(Table table, const ViewOptions& options, TextLimits limits = {}) 
   return table;
 }
 
-// The functions inside MPI, the OpenMP runtime and the Python interpreter mean nothing to their users. So
-// time in MPI is named by the call, and each of the others is one row.
-Table hot_spots_table(const Model& model) {
-  struct HotSpot {
-    std::string name;
-    Value module;
-    double coverage_pct;
-    Value with_callees_pct;
-  };
-  using enum analysis::Category;
-  TableOf<HotSpot> table("");
-  analysis::Micros interpreter = model.categories[index(python)].time;
-  for (const analysis::Function& function : model.functions) {
-    const analysis::Metrics& metrics = function.metrics;
-    analysis::Micros inside = metrics.categories[index(mpi)] + metrics.categories[index(omp)];
-    if (function.kind == profile::FunctionKind::python) {
-      interpreter -= metrics.categories[index(python)];
-    } else {
-      inside += metrics.categories[index(python)];
-    }
-    if (metrics.discarded || 2 * inside >= metrics.time) continue;
-    const bool has_module = function.module != analysis::none;
-    table.add_row({function.name, has_module ? module_name(model, function.module) : Absent{},
-                   metrics.coverage_pct, function.with_callees_pct});
-  }
-  for (const auto& [time, name] : {std::pair{model.categories[index(omp)].time, "[OpenMP runtime]"},
-                                   {interpreter, "[Python interpreter]"}}) {
-    if (time > 0) table.add_row({name, "(all of it)", analysis::percent(time, model.total), Absent{}});
-  }
-  for (const analysis::MpiCall& call : model.mpi.calls)
-    table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}});
-  table.add_column({.key = "name", .title = "Hottest", .unit = Unit::name, .show = Show::always},
-                   &HotSpot::name);
-  table.add_column({.key = "module", .title = "Module"}, &HotSpot::module);
-  table.add_column({.key = "coverage_pct", .title = "Coverage", .unit = Unit::percent, .show = Show::always},
-                   &HotSpot::coverage_pct);
-  table.add_column({"with_callees_pct", "With Callees", Unit::percent}, &HotSpot::with_callees_pct);
-  sort_rows(table, table.column("coverage_pct"));
-  return table;
-}
-
 Tables summary_view(const Model& model, const ViewOptions& options) {
   if (!options.tables.for_text) {
     return {verdict_table(model),    findings_table(model),
@@ -74,8 +35,8 @@ Tables summary_view(const Model& model, const ViewOptions& options) {
 
   const std::size_t functions = model.verdict.findings.size() > 2 ? 5 : 8;
   const bool as_it_comes = options.arrangement == Arrangement{};
-  return {arranged(as_it_comes ? hot_spots_table(model) : functions_table(model, options.tables), options,
-                   {functions})};
+  return {arranged(as_it_comes ? Table(hot_spots_table(model)) : functions_table(model, options.tables),
+                   options, {functions})};
 }
 
 Tables functions_view(const Model& model, const ViewOptions& options) {
@@ -89,13 +50,14 @@ Tables tree_view(const Model& model, const ViewOptions& options) {
 Tables mpi_view(const Model& model, const ViewOptions& options) {
   Tables tables{arranged(mpi_calls_table(model), options)};
   if (!model.mpi.calls.empty()) tables.push_back(mpi_total_table(model));
-  if (!model.worlds.empty()) tables.push_back(worlds_table(model));
+  if (!model.worlds.empty()) tables.insert(tables.end(), {rank_times_table(model), worlds_table(model)});
   return tables;
 }
 
 Tables openmp_view(const Model& model, const ViewOptions& options) {
   Tables tables{arranged(regions_table(model), options, {.outermost_rows = 30, .rows = 400})};
-  if (!model.openmp.regions.empty()) tables.push_back(openmp_table(model));
+  if (!model.openmp.regions.empty())
+    tables.insert(tables.end(), {region_waits_table(model), openmp_table(model)});
   if (!model.openmp.serial_functions.empty()) tables.push_back(serial_functions_table(model));
   return tables;
 }
@@ -107,6 +69,16 @@ Tables source_view(const Model& model, const ViewOptions& options) {
 Tables topology_view(const Model& model, const ViewOptions& options) {
   return {launch_table(model),
           arranged(topology_table(model, options.tables), options, {.outermost_rows = 2000, .rows = 2000})};
+}
+
+Tables workers_view(const Model& model, const ViewOptions& options) {
+  Tables tables{arranged(worker_times_table(model), options, {.outermost_rows = 2000, .rows = 2000}),
+                kernel_entries_table(model), crowded_cpus_table(model), time_parts_table(model)};
+  if (options.tables.for_text)
+    tables.erase(std::remove_if(tables.begin() + 1, tables.end(),
+                                [](const Table& table) { return table.rows.empty(); }),
+                 tables.end());
+  return tables;
 }
 
 Tables timings_view(const Model& model, const ViewOptions& options) {
@@ -128,6 +100,7 @@ constexpr std::array all_views{
     View{"openmp", openmp_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},
     View{"topology", topology_view, write_tables, 0.01},
+    View{"workers", workers_view, write_tables, 0.01},
     View{"timings", timings_view, write_timings_text, 0.01},
 };
 

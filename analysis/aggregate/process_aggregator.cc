@@ -39,6 +39,14 @@ void choose_workers(std::vector<ThreadSums>& threads) {
   threads[0].worker = true;
 }
 
+// `work` is by OpenMP thread number. Threads past its end had none.
+UnevenTeamSums uneven_team(std::vector<Micros> work, std::uint32_t team, std::uint32_t file) {
+  work.resize(team);
+  const auto least = std::ranges::min_element(work), most = std::ranges::max_element(work);
+  return {file, static_cast<std::uint32_t>(most - work.begin()),
+          static_cast<std::uint32_t>(least - work.begin()), *most, *least};
+}
+
 }  // namespace
 
 bool in_scope(const Scope& scope, const profile::Identity& identity) {
@@ -157,7 +165,6 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
   };
   Occupation& window = result.window;
   Micros blocked_mpi = 0;
-  Micros yielded = 0;
   for (const profile::Cell& cell : thread.cells) {
     if (!is_time(cell.metric)) continue;
     const std::uint32_t path = path_of(cell, current.paths);
@@ -180,7 +187,7 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
     // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.
     const bool yields =
         blocked && aggregate.code.functions[attribution.function].name.ends_with("sched_yield");
-    if (yields) yielded += cell.amount;
+    if (yields) window.yielded += cell.amount;
     if (!blocked) window.cpu += cell.amount;
     if (path <= PathSums::unplaced) {
       (path == PathSums::root ? window.lost : blocked ? window.unplaced : window.unattributed) += cell.amount;
@@ -190,6 +197,7 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
       (blocked ? blocked_mpi : window.mpi) += cell.amount;
     } else if (below == Category::io) {
       (blocked ? window.blocked_io : window.io) += cell.amount;
+      if (cell.metric == Metric::kernel) window.kernel_in_io += cell.amount;
     } else if (below != Category::omp && !yields) {
       (blocked ? window.asleep : cell.metric == Metric::user ? window.compute : window.kernel) += cell.amount;
     }
@@ -201,7 +209,7 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
     *time = stretched(*time);
   }
   window.mpi += blocked_mpi;
-  window.preempted = stretched(window.cpu) - window.cpu + yielded;
+  window.preempted = stretched(window.cpu) - window.cpu + window.yielded;
   for (RegionWork& region : current.regions) {
     const Micros work = std::exchange(region.in_thread, 0);
     region.sums.work += work;
@@ -315,6 +323,7 @@ void ProcessAggregator::add_regions(const profile::Process& process, Current& cu
       work = std::min(work, sums.wall);
       sums.longest_work = std::max(sums.longest_work, work);
     }
+    sums.most_uneven = uneven_team(sums.thread_work, team, result.file);
     sums.noise = static_cast<Micros>(chance_excess(sums.mean_work, period, team));
     add_region(aggregate.sums.regions[region], sums);
   }

@@ -80,6 +80,7 @@ void add_region(RegionSums& total, const RegionSums& more) {
     total.*member += more.*member;
   }
   add_each(total.thread_work, more.thread_work);
+  total.most_uneven = std::ranges::max(total.most_uneven, more.most_uneven, {}, &UnevenTeamSums::order);
 }
 
 ProfileAggregate::ProfileAggregate(const CodeTable& table)

@@ -100,6 +100,25 @@ struct MpiSums {
   }
 };
 
+// The process in which the work of a region's threads differs most.
+struct UnevenTeamSums {
+  std::uint32_t file = none;
+  std::uint32_t busiest = 0;  // OpenMP thread numbers.
+  std::uint32_t least_busy = 0;
+  Micros most_work = 0;
+  Micros least_work = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.file);
+    field(2, self.busiest);
+    field(3, self.least_busy);
+    field(4, self.most_work);
+    field(5, self.least_work);
+  }
+
+  auto order() const { return std::tuple(most_work - least_work, ~file, busiest, least_busy, most_work); }
+};
+
 // An outermost OpenMP region. Each figure is summed over the processes that ran it.
 struct RegionSums {
   std::uint32_t site = 0;
@@ -115,6 +134,7 @@ struct RegionSums {
   Micros mean_work = 0;
   Micros noise = 0;  // How far the longest may exceed the mean by chance.
   std::vector<Micros> thread_work;
+  UnevenTeamSums most_uneven;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.site);
@@ -130,6 +150,7 @@ struct RegionSums {
     field(11, self.mean_work);
     field(12, self.noise);
     field(13, self.thread_work);
+    field(14, self.most_uneven);
   }
 };
 
@@ -156,7 +177,9 @@ struct Occupation {
   Micros unplaced = 0;  // Blocked with no caller.
   Micros serial = 0;    // The part of compute, kernel and io that is outside every region.
   Micros cpu = 0;
-  Micros preempted = 0;  // Ready to run with no CPU, so also in sched_yield.
+  Micros preempted = 0;     // Ready to run with no CPU, so also in sched_yield.
+  Micros yielded = 0;       // The part of `preempted` in sched_yield.
+  Micros kernel_in_io = 0;  // The CPU time of `io` that was in the kernel.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.compute);
@@ -170,6 +193,8 @@ struct Occupation {
     field(9, self.serial);
     field(10, self.cpu);
     field(11, self.preempted);
+    field(20, self.yielded);
+    field(21, self.kernel_in_io);
     field(12, self.lost);
   }
 

@@ -38,6 +38,7 @@ Category helper_category(const CodeTable& code, const PathAttribution& caller,
   if (own != Category::system && own != Category::others) return own;
   const Family caller_family = code.functions[caller.function].code_class.family;
   const bool from_helper = caller_family == Family::libc || caller_family == Family::runtime;
+  if (from_helper && !caller.starting && caller.category == Category::string) return Category::string;
   if (from_helper)
     return caller.starting || caller.kernel_category == Category::others ? own : caller.kernel_category;
   // In a stripped libc, the routines that are chosen for the processor at load time have no symbol.
@@ -98,7 +99,10 @@ void enter_function(PathAttribution& attribution, const CodeTable& code, const P
     attribution.category = attribution.kernel_category = Category::omp;
   } else {
     attribution.category = own;
-    attribution.kernel_category = is_helper && own != Category::others ? own : Category::system;
+    // A string routine makes no system call: its kernel time is page faults, as in the application's own
+    // code.
+    const bool keeps_kernel_time = is_helper && own != Category::others && own != Category::string;
+    attribution.kernel_category = keeps_kernel_time ? own : Category::system;
   }
 
   const CodeTable::Function& calling = code.functions[caller.function];

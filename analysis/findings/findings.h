@@ -1,51 +1,64 @@
-// What the findings share. Each one estimates the wall time that its fault costs, and says why it thinks so.
+// How findings are made. Each kind looks at the finished model, and proposes its evidence with the wall time
+// that its fault costs. The proposals that cost enough are shown, the costliest first. docs/architecture.md
+// says how to add a kind.
 #pragma once
 
-#include "analysis/draft.h"
+#include <functional>
+
+#include "analysis/model.h"
 
 namespace ov::analysis {
 
 // With fewer samples, no share of the time is known to better than 10 points.
 inline constexpr std::uint64_t least_samples = 100;
 
-// A finding, before it is known to be large enough to show.
-struct Suspicion {
-  Finding finding;
-  double saving = 0;
-  double least_share = 0.05;  // Of the run. With 0 it shows whatever it saves.
+// What a fault costs the run.
+struct Cost {
+  double time = 0;  // Wall time. It ranks the finding.
+  // With no basis, `time` is only a guess for ranking, and no saving is reported.
+  std::optional<SavingBasis> basis;
+  // The share of the run from which the finding is shown. With 0 it is shown whatever it costs.
+  double least_share = 0.05;
+  // Whether `time` includes waiting for a CPU. If not, it is compared with the run less that waiting.
+  bool includes_cpu_wait = false;
+  std::vector<std::string_view> replaces;  // The ids of findings that say less about the same fault.
 };
 
-using Suspicions = std::vector<Suspicion>;
+struct Proposal {
+  Finding finding;
+  Cost cost;
+};
 
-void suspect_waiting(const Draft& draft, Suspicions& found);
-void suspect_placement(const Draft& draft, Suspicions& found);
-void suspect_code(const Draft& draft, Suspicions& found);
+using Proposals = std::vector<Proposal>;
 
-// The wall time saved if each team were quicker by its `cost`: a launch only gains what its slowest team
-// does.
-// `span` is the time that the cost is a part of.
-double saving_of(const Draft& draft, const std::function<double(const Team&)>& cost,
-                 Micros Team::*span = &Team::outside_mpi);
+Verdict judge(const Model& model);
 
-// Threads that wait for a CPU stretch every other loss. Those count for what would be left without that.
-double uncontended_share(const Draft& draft);
+// The wall time saved if each process were quicker by its `cost`. A launch gains only what its slowest
+// process does, and `span` is the time by which they are compared.
+double saving_of(const Model& model, const std::function<double(const ProcessTime&)>& cost,
+                 Micros ProcessTime::*span = &ProcessTime::own_time);
 
-// Launches that run at the same time can't each save their share of the job's time.
-double sequential_share(const Draft& draft);
+// The process with the largest positive `cost`, as an index into Workers::processes, or `none`.
+std::uint32_t costliest_process(const Model& model, const std::function<double(const ProcessTime&)>& cost);
 
-// The largest value of one member over a team's workers.
-double longest(const Team& team, Micros Occupation::*member);
+// The largest `time`, a member or a function of a ThreadTime, over a process's workers.
+double longest(const Model& model, const ProcessTime& process,
+               const std::function<Micros(const ThreadTime&)>& time);
 
-// The sleep that all of a team's workers have. That of only some is a wait for the others.
-Micros shared_sleep(const Draft& draft, const Team& team);
+// The share of the time that workers wanted a CPU in which they had one, from 0 to 1.
+double cpu_share(const Model& model);
+
+// The part of a `wait` for other workers that would remain if all had a CPU, when those others went without
+// one for `cpu_wait`. `share_with_cpu` is cpu_share().
+double wait_beyond_contention(double wait, double cpu_wait, double share_with_cpu);
+
+// Launches that run at the same time can't each save their share of the job's time. This scales their sum.
+double sequential_share(const Model& model);
+
+// The time that one sample stands for.
+Micros sample_period(const Model& model);
 
 // Whether it is a named call between MPI_Init and MPI_Finalize.
 bool is_exchange(const MpiCall& call);
-
-// "rank 3", or "process 4242".
-std::string process_text(const Model& model, std::uint32_t process);
-
-// "solve (solver.c:42)", with a long name cut short.
-std::string place_text(const Model& model, const SourceLocation& place);
 
 }  // namespace ov::analysis

@@ -1,6 +1,9 @@
 // The software topology: hosts, their processes' threads, the CPUs that those ran on, and the phase timings.
 #include <numeric>
 
+#include <cmath>
+
+#include "analysis/aggregate/process_aggregator.h"
 #include "analysis/draft.h"
 
 namespace ov::analysis {
@@ -26,6 +29,12 @@ Activity thread_activity(const profile::Thread& thread, Micros lifetime) {
     activity.blocked = off_cpu - *activity.preempted;
   }
   return activity;
+}
+
+Micros useful_without_cpu_wait(const ThreadSums& thread) {
+  const Occupation& window = thread.window;
+  return window.blocked_io +
+         std::llround(static_cast<double>(window.useful() - window.blocked_io) / slowdown_of(thread.facts));
 }
 
 Activity joint_activity(std::span<const Thread> threads) {
@@ -91,7 +100,7 @@ void add_process_threads(Model& model, Host& host, std::uint32_t number, const P
                   facts.omp_thread,
                   source.worker,
                   thread_activity(facts, process.lifetime),
-                  source.window.useful(),
+                  useful_without_cpu_wait(source),
                   source.samples,
                   source.categories,
                   Amounts(model.metrics.size()),

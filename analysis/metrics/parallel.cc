@@ -57,6 +57,11 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
     region.imbalance_pct = percent(excess(sums.longest_work, sums.mean_work), sums.longest_work);
     region.imbalanced = sums.longest_work > sums.mean_work + sums.noise;
   }
+  region.each_run = share_of(sums.wall, sums.count);
+  if (const UnevenTeamSums& team = sums.most_uneven; team.most_work > 0) {
+    region.most_uneven = {
+        draft.process_of_file[team.file], {team.busiest, team.most_work}, {team.least_busy, team.least_work}};
+  }
   for (std::uint32_t i = 0; i < sums.max_team; ++i) {
     const Micros work = i < sums.thread_work.size() ? sums.thread_work[i] / sums.processes : 0;
     region.threads.push_back({i, work, excess(region.wall, work)});

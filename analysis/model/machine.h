@@ -41,7 +41,7 @@ struct Thread {
   std::optional<std::uint32_t> omp_thread;
   bool worker = false;
   Activity activity;
-  Micros useful = 0;  // u of the efficiencies.
+  Micros useful = 0;  // u of the efficiencies, less the wait for a CPU.
   std::uint64_t samples = 0;
   CategoryTimes categories;
   Amounts amounts;
@@ -70,6 +70,7 @@ struct Process {
   std::optional<std::uint64_t> major_faults;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
+  std::optional<std::uint64_t> io_calls;  // The system calls that moved those bytes.
   std::uint32_t workers = 0;
   Range threads;
 };

@@ -73,6 +73,13 @@ struct RegionThread {
   Micros waiting = 0;
 };
 
+// The threads of one process that have most and least work in a region.
+struct UnevenTeam {
+  std::uint32_t process = 0;
+  RegionThread busiest;
+  RegionThread least_busy;
+};
+
 // An outermost parallel construct, with any that are nested in it. Its times are wall-clock.
 struct Region {
   std::string name;  // Its outlined body's.
@@ -91,6 +98,8 @@ struct Region {
   bool imbalanced = false;  // By more than sampling explains.
   std::uint64_t samples = 0;
   std::vector<RegionThread> threads;
+  double each_run = 0;                    // The mean wall time of one run.
+  std::optional<UnevenTeam> most_uneven;  // Means over processes can hide it.
 };
 
 // A function that ran on the main thread outside every region.

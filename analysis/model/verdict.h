@@ -1,77 +1,55 @@
+// What bounds a run, and what is worth fixing. There are no sentences here: report/findings/ words them.
 #pragma once
 
-#include "analysis/model/basics.h"
+#include <memory>
+
+#include "analysis/model/workers.h"
 
 namespace ov::analysis {
 
-enum class FindingKind : std::uint8_t {
-  rank_imbalance,
-  mpi_wait,
-  serial_section,
-  thread_imbalance,
-  shared_cores,
-  migrations,
-  scalar_loop,
-  kernel_time,
-  blocked_io,
-  slow_startup,
-  busy_helper,
-  unoptimised,
-  no_debug_info,
-  few_samples,
-  oversubscribed,
-  sleeping,
+enum class Bound : std::uint8_t {
+  compute,
+  mpi,
+  openmp,
+  io,
+  kernel,
+  cpu_contention,
+  sleep,
+  processes,
+  startup,
+  unknown,
 };
 
-struct FindingType {
-  std::string_view id;    // For scripts.
-  std::string_view view;  // The view that shows its evidence.
+inline constexpr std::array<std::string_view, 10> bound_names{
+    "compute", "mpi", "openmp", "io", "kernel", "cpu_contention", "sleep", "processes", "startup", "unknown"};
+
+enum class SavingBasis : std::uint8_t {
+  measured,   // The run was seen to lose this time, and the fix removes its cause.
+  estimated,  // It follows from measured times and an assumption, such as that work divides evenly.
 };
 
-inline constexpr std::array<FindingType, 16> finding_types{{
-    {"rank_imbalance", "mpi"},
-    {"mpi_wait", "mpi"},
-    {"serial_section", "openmp"},
-    {"thread_imbalance", "openmp"},
-    {"shared_cores", "topology"},
-    {"migrations", "topology"},
-    {"scalar_loop", "functions"},
-    {"kernel_time", "tree"},
-    {"blocked_io", "tree"},
-    {"slow_startup", "tree"},
-    {"busy_helper", "topology"},
-    {"unoptimised", "functions"},
-    {"no_debug_info", "functions"},
-    {"few_samples", "summary"},
-    {"oversubscribed", "topology"},
-    {"sleeping", "tree"},
-}};
+inline constexpr std::array<std::string_view, 2> saving_basis_names{"measured", "estimated"};
 
-// Its texts are whole sentences, not wrapped.
+// Wall time that a fix could save.
+struct Saving {
+  Micros time = 0;
+  double pct = 0;  // Of Run::wall.
+  SavingBasis basis{};
+};
+
+struct Evidence;  // One of the types in analysis/findings/kinds.h.
+
 struct Finding {
-  FindingKind kind{};
-  std::string title;
-  std::string evidence;
-  std::string advice;
-  std::optional<Micros>
-      saving;  // Wall time that fixing it could save, at most. Unknown for advice on measuring.
-  std::optional<double> saving_pct;
-  // What the evidence names, where it does.
-  std::uint32_t function = none;
-  std::uint32_t loop = none;
-  std::uint32_t region = none;
-  std::uint32_t mpi_call = none;
-  std::uint32_t process = none;
-
-  const FindingType& type() const { return finding_types[static_cast<std::size_t>(kind)]; }
+  std::string_view id;  // Its kind's name, for scripts.
+  std::shared_ptr<const Evidence> evidence;
+  std::optional<Saving> saving;
 };
 
 struct Verdict {
-  // For scripts: "compute", "mpi", "openmp", "io", "kernel", "cpu_contention", "sleep", "processes",
-  // "startup" or "unknown".
-  std::string bound;
-  std::string text;               // What bounds this run, in a sentence or two.
-  std::vector<Finding> findings;  // At most five, largest saving first.
+  Bound bound = Bound::unknown;
+  bool too_short = false;         // Why the bound is unknown. Otherwise too much time could not be placed.
+  bool window_is_short = false;   // Much of the run is outside the window that the verdict covers.
+  std::vector<Finding> findings;  // At most five, the most worthwhile first.
 };
 
 }  // namespace ov::analysis

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "report/findings/summary.h"
 #include "report/html/parts.h"
 #include "report/strings.h"
 #include "report/views/tables.h"
@@ -30,8 +31,8 @@ std::vector<bool> notable_processes(const Model& model) {
     return process.outside_mpi.value_or(process.activity.time);
   });
   notable[least - model.processes.begin()] = notable[most - model.processes.begin()] = true;
-  for (const analysis::Finding& finding : model.verdict.findings) {
-    if (finding.process != none) notable[finding.process] = true;
+  for (const WordedFinding& finding : word_findings(model)) {
+    if (finding.link.process != none) notable[finding.link.process] = true;
   }
   return notable;
 }

@@ -12,11 +12,15 @@ namespace ov::report::html {
 
 using Omissions = std::vector<std::string>;
 
+// A function's index, or -1 if the page has no row for it.
+Value function_with_row(const analysis::Model& model, std::uint32_t function);
+
 // With the columns that lead to each one's evidence.
 Table linked_findings(const analysis::Model& model);
 
 void write_overview(JsonWriter& json, const analysis::Model& model, const Omissions& omissions);
 void write_parallel(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
+void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 
 void write_functions(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

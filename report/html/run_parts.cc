@@ -3,38 +3,34 @@
 
 #include <algorithm>
 
+#include "report/findings/summary.h"
 #include "report/html/parts.h"
 #include "report/strings.h"
 #include "report/view.h"
 #include "report/views/cells.h"
+#include "report/views/workers_tables.h"
 
 namespace ov::report::html {
 namespace {
 
-using analysis::Finding;
 using analysis::Model;
 using analysis::none;
 
+constexpr std::size_t most_hot_spots = 8;
 constexpr std::size_t most_parallel_rows = 10'000;
 constexpr std::size_t most_timing_rows = 30'000;
 
-// The terminal's summary has the same rows.
+// The terminal's summary starts with the same rows.
 Table hottest_table(const Model& model) {
-  Table table = find_view("summary").tables(model, {.tables = {.for_text = true}}).front();
-  table.notes.clear();
+  TableOf<HotSpot> table = hot_spots_table(model);
+  limit_rows(table, most_hot_spots);
   const Table functions = functions_table(model, {});
   for (Column& column : table.columns) column.help = functions.column(column.key).help;
   table.columns.front().title = "Name";
   table.columns.front().help = "A function, an MPI call with all that it calls, or a whole runtime.";
-  const auto function_of = [&model, name = table.column("name").value,
-                            module = table.column("module").value](std::uint32_t row) {
-    const auto found = std::ranges::find_if(model.functions, [&](const analysis::Function& function) {
-      return function.name == plain_text(name(row)) &&
-             plain_text(module_name(model, function.module)) == plain_text(module(row));
-    });
-    return found == model.functions.end() ? -1 : found - model.functions.begin();
-  };
-  table.columns.emplace_back(link_column("function")).value = function_of;
+  table.add_column(link_column("function"), [](const HotSpot& spot) { return index_value(spot.function); });
+  table.add_column(link_column("call"), [](const HotSpot& spot) { return index_value(spot.mpi_call); });
+  table.add_column(link_column("openmp"), [](const HotSpot& spot) { return spot.is_openmp ? 1 : 0; });
   return table;
 }
 
@@ -47,29 +43,15 @@ Table function_headings(const Model& model) {
 
 }  // namespace
 
-// Only the software tree shows blocked time under the CPU clock, and a function that only blocks has no row.
+// A function that only blocks has no row under the CPU clock.
+Value function_with_row(const Model& model, std::uint32_t function) {
+  return index_value(function != none && model.functions[function].with_callees > 0 ? function : none);
+}
+
 Table linked_findings(const Model& model) {
-  Table table = findings_table(model);
-  const auto link = [&](const char* key, auto get) {
-    Column& column = table.columns.emplace_back(link_column(key));
-    column.value = [&model, get](std::uint32_t row) { return Value(get(model.verdict.findings[row])); };
-  };
-  link("view", [&model](const Finding& finding) {
-    using enum analysis::FindingKind;
-    const bool is_of_blocking = finding.kind == blocked_io || finding.kind == sleeping;
-    return is_of_blocking && model.clock == analysis::Clock::cpu ? "topology" : finding.type().view;
-  });
-  link("function", [&model](const Finding& finding) {
-    const bool has_time = finding.function != none && model.functions[finding.function].with_callees > 0;
-    return index_value(has_time ? finding.function : none);
-  });
-  link("loop", [](const Finding& finding) { return index_value(finding.loop); });
-  link("process", [](const Finding& finding) { return index_value(finding.process); });
-  link("region", [&model](const Finding& finding) {
-    return finding.region == none ? "" : model.openmp.regions[finding.region].name;
-  });
-  link("call", [&model](const Finding& finding) {
-    return finding.mpi_call == none ? "" : model.mpi.calls[finding.mpi_call].name;
+  TableOf<WordedFinding> table = findings_table(model);
+  table.add_column(link_column("function"), [&model](const WordedFinding& finding) {
+    return function_with_row(model, finding.function);
   });
   return table;
 }
@@ -86,7 +68,7 @@ void write_overview(JsonWriter& json, const Model& model, const Omissions& omiss
   json.key("headline").value(printable(headline(model)));
   json.key("total").value(model.total);
   json.key("workers").value(model.run.workers);
-  json.key("verdict").value(printable(model.verdict.text));
+  json.key("verdict").value(printable(verdict_text(model)));
   write_array(json, "warnings", model.quality.warnings, printable);
   write_array(json, "merged", model.detail->aggregated, printable);
   write_array(json, "omitted", omissions, printable);
@@ -113,6 +95,10 @@ void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) 
   cut_to_budget(regions, most_parallel_rows, "openmp", omissions);
   write_table(json, "calls", calls);
   write_table(json, "mpi", mpi_total_table(model));
+  write_table(json, "rank_times", rank_times_table(model));
+  TableOf<std::uint32_t> waits = region_waits_table(model);
+  waits.add_column(link_column("region"), std::identity());
+  write_table(json, "region_waits", waits);
   write_table(json, "launches", worlds_table(model));
   write_table(json, "regions", regions);
   write_table(json, "openmp", openmp_table(model));

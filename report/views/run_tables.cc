@@ -85,33 +85,6 @@ Table quality_table(const Model& model) {
   return table;
 }
 
-Table verdict_table(const Model& model) {
-  Record table("verdict", "Verdict");
-  table.add({"bound", "Bound By", Unit::text, "What bounds this run, in one word."}, model.verdict.bound);
-  table.add({"text", "Verdict", Unit::text, "What bounds this run."}, model.verdict.text);
-  return table;
-}
-
-Table findings_table(const Model& model) {
-  using analysis::Finding;
-  TableOf<Finding> table("findings", "Findings");
-  for (const Finding& finding : model.verdict.findings) table.add_row(finding);
-  table.add_column({"id", "Kind", Unit::text, "A fixed name for this kind of finding.", Show::on_request},
-                   [](const Finding& finding) { return finding.type().id; });
-  table.add_column({"title", "Finding", Unit::text, "What was found.", Show::always}, &Finding::title);
-  table.add_column({"saving_s", "Could Save", Unit::seconds, "The most wall time that fixing it could save."},
-                   [](const Finding& finding) { return seconds(finding.saving); });
-  table.add_column({"saving_pct", "Could Save", Unit::percent, "The same, as a share of the run."},
-                   &Finding::saving_pct);
-  table.add_column({"evidence", "Evidence", Unit::text, "The figures behind it."}, &Finding::evidence);
-  table.add_column({"advice", "Try", Unit::text, "What to try."}, &Finding::advice);
-  table.add_column({"function", "Function", Unit::name, "The function that the evidence names."},
-                   [&model](const Finding& finding) { return function_name(model, finding.function); });
-  table.add_column({"view", "View", Unit::text, "The view that shows its evidence."},
-                   [](const Finding& finding) { return finding.type().view; });
-  return table;
-}
-
 Table categories_table(const Model& model) {
   Record table("categories_pct", "Categories");
   for (const analysis::CategoryTotal& category : model.categories) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "report/findings/summary.h"
 #include "report/strings.h"
 #include "report/views/cells.h"
 #include "report/views/text_views.h"
@@ -14,12 +15,11 @@ using analysis::Model;
 
 constexpr std::size_t widest_summary = 110;
 
-std::string finding_title(const analysis::Finding& finding) {
-  if (!finding.saving || !finding.saving_pct) return finding.title;
-  std::string_view title = finding.title;
-  if (title.ends_with('.')) title.remove_suffix(1);
-  return fmt::format("{} (up to {}, {:.0f}% of the run)", title, duration_text(*finding.saving),
-                     *finding.saving_pct);
+std::string finding_title(const WordedFinding& worded) {
+  const std::optional<analysis::Saving>& saving = worded.finding->saving;
+  if (!saving) return worded.title;
+  return fmt::format("{} (could save {}, {:.0f}% of the run; {})", worded.title, duration_text(saving->time),
+                     saving->pct, analysis::saving_basis_names[static_cast<std::size_t>(saving->basis)]);
 }
 
 std::string efficiency_line(const analysis::Efficiency& efficiency) {
@@ -81,20 +81,15 @@ void write_command(Output& output, std::string_view lead, const std::vector<std:
 }
 
 void write_next_steps(Output& output, const Model& model, std::size_t width) {
-  const std::string& path = model.run.folder;
-  const std::string folder = shell_word(path.starts_with('-') ? "./" + path : path);
-  std::string_view view = model.verdict.findings.empty() ? "" : model.verdict.findings.front().type().view;
-  if (view.empty() || view == "summary") view = "functions";
-  const auto shows_blocking = [](const analysis::Finding& finding) {
-    return finding.kind == analysis::FindingKind::blocked_io ||
-           finding.kind == analysis::FindingKind::sleeping;
-  };
-  const bool blocked = model.verdict.bound == "io" || model.verdict.bound == "sleep" ||
-                       (!model.verdict.findings.empty() && shows_blocking(model.verdict.findings.front()));
-  write_command(
-      output, "More        ",
-      {"ovcollect report", folder, fmt::format("--view {}{}", view, blocked ? " --clock wall" : "")}, width);
-  write_command(output, "HTML        ", {"ovcollect report", folder, "--format html -o report.html"}, width);
+  const bool blocked =
+      model.verdict.bound == analysis::Bound::io || model.verdict.bound == analysis::Bound::sleep;
+  const bool needs_clock = blocked && model.clock != analysis::Clock::wall;
+  write_command(output, "More        ",
+                report_command(model, needs_clock ? Words{"--view", "tree", "--clock", "wall"}
+                                                  : Words{"--view", "functions"}),
+                width);
+  write_command(output, "HTML        ", report_command(model, Words{"--format", "html", "-o", "report.html"}),
+                width);
 }
 
 }  // namespace
@@ -123,12 +118,15 @@ std::string headline(const Model& model) {
 void write_summary_text(Output& output, const Model& model, std::span<const Table> tables,
                         const TextOptions& options) {
   const std::size_t width = std::min(options.width, widest_summary);
-  write_paragraph(output, "", model.verdict.text, width);
-  for (std::size_t i = 0; i < model.verdict.findings.size(); ++i) {
-    const analysis::Finding& finding = model.verdict.findings[i];
+  write_paragraph(output, "", verdict_text(model), width);
+  const std::vector<WordedFinding> findings = word_findings(model);
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const WordedFinding& finding = findings[i];
     output.write(i == 0 ? "\n" : "");
     write_paragraph(output, fmt::format("{}. ", i + 1), finding_title(finding), width);
     write_paragraph(output, "   ", finding.evidence + ' ' + finding.advice, width);
+    if (finding.link.view != "summary")
+      write_command(output, "   See ", report_command(model, finding.link), options.width);
   }
   output.write("\n");
 

@@ -18,10 +18,20 @@ struct TableOptions {
   SourceOptions source;
 };
 
+// The functions with most time, each MPI call as a whole, and the OpenMP runtime and the Python interpreter.
+struct HotSpot {
+  std::string name;
+  Value module;
+  double coverage_pct = 0;
+  Value with_callees_pct;
+  std::uint32_t function = analysis::none;
+  std::uint32_t mpi_call = analysis::none;
+  bool is_openmp = false;
+};
+TableOf<HotSpot> hot_spots_table(const analysis::Model& model);
+
 Table run_table(const analysis::Model& model);
 Table quality_table(const analysis::Model& model);
-Table verdict_table(const analysis::Model& model);
-Table findings_table(const analysis::Model& model);
 Table categories_table(const analysis::Model& model);
 Table efficiency_table(const analysis::Model& model);
 Table events_table(const analysis::Model& model);

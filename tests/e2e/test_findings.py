@@ -1,92 +1,169 @@
-"""Each finding ranks first in a program that has its fault, and a healthy program gets none."""
+"""The corpus in benchmarks/corpus: each faulty program gets its finding first, and loses it once it is fixed."""
 
+import functools
 import os
+import re
+import shlex
 
 import pytest
 
 import harness
-from marks import line_of
+import tolerance
+from corpus import pairs
 
-ENVIRONMENT = {"OMP_WAIT_POLICY": "passive"}
-
-
-def findings(report):
-    """Less the one that other programs on a busy machine cause."""
-    return [finding for finding in report["findings"] if finding["id"] != "oversubscribed"]
+RATE = 1000
+BY_NAME = {pair.name: pair for pair in pairs.PAIRS}
+each_pair = pytest.mark.parametrize("name", BY_NAME)
 
 
-def assert_first(report, expected, evidence):
-    first = findings(report)[0]
-    assert first["id"] == expected, report["findings"]
-    assert evidence in first["evidence"]
+@pytest.fixture(scope="module")
+def corpus(new_ov, build):
+    """corpus("slow_pipe", "faulty") profiles one side of a pair, once, and gives the run and its report."""
+
+    @functools.cache
+    def profile(name, side, mpi="openmpi"):
+        pair, ov = BY_NAME[name], new_ov(name)
+        variant = getattr(pair, side)
+        if len(os.sched_getaffinity(0)) < pair.cpus:
+            harness.lacking(f"{pair.cpus} CPUs")
+        program = build(pairs.FOLDER / pair.source, flags=pair.compiler_flags(variant), mpi=mpi if pair.ranks else None)
+        launcher = harness.mpirun(pair.ranks, mpi) if pair.ranks else []
+        if variant.neighbour:
+            ov.start(pairs.neighbour_command())
+        options = variant.options.split()
+        run = ov.collect(
+            [*launcher, program, *pair.arguments(variant)],
+            rate=None if "--rate" in options else RATE,
+            options=options,
+            env=pair.environment,
+        )
+        ov.close()
+        return run, run.report()
+
+    return profile
 
 
-def run_fault(ov, build, mode, flags=""):
-    program = build("faults.c", flags=f"-fopenmp {flags}")
-    return ov.collect([program, mode], rate=1000, env=ENVIRONMENT)
+def own_findings(run, report):
+    """The findings, less a wait for a CPU that the program itself saw: other programs may be using the machine."""
+    findings = report["findings"]
+    for finding in findings:
+        if finding["id"] == "oversubscribed":
+            # 20 ms is for the part of the process's life that its own timers miss.
+            assert finding["saving_s"] <= pairs.timers(run.stdout).cpu_wait_s + 0.02, "a false alarm"
+    return [finding for finding in findings if finding["id"] != "oversubscribed"]
 
 
-def run_ranks(ov, build, ranks, mode, mpi="openmpi"):
-    return ov.collect([*harness.mpirun(ranks, mpi), build("faults_mpi.c", mpi=mpi), mode], rate=1000)
+def the_finding(corpus, name):
+    run, report = corpus(name, "faulty")
+    wanted = BY_NAME[name].finding
+    others = own_findings(run, report)
+    findings = report["findings"] if wanted == "oversubscribed" else others
+    assert [finding["id"] for finding in findings[:1]] == [wanted], report["findings"]
+    return findings[0]
 
 
-def test_a_healthy_program_gets_none(ov, build):
-    assert findings(run_fault(ov, build, "healthy").report()) == []
+@each_pair
+def test_the_faulty_program_gets_its_finding_first(corpus, name):
+    finding = the_finding(corpus, name)
+    assert re.search(BY_NAME[name].evidence_pattern(), finding["evidence"])
+    assert re.search(BY_NAME[name].advice, finding["advice"])
+    assert (finding["saving_s"] is None) == (finding["saving_basis"] is None)
+
+
+@each_pair
+def test_the_fixed_program_does_not_get_it(corpus, name):
+    assert BY_NAME[name].finding not in [finding["id"] for finding in own_findings(*corpus(name, "fixed"))]
+
+
+@pytest.mark.parametrize("name", ["busy_host", "no_optimiser", "fixed_delay", "serial_setup", "uneven_pthreads"])
+def test_a_healthy_program_gets_none(corpus, name):
+    assert own_findings(*corpus(name, "fixed")) == []
+
+
+def test_every_kind_of_finding_has_a_pair():
+    headers = "".join(path.read_text() for path in (harness.ROOT / "analysis").rglob("*.h"))
+    kinds = set(re.findall(r'static constexpr std::string_view id = "(\w+)";', headers))
+    assert kinds == {pair.finding for pair in pairs.PAIRS}
+
+
+def words_of(text):
+    """Its numbers, and its names with their dots, such as solver.c."""
+    return set(re.findall(r"\d[\d,]*\d(?:\.\d+)?(?![\w.]\w)|[\w+]+(?:\.[\w+]+)*", text))
+
+
+# A finding may use these as words, though the job has a function of that name or they look like one.
+PLAIN_WORDS = {"MPI_Init", "MPI_Finalize", "wait", "time", "times", "read", "sleep"}
+
+
+@each_pair
+def test_every_number_and_name_in_a_finding_is_in_its_linked_view(corpus, name):
+    run, report = corpus(name, "faulty")
+    names = {each["name"] for part in ("functions", "modules", "hosts") for each in report[part]}
+    for finding in report["findings"]:
+        program, *arguments = shlex.split(finding["command"])
+        assert program == "ovcollect" and arguments[arguments.index("--view") + 1] == finding["view"]
+        shown = run.session.cli(*arguments).stdout
+        shown = shown.replace(finding["evidence"], "")  # The summary holds the finding itself.
+        cited = {
+            word
+            for word in words_of(f"{finding['title']}. {finding['evidence']}") - PLAIN_WORDS
+            if word in names or re.search(r"[\d_.]", word)
+        }
+        assert cited and cited <= words_of(shown), f"{cited - words_of(shown)} of\n{finding}\nare not in\n{shown}"
+        assert not re.search(r"\d ?(%|[mu]?s\b)", finding["advice"])
 
 
 @pytest.mark.parametrize(
-    "mode, flags, expected, evidence",
+    "name, saving_ms, basis",
     [
-        ("serial", "", "serial_section", "prepare"),
-        ("uneven", "", "thread_imbalance", "thread 1 works for"),
-        ("one_core", "", "shared_cores", "2 busy threads"),
-        ("restless", "", "migrations", "moved"),
-        ("scalar", "", "scalar_loop", f"recurrence (faults.c:{line_of('faults.c', 'recurrence')})"),
-        ("faults", "", "kernel_time", f"faults.c:{line_of('faults.c', 'touch')}"),
-        ("sleepy", "", "sleeping", "usleep"),
-        ("healthy", "-O0", "unoptimised", "work"),
-        ("healthy", "-g0", "no_debug_info", "faults"),
-        ("brief", "", "few_samples", "Samples taken"),
+        ("uneven_ranks", 160, "estimated"),
+        ("serial_setup", 150, "estimated"),
+        ("serial_main", 150, "estimated"),
+        ("uneven_pthreads", 140, "estimated"),
     ],
 )
-def test_a_fault_in_one_process_ranks_first(ov, build, mode, flags, expected, evidence):
-    if mode in ("one_core", "restless") and len(os.sched_getaffinity(0)) < 2:
-        harness.lacking("two CPUs")
-    assert_first(run_fault(ov, build, mode, flags).report(), expected, evidence)
+def test_a_saving_is_what_even_work_would_save(corpus, name, saving_ms, basis):
+    """The programs count CPU time, so other programs on the machine do not change these."""
+    finding = the_finding(corpus, name)
+    assert finding["saving_basis"] == basis
+    assert 1000 * finding["saving_s"] == tolerance.at_random(saving_ms, tolerance.period_ms(RATE))
 
 
-@pytest.mark.parametrize(
-    "ranks, mode, expected, evidence",
-    [
-        (2, "by_turns", "mpi_wait", "MPI_Bcast, called from main"),
-        (1, "late", "slow_startup", "before a rank calls it"),
-        (1, "helper", "busy_helper", "mostly in MPI"),
-    ],
-)
-def test_a_fault_in_an_mpi_job_ranks_first(ov, build, ranks, mode, expected, evidence):
-    assert_first(run_ranks(ov, build, ranks, mode).report(), expected, evidence)
+@pytest.mark.parametrize("name", ["slow_pipe", "fixed_delay"])
+def test_a_measured_wait_is_the_programs_own(corpus, name):
+    """Both wait for 400 ms. A reader with no CPU can only lengthen that, up to the time that was not computing."""
+    run, _ = corpus(name, "faulty")
+    finding = the_finding(corpus, name)
+    assert finding["saving_basis"] == "measured"
+    assert 0.38 <= finding["saving_s"] <= pairs.timers(run.stdout).wall_s - 0.14
 
 
-def test_a_slow_pipe_is_io_bound_at_the_right_line(ov, build):
-    run = run_fault(ov, build, "pipe")
-    report = run.report()
-    assert_first(report, "blocked_io", f"faults.c:{line_of('faults.c', 'write')})")
-    [writer] = [thread for thread in harness.threads(report) if thread["time_s"] > 0.3]
-    if writer["preempted_s"] < 1:
-        assert report["verdict"]["bound"] == "io"
-    stacks = run.stacks("--clock", "wall")
-    blocked = sum(time for stack, time in stacks.items() if stack[-2:] == ("write", "[blocked]"))
-    assert blocked == pytest.approx(1e6 * writer["blocked_s"], rel=0.2)
+def test_a_program_that_waits_for_a_pipe_is_io_bound(corpus):
+    run, report = corpus("slow_pipe", "faulty")
+    cpu_wait = pairs.timers(run.stdout).cpu_wait_s
+    assert report["verdict"]["bound"] in (["io"] if cpu_wait < 0.35 else ["io", "cpu_contention"])
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
-def test_ranks_that_work_one_to_three_wait_at_their_barrier(ov, build, mpi):
-    run = run_ranks(ov, build, 2, "uneven", mpi)
-    report = run.report()
-    place = f"MPI_Barrier, called from main (faults_mpi.c:{line_of('faults_mpi.c', 'barrier')})"
-    assert_first(report, "rank_imbalance", place)
-    # A rank that waits may yield its CPU to other programs, which hides part of the wait.
-    preempted = max(thread["preempted_s"] for thread in harness.threads(report)) / report["window_s"]
-    assert report["efficiency"]["rank_balance"] == pytest.approx(2 / 3, abs=0.03 + preempted / 4)
+def test_ranks_have_their_own_work_and_wait_at_their_barrier(corpus, mpi):
+    run, report = corpus("uneven_ranks", "faulty", *[mpi] * (mpi != "openmpi"))
+    [ranks] = report["rank_times"]
+    assert (ranks["min_rank"], ranks["max_rank"]) == (0, 1)
+    period = tolerance.period_ms(RATE)
+    assert 1000 * ranks["max_s"] == tolerance.at_random(400, period)
+    assert 1000 * ranks["min_s"] == tolerance.at_random(80, period)
     [barrier] = [call for call in report["mpi_calls"] if call["name"] == "MPI_Barrier"]
     assert (barrier["min_rank"], barrier["max_rank"]) == (1, 0)
+
+
+@pytest.mark.parametrize("block, count, advice", [("1", 400_000, "are small"), ("1M", 8000, "already large")])
+def test_only_small_transfers_are_told_to_buffer(ov, block, count, advice):
+    run = ov.collect(["dd", "if=/dev/zero", "of=/dev/null", f"bs={block}", f"count={count}"], rate=RATE)
+    findings = {finding["id"]: finding for finding in run.report()["findings"]}
+    assert advice in findings["kernel_time"]["advice"]
+    assert "no_debug_info" not in findings
+
+
+def test_python_is_not_told_to_build_with_g(ov):
+    script = "import decimal, time\nwhile time.process_time() < 0.3: decimal.Context(prec=3000).sqrt(2)"
+    assert "no_debug_info" not in [each["id"] for each in ov.collect([harness.PYTHON, "-c", script], rate=RATE).report()["findings"]]

@@ -1,14 +1,12 @@
 // regions MODE: two threads work for 200 and 50 ms, in a region of one of several kinds.
-#include <string.h>
-
-#include "busy.h"
+#include "../../benchmarks/corpus/corpus.h"
 
 __attribute__((noinline)) void work(double ms) {
   use_cpu(ms);
 }
 
 static void plain(void) {
-#pragma omp parallel for num_threads(2)
+#pragma omp parallel for num_threads(2)  // @plain
   for (int i = 0; i < 2; ++i) work(i == 0 ? 200 : 50);
 }
 

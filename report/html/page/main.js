@@ -9,6 +9,7 @@ import { pageOfView, summaryPage } from './pages/summary.js';
 import { timelinePage } from './pages/timeline.js';
 import { timingsPage } from './pages/timings.js';
 import { topologyPage } from './pages/topology.js';
+import { workersPage } from './pages/workers.js';
 import { currentRoute, follow, indexParam, pageLink, param, recordQuietly } from './route.js';
 import { closeChoosers } from './table_columns.js';
 import { hideTooltip, startTooltips } from './tooltip.js';
@@ -23,6 +24,7 @@ const allPages = [
   { id: 'timeline', name: 'Timeline', draw: timelinePage },
   { id: 'topology', name: 'Topology', draw: topologyPage },
   { id: 'parallel', name: 'MPI and OpenMP', draw: parallelPage },
+  { id: 'workers', name: 'Workers', draw: workersPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
 ];
 

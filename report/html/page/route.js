@@ -45,6 +45,12 @@ export function pageLink(page, params = {}) {
   return fragment(page, new URLSearchParams(lasting), params);
 }
 
+/** A link to an address that the report holds, such as "#functions?fn=3". @param {string} address */
+export function addressLink(address) {
+  const [page, query] = address.slice(1).split('?');
+  return pageLink(page, Object.fromEntries(new URLSearchParams(query)));
+}
+
 /** This view, with changes. @param {Params} changes */
 export function changedLink(changes) {
   const { page, params } = currentRoute();

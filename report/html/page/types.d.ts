@@ -154,7 +154,17 @@ interface RunParts {
   timeline: Timeline;
   topology: { table: Table };
   hosts: { wall: number; hosts: Host[] };
-  parallel: { calls: Table; mpi: Table; launches: Table; regions: Table; openmp: Table; serial: Table };
+  parallel: {
+    calls: Table;
+    mpi: Table;
+    rank_times: Table;
+    launches: Table;
+    regions: Table;
+    region_waits: Table;
+    openmp: Table;
+    serial: Table;
+  };
+  workers: { parts: Table; times: Table; entries: Table; crowded: Table };
   timings: { phases: Table; hosts: Table };
 }
 

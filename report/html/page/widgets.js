@@ -1,7 +1,8 @@
 // Small pieces that several pages use.
 import { categoryColour } from './colours.js';
-import { clamp, isKnown, sum } from './data.js';
+import { clamp, isKnown, numberAt, sum } from './data.js';
 import { el } from './dom.js';
+import { pageLink } from './route.js';
 import { figureText, shareText } from './text.js';
 
 /** @param {string} title @param {{id?: string, tools?: Child, about?: string}} options @param {...Child} content */
@@ -37,6 +38,12 @@ export function noTimeNote() {
 /** @param {string} href @param {Child} text */
 export function link(href, text) {
   return el('a', { href }, text);
+}
+
+/** The address of a row's function, if it has one. @param {Table} table @param {number} row */
+export function functionLink(table, row) {
+  const index = numberAt(table, 'link.function', row);
+  return index >= 0 && pageLink('functions', { fn: index });
 }
 
 /**

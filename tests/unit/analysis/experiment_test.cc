@@ -4,6 +4,7 @@
 #include "analysis/aggregate/profile_aggregate.h"
 #include "analysis/read/experiment.h"
 #include "profile/codec.h"
+#include "report/findings/summary.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {
@@ -99,7 +100,7 @@ TEST(Damage, IsAWarningAndLostNamesAreAddresses) {
 TEST(Experiments, MayBeEmpty) {
   ExperimentBuilder job;
   const Model model = analyse(job.write(), {.detail = true});
-  EXPECT_EQ(model.verdict.bound, "unknown");
+  EXPECT_EQ(model.verdict.bound, Bound::unknown);
   EXPECT_EQ(model.quality.complete_stacks_pct, std::nullopt);
 }
 
@@ -133,7 +134,7 @@ std::string digest(const Model& model) {
   }
   for (const MpiCall& call : model.mpi.calls)
     text << call.name << call.ranks.min << ' ' << call.ranks.min_process << call.ranks.max_process;
-  for (const Finding& finding : model.verdict.findings) text << finding.evidence;
+  for (const auto& finding : report::word_findings(model)) text << finding.evidence;
   return text.str();
 }
 

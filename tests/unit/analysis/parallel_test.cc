@@ -1,8 +1,11 @@
+#include "report/findings/summary.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {
 namespace {
 
+using report::verdict_text;
+using report::word_findings;
 using ::testing::DoubleNear;
 using ::testing::Optional;
 
@@ -12,7 +15,7 @@ auto about(double value) {
 
 std::vector<std::string_view> findings(const Model& model) {
   std::vector<std::string_view> ids;
-  for (const Finding& finding : model.verdict.findings) ids.push_back(finding.type().id);
+  for (const Finding& finding : model.verdict.findings) ids.push_back(finding.id);
   return ids;
 }
 
@@ -32,8 +35,8 @@ TEST(Efficiency, OfRanksThatWorkOneToThree) {
   EXPECT_EQ(model.processes[site.ranks.min_process].rank, 1U);
   EXPECT_EQ(model.processes[site.ranks.max_process].rank, 0U);
   ASSERT_THAT(findings(model), ElementsAre("rank_imbalance"));
-  EXPECT_EQ(model.verdict.findings[0].saving, second);
-  EXPECT_THAT(model.verdict.findings[0].evidence, HasSubstr("MPI_Barrier, called from main (app.c:9)"));
+  EXPECT_EQ(model.verdict.findings[0].saving.value().time, second);
+  EXPECT_THAT(word_findings(model).at(0).evidence, HasSubstr("MPI_Barrier, called from main (app.c:9)"));
 }
 
 TEST(Efficiency, BlamesNoCommunicationWhereThereIsNone) {
@@ -45,10 +48,10 @@ TEST(Efficiency, BlamesNoCommunicationWhereThereIsNone) {
     for (int i = 0; i < 2; ++i)
       process.thread().user("main:1", second).blocked("main:2;pthread_mutex_lock@libc.so.6", second);
   }
-  const std::tuple<ExperimentBuilder*, double, const char*, const char*> cases[] = {
-      {&crowded, 1, "cpu_contention", "oversubscribed"},
-      {&writing, 1, "io", "blocked_io"},
-      {&by_turns, 0.5, "sleep", "sleeping"}};
+  const std::tuple<ExperimentBuilder*, double, Bound, const char*> cases[] = {
+      {&crowded, 1, Bound::cpu_contention, "oversubscribed"},
+      {&writing, 1, Bound::io, "blocked_io"},
+      {&by_turns, 0.5, Bound::sleep, "sleeping"}};
   for (const auto& [job, parallel, bound, finding] : cases) {
     const Model model = analyse(job->write());
     EXPECT_THAT(model.efficiency.communication, about(1));
@@ -71,9 +74,9 @@ TEST(Findings, BlameTheCpusWhereRanksYieldToOneAnother) {
   for (std::uint32_t rank = 0; rank < 2; ++rank)
     job.rank(rank, 2).thread().user("main:1", second).blocked(barrier + ";sched_yield@libc.so.6", second);
   const Model model = analyse(job.write());
-  EXPECT_EQ(model.verdict.bound, "cpu_contention");
+  EXPECT_EQ(model.verdict.bound, Bound::cpu_contention);
   EXPECT_EQ(findings(model).at(0), "oversubscribed");
-  EXPECT_EQ(model.verdict.findings[0].saving, second);
+  EXPECT_EQ(model.verdict.findings[0].saving.value().time, second);
 }
 
 TEST(Efficiency, IsUnknownForARunThatWasPausedThroughout) {
@@ -83,8 +86,8 @@ TEST(Efficiency, IsUnknownForARunThatWasPausedThroughout) {
   process.record().status.paused = second - 1;
   const Model model = analyse(job.write());
   EXPECT_EQ(model.efficiency.parallel, std::nullopt);
-  EXPECT_EQ(model.verdict.bound, "unknown");
-  EXPECT_THAT(model.verdict.findings.at(0).advice, HasSubstr("--delay"));
+  EXPECT_EQ(model.verdict.bound, Bound::unknown);
+  EXPECT_THAT(word_findings(model).at(0).advice, HasSubstr("--delay"));
 }
 
 TEST(Processes, AreNotBlockedByTheSleepOfMpisOwnThreads) {
@@ -144,9 +147,9 @@ TEST(Efficiency, CountsAMainThreadThatJoinsItsWorkersAsOneOfThem) {
   const Model model = analyse(job.write());
   EXPECT_EQ(model.run.workers, 2U);
   EXPECT_THAT(model.efficiency.parallel, about(0.9));
-  EXPECT_EQ(model.verdict.bound, "compute");
+  EXPECT_EQ(model.verdict.bound, Bound::compute);
   ASSERT_THAT(findings(model), ElementsAre("serial_section"));
-  EXPECT_EQ(model.verdict.findings[0].saving, second / 2);
+  EXPECT_EQ(model.verdict.findings[0].saving.value().time, second / 2);
 }
 
 TEST(Verdict, TakesTheSleepOfOnlySomeThreadsForImbalance) {
@@ -155,7 +158,7 @@ TEST(Verdict, TakesTheSleepOfOnlySomeThreadsForImbalance) {
   process.thread().user("work:1", 4 * second);
   process.thread().user("work:1", second).blocked("work:2;pthread_barrier_wait@libc.so.6", 3 * second);
   const Model model = analyse(job.write());
-  EXPECT_EQ(model.verdict.bound, "openmp");
+  EXPECT_EQ(model.verdict.bound, Bound::openmp);
   EXPECT_THAT(findings(model), ElementsAre("thread_imbalance"));
 }
 
@@ -171,10 +174,10 @@ TEST(Verdict, BlamesNoWaitForAProcessThatComputes) {
     }
     return analyse(job.write());
   };
-  EXPECT_THAT(pool(5 * second, 5 * second).verdict.text, HasSubstr("100% of their time computing"));
-  EXPECT_EQ(pool(5 * second, second).verdict.bound, "processes");
+  EXPECT_THAT(verdict_text(pool(5 * second, 5 * second)), HasSubstr("100% of their time computing"));
+  EXPECT_EQ(pool(5 * second, second).verdict.bound, Bound::processes);
   EXPECT_THAT(findings(pool(5 * second, second)), IsEmpty());
-  EXPECT_EQ(pool(second, second).verdict.bound, "io");
+  EXPECT_EQ(pool(second, second).verdict.bound, Bound::io);
 }
 
 TEST(Verdict, BlamesNoWaitOfAParentAndAPoolThatTakeTurns) {
@@ -186,7 +189,7 @@ TEST(Verdict, BlamesNoWaitOfAParentAndAPoolThatTakeTurns) {
     child.thread().blocked("main:4;" + call + "@libc.so.6", 3 * second).user("main:3", 2 * second);
   }
   const Model model = analyse(job.write());
-  EXPECT_EQ(model.verdict.bound, "processes");
+  EXPECT_EQ(model.verdict.bound, Bound::processes);
   EXPECT_THAT(findings(model), IsEmpty());
 }
 
@@ -197,7 +200,7 @@ TEST(Verdict, CountsAChildsWorkAsItsRanks) {
   child.record().status.mpi_init.reset();
   child.thread().user("main:3", 5 * second);
   const Model model = analyse(job.write());
-  EXPECT_EQ(model.verdict.bound, "compute");
+  EXPECT_EQ(model.verdict.bound, Bound::compute);
   EXPECT_THAT(model.efficiency.parallel, about(1));
   EXPECT_THAT(findings(model), IsEmpty());
 }
@@ -205,9 +208,9 @@ TEST(Verdict, CountsAChildsWorkAsItsRanks) {
 TEST(Verdict, SaysHowLittleOfTheRunItCovers) {
   ExperimentBuilder job;
   job.manifest.wall = 10 * second;
-  EXPECT_THAT(analyse(job.write()).verdict.text, HasSubstr("No process left any samples"));
+  EXPECT_THAT(verdict_text(analyse(job.write())), HasSubstr("No process left any samples"));
   job.rank(0, 1).thread().user("main:1", 2 * second);
-  EXPECT_THAT(analyse(job.write()).verdict.text, HasSubstr("only 2 s of the run's 10 s"));
+  EXPECT_THAT(verdict_text(analyse(job.write())), HasSubstr("only 2 s of the run's 10 s"));
 }
 
 TEST(Processes, ThatOutlastTheCommandExtendTheWallTime) {
@@ -221,7 +224,7 @@ TEST(Findings, SayWhereRanksWaitWithNoCallToWaitIn) {
   ExperimentBuilder job;
   job.rank(0, 2).thread().user("main:1", second).user(barrier, second / 100);
   job.rank(1, 2).thread().user("main:1", 3 * second);
-  EXPECT_THAT(analyse(job.write()).verdict.findings.at(0).evidence, HasSubstr("reach MPI_Finalize early"));
+  EXPECT_THAT(word_findings(analyse(job.write())).at(0).evidence, HasSubstr("reach MPI_Finalize early"));
 }
 
 TEST(Findings, OfOneRankSayNothingOfTheOthers) {
@@ -231,15 +234,15 @@ TEST(Findings, OfOneRankSayNothingOfTheOthers) {
   const Model model = analyse(job.write(), {.scope = {.rank = 0}});
   EXPECT_THAT(model.efficiency.parallel, about(1.0 / 3));
   EXPECT_EQ(model.efficiency.communication, std::nullopt);
-  const Finding& finding = model.verdict.findings.at(0);
+  const auto finding = word_findings(model).at(0);
   EXPECT_EQ(finding.title, "This rank waits in MPI");
-  EXPECT_THAT(finding.evidence, HasSubstr("It spends 2 s of 3 s"));
+  EXPECT_THAT(finding.evidence, HasSubstr("It spends 2.000 s of 3.000 s"));
 }
 
 TEST(OpenMp, OneThreadThatSleepsInTheRuntimeWaitsForTheOthers) {
   ExperimentBuilder job;
   run_region(job.process(), 3 * second, 3 * second, second, false);
-  EXPECT_EQ(analyse(job.write(), {.scope = {.omp_thread = 1}}).verdict.bound, "openmp");
+  EXPECT_EQ(analyse(job.write(), {.scope = {.omp_thread = 1}}).verdict.bound, Bound::openmp);
 }
 
 TEST(OpenMp, AWaitForTheThreadInMpiIsNoImbalance) {
@@ -299,7 +302,7 @@ TEST(OpenMp, WaitingIsTheSameWhetherThreadsSpinOrSleep) {
     EXPECT_EQ(model.openmp.serial, second);
     EXPECT_THAT(model.efficiency.thread_balance, about(5.0 / 8));
     ASSERT_THAT(findings(model), ElementsAre("thread_imbalance", "serial_section"));
-    EXPECT_THAT(model.verdict.findings[1].evidence, HasSubstr("prepare (app.c:40)"));
+    EXPECT_THAT(word_findings(model).at(1).evidence, HasSubstr("is prepare, with 1.000 s"));
   }
 }
 

@@ -21,11 +21,11 @@ TEST(HtmlFindings, SleepLeadsToAPageThatShowsIt) {
     const Table findings = linked_findings(model);
     EXPECT_EQ(plain_text(findings.column("id").value(0)), "sleeping");
     const auto function = *findings.column("link.function").value(0).as<std::int64_t>();
-    return Words{plain_text(findings.column("link.view").value(0)),
+    return Words{plain_text(findings.column("address").value(0)),
                  function < 0 ? "" : model.functions[function].name};
   };
-  EXPECT_EQ(links_under(analysis::Clock::cpu), (Words{"topology", ""}));
-  EXPECT_EQ(links_under(analysis::Clock::wall), (Words{"tree", "poll_file"}));
+  EXPECT_EQ(links_under(analysis::Clock::cpu), (Words{"#workers?thread=0&entries=asleep_s", ""}));
+  EXPECT_EQ(links_under(analysis::Clock::wall), (Words{"#workers?thread=0&entries=asleep_s", "poll_file"}));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 import { categoryColour } from '../colours.js';
 import { cellsOf, largest, numberAt, runPart, sum, textAt } from '../data.js';
 import { el } from '../dom.js';
-import { pageLink, param } from '../route.js';
+import { indexParam, pageLink } from '../route.js';
 import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
 import { durationText } from '../text.js';
@@ -14,6 +14,11 @@ const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
 /** Two programs of a job, or two libraries, may each have a function of one name. @param {Table} table @param {number} row */
 function namedFunctionLink(table, row) {
   return pageLink('functions', { name: textAt(table, 'name', row), module: textAt(table, 'module', row) });
+}
+
+/** The row of the call or region whose index the URL gives, or -1. @param {Table} table @param {string} name */
+function outermostRow(table, name) {
+  return [...table.depths.keys()].filter((row) => table.depths[row] === 0)[indexParam(name)] ?? -1;
 }
 
 /** A bar for each rank, or a column where they are many. @param {Overview} overview @param {GridLane[]} lanes */
@@ -72,13 +77,13 @@ function rankRangeColumn(calls) {
 /** @param {RunParts['parallel']} parallel */
 function mpiCard({ calls, mpi }) {
   if (calls.depths.length === 0) return card('MPI calls', {}, calls.notes.map(note));
-  const selected = cellsOf(calls, 'name').indexOf(param('call'));
+  const selected = outermostRow(calls, 'call');
   const view = new TableView(calls, {
     id: 'calls',
     bars: ['coverage_pct'],
     pictures: [rankRangeColumn(calls)],
     selected,
-    startsOpen: (row) => row === 0,
+    startsOpen: (row) => row === 0 || row === selected,
     link: (row) => calls.depths[row] > 0 && namedFunctionLink(calls, row),
   });
   return card(
@@ -100,9 +105,9 @@ function workColumn(regions) {
 }
 
 /** @param {RunParts['parallel']} parallel */
-function openMpCards({ regions, openmp, serial }) {
+function openMpCards({ regions, region_waits: waits, openmp, serial }) {
   if (regions.depths.length === 0) return card('OpenMP regions', { id: 'openmp' }, regions.notes.map(note));
-  const selected = cellsOf(regions, 'name').indexOf(param('region'));
+  const selected = outermostRow(regions, 'region');
   const byName = (/** @type {Table} */ table) => (/** @type {number} */ row) =>
     table.depths[row] === 0 && namedFunctionLink(table, row);
   const view = new TableView(regions, {
@@ -136,6 +141,15 @@ function openMpCards({ regions, openmp, serial }) {
       ),
       view.element,
     ),
+    waits.depths.length > 0 &&
+      card(
+        waits.title,
+        { id: 'region-waits' },
+        new TableView(waits, {
+          id: 'waits',
+          selected: cellsOf(waits, 'link.region').indexOf(indexParam('region', Infinity, NaN)),
+        }).element,
+      ),
     serial.depths.length > 0 &&
       card(
         'Serial functions',
@@ -157,6 +171,8 @@ export async function parallelPage(run) {
       lanes.length > 0 && rankBars(overview, lanes),
       card('Parallel efficiency', { about: '1 is perfect' }, efficiencyMeters(overview)),
     ),
+    parallel.rank_times.depths.length > 0 &&
+      card(parallel.rank_times.title, { id: 'rank-times' }, new TableView(parallel.rank_times, { id: 'ranks' }).element),
     mpiCard(parallel),
     openMpCards(parallel),
     parallel.launches.depths.length > 0 &&

@@ -2,13 +2,14 @@
 import { categoryColour } from '../colours.js';
 import { findColumn, isKnown, numberAt, runPart, textAt } from '../data.js';
 import { el } from '../dom.js';
-import { pageLink } from '../route.js';
+import { addressLink, pageLink } from '../route.js';
 import { TableView } from '../table_view.js';
 import { cellText, durationText } from '../text.js';
 import {
   card,
   categoryBar,
   factList,
+  functionLink,
   link,
   meter,
   noTimeNote,
@@ -27,30 +28,15 @@ export const pageOfView = {
   mpi: 'parallel',
   openmp: 'parallel',
   topology: 'topology',
+  workers: 'workers',
   timings: 'timings',
 };
 
-/** The view that a finding names, opened at what it names. @param {Table} findings @param {number} row */
+/** A finding's figures, and the function that it names. @param {Table} findings @param {number} row */
 function evidenceLinks(findings, row) {
-  const index = (/** @type {string} */ key) =>
-    numberAt(findings, `link.${key}`, row) >= 0 ? numberAt(findings, `link.${key}`, row) : null;
-  const view = textAt(findings, 'link.view', row);
-  const code =
-    index('function') !== null && pageLink('functions', { fn: index('function'), loop: index('loop') });
-  /** @type {Record<string, [string, string]>} */
-  const evidence = {
-    mpi: [pageLink('parallel', { call: textAt(findings, 'link.call', row) }), 'MPI calls'],
-    openmp: [
-      pageLink('parallel', { region: textAt(findings, 'link.region', row), at: 'openmp' }),
-      'OpenMP regions',
-    ],
-    topology: [pageLink('topology', { process: index('process') }), 'Topology'],
-    tree: [pageLink('flame', { fn: index('function') }), 'Flame graph'],
-    summary: [pageLink('summary', { at: 'quality' }), 'Measurement quality'],
-  };
-  const [href, name] = evidence[view] ?? [pageLink('functions'), 'Functions'];
+  const code = functionLink(findings, row);
   return [
-    (view in evidence || !code) && link(href, name),
+    link(addressLink(textAt(findings, 'address', row)), 'Its figures'),
     code && el('a', { href: code, class: 'clipped' }, textAt(findings, 'function', row)),
   ];
 }
@@ -90,7 +76,7 @@ function findingList(findings) {
       findingItem(
         textAt(findings, 'title', row),
         numberAt(findings, 'saving_pct', row),
-        `saves up to ${durationText(1e6 * numberAt(findings, 'saving_s', row))}`,
+        `could save ${durationText(1e6 * numberAt(findings, 'saving_s', row))}, ${textAt(findings, 'saving_basis', row)}`,
         [textAt(findings, 'evidence', row), ' ', withOptionsWhole(textAt(findings, 'advice', row))],
         el('span', { class: 'evidence' }, 'Evidence:', evidenceLinks(findings, row)),
       ),
@@ -151,10 +137,10 @@ export function efficiencyMeters({ efficiency, workers }) {
 
 /** A row is a function, an MPI call or a runtime. @param {Table} hottest @param {number} row */
 function hotSpotLink(hottest, row) {
-  const [index, name] = [numberAt(hottest, 'link.function', row), textAt(hottest, 'name', row)];
-  if (index >= 0) return pageLink('functions', { fn: index });
-  if (name.includes('MPI')) return pageLink('parallel', { call: name });
-  return name.includes('OpenMP') ? pageLink('parallel', { at: 'openmp' }) : pageLink('flame');
+  const call = numberAt(hottest, 'link.call', row);
+  if (call >= 0) return pageLink('parallel', { call });
+  if (numberAt(hottest, 'link.openmp', row) > 0) return pageLink('parallel', { at: 'openmp' });
+  return functionLink(hottest, row) || pageLink('flame');
 }
 
 /** @param {string[]} warnings */

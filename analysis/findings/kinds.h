@@ -1,0 +1,40 @@
+// The list of all kinds of finding. A kind is a struct with
+//
+//   static constexpr std::string_view id;                    its name for scripts
+//   static void find(const Model&, Proposals&);              which calls propose() if it sees the fault
+//
+// and members that point into the model. It copies no figure, so its words can't disagree with a table.
+#pragma once
+
+#include <variant>
+
+#include "analysis/findings/build.h"
+#include "analysis/findings/placement.h"
+#include "analysis/findings/ranks.h"
+#include "analysis/findings/system.h"
+#include "analysis/findings/threads.h"
+
+namespace ov::analysis {
+
+// clang-format off
+using Kinds = std::variant<
+    RankImbalance, MpiWait, SlowStartup,
+    SerialSection, SerialMainThread, RegionImbalance, ThreadImbalance,
+    SharedCores, Oversubscribed, BusyHelper, Migrations,
+    BlockedIo, Sleeping, KernelTime,
+    Unoptimised, NoDebugInfo,
+    ScalarLoop,
+    FewSamples>;
+// clang-format on
+
+struct Evidence {
+  Kinds kind;
+};
+
+template <class Kind>
+void propose(Proposals& proposals, Kind evidence, Cost cost) {
+  proposals.push_back(
+      {{Kind::id, std::make_shared<const Evidence>(Evidence{std::move(evidence)})}, std::move(cost)});
+}
+
+}  // namespace ov::analysis

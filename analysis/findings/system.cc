@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include "analysis/findings/kinds.h"
+
+namespace ov::analysis {
+namespace {
+
+// The C library's own buffers hold a page or more, so buffering can't help beyond that.
+constexpr std::uint64_t least_large_transfer = 2048;
+
+TransferSize transfer_size(const Model& model, const KernelEntries& list) {
+  const Process& process = model.processes[model.threads[model.workers.threads[list.thread].thread].process];
+  if (process.io_calls.value_or(0) == 0 || !process.bytes_read || !process.bytes_written)
+    return TransferSize::unknown;
+  return (*process.bytes_read + *process.bytes_written) / *process.io_calls < least_large_transfer
+             ? TransferSize::small
+             : TransferSize::large;
+}
+
+bool has_over_half(const KernelEntries& list, const auto& is_wanted) {
+  double pct = 0;
+  for (const KernelEntry& entry : list.entries) pct += is_wanted(entry) ? entry.pct : 0;
+  return pct > 50;
+}
+
+KernelTime::Cause kernel_cause(const KernelEntries& list) {
+  using enum KernelTime::Cause;
+  const auto cause_of = [](const KernelEntry& entry) {
+    if (entry.category == Category::io) return io;
+    return entry.touches_memory ? page_faults : other_calls;
+  };
+  for (const KernelTime::Cause cause : {page_faults, io, other_calls}) {
+    if (has_over_half(list, [&](const KernelEntry& entry) { return cause_of(entry) == cause; })) return cause;
+  }
+  return mixed;
+}
+
+}  // namespace
+
+void BlockedIo::find(const Model& model, Proposals& proposals) {
+  const KernelEntries& list = model.workers.in_io;
+  if (list.thread == none) return;
+  const double saving = saving_of(
+      model, [&](const ProcessTime& process) { return longest(model, process, &ThreadTime::blocked_io); });
+  propose(proposals, BlockedIo{transfer_size(model, list), model.run.ranks == 0 && model.run.processes > 1},
+          {saving, SavingBasis::measured});
+}
+
+void Sleeping::find(const Model& model, Proposals& proposals) {
+  const KernelEntries& list = model.workers.asleep;
+  if (list.thread == none) return;
+  const bool on_locks =
+      has_over_half(list, [](const KernelEntry& entry) { return entry.category == Category::pthread; });
+  const double saving =
+      saving_of(model, [](const ProcessTime& process) { return static_cast<double>(process.shared_sleep); });
+  propose(proposals, Sleeping{on_locks}, {saving, SavingBasis::measured, 0.1});
+}
+
+void KernelTime::find(const Model& model, Proposals& proposals) {
+  const KernelEntries& list = model.workers.in_kernel;
+  if (list.thread == none) return;
+  const double saving = saving_of(
+      model, [&](const ProcessTime& process) { return longest(model, process, &ThreadTime::kernel); });
+  propose(proposals, KernelTime{kernel_cause(list), transfer_size(model, list)},
+          {saving, SavingBasis::measured, 0.1});
+}
+
+}  // namespace ov::analysis

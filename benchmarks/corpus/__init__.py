@@ -1,0 +1,1 @@
+"""Programs with one performance fault each, and the same programs with our advice followed."""

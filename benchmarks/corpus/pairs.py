@@ -1,0 +1,105 @@
+"""The table of pairs. tests/e2e/test_findings.py checks each one, and benchmarks/savings.py times it.
+
+A program prints one line for each process, as corpus.h does, so that no check rests on the profiler's own figures:
+
+    corpus: wall_s=0.412 cpu_wait_s=0.003
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How one side of a pair differs from the other."""
+
+    arguments: str = ""
+    flags: str = ""  # For the compiler.
+    options: str = ""  # For ovcollect.
+    neighbour: bool = False  # Another program keeps the first CPU busy.
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str  # The program's first argument.
+    finding: str  # The id that the faulty side gets first, and the fixed side not at all.
+    source: str  # In this folder. It is built with -O2 -g -pthread.
+    evidence: str  # A regular expression. {mark} stands for the line that ends in the comment @mark.
+    advice: str = ""  # A regular expression for the advice that the fixed side follows.
+    flags: str = ""
+    ranks: int = 0
+    cpus: int = 1  # The fewest that it needs.
+    faulty: Variant = Variant()
+    fixed: Variant = Variant("fixed")
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def arguments(self, variant: Variant) -> list[str]:
+        return [self.name, *variant.arguments.split()]
+
+    def compiler_flags(self, variant: Variant) -> list[str]:
+        return [*self.flags.split(), *variant.flags.split()]
+
+    def evidence_pattern(self) -> str:
+        lines = (FOLDER / self.source).read_text().splitlines()
+        marks = {line.rpartition(" @")[2]: number for number, line in enumerate(lines, 1) if " @" in line}
+        return re.sub(r"\{([a-z_]+)\}", lambda mark: str(marks[mark[1]]), self.evidence)
+
+
+def openmp(name: str, finding: str, evidence: str, advice: str) -> Pair:
+    passive = {"OMP_WAIT_POLICY": "passive"}
+    return Pair(name, finding, "threads.c", evidence, advice, "-fopenmp", cpus=2, environment=passive)
+
+
+# fmt: off
+PAIRS = [
+    Pair("uneven_ranks", "rank_imbalance", "ranks.c",
+         r"rank 1 spends .* in relax_grid\. .* MPI_Barrier, called from main \(ranks.c:{barrier}\)",
+         "more evenly", ranks=2, cpus=2),
+    Pair("ranks_by_turns", "mpi_wait", "ranks.c", r"MPI_Bcast, called from main \(ranks.c:{broadcast}\)",
+         "balance each step", ranks=2, cpus=2),
+    Pair("late_start", "slow_startup", "ranks.c", "after rank 0 starts", "before MPI_Init", ranks=1),
+    Pair("polling_helper", "busy_helper", "ranks.c", "mostly in MPI", "sleep rather than poll", ranks=1),
+    openmp("serial_setup", "serial_section", "is fill_grid", "Parallelise"),
+    openmp("uneven_loop", "thread_imbalance", r"line {uneven}\].* thread 1 is busy", r"schedule\(dynamic\)"),
+    openmp("one_core", "shared_cores", "2 busy threads", "each thread has a core"),
+    Pair("serial_main", "serial_section", "threads.c", "none of the threads", "Parallelise", "-fopenmp", cpus=2),
+    Pair("uneven_pthreads", "thread_imbalance", "threads.c", "works for", "more evenly", "-fopenmp", cpus=2),
+    Pair("busy_host", "oversubscribed", "system.c", "was preempted for", "other programs",
+         faulty=Variant(neighbour=True), fixed=Variant()),
+    Pair("moving_thread", "migrations", "system.c", "moved to another CPU", "Bind", cpus=2),
+    Pair("slow_pipe", "blocked_io", "system.c", r"Most .* write, called from send_block \(system.c:{pipe}\)",
+         "its other end"),
+    Pair("fixed_delay", "sleeping", "system.c", r"Most .* usleep, called from await_child \(system.c:{delay}\)",
+         "the event itself"),
+    Pair("fresh_memory", "kernel_time", "system.c", r"is under touch_pages \(system.c:{touch}\)", "reuse memory"),
+    Pair("scalar_sum", "scalar_loop", "loops.c", r"sum_squares \(loops.c:{sum}\)", "-O3 -march=native",
+         fixed=Variant(flags="-O3 -march=native -fopenmp-simd")),
+    Pair("no_optimiser", "unoptimised", "loops.c", "count_bits, in loops", "-O2",
+         faulty=Variant(flags="-O0"), fixed=Variant()),
+    Pair("no_lines", "no_debug_info", "loops.c", "count_bits, in loops", "-g",
+         faulty=Variant(flags="-g0"), fixed=Variant()),
+    Pair("brief_run", "few_samples", "loops.c", "samples", "--rate",
+         faulty=Variant(options="--rate 20"), fixed=Variant()),
+]
+# fmt: on
+
+
+def neighbour_command() -> list[str]:
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c", "while :; do :; done"]
+
+
+@dataclass
+class Timers:
+    """What a program measured of itself. Of several processes, each is the largest."""
+
+    wall_s: float
+    cpu_wait_s: float  # The longest that one thread was ready to run with no CPU.
+
+
+def timers(output: str) -> Timers:
+    lines = re.findall(r"^corpus: wall_s=(\S+) cpu_wait_s=(\S+)$", output, re.MULTILINE)
+    return Timers(*(max(map(float, column)) for column in zip(*lines)))

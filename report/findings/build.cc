@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "report/findings/wording.h"
+#include "report/strings.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::Model;
+
+// "solve, in app, has 61.20% of the time".
+std::string function_share_text(const Model& model, std::uint32_t number) {
+  const analysis::Function& function = model.functions[number];
+  return fmt::format("{}, in {}, has {} of the time", location_text(model, {number}),
+                     model.modules[function.module].name, percent_text(function.metrics.coverage_pct));
+}
+
+// It names only options that the code is known to lack.
+std::string vectorising_advice(const analysis::BuildOptions& options) {
+  Words missing;
+  if (options.recorded && (options.gcc || options.clang)) {
+    if (!options.has_o3) missing.emplace_back("-O3");
+    if (!options.has_target) missing.emplace_back("-march=native");
+  }
+  return fmt::format("{}sk the compiler what stops it{}. A sum needs \"omp simd reduction\".",
+                     missing.empty() ? "A" : fmt::format("Build with {}, and a", fmt::join(missing, " ")),
+                     options.gcc     ? " (-fopt-info-vec-missed)"
+                     : options.clang ? " (-Rpass-analysis=loop-vectorize)"
+                                     : "");
+}
+
+}  // namespace
+
+Wording word(const Model& model, const analysis::Unoptimised& found) {
+  return {"Hot code was built without optimisation",
+          fmt::format("{}, and its compilation options turn on no optimisation.{}",
+                      function_share_text(model, found.function),
+                      found.has_others ? " Other functions were built the same way." : ""),
+          "Rebuild with -O2 or -O3, and profile again before changing anything else.",
+          link_to_function(model, found.function, {"compilation_options"}), found.function};
+}
+
+Wording word(const Model& model, const analysis::NoDebugInfo& found) {
+  return {"Hot code has no debug information",
+          function_share_text(model, found.function) + ", and no source lines.",
+          "To see lines and inlined calls, rebuild that module with -g, which does not slow it, or install "
+          "its debug symbols.",
+          link_to_function(model, found.function, {"file"}), found.function};
+}
+
+Wording word(const Model& model, const analysis::ScalarLoop& found) {
+  const analysis::Loop& loop = model.loops[found.loop];
+  return {"Hot loops are not vectorised",
+          fmt::format(
+              "Loop {} of {} has {} of the time, and {} of its arithmetic instructions are vector ones.{}",
+              loop.number, location_text(model, {loop.function, loop.file, loop.first_line}),
+              percent_text(loop.metrics.coverage_pct), percent_text(*loop.vector_pct),
+              found.has_others ? " Other hot loops are scalar too." : ""),
+          vectorising_advice(analysis::build_options(model.functions[loop.function].producer)),
+          link_to_loop(model, found.loop, {"vector_pct"}), loop.function};
+}
+
+Wording word(const Model& model, const analysis::FewSamples& found) {
+  using enum analysis::FewSamples::Cause;
+  return {"There are too few samples to tell where the CPU time goes",
+          fmt::format("The run has {}. It takes a hundred to know a share to within a tenth of the whole.",
+                      counted(model.quality.samples, "sample")),
+          found.cause == nothing_sampled
+              ? "The work may have run in a static program, without LD_PRELOAD, or on another host."
+          : found.cause == paused ? "Sampling was off for most of the run: lower --delay, or pause less."
+                                  : "Profile a longer run, or raise --rate.",
+          {"summary", {}, "#summary?at=quality"}};
+}
+
+}  // namespace ov::report

@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include "report/findings/wording.h"
+
+namespace ov::report {
+namespace {
+
+using analysis::KernelEntries;
+using analysis::Model;
+using analysis::none;
+using analysis::TransferSize;
+
+// The evidence and the link of a finding about one worker's kernel time or blocked time.
+Wording word_entries(const Model& model, const KernelEntries& list, std::string_view state,
+                     analysis::Micros analysis::ThreadTime::*time, const std::string& column) {
+  const analysis::ThreadTime& worker = model.workers.threads[list.thread];
+  const std::uint32_t process = model.threads[worker.thread].process;
+  Wording words{.link = link_to_workers(model, {list.thread}, {column})};
+  words.link.address += "&entries=" + column;
+  words.evidence = fmt::format(
+      "{} is {} for {} of {}.", capitalised(worker_text(model, list.thread)), state,
+      seconds_text(worker.*time),
+      seconds_text(
+          std::ranges::find(model.workers.processes, process, &analysis::ProcessTime::process)->window));
+  if (list.entries.empty()) return words;
+  const analysis::KernelEntry& first = list.entries.front();
+  Words names;
+  if (first.callee != none) names.push_back(location_text(model, {first.callee}));
+  if (first.place.function != none) names.push_back(location_text(model, first.place));
+  if (names.empty()) return words;
+  words.evidence += fmt::format(" {} ({}) is under {}.", largest_part_text(first.pct),
+                                percent_text(first.pct), fmt::join(names, ", called from "));
+  words.function = first.place.function;
+  return words;
+}
+
+std::string_view kernel_advice(const analysis::KernelTime& found) {
+  using enum analysis::KernelTime::Cause;
+  switch (found.cause) {
+    case page_faults:
+      return "That is likely page faults: reuse memory rather than free it and allocate it again, or use "
+             "huge pages.";
+    case io:
+      return found.size == TransferSize::small   ? "The reads and writes are small: gather them in a buffer."
+             : found.size == TransferSize::large ? "The reads and writes are already large: move less data, "
+                                                   "or make fewer other calls on files."
+                                                 : "Make fewer I/O calls, or move less data through them.";
+    case other_calls:
+      return "Make those system calls less often.";
+    default:
+      return "No one cause has most of it. Start with the lines that have most.";
+  }
+}
+
+}  // namespace
+
+Wording word(const Model& model, const analysis::BlockedIo& found) {
+  Wording words = word_entries(model, model.workers.in_io, "blocked in I/O",
+                               &analysis::ThreadTime::blocked_io, "blocked_io_s");
+  words.title = "The job waits for I/O";
+  words.advice = fmt::format(
+      "{}Read and write less, {}or in a thread that runs beside the computing; or use faster storage.",
+      found.may_be_pipe ? "If that is a pipe, speed up the process at its other end. " : "",
+      found.size == TransferSize::small ? "or in larger pieces, " : "");
+  return words;
+}
+
+Wording word(const Model& model, const analysis::Sleeping& found) {
+  Wording words = word_entries(model, model.workers.asleep, "asleep outside MPI and I/O",
+                               &analysis::ThreadTime::asleep, "asleep_s");
+  words.title = "Workers sleep";
+  words.advice = found.on_locks
+                     ? "Hold locks for less time, or share less between the threads."
+                     : "Shorten the wait. If it is a fixed delay, wait for the event itself instead.";
+  return words;
+}
+
+Wording word(const Model& model, const analysis::KernelTime& found) {
+  Wording words = word_entries(model, model.workers.in_kernel, "in the kernel", &analysis::ThreadTime::kernel,
+                               "kernel_s");
+  words.title = "Much of the time is in the kernel";
+  words.advice = kernel_advice(found);
+  return words;
+}
+
+}  // namespace ov::report

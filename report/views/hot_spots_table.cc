@@ -1,0 +1,46 @@
+#include "report/views/cells.h"
+#include "report/views/tables.h"
+
+namespace ov::report {
+
+// The functions inside MPI, the OpenMP runtime and the Python interpreter mean nothing to their users. So
+// time in MPI is named by the call, and each of the others is one row.
+TableOf<HotSpot> hot_spots_table(const analysis::Model& model) {
+  using enum analysis::Category;
+  TableOf<HotSpot> table("");
+  analysis::Micros interpreter = model.categories[index(python)].time;
+  for (const analysis::Function& function : model.functions) {
+    const analysis::Metrics& metrics = function.metrics;
+    analysis::Micros inside = metrics.categories[index(mpi)] + metrics.categories[index(omp)];
+    if (function.kind == profile::FunctionKind::python) {
+      interpreter -= metrics.categories[index(python)];
+    } else {
+      inside += metrics.categories[index(python)];
+    }
+    if (metrics.discarded || 2 * inside >= metrics.time) continue;
+    const bool has_module = function.module != analysis::none;
+    table.add_row({function.name, has_module ? module_name(model, function.module) : Absent{},
+                   metrics.coverage_pct, function.with_callees_pct,
+                   static_cast<std::uint32_t>(&function - model.functions.data())});
+  }
+  const auto add_runtime = [&](const char* name, analysis::Micros time, bool is_openmp) {
+    if (time > 0)
+      table.add_row({name, "(all of it)", analysis::percent(time, model.total), Absent{}, analysis::none,
+                     analysis::none, is_openmp});
+  };
+  add_runtime("[OpenMP runtime]", model.categories[index(omp)].time, true);
+  add_runtime("[Python interpreter]", interpreter, false);
+  for (const analysis::MpiCall& call : model.mpi.calls)
+    table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}, analysis::none,
+                   static_cast<std::uint32_t>(&call - model.mpi.calls.data())});
+  table.add_column({.key = "name", .title = "Hottest", .unit = Unit::name, .show = Show::always},
+                   &HotSpot::name);
+  table.add_column({.key = "module", .title = "Module"}, &HotSpot::module);
+  table.add_column({.key = "coverage_pct", .title = "Coverage", .unit = Unit::percent, .show = Show::always},
+                   &HotSpot::coverage_pct);
+  table.add_column({"with_callees_pct", "With Callees", Unit::percent}, &HotSpot::with_callees_pct);
+  sort_rows(table, table.column("coverage_pct"));
+  return table;
+}
+
+}  // namespace ov::report
