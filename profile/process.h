@@ -214,8 +214,8 @@ struct Status {
     field(13, self.handler_histogram);
     field(14, self.handler_ns);
     field(15, self.timings);
+    field(25, self.io_calls);
     field(30, self.python);
-    field(30, self.io_calls);
   }
   bool operator==(const Status&) const = default;
 };
