@@ -1,6 +1,7 @@
 // What the sampled addresses of one module mean. Stored in the experiment, so that a report needs no binary.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "profile/module.h"
@@ -115,6 +116,9 @@ enum class BinaryState : std::uint8_t {
   changed,  // The file is not the one that ran, so there are no sites.
 };
 
+// Libraries whose functions have names that an application could also give to its own, such as dgemm_naive.
+enum class LinkedLibrary : std::uint8_t { blas, fftw, open_mpi };
+
 struct ModuleNames {
   Module module;
   BinaryState state = BinaryState::read;
@@ -124,6 +128,8 @@ struct ModuleNames {
   Table<Loop> loops;
   std::vector<InlinedCall> inlined_calls;
   Table<Site> sites;  // Ordered by address.
+  // Bit i is set if LinkedLibrary i is linked into this file. Unknown in version 1.
+  std::optional<std::uint32_t> linked_libraries;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.module);
@@ -134,6 +140,7 @@ struct ModuleNames {
     field(6, self.loops);
     field(7, self.inlined_calls);
     field(8, self.sites);
+    field(20, self.linked_libraries);
   }
   bool operator==(const ModuleNames&) const = default;
 };

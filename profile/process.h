@@ -148,7 +148,7 @@ struct Identity {
   Micros start_unix = 0;  // By this host's clock, which may differ from other hosts'.
   Micros period = 0;      // Thread time between samples at the start. A cell has its samples' real weights.
   std::vector<Event> events;
-  std::optional<Micros> tick;  // The period of the kernel's scheduler tick.
+  std::optional<Micros> tick;  // The period of the kernel's scheduler tick. Only version 1 lacks it.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.host);

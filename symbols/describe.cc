@@ -1,5 +1,6 @@
 #include "symbols/describe.h"
 
+#include "symbols/linked_libraries.h"
 #include "symbols/loop_summary.h"
 #include "symbols/string_table.h"
 
@@ -116,6 +117,7 @@ void describe(Binary& binary, const std::vector<Address>& addresses, profile::Mo
   Describer describer(binary, names);
   for (const auto& [start, each] : by_start) describer.add_function(each.function, each.sites);
   describer.finish();
+  names.linked_libraries = find_linked_libraries(binary.functions().symbols());
 }
 
 }  // namespace ov::symbols

@@ -25,6 +25,8 @@ class FunctionMap {
   // The files outlive the map. `symbol_files` includes `file`.
   FunctionMap(const ElfFile& file, std::initializer_list<const ElfFile*> symbol_files);
 
+  const SymbolTable& symbols() const { return symbols_; }
+
   const ElfFile& file() const { return file_; }
   const Architecture* architecture() const { return architecture_; }
 

@@ -27,6 +27,9 @@ class SymbolTable {
   Address next_start(Address address) const;
   // The symbol that `name` means in the given object file.
   std::optional<Symbol> named(std::string_view name, std::uint32_t object) const;
+  void for_each_name(const auto& visit) const {
+    for (const Entry& entry : entries_) visit(entry.name);
+  }
 
  private:
   // Names are looked at only when asked for: most of a string table is then never paged in.

@@ -186,7 +186,7 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
     }
     // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.
     const bool yields =
-        blocked && aggregate.code.functions[attribution.function].name.ends_with("sched_yield");
+        blocked && aggregate.code.functions[attribution.function].code_class.pause == Pause::yields;
     if (yields) window.yielded += cell.amount;
     if (!blocked) window.cpu += cell.amount;
     if (path <= PathSums::unplaced) {

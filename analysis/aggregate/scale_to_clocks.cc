@@ -92,40 +92,69 @@ Micros lost_user_time(const profile::Thread& thread, const profile::Status& stat
   return unsampled + noise < gap ? unsampled : gap;
 }
 
+// How a thread's CPU clock divides. The rest of it is kernel time with no caller.
+struct CpuSplit {
+  Micros user = 0;
+  Micros kernel = 0;
+  Micros lost = 0;  // User time with no stack.
+};
+
+CpuSplit split_in_proportion(Micros time, Micros user, Micros kernel) {
+  const Micros part =
+      std::min<Micros>(time, std::llround(share_of(kernel, user + kernel) * static_cast<double>(time)));
+  return {time - part, part};
+}
+
+// How far sampling alone can miss the clock. `step` is the time between samples.
+Micros sampling_noise(double step, Micros kernel) {
+  return static_cast<Micros>(threshold::sampling_error *
+                             (step + std::sqrt(step * static_cast<double>(kernel))));
+}
+
+CpuSplit split_cpu_time(const profile::Thread& thread, const profile::Process& process, const Cell& user,
+                        Micros kernel) {
+  // The rate may have fallen since the start.
+  const auto step =
+      std::max<double>(longest_unsampled(process.identity), share_of(user.amount, user.samples));
+  const Micros noise = sampling_noise(step, kernel);
+  if (const Micros gap = excess(thread.cpu, user.amount + kernel); gap > noise)
+    return {user.amount, kernel, lost_user_time(thread, process.status, user.amount, gap, noise)};
+  if (thread.engine <= Engine::timer || kernel == 0)
+    return split_in_proportion(thread.cpu, user.amount, kernel);
+  // A perf event's samples are the better estimate, so the ticks take the error.
+  const Micros rest = excess(thread.cpu, user.amount);
+  kernel = std::clamp(kernel, excess(rest, sampling_noise(step, 0)), rest);
+  return {thread.cpu - kernel, kernel};
+}
+
+// An experiment of format version 1 keeps the figures that it always had. Its rule trusted the ticks.
+CpuSplit split_as_version_1(const profile::Thread& thread, const profile::Process& process, Micros user,
+                            Micros kernel) {
+  const Micros noise = sampling_noise(longest_unsampled(process.identity), kernel);
+  const Micros ticked = thread.ticked_user.value_or(0);
+  const Micros gap = excess(thread.cpu, std::max(user, ticked) + kernel);
+  return split_in_proportion(gap <= noise || thread.engine == Engine::none ? thread.cpu : thread.cpu - gap,
+                             ticked > user + noise ? ticked : user, kernel);
+}
+
 void scale_cpu_time(profile::Thread& thread, const profile::Process& process) {
   Cell user, kernel;
   for (const Cell& cell : thread.cells) {
     if (is_cpu_time(cell.metric)) (cell.metric == Metric::user ? user : kernel).add(cell);
   }
-  const Micros sampled = user.amount + kernel.amount;
-  // The rate may have fallen since the start.
-  const auto step = std::max<double>(longest_unsampled(process.identity),
-                                     share_of(user.amount, std::max<std::uint64_t>(user.samples, 1)));
-  const auto noise = static_cast<Micros>(threshold::sampling_error *
-                                         (step + std::sqrt(step * static_cast<double>(kernel.amount))));
-  const Micros gap = thread.cpu > sampled + noise ? thread.cpu - sampled : 0;
-  const Micros placed = thread.cpu - gap;
-  Micros kernel_due =
-      std::min<Micros>(placed, std::llround(share_of(kernel.amount, sampled) * static_cast<double>(placed)));
-  // A perf event's samples are the better estimate, so the ticks take the error. Files of version 1, which
-  // lack the tick, keep the figures that they always had.
-  if (thread.engine > Engine::timer && process.identity.tick && kernel.amount > 0) {
-    const Micros rest = excess(placed, user.amount);
-    kernel_due =
-        std::clamp(kernel.amount, excess(rest, static_cast<Micros>(threshold::sampling_error * step)), rest);
-  }
-  scale_metric(thread.cells, Metric::kernel, kernel_due);
-  scale_metric(thread.cells, Metric::user, placed - kernel_due);
-  if (user.amount == 0) {
-    charge_context(thread, thread.entry, Metric::user, placed - kernel_due,
-                   life_by_phase(thread, process.status));
-  }
-  if (gap == 0) return;
+  const CpuSplit split = process.identity.tick
+                             ? split_cpu_time(thread, process, user, kernel.amount)
+                             : split_as_version_1(thread, process, user.amount, kernel.amount);
+  scale_metric(thread.cells, Metric::kernel, split.kernel);
+  scale_metric(thread.cells, Metric::user, split.user);
+  if (user.amount == 0)
+    charge_context(thread, thread.entry, Metric::user, split.user, life_by_phase(thread, process.status));
+  const Micros placed = split.user + split.kernel;
+  if (placed == thread.cpu) return;
   const PhaseTimes weights =
       placed > 0 ? time_by_phase(thread, false) : life_by_phase(thread, process.status);
-  const Micros lost = lost_user_time(thread, process.status, user.amount, gap, noise);
-  charge_context(thread, 0, Metric::user, lost, weights);
-  charge_context(thread, 0, Metric::kernel, gap - lost, weights);
+  charge_context(thread, 0, Metric::user, split.lost, weights);
+  charge_context(thread, 0, Metric::kernel, thread.cpu - placed - split.lost, weights);
 }
 
 void scale_blocked_time(profile::Thread& thread, const profile::Status& status) {

@@ -13,6 +13,7 @@ namespace {
 struct CodeClassRule {
   CodeClass code_class;
   std::string_view patterns;
+  std::optional<profile::LinkedLibrary> needs;  // It applies only where this library is linked in.
 };
 
 bool matches_one(std::string_view name, std::string_view pattern) {
@@ -33,8 +34,10 @@ bool matches_any(std::string_view name, std::string_view patterns) {
 }
 
 template <std::size_t count>
-std::optional<CodeClass> first_match(std::string_view name, const CodeClassRule (&rules)[count]) {
+std::optional<CodeClass> first_match(std::string_view name, const CodeClassRule (&rules)[count],
+                                     std::uint32_t linked = 0) {
   for (const CodeClassRule& rule : rules) {
+    if (rule.needs && (linked >> static_cast<unsigned>(*rule.needs) & 1) == 0) continue;
     if (matches_any(name, rule.patterns)) return rule.code_class;
   }
   return std::nullopt;
@@ -54,17 +57,21 @@ constexpr CodeClassRule module_rules[] = {
      "libm libmvec libquadmath *blas *blas64 libopenblas* libscipy_openblas* liblapack* libscalapack* "
      "libblis libflame libmkl_* libfftw* libsvml libimf libarmpl* libamath libamdlibm libalm libsci_* "
      "libessl* libnvpl_* libsleef* libgsl libatlas libarpack libelpa* _multiarray_umath _umath_linalg "
-     "*pocketfft* _fblas _flapack"},
+     "*pocketfft* _fblas _flapack libblas_* libcraymath libnvcpumath* libpgmath"},
     {{Family::python, Category::python}, "python python2 python3 libpython*"},
     {{Family::runtime, Category::memory}, "libtcmalloc* libjemalloc libmimalloc libtbbmalloc*"},
     {{Family::runtime, Category::pthread}, "libtbb"},
     {{Family::runtime, Category::others},
      "libstdc++ libc++ libc++abi libgcc_s libatomic libgfortran libifcore* libifport libintlc libirc "
-     "libflang* libnvf libFortranRuntime"},
+     "libflang* libnvf libnvc libnvhpcatm libFortranRuntime libf libfi libu libcsup libcaf_*"},
 };
 
 // By a function's name, less its leading underscores.
 constexpr CodeClassRule libc_rules[] = {
+    {{.family = Family::libc, .category = Category::system, .pause = Pause::sleeps},
+     "sleep usleep nanosleep* clock_nanosleep*"},
+    {{.family = Family::libc, .category = Category::pthread, .pause = Pause::sleeps}, "thrd_sleep*"},
+    {{.family = Family::libc, .category = Category::system, .pause = Pause::yields}, "sched_yield"},
     {{Family::libc, Category::pthread},
      "pthread_* sem_* lll_* futex_* mtx_* cnd_* thrd_* start_thread clone clone3"},
     {{Family::libc, Category::memory},
@@ -89,15 +96,21 @@ constexpr CodeClassRule runtime_rules[] = {
     {{Family::runtime, Category::pthread}, "std::thread* std::condition_variable* *futex*"},
 };
 
-// Only names that their libraries reserve: applications have their own `mpi_setup` and `strain`.
+// For libraries that are linked statically. Applications have their own `mpi_setup` and `dgemm_naive`, so a
+// rule has only names that the library reserves, or needs other evidence that the library is there.
 constexpr CodeClassRule static_rules[] = {
     {{Family::io, Category::io, true},
      "H5F* H5D* nc_put_* nc_get_* gfortran_st_* gfortran_transfer_* for_read_* for_write_* FortranAio*"},
-    {{Family::mpi, Category::mpi, true}, "PMPI_* pmpi_* ompi_* opal_* MPID* MPIR_*"},
+    {{Family::mpi, Category::mpi, true}, "PMPI_* pmpi_* MPID* MPIR_*"},
+    {{Family::mpi, Category::mpi, true}, "ompi_* opal_*", profile::LinkedLibrary::open_mpi},
+    {{Family::runtime, Category::others, true}, "gfortran_caf_*"},
     {{Family::openmp, Category::omp, true}, "GOMP_* gomp_* kmp_* kmpc_*"},
+    {{Family::library, Category::math, true}, "svml_* libm_* ZGV*"},
+    {{Family::library, Category::math, true}, "fftw_* fftwf_*", profile::LinkedLibrary::fftw},
     {{Family::library, Category::math, true},
-     "mkl_* cblas_* LAPACKE_* fftw_* fftwf_* svml_* libm_* bli_* ZGV* sgemm* dgemm* cgemm* zgemm* dgemv* "
-     "zgemv* daxpy* zaxpy* ddot* dtrsm* ztrsm* dsyrk* dgetrf* zgetrf* dpotrf* dsyev* zheev*"},
+     "mkl_* cblas_* LAPACKE_* bli_* sgemm* dgemm* cgemm* zgemm* dgemv* zgemv* daxpy* zaxpy* ddot* dtrsm* "
+     "ztrsm* dsyrk* dgetrf* zgetrf* dpotrf* dsyev* zheev*",
+     profile::LinkedLibrary::blas},
 };
 
 std::string bare_name(std::string_view name) {
@@ -155,11 +168,14 @@ CodeClass classify_module(const profile::Module& module, const std::vector<Categ
   }
   const CodeClass known =
       first_match(file.substr(0, file.find_first_of(".-")), module_rules).value_or(CodeClass{});
+  // Cray's run-time libraries have versions, unlike the libf.so or libu.so of a user's small program.
+  if (file == "libf.so" || file == "libu.so") return {};
   const bool is_program = module.role == ModuleRole::executable;
   return is_program && known.family != Family::python ? CodeClass{} : known;
 }
 
-CodeClass classify_function(CodeClass module, const profile::Function& function) {
+CodeClass classify_function(CodeClass module, std::uint32_t linked_libraries,
+                            const profile::Function& function) {
   if (function.kind == profile::FunctionKind::python) return {Family::application, Category::python};
   if (function.kind >= profile::FunctionKind::generated) return module;
   const std::string_view name = function.name;
@@ -169,7 +185,7 @@ CodeClass classify_function(CodeClass module, const profile::Function& function)
   }
   if (module.family != Family::application || name.ends_with("@plt")) return module;
   if (is_c_mpi_name(name)) return {Family::mpi, Category::mpi, true};
-  return first_match(bare_name(name), static_rules).value_or(module);
+  return first_match(bare_name(name), static_rules, linked_libraries).value_or(module);
 }
 
 std::string mpi_call_name(std::string_view name) {

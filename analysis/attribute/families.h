@@ -24,10 +24,14 @@ enum class Family : std::uint8_t {
   profiler,
 };
 
+// How a function of libc leaves the CPU by itself.
+enum class Pause : std::uint8_t { none, sleeps, yields };
+
 struct CodeClass {
   Family family = Family::application;
   Category category = Category::exe;
   bool by_name = false;  // Told by the function's name in an application's module: it was linked statically.
+  Pause pause = Pause::none;
 };
 
 // The built-in names, then those that the rules add.
@@ -35,7 +39,9 @@ std::vector<std::string> all_category_names(const std::vector<CategoryRule>& rul
 
 CodeClass classify_module(const profile::Module& module, const std::vector<CategoryRule>& rules);
 
-CodeClass classify_function(CodeClass module, const profile::Function& function);
+// `linked_libraries` is as in ModuleNames.
+CodeClass classify_function(CodeClass module, std::uint32_t linked_libraries,
+                            const profile::Function& function);
 
 // "MPI_Send" for that call's name in any binding of any MPI library. Empty for other functions.
 std::string mpi_call_name(std::string_view name);

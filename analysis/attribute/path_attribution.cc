@@ -28,7 +28,7 @@ bool precedes_body(const PathAttribution& caller, const CodeTable::Function& fun
   if (code_class.family == Family::runtime)
     return caller.in_runtime && code_class.category == Category::system;
   return code_class.family == Family::libc && code_class.category != Category::string &&
-         code_class.category != Category::io && !function.name.ends_with("sleep");
+         code_class.category != Category::io && code_class.pause != Pause::sleeps;
 }
 
 // The category of a helper's own time. One that the tables don't know serves the call that led to it.

@@ -34,7 +34,8 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
 std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function function) {
   const auto [entry, is_new] = function_numbers_.try_emplace({module, function.start}, functions.size());
   if (!is_new) return entry->second;
-  const CodeClass code_class = classify_function(modules[module].code_class, function);
+  const CodeClass code_class =
+      classify_function(modules[module].code_class, modules[module].linked_libraries, function);
   Function& added = functions.emplace_back(Function{std::move(function), module, code_class});
   if (const std::string call = code_class.family == Family::mpi ? mpi_call_name(added.name) : "";
       !call.empty()) {
@@ -47,6 +48,7 @@ std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function fu
 bool CodeTable::add(const profile::ModuleNames& names) {
   const std::size_t modules_before = modules.size();
   const std::uint32_t module = add_module(names.module);
+  if (names.linked_libraries) modules[module].linked_libraries = *names.linked_libraries;
   auto& known = modules[module].sites;
   if (known.empty() || names.state != profile::BinaryState::read) modules[module].state = names.state;
   if (std::ranges::all_of(names.sites,

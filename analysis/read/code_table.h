@@ -35,6 +35,7 @@ class CodeTable {
     std::string name;
     profile::BinaryState state = profile::BinaryState::read;
     CodeClass code_class;
+    std::uint32_t linked_libraries = UINT32_MAX;  // Where that is unknown, functions' names decide alone.
     tsl::robin_map<std::uint64_t, std::uint32_t> sites;  // By address.
   };
 

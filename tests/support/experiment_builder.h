@@ -299,7 +299,8 @@ class ExperimentBuilder {
                                .command = {"./app"},
                                .directory = "/run",
                                .start_unix = job_start_unix,
-                               .period = sample_period};
+                               .period = sample_period,
+                               .tick = 4'000};
     return added;
   }
 

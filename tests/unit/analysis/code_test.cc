@@ -25,6 +25,11 @@ TEST(Categories, FollowTheStack) {
       {"main;dgemm@libblas.so.3;GOMP_parallel@libgomp.so.1;kernel@libblas.so.3", "Math"},
       {"main;dgemm@libblas.so.3;GOMP_barrier@libgomp.so.1;syscall@libc.so.6", "OMP"},
       {"main;dgemm", "Math"},
+      {"main;dgemm_@libblas_lp64.so.0", "Math"},
+      {"main;_EXP@libcraymath.so.1", "Math"},
+      {"main;_FWF@libf.so.1", "Others"},
+      {"main;work@libf.so", "Exe"},
+      {"main;_gfortran_caf_sync_all@libcaf_openmpi.so.3", "Others"},
       {"main;add@_multiarray_umath.cpython-311-x86_64-linux-gnu.so", "Math"},
       {"main;__memmove_avx_unaligned_erms@libc.so.6", "String"},
       {"main;?chosen@libc.so.6", "String"},
@@ -41,6 +46,17 @@ TEST(Categories, FollowTheStack) {
   EXPECT_EQ(category_of("main;KSPSolve@libpetsc.so.3;memcpy@libc.so.6", false,
                         {.categories = {{"PETSc", "libpetsc*"}}}),
             "PETSc");
+}
+
+TEST(Categories, ALibrarysNameCountsOnlyWhereItIsLinkedIn) {
+  ExperimentBuilder job;
+  job.process().thread().user("main;dgemm_naive", 3 * second).user("main;fftw_setup", second);
+  const auto math_time = [&](std::uint32_t linked) {
+    job.code.module("app").linked_libraries = linked;
+    return analyse(job.write()).categories[index(Category::math)].time;
+  };
+  EXPECT_EQ(math_time(0), 0U);
+  EXPECT_EQ(math_time(1U << static_cast<unsigned>(profile::LinkedLibrary::blas)), 3 * second);
 }
 
 TEST(MpiNames, AreTheSameInEveryBinding) {

@@ -24,6 +24,7 @@ class RecordMaker {
                        .rank = below(9),
                        .period = 5'000,
                        .events = {{"page-faults", 97, true}}};
+      if (below(4) != 0) next.identity.tick = 4'000;
       next.modules.push_back({.path = "/bin/a", .build_id = "0f", .role = ModuleRole::executable});
       next.contexts.emplace_back();
     }
