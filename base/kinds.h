@@ -19,6 +19,10 @@ enum class ContextKind : std::uint8_t {
   region,     // An OpenMP region opened by the parent. Its children are each team member's own frames.
   truncated,  // Callers that could not be unwound.
   named,      // A frame that has a name and no address, such as a Python function.
+  // Readers add these, for the CPU time in profile::Status. No file has them.
+  process_start = 253,
+  process_exit,
+  not_sampled,
 };
 
 enum class NamedFrameKind : std::uint8_t { generated, python, named_region, count };

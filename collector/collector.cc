@@ -17,12 +17,27 @@ constexpr Nanos longest_interval = 800 * millisecond;
 // A rewrite makes a file, which a parallel file system feels.
 constexpr Nanos shortest_rewrite_interval = 300'000 * millisecond;
 
+constexpr Nanos exit_clock_interval = 2 * millisecond;
+// At the job's end, writes are tried again until they have been failing for this long.
+constexpr Nanos longest_failure = 2'000 * millisecond;
+constexpr Nanos retry_interval = 100 * millisecond;
+
 // What a kill can lose stays under 1 s, or 1% of the run.
 Nanos checkpoint_interval(Nanos age) {
   return std::max(longest_interval, age / 100 - std::min(age / 100, 2 * longest_interval));
 }
 
+// The same for a rank and all its children. 0 outside any rank.
+std::uint64_t rank_key(const profile::Identity& identity) {
+  return identity.rank ? identity.world + *identity.rank + 1 : 0;
+}
+
 }  // namespace
+
+bool Collector::Monitored::is_rank() const {
+  const sampler::Header& header = monitor->view().header();
+  return header.mpi_init != 0 || (is_first_of_rank && header.life != sampler::Life::replacing);
+}
 
 Collector::Collector(Descriptor listener) : control_socket_(std::move(listener)) {
   stay_off({});  // We start with the affinity of one rank.
@@ -32,20 +47,22 @@ Collector::Collector(Descriptor listener) : control_socket_(std::move(listener))
   ::sigprocmask(SIG_SETMASK, &signals, nullptr);
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
-  termination_ = Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  sigaddset(&signals, SIGURG);
+  signals_ = Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 template <class Step>
 void Collector::attempt(Step step) {
-  std::string cause;
   try {
     if (!stopped_) step();
-    return;
   } catch (const std::bad_alloc&) {
-    cause = "the collector ran out of memory; raise `ulimit -v`, or lower --rate";
+    stop("the collector ran out of memory; raise `ulimit -v`, or lower --rate");
   } catch (const std::exception& error) {
-    cause = error.what();
+    stop(error.what());
   }
+}
+
+void Collector::stop(const std::string& cause) {
   stopped_ = true;
   message_ = "profiling stopped on this host, and the job was not affected: " + cause;
   set_flags();
@@ -59,23 +76,21 @@ void Collector::run() {
     for (Request& request : control_socket_.take_calls()) answer(request);
     send_config(false);
 
-    const bool was_asked = !flushers_.empty();
-    const bool must_checkpoint = std::exchange(must_checkpoint_, false) || was_asked;
-    std::vector<std::pair<int, ProcessState>> ended;
-    for (auto& [pid, monitored] : monitored_) {
-      const bool is_due = must_checkpoint || now() >= monitored.next_round;
-      if (is_due && !monitored.is_gone && !monitored.monitor->ending(false))
-        visit(monitored, must_checkpoint);
-      if (const auto state = monitored.monitor->ending(monitored.is_gone)) ended.emplace_back(pid, *state);
-    }
-    for (const auto& [pid, state] : ended) finish(pid, state);
-    CpuSet busy;
-    for (const auto& [pid, monitored] : monitored_) busy |= monitored.monitor->recorder().cpus();
-    if (busy != std::exchange(busy_cpus_, busy)) stay_off(busy);
-    conclude();
+    const bool was_asked = !flush_calls_.empty();
+    const bool may_be_killed = must_checkpoint_;
+    if (visit_all() || !monitored_.empty()) last_needed = now();
+    ended_.read_clocks();
+    // A call that is still unread may be that of a process which has ended already.
+    const bool knows_all = !control_socket_.has_unread_calls();
+    if (knows_all) tree_.reconcile();
+    const bool is_final = was_asked || may_be_killed || (monitored_.empty() && knows_all);
+    const bool is_saved = save_ended(is_final);
+    if (is_final ? is_saved : !monitored_.empty()) answer_waiting_callers();
+    set_flags();
 
-    if (!monitored_.empty() || !ended.empty()) last_needed = now();
-    if (!monitored_.empty() || control_socket_.expects_calls()) continue;
+    if (!is_saved || !monitored_.empty() || !knows_all || control_socket_.expects_calls() ||
+        ended_.has_exiting())
+      continue;
     if (is_closing) return;
     // The process that started us calls at once, unless it was killed.
     if (!output_ && now() < start + 5'000 * millisecond) continue;
@@ -88,9 +103,12 @@ void Collector::run() {
 }
 
 void Collector::wait() {
-  std::vector<pollfd> watched{{termination_.get(), POLLIN, 0}};
+  std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
   const Nanos time = now();
   Nanos until = time + (choosing_.valid() ? millisecond : longest_interval);
+  if (ended_.has_exiting()) until = std::min(until, time + exit_clock_interval);
+  if (output_ && !output_->failure().empty() && monitored_.empty())
+    until = std::min(until, time + retry_interval);
   for (const auto& [pid, monitored] : monitored_) {
     watched.push_back({monitored.monitor->death_notice(), POLLIN, 0});
     until = std::min(until, monitored.next_round);
@@ -102,16 +120,17 @@ void Collector::wait() {
   ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
 
   signalfd_siginfo signal;
-  if (watched[0].revents != 0 && ::read(termination_.get(), &signal, sizeof signal) > 0)
-    must_checkpoint_ = true;
+  if (watched[0].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) > 0)
+    (signal.ssi_signo == SIGTERM ? must_checkpoint_ : must_drain_) = true;
   auto notice = watched.begin();
   for (auto& [pid, monitored] : monitored_) monitored.is_gone = (++notice)->revents != 0;
 }
 
 // A process that exits has said so in its header, and its call has only to wake us.
 void Collector::answer(Request& request) {
-  if (request.call == job::Call::flush) return flushers_.push_back(std::move(request));
-  if (request.call == job::Call::exit) return exiting_.push_back(std::move(request));
+  if (request.call == job::Call::flush) return flush_calls_.push_back(std::move(request));
+  if (request.call == job::Call::exit) return exit_calls_.push_back(std::move(request));
+  if (request.call == job::Call::exclude) return tree_.exclude(request.pid);
   if (request.call != job::Call::attach || !request.memory) return;
   if (const auto earlier = monitored_.find(request.pid); earlier != monitored_.end()) {
     finish(request.pid, earlier->second.monitor->ending(false).value_or(ProcessState::replaced));
@@ -135,18 +154,18 @@ void Collector::attach(const Request& request) {
     settings_ = {header.wanted_engine, header.wanted_period, view.text(header.events),
                  view.text(header.presets)};
   }
-  const auto parent = monitored_.find(static_cast<int>(identity.parent_pid));
-  const bool is_inherited = parent != monitored_.end() &&
-                            parent->second.monitor->identity().rank == identity.rank &&
-                            parent->second.monitor->identity().world == identity.world;
+  const bool is_first_of_rank =
+      identity.rank && tree_.rank_of(static_cast<int>(identity.parent_pid)) != rank_key(identity);
+  // The flag comes first: a process with a rank waits at exit until it sees that we have attached.
+  view.header().awaited = is_first_of_rank;
+  monitor->join(tree_, rank_key(identity));
   const Nanos time = now();
   monitored_[request.pid] = {.monitor = std::move(monitor),
-                             .is_first_of_rank = identity.rank && !is_inherited,
+                             .is_first_of_rank = is_first_of_rank,
                              .interval = first_interval,
                              .next_round = time + first_interval,
                              .last_checkpoint = time,
                              .last_rewrite = time};
-  set_flags();
   send_config(!settings_.events.empty() || !settings_.presets.empty());
 }
 
@@ -164,112 +183,150 @@ void Collector::send_config(bool is_urgent) {
   }
 }
 
+bool Collector::visit_all() {
+  const bool must_checkpoint = std::exchange(must_checkpoint_, false) || !flush_calls_.empty();
+  const bool must_drain = std::exchange(must_drain_, false);
+  std::vector<std::pair<int, ProcessState>> ended;
+  for (auto& [pid, monitored] : monitored_) {
+    ProcessMonitor& monitor = *monitored.monitor;
+    monitor.report_children(tree_);
+    if (!monitored.is_gone && !monitor.ending(false)) {
+      if (must_checkpoint || now() >= monitored.next_round) {
+        visit(monitored, must_checkpoint);
+      } else if (must_drain) {
+        attempt([&] { monitor.drain(); });
+      }
+    }
+    if (const auto state = monitor.ending(monitored.is_gone)) ended.emplace_back(pid, *state);
+  }
+  for (const auto& [pid, state] : ended) finish(pid, state);
+  CpuSet busy;
+  for (const auto& [pid, monitored] : monitored_) busy |= monitored.monitor->recorder().cpus();
+  if (busy != std::exchange(busy_cpus_, busy)) stay_off(busy);
+  return !ended.empty();
+}
+
 void Collector::visit(Monitored& monitored, bool must_checkpoint) {
   ProcessMonitor& monitor = *monitored.monitor;
   if (!monitor.has_config()) send_config(true);
   const Nanos time = now();
+  const Nanos age = time - std::min(time, monitor.start());
   double fullest = 0;
   attempt([&] {
     fullest = monitor.drain();
     if (monitored.is_first_of_rank || monitor.recorder().has_samples()) output_->prepare();
-    const Nanos age = time - std::min(time, monitor.start());
     const Nanos next_chance = time + std::min(2 * monitored.interval, longest_interval) - 50 * millisecond;
     if (must_checkpoint || next_chance > monitored.last_checkpoint + checkpoint_interval(age)) {
       monitor.observe();
-      checkpoint(monitored, false);
+      checkpoint(monitored);
     } else if (age < longest_interval && fullest < 0.1) {
       monitor.observe();
     }
   });
   if (fullest > 0.3) monitored.interval = std::max(monitored.interval / 2, first_interval);
   if (fullest < 0.12) monitored.interval = std::min(monitored.interval * 2, longest_interval);
+  // After exec into a static program, only our readings of its clock may ever tell its CPU time.
+  if (monitor.view().header().life == sampler::Life::replacing) {
+    monitored.interval = std::clamp(age / 100, first_interval, longest_interval);
+    if (const auto clock = read_process_clock(monitor.pid())) tree_.note_clock(monitor.pid(), *clock);
+  }
   monitored.next_round = (time / monitored.interval + 1) * monitored.interval;
 }
 
-void Collector::checkpoint(Monitored& monitored, bool is_last) {
+void Collector::checkpoint(Monitored& monitored) {
   ProcessMonitor& monitor = *monitored.monitor;
   const Nanos start = monitored.last_checkpoint = now();
-  const bool is_rank =
-      monitor.view().header().mpi_init != 0 ||
-      (monitored.is_first_of_rank && monitor.view().header().life != sampler::Life::replacing);
-  if (!monitored.file && !monitor.recorder().has_samples() && !is_rank) return;
-  const bool is_first = !monitored.file;
-  if (is_first) monitored.file.emplace(output_->process_path(monitor));
-
-  const Nanos writing = now();
+  if (!monitored.file && !monitor.recorder().has_samples() && !monitored.is_rank()) return;
+  if (!monitored.file) monitored.file = Output::file_for(monitor);
+  const bool must_rewrite =
+      monitored.file->is_outgrown() && start > monitored.last_rewrite + shortest_rewrite_interval;
+  if (must_rewrite) monitored.last_rewrite = start;
   const profile::Process changes = monitor.take_checkpoint();
-  const bool is_due =
-      monitored.file->outgrown() && start > monitored.last_rewrite + shortest_rewrite_interval;
-  try {
-    if (is_last || is_due || !monitored.file->written()) {
-      output_->check_owner();
-      monitored.file->rewrite(monitor.total());
-      monitored.last_rewrite = start;
-    } else {
-      monitored.file->append(changes);
-    }
-  } catch (const profile::Error&) {
-    output_->check_owner(0);  // If the folder has gone, that is the cause to give.
-    throw;
-  }
-  has_news_ = true;
-  if (is_last) {
-    output_->timings.note(profile::TimingId::monitor_process, start - std::min(start, monitor.start()));
-    if (monitored.checkpoint_time > 0)
-      output_->timings.note(profile::TimingId::write_checkpoints, monitored.checkpoint_time);
-    output_->timings.note(profile::TimingId::write_snapshot, now() - writing);
-  }
-  monitored.checkpoint_time += now() - writing;
-  if (std::string notice = output_->take_notice(); !notice.empty()) message_ = std::move(notice);
-  if (is_first) set_flags();
+  output_->write_changes(*monitored.file, changes, monitor.total(), must_rewrite);
+  monitored.checkpoint_time += now() - start;
 }
 
 void Collector::finish(int pid, ProcessState state) {
   Monitored monitored = std::move(monitored_.extract(pid).mapped());
+  ProcessMonitor& monitor = *monitored.monitor;
   attempt([&] {
-    monitored.monitor->end(state);
-    checkpoint(monitored, true);
-    if (monitored.file) binaries_.add_addresses(monitored.monitor->total());
+    monitor.end(state);
+    monitor.report_children(tree_);
+    const Nanos start = now();
+    monitor.take_checkpoint();
+    if (!monitored.file && (monitored.is_rank() || ended_.deserves_file(monitor)))
+      monitored.file = Output::file_for(monitor);
+    if (monitored.file) {
+      output_->write_whole(*monitored.file, monitor.total());
+      output_->timings.note(profile::TimingId::monitor_process, start - std::min(start, monitor.start()));
+      if (monitored.checkpoint_time > 0)
+        output_->timings.note(profile::TimingId::write_checkpoints, monitored.checkpoint_time);
+      output_->timings.note(profile::TimingId::write_snapshot, now() - start);
+    }
+    ended_.add(monitor, std::move(monitored.file));
   });
-  if (state == ProcessState::exited) {
-    monitored.monitor->set_exit_stage(ExitStage::saved);
-    leaving_.push_back(std::move(monitored.monitor));
-  }
-  set_flags();
+  if (state != ProcessState::exited) return;
+  const bool is_last = monitored_.empty() && output_->is_collection_behind();
+  monitor.set_exit_stage(is_last && !output_->can_report_reach(monitor.identity().executable)
+                             ? ExitStage::saved_from_local_binary
+                             : ExitStage::saved);
+  exited_.push_back(std::move(monitored.monitor));
 }
 
-// The last process to leave waits for the names, while its binaries and its batch job still exist.
-void Collector::conclude() {
-  if (has_news_ && (monitored_.empty() || !flushers_.empty())) {
-    has_news_ = false;
-    attempt([&] {
+// The names are resolved when the last process exits, while its binaries and its batch job still exist.
+bool Collector::save_ended(bool is_final) {
+  if (!output_) return true;
+  attempt([&] {
+    output_->confirm_owner();
+    // While writes fail, each round tries them again, but rounds may come thousands of times a second.
+    if (!output_->failure().empty() && !is_final && now() < next_retry_) return;
+    next_retry_ = now() + retry_interval;
+    output_->begin_round();
+    profile::Micros running_cpu = 0;
+    for (auto& [pid, monitored] : monitored_) {
+      running_cpu += monitored.monitor->cpu();
+      if (is_final && monitored.file && monitored.file->is_behind()) checkpoint(monitored);
+    }
+    ended_.save(*output_, running_cpu, is_final);
+    if (output_->is_collection_behind() && is_final && (monitored_.empty() || !flush_calls_.empty())) {
       for (const auto& [pid, monitored] : monitored_) binaries_.add_addresses(monitored.monitor->total());
       output_->write_collection(binaries_, sources_ ? sources_->warnings : std::vector<std::string>());
-    });
-  }
-  for (const std::unique_ptr<ProcessMonitor>& monitor : std::exchange(leaving_, {})) {
+    }
+    output_->confirm_owner();
+    if (std::string notice = output_->take_notice(); !notice.empty()) message_ = std::move(notice);
+  });
+  if (stopped_ || !is_final || output_->failure().empty()) return true;
+  if (now() < output_->failing_since() + longest_failure) return false;
+  if (monitored_.empty() || !flush_calls_.empty()) stop(output_->failure());
+  return true;
+}
+
+void Collector::answer_waiting_callers() {
+  set_flags();  // Another process must know that it is the reporter before this one goes.
+  for (const std::unique_ptr<ProcessMonitor>& monitor : std::exchange(exited_, {})) {
     monitor->set_exit_stage(ExitStage::done,
                             monitor->view().header().can_print ? std::exchange(message_, {}) : "");
   }
-  exiting_.clear();
-  for (const Request& request : std::exchange(flushers_, {})) {
+  exit_calls_.clear();
+  for (const Request& request : std::exchange(flush_calls_, {})) {
     const std::string message = static_cast<char>(stopped_) + std::exchange(message_, {});
     ::send(request.socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
   }
 }
 
-// The witness is the oldest process that is likely to wait for us, and so to notice if we are gone.
+// The oldest process is the reporter: it waits for us at exit, prints our message, and says so if we are
+// gone.
 void Collector::set_flags() {
-  const bool is_awaited = !message_.empty() || (output_ && output_->has_files() && !stopped_);
-  const auto preference = [](const auto& entry) {
-    return std::pair(!entry.second.file.has_value(), entry.second.monitor->start());
-  };
-  const auto witness = std::ranges::min_element(monitored_, {}, preference);
+  const bool has_work =
+      output_ && !stopped_ && (output_->is_collection_behind() || ended_.has_groups_to_save());
+  const auto reporter = std::ranges::min_element(
+      monitored_, {}, [](const auto& entry) { return entry.second.monitor->start(); });
   for (auto& [pid, monitored] : monitored_) {
     sampler::Header& header = monitored.monitor->view().header();
+    const bool is_reporter = pid == reporter->first;
     header.stopped = stopped_;
-    header.awaited = is_awaited;
-    header.is_reporter = pid == witness->first && !stopped_;
+    header.awaited = monitored.is_first_of_rank || (is_reporter && (has_work || !message_.empty()));
+    header.is_reporter = is_reporter && !stopped_;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "collector/control_socket.h"
-#include "collector/output.h"
+#include "collector/processes/ended_processes.h"
 
 namespace ov::collector {
 
@@ -17,7 +17,7 @@ class Collector {
  private:
   struct Monitored {
     std::unique_ptr<ProcessMonitor> monitor;
-    std::optional<profile::ProcessFile> file;
+    std::optional<ProfileFile> file;
     bool is_first_of_rank = false;  // Rather than a child, which has the same rank variables.
     bool is_gone = false;
     Nanos interval = 0;
@@ -25,36 +25,46 @@ class Collector {
     Nanos last_checkpoint = 0;
     Nanos last_rewrite = 0;
     Nanos checkpoint_time = 0;
+
+    bool is_rank() const;
   };
 
   void wait();
   void answer(Request& request);
   void attach(const Request& request);
   void send_config(bool is_urgent);
+  // Visits the processes that are due, and finishes those that have ended. Returns whether any had.
+  bool visit_all();
   void visit(Monitored& monitored, bool must_checkpoint);
-  void checkpoint(Monitored& monitored, bool is_last);
+  void checkpoint(Monitored& monitored);
   void finish(int pid, profile::ProcessState state);
-  void conclude();
+  // Writes what has ended. Returns false if that failed, and is worth trying again before anyone is answered.
+  bool save_ended(bool is_final);
+  void answer_waiting_callers();
   void set_flags();
-  // Runs one step of the work. If it fails, profiling stops on this host and the job runs on.
+  // Runs one step of the work. If it throws, profiling stops on this host and the job runs on.
   template <class Step>
   void attempt(Step step);
+  void stop(const std::string& cause);
 
   ControlSocket control_socket_;
-  Descriptor termination_;
+  Descriptor signals_;
   Binaries binaries_;
+  ProcessTree tree_{parent_of};
+  EndedProcesses ended_{tree_, binaries_};
   std::map<int, Monitored> monitored_;
   std::optional<Output> output_;
   SourceSettings settings_;
   std::future<Sources> choosing_;
   std::optional<Sources> sources_;
-  std::vector<std::unique_ptr<ProcessMonitor>> leaving_;  // Saved, and perhaps waiting for the names.
-  std::vector<Request> flushers_;
-  std::vector<Request> exiting_;  // They wait until we hang up.
-  std::string message_;           // For the user, once.
+  std::vector<std::unique_ptr<ProcessMonitor>> exited_;  // They may be waiting for their files and names.
+  std::vector<Request> flush_calls_;
+  std::vector<Request> exit_calls_;  // Their callers wait until we hang up.
+  std::string message_;              // For the user, once.
   CpuSet busy_cpus_;
-  bool must_checkpoint_ = false;
-  bool has_news_ = false;  // Since the collection was last written.
+  Nanos next_retry_ = 0;
+  bool must_checkpoint_ = false;  // After SIGTERM.
+  bool must_drain_ = false;       // A thread's log is half full.
   bool stopped_ = false;
 };
 

@@ -34,6 +34,12 @@ void ControlSocket::add_to(std::vector<pollfd>& watched) const {
   for (const Request& request : silent_) watched.push_back({request.socket.get(), POLLIN, 0});
 }
 
+bool ControlSocket::has_unread_calls() const {
+  std::vector<pollfd> watched;
+  add_to(watched);
+  return ::poll(watched.data(), watched.size(), 0) > 0;
+}
+
 // A few at a time, since each takes two descriptors until it is dealt with.
 void ControlSocket::accept_all() {
   constexpr std::size_t batch = 8;

@@ -25,6 +25,8 @@ class ControlSocket {
 
   // The calls that have come in from our own user, oldest first. Doesn't wait.
   std::vector<Request> take_calls();
+  // Whether take_calls() would find anything new.
+  bool has_unread_calls() const;
   // Whether anyone has connected and not spoken yet.
   bool expects_calls() const { return !silent_.empty(); }
 

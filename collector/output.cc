@@ -1,5 +1,9 @@
 #include "collector/output.h"
 
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
 #include "base/text.h"
 #include "collector/topology.h"
 #include "job/environment.h"
@@ -26,6 +30,11 @@ bool holds_later_job(const std::filesystem::path& folder, profile::Micros start_
   return false;
 }
 
+std::string slurm_step(const std::vector<profile::Variable>& environment) {
+  const auto step = std::ranges::find(environment, "SLURM_STEP_ID", &profile::Variable::name);
+  return step == environment.end() ? "" : step->value;
+}
+
 }  // namespace
 
 void Timings::note(profile::TimingId id, Nanos time) {
@@ -35,7 +44,9 @@ void Timings::note(profile::TimingId id, Nanos time) {
 }
 
 Output::Output(ProcessMonitor& first)
-    : host_(first.identity().host), replace_(first.view().header().replace_folder) {
+    : host_(first.identity().host),
+      first_environment_(first.identity().environment),
+      replace_(first.view().header().replace_folder) {
   const SharedView& view = first.view();
   folder_ = std::filesystem::path(view.text(view.header().folder)).lexically_normal();
   if (!folder_.has_filename()) folder_ = folder_.parent_path();
@@ -56,68 +67,144 @@ void Output::prepare() {
   });
 }
 
-void Output::open() {
-  prepare();
-  const Nanos start = now();
+bool Output::can_report_reach(const std::string& binary) const {
+  // NFS, Lustre, GPFS, BeeGFS, Ceph and PanFS.
+  constexpr std::uint32_t shared_file_systems[] = {NFS_SUPER_MAGIC, 0x0bd00bd0, 0x47504653,
+                                                   0x19830326,      0x00c36400, 0xaad7aaea};
+  struct stat file {
+  }, folder{};
+  struct statfs system {};
+  if (::stat(binary.c_str(), &file) != 0 || ::statfs(binary.c_str(), &system) != 0) return false;
+  return std::ranges::count(shared_file_systems, static_cast<std::uint32_t>(system.f_type)) > 0 ||
+         (::stat(folder_.parent_path().c_str(), &folder) == 0 && folder.st_dev == file.st_dev);
+}
+
+void Output::claim() {
   // With no ovcollect command to refuse the folder before the job, the data is kept beside it.
   const profile::Micros started =
       parse_integer<profile::Micros>(job::variable("OVCOLLECT_STARTED")).value_or(manifest_.start_unix);
   if (!is_ours(claim_folder(folder_, manifest_, replace_ && !holds_later_job(folder_, started)))) {
     const std::string taken = folder_;
-    folder_ += std::string("-") + (Hex(manifest_.job).text + 8);
-    if (!is_ours(claim_folder(folder_, manifest_, false))) {
+    const std::string beside = taken + '-' + (Hex(manifest_.job).text + 8);
+    if (!is_ours(claim_folder(beside, manifest_, false))) {
       throw profile::Error(taken + " holds other files; name a new folder in OVCOLLECT_XP");
     }
-    notice_ = taken + " holds other files, so this experiment is in " + folder_.string() +
+    folder_ = beside;
+    notice_ = taken + " holds other files, so this experiment is in " + beside +
               (replace_ ? "; give each job its own folder"
                         : "; set OVCOLLECT_REPLACE=1 to overwrite an earlier experiment");
   }
-  owner_checked_ = now();
+  is_claimed_ = true;
+}
+
+void Output::open() {
+  prepare();
+  const Nanos start = now();
+  if (!is_claimed_) claim();
   const std::filesystem::path folder = profile::host_folder(folder_, host_);
   std::error_code error;
   std::filesystem::create_directory(folder, error);
   if (error)
     throw profile::Error("cannot make " + folder.string() + ": " + error.message() +
                          "; choose another folder with -o");
-  host_folder_ = folder;
   timings.note(profile::TimingId::make_folder, now() - start);
 
-  const auto [topology, time] = topology_.get();
+  const auto& [topology, time] = topology_.get();
   timings.note(profile::TimingId::read_topology, time);
   const Nanos writing = now();
-  profile::write_file(host_folder_ / profile::topology_name, topology);
+  profile::write_file(folder / profile::topology_name, topology);
   timings.note(profile::TimingId::write_topology, now() - writing);
+  host_folder_ = folder;
 }
 
-std::filesystem::path Output::process_path(const ProcessMonitor& monitor) {
-  if (!has_files()) open();
+template <class Write>
+bool Output::try_to(Write write) {
+  try {
+    if (!has_files()) open();
+    write();
+    return true;
+  } catch (const profile::Error& error) {
+    if (failing_since_ == 0) failing_since_ = now();
+    failure_ = error.what();
+    return false;
+  }
+}
+
+void Output::begin_round() {
+  if (std::exchange(failure_, {}).empty()) failing_since_ = 0;
+}
+
+ProfileFile Output::file_for(const ProcessMonitor& monitor) {
   const profile::Identity& identity = monitor.identity();
   const std::string kind = identity.rank ? "rank" + std::to_string(*identity.rank) + '-' : "process-";
-  return host_folder_ / (kind + unique_name(identity.pid, monitor.start()) + profile::process_extension);
+  return ProfileFile(kind + unique_name(identity.pid, monitor.start()));
 }
 
-void Output::check_owner(Nanos max_age) {
-  if (now() - owner_checked_ < max_age) return;
-  const std::filesystem::path path = folder_ / profile::manifest_name;
-  if (::access(path.c_str(), F_OK) != 0 ||
-      profile::read_file<profile::Manifest>(path).record.job != manifest_.job) {
-    throw profile::Error(folder_.string() +
-                         " was removed or replaced while the job ran; leave it in place until the job ends");
+std::string Output::unique_suffix() const {
+  return unique_name(::getpid(), start_);
+}
+
+void Output::write_changes(ProfileFile& file, const profile::Process& changes, const profile::Process& total,
+                           bool must_rewrite) {
+  file.is_behind_ = !try_to([&] {
+    const std::filesystem::path path = host_folder_ / (file.name_ + profile::process_extension);
+    if (!file.file_) file.file_.emplace(path);
+    if (!file.is_behind_ && !must_rewrite) return file.file_->append(changes);
+    own_files_.insert(path);
+    unconfirmed_.push_back(path);
+    file.file_->rewrite(total);
+  });
+  is_collection_behind_ = true;
+}
+
+void Output::write_whole(ProfileFile& file, const profile::Process& total) {
+  write_changes(file, {}, total, true);
+  if (file.file_) file.file_->close();
+}
+
+void Output::write_collection(const Binaries& binaries, const std::vector<std::string>& warnings) {
+  if (!is_collection_behind_ || !failure_.empty()) return;
+  is_collection_behind_ = !try_to([&] {
+    const Nanos start = now();
+    timings.note(profile::TimingId::monitor_job, start - start_);
+    profile::Collection collection{
+        host_, static_cast<std::uint32_t>(::getpid()), {}, warnings, binaries.resolve()};
+    timings.note(profile::TimingId::resolve_names, now() - start);
+    collection.timings = timings.all();
+    unconfirmed_.push_back(host_folder_ / ("collector-" + unique_suffix() + profile::collection_extension));
+    profile::write_file(unconfirmed_.back(), collection);
+  });
+}
+
+// profile/folder.cc says why this comes after the writes.
+void Output::confirm_owner() {
+  const std::vector<std::filesystem::path> made = std::exchange(unconfirmed_, {});
+  if (!is_claimed_ || (made.empty() && failure_.empty()) || profile::owner_of(folder_) == manifest_.job)
+    return;
+  for (const std::filesystem::path& path : made) ::unlink(path.c_str());
+  throw profile::Error(folder_.string() +
+                       " was removed or replaced while the job ran; leave it in place until the job ends");
+}
+
+profile::Micros Output::cpu_of_nested_collectors() const {
+  profile::Micros cpu = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(profile::host_folder(folder_, host_), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().extension() != profile::process_extension || own_files_.contains(entry->path()))
+      continue;
+    try {
+      const profile::Process process = profile::read_file<profile::Process>(entry->path()).record;
+      // The processes of another job step are children of the batch system.
+      if (process.identity.start_unix >= manifest_.start_unix &&
+          slurm_step(process.identity.environment) == slurm_step(first_environment_)) {
+        cpu += cpu_time_of(process);
+      }
+    } catch (const profile::Error&) {
+      continue;  // It is being made.
+    }
   }
-  owner_checked_ = now();
-}
-
-void Output::write_collection(const Binaries& binaries, std::vector<std::string> warnings) {
-  const Nanos start = now();
-  timings.note(profile::TimingId::monitor_job, start - start_);
-  profile::Collection collection{
-      host_, static_cast<std::uint32_t>(::getpid()), {}, std::move(warnings), binaries.resolve()};
-  timings.note(profile::TimingId::resolve_names, now() - start);
-  collection.timings = timings.all();
-  check_owner();
-  profile::write_file(
-      host_folder_ / ("collector-" + unique_name(collection.pid, start_) + profile::collection_extension),
-      collection);
+  return cpu;
 }
 
 }  // namespace ov::collector

@@ -100,7 +100,6 @@ ProcessMonitor::ProcessMonitor(int pid, int memory, Binaries& binaries)
       start_(view_.header().start),
       identity_(read_identity(view_)),
       recorder_(view_, folder_, start_) {
-  view_.header().collector_pid = ::getpid();
   if (is_scarce(death_notice_)) death_notice_ = Descriptor();
 }
 
@@ -151,6 +150,7 @@ void ProcessMonitor::observe_at(Nanos time, bool is_there) {
   ProcessFolder::Summary summary;
   if (is_there) summary = folder_.read_summary(status_);
   is_zombie_ = summary.is_dead;
+  read_clock(time, is_there);
   recorder_.drain();
   recorder_.describe_threads(time, is_there ? &folder_ : nullptr, identity_.sampled ? summary.threads : 0);
   // For the threads that ended meanwhile.
@@ -210,7 +210,6 @@ void ProcessMonitor::end(ProcessState state) {
 profile::Process ProcessMonitor::take_checkpoint() {
   profile::Process checkpoint;
   if (identity_ != total_.identity) checkpoint.identity = identity_;
-  checkpoint.status = status_;
   recorder_.take(checkpoint);
   const std::span<const sampler::RegionRecord> regions = view_.regions();
   hold_new_modules();
@@ -218,6 +217,8 @@ profile::Process ProcessMonitor::take_checkpoint() {
   checkpoint.modules.assign(modules_.begin() + static_cast<std::ptrdiff_t>(total_.modules.size()),
                             modules_.end());
   apply(total_, checkpoint);
+  count_unsampled_cpu();
+  total_.status = checkpoint.status = status_;
   return checkpoint;
 }
 

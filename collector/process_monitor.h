@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/binaries.h"
+#include "collector/processes/process_tree.h"
 #include "collector/recorder.h"
 #include "collector/sources.h"
 
@@ -34,6 +35,17 @@ class ProcessMonitor {
   profile::Process take_checkpoint();
   const profile::Process& total() const { return total_; }
 
+  // Enters the process in the tree, and tells it that the collector has attached.
+  void join(ProcessTree& tree, std::uint64_t rank_key);
+  // Tells the tree of the children that the process has waited for since the last call.
+  void report_children(ProcessTree& tree);
+  // The process's CPU clock as last seen, and the part of it since sampling began.
+  Nanos counted_clock() const { return clock_; }
+  profile::Micros cpu() const { return micros_between(clock_at_start_, clock_); }
+  // The kernel's total for its children, if it reported that as it ended.
+  std::optional<Nanos> children_cpu() const;
+  bool was_recording_at_end() const;
+
   // Lets an exiting process go on, or tells it how far we are.
   void set_exit_stage(sampler::ExitStage exit_stage, const std::string& message = "");
 
@@ -41,6 +53,8 @@ class ProcessMonitor {
   void observe_at(Nanos time, bool is_there);
   void hold_new_modules();
   void read_status(Nanos time);
+  void read_clock(Nanos time, bool is_there);
+  void count_unsampled_cpu();
 
   const int pid_;
   SharedView view_;
@@ -50,6 +64,10 @@ class ProcessMonitor {
   const Nanos start_;
   profile::Identity identity_;
   Recorder recorder_;
+  Nanos clock_of_earlier_programs_ = 0;
+  Nanos clock_at_start_ = 0;
+  Nanos clock_ = 0;
+  std::uint32_t children_taken_ = 0;
   bool has_config_ = false;
   bool is_zombie_ = false;
   profile::Status status_;

@@ -77,6 +77,17 @@ bool is_scarce(const Descriptor& descriptor) {
   return descriptor.get() > ::sysconf(_SC_OPEN_MAX) / 2;
 }
 
+std::optional<Nanos> read_process_clock(int pid) {
+  clockid_t clock = 0;
+  const Nanos time = ::clock_getcpuclockid(pid, &clock) == 0 ? now(clock) : 0;
+  return time > 0 ? std::optional(time) : std::nullopt;
+}
+
+int parent_of(int pid) {
+  const std::string folder = ProcessFolder(pid).path();
+  return folder.empty() ? 0 : static_cast<int>(stat_number(read_proc_file(folder + "stat"), 4).value_or(0));
+}
+
 ProcessFolder::ProcessFolder(int pid) {
   std::error_code ignored;
   static const bool is_ours =

@@ -21,6 +21,12 @@ Nanos read_clock_offset();
 // files.
 bool is_scarce(const Descriptor& descriptor);
 
+// The CPU time of all of a process's threads. It can be read until the parent has waited for the process.
+std::optional<Nanos> read_process_clock(int pid);
+
+// 0 if it is unknown.
+int parent_of(int pid);
+
 struct ThreadClocks {
   Nanos cpu = 0;
   Nanos preempted = 0;

@@ -57,6 +57,9 @@ class ProcessFile {
   // Replaces all that was written with one snapshot.
   void rewrite(const Process& total);
 
+  // Gives up its descriptor until the next write.
+  void close() { file_ = Descriptor(); }
+
   bool written() const { return snapshot_size_ > 0; }
   bool outgrown() const { return checkpoints_size_ > snapshot_size_; }
 

@@ -46,6 +46,12 @@ void Timeline::coarsen(Micros length) {
   combine(cells);
 }
 
+Micros cpu_time_of(const Process& process) {
+  Micros time = process.status.start_cpu + process.status.exit_cpu + process.status.unsampled_cpu;
+  for (const Thread& thread : process.threads) time += thread.cpu;
+  return time;
+}
+
 void apply(Process& total, Process checkpoint) {
   // A process's first checkpoint decides how fine its slices are.
   if (total.contexts.empty()) total.timeline.slice_length = checkpoint.timeline.slice_length;

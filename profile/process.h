@@ -197,6 +197,12 @@ struct Status {
   std::uint64_t handler_ns = 0;
   std::vector<Timing> timings;
   PythonStatus python;
+  // CPU time that is in no thread's clock.
+  Micros start_cpu = 0;      // In fork, exec and the loader, before sampling began.
+  Micros exit_cpu = 0;       // After sampling ended.
+  Micros unsampled_cpu = 0;  // In threads that have no record, and in the last moments of those that do.
+  // Set where this stands for many short processes, added up. 0 if their number is unknown.
+  std::optional<std::uint64_t> merged_processes;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.state);
@@ -216,6 +222,10 @@ struct Status {
     field(15, self.timings);
     field(25, self.io_calls);
     field(30, self.python);
+    field(20, self.start_cpu);
+    field(21, self.exit_cpu);
+    field(22, self.unsampled_cpu);
+    field(23, self.merged_processes);
   }
   bool operator==(const Status&) const = default;
 };
@@ -243,6 +253,9 @@ struct Process {
   }
   bool operator==(const Process&) const = default;
 };
+
+// All of it, whether a thread's clock has it or not.
+Micros cpu_time_of(const Process& process);
 
 // Adds a checkpoint. Modules, contexts and named frames are appended, cells are summed, and all else is
 // replaced.

@@ -97,9 +97,9 @@ bool is_valid(const Process& checkpoint, const Process& total) {
   };
   const bool keeps_events = checkpoint.identity == Identity{} || checkpoint.identity.events.size() == events;
   return contexts > 0 && keeps_events &&
-         are_times(status.end, status.paused, status.paused_in_main, status.mpi_init.value_or(0),
-                   status.mpi_finalize.value_or(0), checkpoint.identity.period,
-                   checkpoint.identity.tick.value_or(0)) &&
+         are_times(status.end, status.start_cpu, status.exit_cpu, status.unsampled_cpu, status.paused,
+                   status.paused_in_main, status.mpi_init.value_or(0), status.mpi_finalize.value_or(0),
+                   checkpoint.identity.period, checkpoint.identity.tick.value_or(0)) &&
 
          std::ranges::all_of(checkpoint.regions, valid_region) &&
          std::ranges::all_of(checkpoint.threads,

@@ -99,7 +99,7 @@ ProcessAggregator::ProcessAggregator(const CodeTable& code, const Options& optio
 
 void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool wanted) {
   ProcessSums result{.file = file, .uses_mpi = process.status.mpi_init.has_value()};
-  for (const profile::Thread& thread : process.threads) result.cpu += thread.cpu;
+  result.cpu = cpu_time_of(process);
   if (wanted && process.identity.sampled) {
     scale_to_clocks(process);
     std::erase_if(process.threads,
@@ -193,6 +193,16 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
       (path == PathSums::root ? window.lost : blocked ? window.unplaced : window.unattributed) += cell.amount;
       continue;
     }
+    if (attribution.function == CodeTable::not_sampled_function) {
+      window.lost += cell.amount;
+      continue;
+    }
+    if (attribution.function == CodeTable::process_start_function ||
+        attribution.function == CodeTable::process_exit_function) {
+      window.start_and_exit += cell.amount;
+      window.kernel += cell.amount;
+      continue;
+    }
     if (below == Category::mpi) {
       (blocked ? blocked_mpi : window.mpi) += cell.amount;
     } else if (below == Category::io) {
@@ -204,8 +214,8 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
     if (!blocked && attribution.region == none && !is_waiting_category(below)) window.serial += cell.amount;
   }
 
-  for (Micros* time : {&window.compute, &window.kernel, &window.unattributed, &window.lost, &window.io,
-                       &window.mpi, &window.serial}) {
+  for (Micros* time : {&window.compute, &window.kernel, &window.start_and_exit, &window.unattributed,
+                       &window.lost, &window.io, &window.mpi, &window.serial}) {
     *time = stretched(*time);
   }
   window.mpi += blocked_mpi;

@@ -36,6 +36,12 @@ class ContextFinder {
         return {parent, Step::region, site(context.module, context.address)};
       case ContextKind::truncated:
         return {parent, Step::truncated};
+      case ContextKind::process_start:
+        return {parent, Step::process_start};
+      case ContextKind::process_exit:
+        return {parent, Step::process_exit};
+      case ContextKind::not_sampled:
+        return {parent, Step::not_sampled};
       default:  // A kind that a later version added.
         return {parent, Step::hidden};
     }

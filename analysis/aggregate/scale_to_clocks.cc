@@ -10,6 +10,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/aggregate/unsampled_time.h"
 #include "analysis/model/basics.h"
 #include "analysis/thresholds.h"
 
@@ -203,11 +204,13 @@ void lend_samples(profile::Process& process) {
 }  // namespace
 
 void scale_to_clocks(profile::Process& process) {
+  extend_ended_threads(process);
   lend_samples(process);
   for (profile::Thread& thread : process.threads) {
     scale_cpu_time(thread, process);
     scale_blocked_time(thread, process.status);
   }
+  add_unsampled_time(process);
 }
 
 void scale_timeline(profile::Process& process) {

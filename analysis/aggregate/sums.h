@@ -177,9 +177,10 @@ struct Occupation {
   Micros unplaced = 0;  // Blocked with no caller.
   Micros serial = 0;    // The part of compute, kernel and io that is outside every region.
   Micros cpu = 0;
-  Micros preempted = 0;     // Ready to run with no CPU, so also in sched_yield.
-  Micros yielded = 0;       // The part of `preempted` in sched_yield.
-  Micros kernel_in_io = 0;  // The CPU time of `io` that was in the kernel.
+  Micros preempted = 0;       // Ready to run with no CPU, so also in sched_yield.
+  Micros yielded = 0;         // The part of `preempted` in sched_yield.
+  Micros kernel_in_io = 0;    // The CPU time of `io` that was in the kernel.
+  Micros start_and_exit = 0;  // The part of `kernel` that went to starting and ending processes.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.compute);
@@ -196,6 +197,7 @@ struct Occupation {
     field(20, self.yielded);
     field(21, self.kernel_in_io);
     field(12, self.lost);
+    field(25, self.start_and_exit);
   }
 
   Micros useful() const { return compute + kernel + unattributed + lost + io + blocked_io; }

@@ -138,6 +138,15 @@ PathAttribution extend(const CodeTable& code, std::span<const PathAttribution> p
     case Step::blocked:
       attribution = {.function = CodeTable::blocked_function};
       break;
+    case Step::process_start:
+    case Step::process_exit:
+    case Step::not_sampled:
+      attribution = {.function = step == Step::process_start  ? CodeTable::process_start_function
+                                 : step == Step::process_exit ? CodeTable::process_exit_function
+                                                              : CodeTable::not_sampled_function,
+                     .shown = Shown::frame};
+      attribution.category = code.functions[attribution.function].code_class.category;
+      break;
     case Step::truncated:
       drop_claims(attribution, false);
       attribution.category = attribution.kernel_category = Category::others;

@@ -21,6 +21,10 @@ enum class Step : std::uint8_t {
   hidden,  // A frame of the profiler's own. Its time goes to its caller.
   generated,
   unnamed,  // An address that the code table lacks.
+  // CPU time that only the process's clock shows.
+  process_start,
+  process_exit,
+  not_sampled,
 };
 
 enum class Shown : std::uint8_t {

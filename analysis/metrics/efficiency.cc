@@ -60,7 +60,10 @@ Micros time_joined(const Team& team, const std::vector<Interval>& lives, Micros 
 }
 
 Team form_team(std::uint32_t process, const ProcessSums& sums, Micros in_pthread) {
-  Team team{.process = process, .window = window_of(sums.status)};
+  // The one thread of a group of short processes is all their lives, end to end.
+  Team team{
+      .process = process,
+      .window = sums.status.merged_processes ? sums.threads[0].facts.elapsed() : window_of(sums.status)};
   std::vector<Interval> lives;
   Micros in_mpi = 0;
   Micros longest_useful = 0;
@@ -177,8 +180,10 @@ void build_efficiency(Draft& draft) {
     if (launch.world != none) describe_launch(model, launch, size, rated);
     terms.add(launch);
     extend_wall(model, launch);
-    const Micros end = launch.begin + std::max<Micros>(launch.window, 1);
-    windows.push_back({launch.begin, launch.begin + launch.window});
+    const profile::Status& first = draft.processes[launch.teams[0].process]->status;
+    const Micros length = first.merged_processes ? first.end : launch.window;
+    const Micros end = launch.begin + std::max<Micros>(length, 1);
+    windows.push_back({launch.begin, launch.begin + length});
     workers.push_back({launch.begin, end, size});
     teams.push_back({launch.begin, end, launch.teams.size()});
   }

@@ -29,19 +29,41 @@ struct WorldMembers {
 // Wrapper scripts and children inherit a rank's variables. The rank is the one that used MPI, else the
 // busiest.
 bool outranks(const ProcessSums& a, const ProcessSums& b) {
-  return std::tuple(a.status.mpi_init.has_value(), a.counts_in_mpi(), a.cpu) >
-         std::tuple(b.status.mpi_init.has_value(), b.counts_in_mpi(), b.cpu);
+  return std::tuple(a.status.mpi_init.has_value(), a.counts_in_mpi(), !a.status.merged_processes, a.cpu) >
+         std::tuple(b.status.mpi_init.has_value(), b.counts_in_mpi(), !b.status.merged_processes, b.cpu);
+}
+
+// Where only MPI knew the ranks, nothing names their launch. The n-th rank 0 of a size to start is then taken
+// to belong with the n-th rank 1 of that size, and so on. Returns that n for each such member.
+std::map<const Member*, std::uint32_t> number_unnamed_launches(const std::vector<Member>& members) {
+  std::vector<const Member*> unnamed;
+  for (const Member& member : members) {
+    if (member.sums->identity.world == 0 && member.sums->identity.rank) unnamed.push_back(&member);
+  }
+  std::ranges::stable_sort(unnamed, {}, &Member::start);
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> seen;
+  std::map<const Member*, std::uint32_t> numbers;
+  for (const Member* member : unnamed) {
+    const profile::Identity& identity = member->sums->identity;
+    if (member->sums->status.mpi_init)
+      numbers[member] = seen[{identity.world_size.value_or(0), *identity.rank}]++;
+  }
+  return numbers;
 }
 
 std::vector<WorldMembers> gather_worlds(std::vector<Member>& members) {
-  std::map<std::pair<std::uint64_t, std::uint32_t>, WorldMembers> worlds;
+  std::map<std::tuple<std::uint64_t, std::uint32_t, std::uint32_t>, WorldMembers> worlds;
+  const auto unnamed = number_unnamed_launches(members);
   for (Member& member : members) {
     const ProcessSums& sums = *member.sums;
     // A program that calls MPI_Init with no launcher is a world by itself.
     const bool alone = !sums.identity.rank && sums.status.mpi_init;
     if (!sums.identity.rank && !alone) continue;
     member.rank = sums.identity.rank.value_or(0);
-    WorldMembers& world = worlds[{sums.identity.world, alone ? sums.file : none}];
+    const auto number = unnamed.find(&member);
+    WorldMembers& world = number != unnamed.end()
+                              ? worlds[{0, number->second, sums.identity.world_size.value_or(0)}]
+                              : worlds[{sums.identity.world, alone ? sums.file : none, none}];
     world.name = sums.identity.world;
     world.members.push_back(&member);
     Member*& leader = world.leaders[*member.rank];

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/draft.h"
+#include "analysis/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -109,25 +110,42 @@ void find_missing(Draft& draft) {
     quality.warnings.push_back("no process's data from " + short_list(quality.missing_hosts));
 }
 
-void note_processes(Model& model) {
-  std::vector<std::string> unfinished, died;
-  for (const Process& process : model.processes) {
-    const bool running = process.state == profile::ProcessState::running;
-    if (!running && process.state != profile::ProcessState::died) continue;
-    (running ? unfinished : died)
-        .push_back(fmt::format("{}process {} on {}",
-                               process.rank ? fmt::format("rank {} as ", *process.rank) : "", process.pid,
-                               model.hosts[process.host].name));
+void note_processes(Draft& draft) {
+  Model& model = draft.model;
+  std::vector<std::string> unfinished, killed, unfinalized;
+  Micros cpu = 0, not_sampled = 0;
+  for (std::size_t i = 0; i < model.processes.size(); ++i) {
+    const Process& process = model.processes[i];
+    const profile::Status& status = draft.processes[i]->status;
+    cpu += draft.processes[i]->cpu;
+    if (status.merged_processes == 0U) not_sampled += draft.processes[i]->cpu;
+    const auto name = [&] {
+      return fmt::format("{}process {} on {}", process.rank ? fmt::format("rank {} as ", *process.rank) : "",
+                         process.pid, model.hosts[process.host].name);
+    };
+    if (process.state == profile::ProcessState::running) {
+      unfinished.push_back(name());
+    } else if (status.mpi_init && !status.mpi_finalize) {
+      unfinalized.push_back(name());
+    } else if (process.state == profile::ProcessState::died) {
+      killed.push_back(name());
+    }
   }
   Quality& quality = model.quality;
   quality.unfinished_processes = unfinished.size();
-  if (!unfinished.empty()) {
+  const auto warn = [&](const std::vector<std::string>& names, const char* text) {
+    if (!names.empty()) quality.warnings.push_back(text + short_list(names));
+  };
+  warn(unfinished, "unfinished, so measured up to the last checkpoint (still running, or killed): ");
+  warn(unfinalized, "ended before MPI_Finalize, so the profile is of a job that was cut short: ");
+  warn(killed, "killed by a signal, or ended by a raw system call; their profiles are complete: ");
+  if (share_of(not_sampled, std::max<Micros>(cpu, 1)) >= threshold::warned_not_sampled) {
     quality.warnings.push_back(
-        "unfinished, so measured up to the last checkpoint (still running, or killed): " +
-        short_list(unfinished));
+        fmt::format("{:.0f}% of the CPU time is in processes that could not be sampled, and stands under "
+                    "[not sampled]; they "
+                    "were static, setuid, started without LD_PRELOAD, or ran while the collector was stopped",
+                    percent(not_sampled, cpu)));
   }
-  if (!died.empty())
-    quality.warnings.push_back("killed, or ended past libc, and measured to the end: " + short_list(died));
 }
 
 void note_binaries(Model& model) {
@@ -167,10 +185,13 @@ void build_quality(Draft& draft) {
   Quality& quality = draft.model.quality;
   add_file_warnings(draft);
   find_missing(draft);
-  note_processes(draft.model);
+  note_processes(draft);
   note_binaries(draft.model);
   rate_sampling(draft);
-  if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 95) {
+  // A full call tree also cuts stacks short, and has a warning of its own.
+  const bool is_tree_full =
+      std::ranges::any_of(quality.losses, [](const auto& loss) { return loss.kind == Loss::tree_full; });
+  if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 95 && !is_tree_full) {
     quality.warnings.push_back(
         fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
                     "they pass through generated code, or code built without unwind tables",

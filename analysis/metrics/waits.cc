@@ -67,11 +67,17 @@ void find_turns(Draft& draft) {
 void find_busy_neighbours(Draft& draft) {
   const Model& model = draft.model;
   std::map<std::uint32_t, std::vector<Interval>> busy;  // By the rank that they are under.
+  std::map<std::uint32_t, Micros> busy_groups;          // Short processes, whose single lives are not kept.
   std::set<std::pair<std::uint32_t, std::uint32_t>> parents;
   for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
     const Process& process = model.processes[i];
     if (process.rank || !hardly_waits(process)) continue;
-    busy[process.under].push_back({process.offset, process.offset + process.lifetime});
+    std::vector<Interval>& lives = busy[process.under];
+    if (draft.processes[i]->status.merged_processes) {
+      busy_groups[process.under] += process.activity.elapsed;
+    } else {
+      lives.push_back({process.offset, process.offset + process.lifetime});
+    }
     parents.emplace(process.host, draft.processes[i]->identity.parent_pid);
   }
   for (auto& [rank, lives] : busy) unite(lives);
@@ -81,8 +87,10 @@ void find_busy_neighbours(Draft& draft) {
       const auto lives = busy.find(process.rank ? team.process : none);
       if (lives == busy.end() || hardly_waits(process)) continue;
       const Micros begin = process.offset + process.startup.value_or(0);
-      team.beside_busy = time_within(lives->second, begin, begin + team.window);
-      team.has_busy_child = parents.contains({process.host, process.pid});
+      const Micros in_groups = busy_groups[lives->first];
+      team.beside_busy =
+          std::min(team.window, time_within(lives->second, begin, begin + team.window) + in_groups);
+      team.has_busy_child = in_groups > 0 || parents.contains({process.host, process.pid});
       // What runs under a rank is that rank's work.
       if (process.rank) {
         team.useful = std::min(team.useful + std::min(team.beside_busy, team.workers[0]->window.asleep),

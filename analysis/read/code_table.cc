@@ -16,7 +16,10 @@ CodeTable::CodeTable(std::vector<CategoryRule> rules) : rules_(std::move(rules))
   functions = {{{.name = "[unknown]"}, none, {Family::runtime, Category::others}},
                {{.name = "[kernel]"}, none, {Family::runtime, Category::system}},
                {{.name = "[blocked]"}, none, {Family::runtime, Category::others}},
-               {{.name = "[generated code]"}, none, {Family::runtime, Category::others}}};
+               {{.name = "[generated code]"}, none, {Family::runtime, Category::others}},
+               {{.name = "[process start]"}, none, {Family::runtime, Category::system}},
+               {{.name = "[process exit]"}, none, {Family::runtime, Category::system}},
+               {{.name = "[not sampled]"}, none, {Family::runtime, Category::others}}};
   mpi_calls.number("[MPI progress]");
   mpi_calls.number("[MPI, call unknown]");
 }

@@ -26,7 +26,15 @@ class StringPool {
 class CodeTable {
  public:
   // Functions that stand for time with no address.
-  enum : std::uint32_t { unknown_function, kernel_function, blocked_function, generated_function };
+  enum : std::uint32_t {
+    unknown_function,
+    kernel_function,
+    blocked_function,
+    generated_function,
+    process_start_function,
+    process_exit_function,
+    not_sampled_function
+  };
   // MPI calls that have no name.
   enum : std::uint32_t { mpi_progress, mpi_unnamed };
 

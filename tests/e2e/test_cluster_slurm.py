@@ -112,5 +112,5 @@ def test_a_step_keeps_its_profile_when_an_earlier_step_on_its_node_ends(slurm, o
     assert "ovcollect" not in (on_slurm.dir / "job.out").read_text()
     report = on_slurm.report("run")
     assert report["quality"]["unfinished_processes"] == 0
-    (rank,) = [each for each in harness.processes(report) if each["executable"].endswith("endings")]
+    (rank,) = [each for each in harness.processes(report) if each["command"][0].endswith("endings")]
     assert sum(thread["time_s"] for thread in rank["threads"]) >= 0.2
