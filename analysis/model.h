@@ -23,13 +23,13 @@ struct Run {
   std::vector<std::string> program;            // The command line of the first rank, or of the main process.
   std::vector<profile::Variable> environment;  // Of that same process.
   Micros wall = 0;    // Of the whole command where that is known; else first start to last end.
-  Micros window = 0;  // W of the efficiencies: MPI_Init to MPI_Finalize, less pauses, over all launches.
-  Micros longest_thread = 0;  // P: the largest Time of any thread.
+  Micros window = 0;  // That of the efficiencies: MPI_Init to MPI_Finalize, less pauses, over all launches.
+  Micros longest_thread = 0;  // The largest time of any thread.
   // These count what is in the scope.
   std::uint32_t processes = 0;
   std::uint32_t ranks = 0;  // 0 without MPI.
   std::uint32_t threads = 0;
-  std::uint32_t workers = 0;  // N. Launches and processes that follow one another count once.
+  std::uint32_t workers = 0;  // Launches and processes that follow one another count once.
   std::uint32_t min_processes_per_host = 0;
   std::uint32_t max_processes_per_host = 0;
 };
@@ -43,8 +43,8 @@ struct CategoryTotal {
 // One of metric_kinds, or an event.
 struct MetricTotal {
   std::string name;
-  std::optional<std::uint64_t>
-      total;  // Unknown if no process measured it. So then is its place in all Amounts.
+  // Unknown if no process measured it. Its entry in each Amounts is then unknown too.
+  std::optional<std::uint64_t> total;
   // For an event only.
   bool partial = false;  // Some processes could not count it.
   std::uint64_t period = 0;
@@ -58,8 +58,8 @@ struct LossTotal {
 };
 
 struct Quality {
-  std::string
-      engine;  // "perf", "perf-async" or "timer"; joined by '+' if threads differed; empty if none ran.
+  // The names of the engines that took samples, joined by '+'. Empty if none did.
+  std::string engine;
   std::optional<double> rate_hz;  // Samples taken per second of CPU time.
   std::uint64_t samples = 0;
   std::uint64_t lost_samples = 0;
@@ -77,44 +77,50 @@ struct Quality {
   std::vector<std::string> warnings;
 };
 
-struct Model {
+// What ran, and its totals.
+struct Job {
+  std::vector<World> worlds;       // In order of their start.
+  std::vector<Host> hosts;         // In natural order of their names: node2 before node10.
+  std::vector<Process> processes;  // By host, world and rank. Each rank is followed by those listed under it.
+  std::vector<Thread> threads;     // By process: OpenMP threads by number, then the others by age.
+  std::vector<TimingSummary> timings;
+
+  Micros total = 0;                       // All thread time. Every coverage is a share of it.
+  std::vector<CategoryTotal> categories;  // The built-in ones in the order of Category, then the user's.
+  std::vector<MetricTotal> metrics;       // All of metric_kinds in their order, then the events.
+
+  std::span<const MetricTotal> events() const { return std::span(metrics).subspan(metric_kinds.size()); }
+};
+
+// Where the time went, without call paths. Each list is hottest first.
+struct FlatProfile {
+  std::vector<Module> modules;
+  std::vector<Function> functions;  // Those that only call others come last, by with_callees.
+  std::vector<Loop> loops;          // By inclusive time, so a parent comes before its children.
+  std::vector<Line> lines;
+  Discarded discarded_functions;
+  Discarded discarded_loops;
+};
+
+struct Model : Job, FlatProfile {
   Clock clock = Clock::cpu;
   Scope scope;
   std::vector<CategoryRule> category_rules;
-  std::string level;  // "cluster", "host", "rank", "process" or "thread", from the scope.
+  Level level = Level::cluster;
   Run run;
   Quality quality;
   Verdict verdict;
 
-  Micros total = 0;                       // All thread time: what every coverage is a share of.
-  std::vector<CategoryTotal> categories;  // The built-in ones in the order of Category, then the user's.
-  std::vector<MetricTotal>
-      metrics;  // All of metric_kinds in their order, then the events as they were asked for.
-
-  std::vector<Module> modules;      // Hottest first.
-  std::vector<std::string> files;   // Source paths.
-  std::vector<Function> functions;  // Hottest first. Those that only call others come last, by with_callees.
-  std::vector<Loop> loops;          // Hottest first by inclusive time, so a parent comes before its children.
-  std::vector<Line> lines;          // Hottest first.
+  std::vector<std::string> files;  // Source paths.
   double threshold_pct = 0;
-  Discarded discarded_functions;
-  Discarded discarded_loops;
   Tree tree;
 
   Efficiency efficiency;
-  std::vector<World> worlds;  // In order of their start.
   Mpi mpi;
   OpenMp openmp;
   Workers workers;
 
-  std::vector<Host> hosts;         // In natural order of their names: node2 before node10.
-  std::vector<Process> processes;  // By host, world and rank; each rank is followed by those listed under it.
-  std::vector<Thread> threads;     // By process; OpenMP threads by number, then the others by age.
-  std::vector<TimingSummary> timings;
-
   std::optional<Detail> detail;
-
-  std::span<const MetricTotal> events() const { return std::span(metrics).subspan(metric_kinds.size()); }
 };
 
 }  // namespace ov::analysis

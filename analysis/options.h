@@ -33,6 +33,22 @@ struct Scope {
   bool operator==(const Scope&) const = default;
 };
 
+// The narrowest thing that a scope names.
+enum class Level : std::uint8_t { cluster, host, rank, process, thread };
+
+inline constexpr std::array<std::string_view, 5> level_names{"cluster", "host", "rank", "process", "thread"};
+
+inline std::string_view name_of(Level level) {
+  return level_names[static_cast<std::size_t>(level)];
+}
+
+inline Level level_of(const Scope& scope) {
+  if (scope.omp_thread || scope.tid) return Level::thread;
+  if (scope.pid) return Level::process;
+  if (scope.rank) return Level::rank;
+  return scope.host ? Level::host : Level::cluster;
+}
+
 // A user's category: the libraries whose file names match a shell pattern, such as "libpetsc*".
 struct CategoryRule {
   std::string category;  // A new name, or that of a built-in category.

@@ -6,6 +6,33 @@
 
 namespace ov::analysis::threshold {
 
+// Which threads and processes count.
+
+// A thread or process is busy if it runs, or is ready to run, for this share of the time.
+inline constexpr double busy = 0.25;
+// From this share it hardly waits, and a process that is blocked meanwhile is taken to wait for it.
+inline constexpr double hardly_waits = 0.8;
+// A thread is a worker, and a process counts in the efficiencies, from this share of the largest one's work.
+inline constexpr double real_work = 0.05;
+// A main thread that sleeps in pthread calls for this share of the other workers' life only waits for them.
+inline constexpr double only_joins = 0.9;
+// A parent and its child take turns if each runs for this share of the time in which the other is blocked.
+inline constexpr double parent_fills_turn = 0.8;
+inline constexpr double child_fills_turn = 0.5;
+
+// Efficiencies and quality.
+
+// With less worker time there are no efficiencies: it is what rounding leaves of a run that was always
+// paused.
+inline constexpr double shortest_rated = 1'000;
+// CPU time with no stack gives the parallel efficiency a lower bound from this share of the workers' time.
+inline constexpr double efficiency_in_doubt = 0.02;
+// A process may end this long after its command seems to: the kernel gives its start in hundredths of a
+// second.
+inline constexpr std::uint64_t process_start_error = 50'000;
+// With a smaller share of complete stacks, the report warns.
+inline constexpr double complete_stacks = 0.95;
+
 // Scaling samples to clocks.
 
 // Assumed where a file doesn't give the kernel's tick: the longest of any common kernel.

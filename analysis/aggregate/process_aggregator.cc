@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/aggregate/scale_to_clocks.h"
+#include "analysis/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -20,7 +21,8 @@ bool is_waiting_category(Category category) {
   return category == Category::mpi || category == Category::omp;
 }
 
-// An OpenMP thread, or one with 5% of the busiest thread's time outside MPI. Failing those, the main thread.
+// A worker is an OpenMP thread, or one with a real share of the work outside MPI. Failing those, the main
+// thread is.
 void choose_workers(std::vector<ThreadSums>& threads) {
   const auto outside_mpi = [](const ThreadSums& thread) {
     return thread.window.compute + thread.window.kernel + thread.window.lost + thread.window.io;
@@ -29,12 +31,13 @@ void choose_workers(std::vector<ThreadSums>& threads) {
   for (const ThreadSums& thread : threads) busiest = std::max(busiest, outside_mpi(thread));
   for (ThreadSums& thread : threads) {
     thread.worker = thread.facts.in_openmp || thread.facts.omp_thread ||
-                    (busiest > 0 && 20 * outside_mpi(thread) >= busiest);
+                    (busiest > 0 && reaches(outside_mpi(thread), threshold::real_work, busiest));
   }
   // A main thread that mostly waits must not lose its place to a helper that is hardly busier.
   const Occupation& first = threads[0].window;
-  if (20 * busiest > first.mpi + first.blocked_io + first.asleep + first.unplaced + outside_mpi(threads[0]))
-    return;
+  const Micros main_time =
+      first.mpi + first.blocked_io + first.asleep + first.unplaced + outside_mpi(threads[0]);
+  if (static_cast<double>(busiest) > threshold::real_work * static_cast<double>(main_time)) return;
   for (ThreadSums& thread : threads) thread.worker = thread.facts.in_openmp || thread.facts.omp_thread;
   threads[0].worker = true;
 }

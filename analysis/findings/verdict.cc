@@ -37,7 +37,8 @@ void find_bound(const Model& model, Verdict& verdict) {
 
   const Run& run = model.run;
   const Micros outside = excess(run.wall, run.window + model.quality.paused);
-  verdict.window_is_short = outside > std::max<Micros>(run.window / 2, 1'000'000) && model.level == "cluster";
+  verdict.window_is_short =
+      outside > std::max<Micros>(run.window / 2, 1'000'000) && model.level == Level::cluster;
 }
 
 template <class... Kind>
@@ -90,7 +91,7 @@ Verdict judge(const Model& model) {
   Verdict verdict;
   find_bound(model, verdict);
   // A part of a team can't show what the team waits for.
-  if (model.level != "thread") verdict.findings = choose_findings(model);
+  if (model.level != Level::thread) verdict.findings = choose_findings(model);
   const auto startup = std::ranges::find(verdict.findings, SlowStartup::id, &Finding::id);
   if (startup != verdict.findings.end() && startup->saving && startup->saving->time > model.run.window)
     verdict.bound = Bound::startup;

@@ -7,7 +7,7 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/aggregate/scale_to_clocks.h"
-#include "analysis/draft.h"
+#include "analysis/steps.h"
 #include "base/share_jobs.h"
 #include "profile/file.h"
 
@@ -63,8 +63,7 @@ double fit_profiles(const Tree& tree, const std::vector<NodeTimes>& times,
 
 class DetailReader {
  public:
-  explicit DetailReader(Draft& draft)
-      : draft_(draft), model_(draft.model), detail_(draft.model.detail.emplace()) {
+  DetailReader(const Model& model, const Inputs& in) : in_(in), model_(model) {
     lay_out_lanes();
     lay_out_columns();
     lay_out_slices();
@@ -81,31 +80,33 @@ class DetailReader {
 
   void read(std::uint32_t number) try {
     profile::Process process =
-        profile::read_file<profile::Process>(draft_.experiment.files[draft_.processes[number]->file].path)
-            .record;
+        profile::read_file<profile::Process>(in_.experiment.files[in_.processes[number]->file].path).record;
     scale_to_clocks(process);
     scale_timeline(process);
     std::erase_if(process.threads,
-                  [&](const profile::Thread& thread) { return !in_scope(draft_.options.scope, thread); });
+                  [&](const profile::Thread& thread) { return !in_scope(in_.options.scope, thread); });
     std::ranges::stable_sort(process.threads, {},
                              [](const profile::Thread& thread) { return thread.omp_thread.value_or(none); });
-    const std::vector<std::uint32_t> paths = draft_.aggregate.find_paths(process);
-    forget_idle_progress(process, draft_.aggregate, paths);
+    const std::vector<std::uint32_t> paths = in_.aggregate.find_paths(process);
+    forget_idle_progress(process, in_.aggregate, paths);
     add_threads(process, paths, lane_of_[number]);
     add_timeline(process.timeline, paths, number);
   } catch (const profile::Error&) {
     // It was removed since the first reading; the pictures lack it.
   }
 
-  void finish() {
+  bool has_lanes() const { return !detail_.lanes.empty(); }
+
+  Detail finish() {
     std::vector<std::vector<NodeTime>*> profiles;
     for (Lane& lane : detail_.lanes) profiles.push_back(&lane.profile);
     note_fit("a lane's flame graph", fit_profiles(model_.tree, lane_times_, profiles));
     profiles.clear();
     for (Slice& slice : detail_.slices) profiles.push_back(&slice.profile);
     note_fit("a time slice", fit_profiles(model_.tree, slice_times_, profiles));
-    if (model_.level == "thread")
+    if (model_.level == Level::thread)
       detail_.aggregated.emplace_back("The timeline covers all threads of each process.");
+    return std::move(detail_);
   }
 
  private:
@@ -186,7 +187,7 @@ class DetailReader {
 
   void add_threads(const profile::Process& process, const std::vector<std::uint32_t>& paths,
                    std::uint32_t lane) {
-    const Clock clock = draft_.options.clock;
+    const Clock clock = in_.options.clock;
     std::vector<Micros> spreads(detail_.spreads.size());
     std::vector<std::array<Micros, time_metrics>> by_context(paths.size());
     for (std::size_t place = 0; place < process.threads.size(); ++place) {
@@ -194,7 +195,7 @@ class DetailReader {
         if (!counts_as_time(cell.metric, clock)) continue;
         by_context[cell.context][index(cell.metric)] += cell.amount;
         const std::uint32_t function =
-            draft_.function_at[draft_.aggregate.attributions[path_of(cell, paths)].function];
+            in_.function_at[in_.aggregate.attributions[path_of(cell, paths)].function];
         if (function < spreads.size()) spreads[function] += cell.amount;
       }
       const std::size_t at =
@@ -214,7 +215,7 @@ class DetailReader {
   }
 
   std::uint32_t node_of(std::uint32_t path, Metric metric) const {
-    const PathNodes& nodes = draft_.nodes[path];
+    const PathNodes& nodes = in_.nodes[path];
     return nodes[index(nodes[index(metric)] == none ? Metric::user : metric)];
   }
 
@@ -237,9 +238,9 @@ class DetailReader {
     std::vector<CategoryTimes> categories(detail_.slices.size(), CategoryTimes(model_.categories.size()));
     std::vector<NodeTimes> nodes(detail_.slices.size());
     for (const profile::TimelineCell& cell : timeline.cells) {
-      if (cell.amount == 0 || !counts_as_time(cell.metric, draft_.options.clock)) continue;
+      if (cell.amount == 0 || !counts_as_time(cell.metric, in_.options.clock)) continue;
       const std::uint32_t path = path_of(cell, paths);
-      const Category category = draft_.aggregate.attributions[path].category_of(cell.metric);
+      const Category category = in_.aggregate.attributions[path].category_of(cell.metric);
       std::uint32_t node = node_of(path, cell.metric);
       while (node != none && tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
         node = tree.nodes[node].parent;
@@ -263,9 +264,9 @@ class DetailReader {
     }
   }
 
-  const Draft& draft_;
+  const Inputs& in_;
   const Model& model_;
-  Detail& detail_;
+  Detail detail_;
   std::vector<std::uint32_t> lane_of_;  // By process.
   std::size_t column_width_ = 1;
   std::mutex lock_;
@@ -276,11 +277,11 @@ class DetailReader {
 
 }  // namespace
 
-void build_detail(Draft& draft) {
-  DetailReader reader(draft);
-  const std::size_t count = draft.model.detail->lanes.empty() ? 0 : draft.processes.size();
-  share_jobs(count, worker_count(count, draft.options), [&](unsigned, std::size_t i) { reader.read(i); });
-  reader.finish();
+Detail read_detail(const Model& model, const Inputs& in) {
+  DetailReader reader(model, in);
+  const std::size_t count = reader.has_lanes() ? in.processes.size() : 0;
+  share_jobs(count, worker_count(count, in.options), [&](unsigned, std::size_t i) { reader.read(i); });
+  return reader.finish();
 }
 
 }  // namespace ov::analysis

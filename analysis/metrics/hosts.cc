@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/aggregate/process_aggregator.h"
-#include "analysis/draft.h"
+#include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
@@ -59,7 +59,7 @@ Activity joint_activity(std::span<const Thread> threads) {
 }
 
 // Adds the process's events to Model::metrics. Returns the index there of each of ThreadSums::amounts.
-std::vector<std::uint32_t> note_metrics(Model& model, const ProcessSums& sums) {
+std::vector<std::uint32_t> note_metrics(Job& job, const ProcessSums& sums) {
   const profile::Identity& identity = sums.identity;
   const auto has_loss = [&](Loss kind) {
     const auto index = static_cast<std::size_t>(kind);
@@ -69,23 +69,23 @@ std::vector<std::uint32_t> note_metrics(Model& model, const ProcessSums& sums) {
   std::vector<std::uint32_t> numbers(metric_kinds.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   for (const profile::Event& event : identity.events) {
-    auto metric = std::ranges::find(model.metrics, event.name, &MetricTotal::name);
-    if (metric == model.metrics.end())
-      metric = model.metrics.insert(metric, {.name = event.name, .role = event.role, .weight = event.weight});
+    auto metric = std::ranges::find(job.metrics, event.name, &MetricTotal::name);
+    if (metric == job.metrics.end())
+      metric = job.metrics.insert(metric, {.name = event.name, .role = event.role, .weight = event.weight});
     metric->period = std::max(metric->period, event.period);
     if (event.counted) metric->total = metric->total.value_or(0);
     metric->partial |= !event.counted || has_gaps;
-    numbers.push_back(metric - model.metrics.begin());
+    numbers.push_back(metric - job.metrics.begin());
   }
   return numbers;
 }
 
-void add_process_threads(Model& model, Host& host, std::uint32_t number, const ProcessSums& sums) {
-  Process& process = model.processes[number];
-  process.host = model.hosts.size() - 1;
-  process.threads = {static_cast<std::uint32_t>(model.threads.size()),
+void add_process_threads(Job& job, Host& host, std::uint32_t number, const ProcessSums& sums) {
+  Process& process = job.processes[number];
+  process.host = job.hosts.size() - 1;
+  process.threads = {static_cast<std::uint32_t>(job.threads.size()),
                      static_cast<std::uint32_t>(sums.threads.size())};
-  const std::vector<std::uint32_t> metrics = note_metrics(model, sums);
+  const std::vector<std::uint32_t> metrics = note_metrics(job, sums);
   std::uint32_t affinity = none;
   for (const ThreadSums& source : sums.threads) {
     const profile::Thread& facts = source.facts;
@@ -103,34 +103,34 @@ void add_process_threads(Model& model, Host& host, std::uint32_t number, const P
                   useful_without_cpu_wait(source),
                   source.samples,
                   source.categories,
-                  Amounts(model.metrics.size()),
+                  Amounts(job.metrics.size()),
                   affinity,
                   facts.cpus};
     sort_hottest_first(thread.cpus, &profile::CpuUse::time, &profile::CpuUse::cpu);
     for (std::size_t i = 0; i < source.amounts.size(); ++i) {
-      std::optional<std::uint64_t>& total = model.metrics[metrics[i]].total;
+      std::optional<std::uint64_t>& total = job.metrics[metrics[i]].total;
       thread.amounts[metrics[i]] += source.amounts[i];
       if (source.amounts[i] > 0) total = total.value_or(0) + source.amounts[i];
     }
     add_each(process.categories, thread.categories);
-    model.threads.push_back(std::move(thread));
+    job.threads.push_back(std::move(thread));
   }
-  std::stable_sort(model.threads.begin() + process.threads.first, model.threads.end(),
+  std::stable_sort(job.threads.begin() + process.threads.first, job.threads.end(),
                    [](const Thread& a, const Thread& b) {
                      return a.omp_thread.value_or(none) < b.omp_thread.value_or(none);
                    });
-  process.activity = joint_activity(process.threads.of(model.threads));
+  process.activity = joint_activity(process.threads.of(job.threads));
   add_each(host.categories, process.categories);
   ++host.processes.count;
   host.threads.count += process.threads.count;
 }
 
-void load_cpus(const Model& model, Host& host, const profile::Topology& topology) {
+void load_cpus(const Job& job, Host& host, const profile::Topology& topology) {
   std::map<std::uint32_t, CpuLoad> loads;
   std::map<std::uint32_t, std::vector<Interval>> contenders;
   for (const profile::Cpu& cpu : topology.cpus) loads[cpu.cpu].place = cpu;
   for (std::uint32_t i = host.threads.first; i < host.threads.first + host.threads.count; ++i) {
-    const Thread& thread = model.threads[i];
+    const Thread& thread = job.threads[i];
     for (const profile::CpuUse& use : thread.cpus) {
       loads[use.cpu].place.cpu = use.cpu;
       loads[use.cpu].time += use.time;
@@ -138,10 +138,10 @@ void load_cpus(const Model& model, Host& host, const profile::Topology& topology
     if (thread.cpus.empty()) continue;
     loads[thread.cpus[0].cpu].threads.push_back(i);
     const Activity& activity = thread.activity;
-    const bool kept_waiting = !activity.preempted || 10 * *activity.preempted >= activity.elapsed;
-    if (thread.worker && kept_waiting &&
-        4 * (activity.time + activity.preempted.value_or(0)) >= activity.elapsed) {
-      const Micros begin = model.processes[thread.process].offset + activity.start;
+    const bool kept_waiting =
+        !activity.preempted || reaches(*activity.preempted, threshold::shares_cpu, activity.elapsed);
+    if (thread.worker && kept_waiting && activity.is_busy(activity.elapsed)) {
+      const Micros begin = job.processes[thread.process].offset + activity.start;
       contenders[thread.cpus[0].cpu].push_back({begin, begin + activity.elapsed});
     }
   }
@@ -164,27 +164,26 @@ void add_timings(HostTimings& host, Micros& longest, const std::vector<profile::
   if (sum > longest || host.pid == 0) longest = sum, host.pid = pid;
 }
 
-void finish_host(Draft& draft, Host& host) {
+void finish_host(const Experiment& experiment, const ProcessIndex& index, const Job& job, Host& host) {
   const HostRecords& records =
-      draft.experiment.hosts[draft.experiment.files[draft.processes[host.processes.first]->file].host];
+      experiment.hosts[experiment.files[index.processes[host.processes.first]->file].host];
   host.architecture = records.topology.architecture;
   host.kernel = records.topology.kernel;
   host.cpu_model = records.topology.cpu_model;
   host.memory_bytes = records.topology.memory_bytes;
-  host.activity = joint_activity(host.threads.of(draft.model.threads));
-  load_cpus(draft.model, host, records.topology);
+  host.activity = joint_activity(host.threads.of(job.threads));
+  load_cpus(job, host, records.topology);
   Micros in_process = 0, in_collector = 0;
-  for (const ProcessSums* process : host.processes.of(draft.processes))
+  for (const ProcessSums* process : host.processes.of(index.processes))
     add_timings(host.process_timings, in_process, process->status.timings, process->identity.pid);
   for (const profile::Collection& collection : records.collections)
     add_timings(host.collector_timings, in_collector, collection.timings, collection.pid);
 }
 
-void summarise_timings(Model& model) {
+void summarise_timings(Job& job) {
   std::map<profile::TimingId, std::vector<std::pair<Micros, std::uint32_t>>> times;  // With each one's host.
-  for (std::uint32_t host = 0; host < model.hosts.size(); ++host) {
-    for (const HostTimings* part :
-         {&model.hosts[host].process_timings, &model.hosts[host].collector_timings}) {
+  for (std::uint32_t host = 0; host < job.hosts.size(); ++host) {
+    for (const HostTimings* part : {&job.hosts[host].process_timings, &job.hosts[host].collector_timings}) {
       for (const auto& [id, time] : part->slowest) times[id].emplace_back(time, host);
     }
   }
@@ -192,68 +191,43 @@ void summarise_timings(Model& model) {
     const auto [longest, host] = std::ranges::max(all, {}, &std::pair<Micros, std::uint32_t>::first);
     std::ranges::sort(all);
     const Micros median = (all[(all.size() - 1) / 2].first + all[all.size() / 2].first) / 2;
-    model.timings.push_back({id, all.front().first, median, longest, host});
+    job.timings.push_back({id, all.front().first, median, longest, host});
   }
 }
 
-void count_run(Draft& draft) {
-  Model& model = draft.model;
-  Run& run = model.run;
-  run.processes = model.processes.size();
-  run.threads = model.threads.size();
-  for (const Host& host : model.hosts) {
-    const bool first = &host == model.hosts.data();
-    run.min_processes_per_host =
-        first ? host.processes.count : std::min(run.min_processes_per_host, host.processes.count);
-    run.max_processes_per_host = std::max(run.max_processes_per_host, host.processes.count);
-    for (std::size_t i = 0; i < model.categories.size(); ++i) model.categories[i].time += host.categories[i];
+void add_up_totals(Job& job) {
+  for (const Host& host : job.hosts) {
+    for (std::size_t i = 0; i < job.categories.size(); ++i) job.categories[i].time += host.categories[i];
   }
-  for (const CategoryTotal& category : model.categories) model.total += category.time;
-  for (CategoryTotal& category : model.categories) category.pct = percent(category.time, model.total);
-  for (Thread& thread : model.threads) {
-    thread.amounts.resize(model.metrics.size());
-    Micros time = 0;
-    for (const Micros part : thread.categories) time += part;
-    run.longest_thread = std::max(run.longest_thread, time);
-  }
-  for (MetricTotal& event : model.metrics) {
+  for (const CategoryTotal& category : job.categories) job.total += category.time;
+  for (CategoryTotal& category : job.categories) category.pct = percent(category.time, job.total);
+  for (Thread& thread : job.threads) thread.amounts.resize(job.metrics.size());
+  for (MetricTotal& event : job.metrics) {
     if (event.partial && event.total == 0U) event.total.reset();  // It may never have been opened.
     event.partial &= event.total.has_value();
   }
-
-  const auto precedence = [&](std::size_t i) {
-    const Process& process = model.processes[i];
-    return std::tuple(!process.rank, process.world, process.rank, ~draft.processes[i]->cpu);
-  };
-  std::size_t first = 0;
-  for (std::size_t i = 0; i < model.processes.size(); ++i) {
-    run.ranks += model.processes[i].rank.has_value();
-    if (precedence(i) < precedence(first)) first = i;
-  }
-  if (model.processes.empty()) return;
-  run.program = draft.processes[first]->identity.command;
-  run.environment = draft.processes[first]->identity.environment;
 }
 
 }  // namespace
 
-void build_hosts(Draft& draft) {
-  Model& model = draft.model;
-  for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
-    const std::string& name = draft.processes[i]->identity.host;
-    if (model.hosts.empty() || model.hosts.back().name != name) {
-      model.hosts.push_back(
-          {.name = name, .processes = {i}, .threads = {static_cast<std::uint32_t>(model.threads.size())}});
+Job describe_job(const Experiment& experiment, const Options& options, std::vector<World> worlds,
+                 std::vector<Process> processes, const ProcessIndex& index) {
+  Job job{.worlds = std::move(worlds), .processes = std::move(processes)};
+  for (std::string& name : all_category_names(options.categories))
+    job.categories.push_back({std::move(name)});
+  for (const MetricKind& kind : metric_kinds) job.metrics.push_back({std::string(kind.key)});
+  for (std::uint32_t i = 0; i < job.processes.size(); ++i) {
+    const std::string& name = index.processes[i]->identity.host;
+    if (job.hosts.empty() || job.hosts.back().name != name) {
+      job.hosts.push_back(
+          {.name = name, .processes = {i}, .threads = {static_cast<std::uint32_t>(job.threads.size())}});
     }
-    add_process_threads(model, model.hosts.back(), i, *draft.processes[i]);
+    add_process_threads(job, job.hosts.back(), i, *index.processes[i]);
   }
-  for (Host& host : model.hosts) finish_host(draft, host);
-  summarise_timings(model);
-  count_run(draft);
-  for (const MetricSums& metric : draft.aggregate.sums.metrics) {
-    draft.metric_at.push_back(std::ranges::find(model.metrics, metric.name, &MetricTotal::name) -
-                              model.metrics.begin());
-  }
+  for (Host& host : job.hosts) finish_host(experiment, index, job, host);
+  summarise_timings(job);
+  add_up_totals(job);
+  return job;
 }
 
 }  // namespace ov::analysis

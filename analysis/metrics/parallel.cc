@@ -1,43 +1,44 @@
 // MPI calls and OpenMP regions.
-#include "analysis/draft.h"
+#include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
 
-MpiTime mpi_time(const Draft& draft, const MpiSums& sums, std::size_t ranks) {
+MpiTime mpi_time(const Model& model, const Inputs& in, const MpiSums& sums, std::size_t ranks) {
   if (ranks == 0) return {};
   return {sums.time,
-          percent(sums.time, draft.model.total),
+          percent(sums.time, model.total),
           sums.samples,
           {sums.min, static_cast<double>(sums.time) / static_cast<double>(ranks), sums.max,
-           draft.process_of_file[sums.min_file], draft.process_of_file[sums.max_file]}};
+           in.process_of_file[sums.min_file], in.process_of_file[sums.max_file]}};
 }
 
 // libomp's regions are known by the call that opens them; their bodies have the better name.
-std::map<std::uint32_t, std::uint32_t> region_bodies(const Draft& draft) {
-  const ProfileAggregate& aggregate = draft.aggregate;
+std::map<std::uint32_t, std::uint32_t> region_bodies(const Model& model, const Inputs& in) {
+  const ProfileAggregate& aggregate = in.aggregate;
   std::map<std::uint32_t, std::uint32_t> bodies;
   for (std::size_t i = 0; i < aggregate.attributions.size(); ++i) {
     const PathAttribution& attribution = aggregate.attributions[i];
-    const std::uint32_t function = draft.function_at[attribution.function];
+    const std::uint32_t function = in.function_at[attribution.function];
     if (attribution.region == none || function == none ||
         !aggregate.attributions[aggregate.sums.paths[i].key.parent].starting ||
-        draft.model.functions[function].kind != profile::FunctionKind::outlined) {
+        model.functions[function].kind != profile::FunctionKind::outlined) {
       continue;
     }
     std::uint32_t& body = bodies.try_emplace(attribution.region, function).first->second;
-    const auto weight = [&](std::uint32_t f) { return std::pair(draft.model.functions[f].with_callees, ~f); };
+    const auto weight = [&](std::uint32_t f) { return std::pair(model.functions[f].with_callees, ~f); };
     if (weight(function) > weight(body)) body = function;
   }
   return bodies;
 }
 
-Region describe_region(const Draft& draft, const RegionSums& sums, std::optional<std::uint32_t> body) {
+Region describe_region(const Model& model, const Inputs& in, const RegionSums& sums,
+                       std::optional<std::uint32_t> body) {
   const CodeTable::Function& function =
-      draft.aggregate.code.functions[draft.aggregate.code.sites[sums.site].function];
+      in.aggregate.code.functions[in.aggregate.code.sites[sums.site].function];
   const bool is_body = function.kind == profile::FunctionKind::outlined;
-  Region region{.name = is_body || !body ? function.name : draft.model.functions[*body].name,
-                .place = draft.location_of(sums.site),
+  Region region{.name = is_body || !body ? function.name : model.functions[*body].name,
+                .place = in.location_of(sums.site),
                 .count = sums.count,
                 .max_team = sums.max_team,
                 .processes = sums.processes,
@@ -48,8 +49,8 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
                 .waiting_pct = percent(sums.team_wall - sums.work, sums.team_wall),
                 .samples = sums.samples};
   // The call's own place is in the caller where a function ends in a jump to the runtime.
-  if (!is_body && body && draft.model.functions[*body].line > 0)
-    region.place = {*body, draft.model.functions[*body].file, draft.model.functions[*body].line};
+  if (!is_body && body && model.functions[*body].line > 0)
+    region.place = {*body, model.functions[*body].file, model.functions[*body].line};
   // A body that ends in a jump to its callee is on no stack.
   if (!is_body && !body && region.place.line > 0)
     region.name += " [OpenMP line " + std::to_string(region.place.line) + "]";
@@ -60,7 +61,7 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
   region.each_run = share_of(sums.wall, sums.count);
   if (const UnevenTeamSums& team = sums.most_uneven; team.most_work > 0) {
     region.most_uneven = {
-        draft.process_of_file[team.file], {team.busiest, team.most_work}, {team.least_busy, team.least_work}};
+        in.process_of_file[team.file], {team.busiest, team.most_work}, {team.least_busy, team.least_work}};
   }
   for (std::uint32_t i = 0; i < sums.max_team; ++i) {
     const Micros work = i < sums.thread_work.size() ? sums.thread_work[i] / sums.processes : 0;
@@ -70,10 +71,10 @@ Region describe_region(const Draft& draft, const RegionSums& sums, std::optional
 }
 
 // A construct that is inlined, or opened by such a jump, has several calls.
-void join_calls_of_bodies(const Draft& draft, const std::map<std::uint32_t, std::uint32_t>& bodies,
+void join_calls_of_bodies(const Inputs& in, const std::map<std::uint32_t, std::uint32_t>& bodies,
                           std::vector<RegionSums>& regions) {
   const auto teams = static_cast<std::uint32_t>(std::ranges::count_if(
-      draft.processes, [](const ProcessSums* process) { return process->in_regions > 0; }));
+      in.processes, [](const ProcessSums* process) { return process->in_regions > 0; }));
   std::ranges::sort(regions, {}, &RegionSums::site);
   std::map<std::uint32_t, RegionSums*> firsts;
   for (RegionSums& sums : regions) {
@@ -91,15 +92,14 @@ void join_calls_of_bodies(const Draft& draft, const std::map<std::uint32_t, std:
   }
 }
 
-void add_serial_time(Draft& draft) {
-  OpenMp& openmp = draft.model.openmp;
+void add_serial_time(const Inputs& in, OpenMp& openmp) {
   Micros windows = 0;
   std::size_t teams = 0;
-  for (const Launch& launch : draft.launches) {
+  for (const Launch& launch : in.launches) {
     for (const Team& team : launch.teams) {
-      const Micros parallel = std::min(draft.processes[team.process]->in_regions, team.window);
+      const Micros parallel = std::min(in.processes[team.process]->in_regions, team.window);
       if (parallel == 0) continue;
-      const Occupation& main = draft.processes[team.process]->threads[0].window;
+      const Occupation& main = in.processes[team.process]->threads[0].window;
       ++teams;
       windows += team.window;
       openmp.parallel += parallel;
@@ -113,12 +113,12 @@ void add_serial_time(Draft& draft) {
   openmp.serial /= teams;
 
   std::map<std::uint32_t, Micros> times;
-  for (std::size_t i = 0; i < draft.aggregate.attributions.size(); ++i) {
-    const PathAttribution& attribution = draft.aggregate.attributions[i];
-    const Micros time = draft.aggregate.sums.paths[i].serial;
+  for (std::size_t i = 0; i < in.aggregate.attributions.size(); ++i) {
+    const PathAttribution& attribution = in.aggregate.attributions[i];
+    const Micros time = in.aggregate.sums.paths[i].serial;
     // It is the caller of printf or sin that can be made parallel.
     if (time > 0 && attribution.site != none)
-      times[draft.location_of(attribution.own_site != none ? attribution.own_site : attribution.site)
+      times[in.location_of(attribution.own_site != none ? attribution.own_site : attribution.site)
                 .function] += time;
   }
   for (const auto& [function, time] : times) openmp.serial_functions.push_back({function, time / teams});
@@ -128,21 +128,21 @@ void add_serial_time(Draft& draft) {
 
 }  // namespace
 
-void build_mpi(Draft& draft) {
-  const ProfileAggregate& aggregate = draft.aggregate;
-  Mpi& mpi = draft.model.mpi;
-  const std::size_t ranks = std::ranges::count_if(draft.processes, &ProcessSums::counts_in_mpi);
-  mpi.all = mpi_time(draft, aggregate.sums.mpi[0], ranks);
+Mpi describe_mpi(const Model& model, const Inputs& in) {
+  const ProfileAggregate& aggregate = in.aggregate;
+  Mpi mpi;
+  const std::size_t ranks = std::ranges::count_if(in.processes, &ProcessSums::counts_in_mpi);
+  mpi.all = mpi_time(model, in, aggregate.sums.mpi[0], ranks);
   std::map<std::uint32_t, MpiCall> calls;
   for (const MpiSums& sums : aggregate.sums.mpi) {
     if (sums.key.call == none || sums.time == 0) continue;
     MpiCall& call = calls[sums.key.call];
     if (sums.key.function == none) {
-      static_cast<MpiTime&>(call) = mpi_time(draft, sums, ranks);
+      static_cast<MpiTime&>(call) = mpi_time(model, in, sums, ranks);
       call.name = aggregate.code.mpi_calls.strings()[sums.key.call];
     } else {
-      call.sites.push_back({mpi_time(draft, sums, ranks),
-                            {draft.function_at[sums.key.function], sums.key.file, sums.key.line}});
+      call.sites.push_back({mpi_time(model, in, sums, ranks),
+                            {in.function_at[sums.key.function], sums.key.file, sums.key.line}});
     }
   }
   for (auto& [number, call] : calls) {
@@ -152,21 +152,24 @@ void build_mpi(Draft& draft) {
     mpi.calls.push_back(std::move(call));
   }
   sort_hottest_first(mpi.calls, &MpiCall::time, &MpiCall::name);
+  return mpi;
 }
 
-void build_openmp(Draft& draft) {
-  const std::map<std::uint32_t, std::uint32_t> bodies = region_bodies(draft);
-  std::vector<RegionSums> regions = draft.aggregate.sums.regions;
-  join_calls_of_bodies(draft, bodies, regions);
+OpenMp describe_openmp(const Model& model, const Inputs& in) {
+  OpenMp openmp;
+  const std::map<std::uint32_t, std::uint32_t> bodies = region_bodies(model, in);
+  std::vector<RegionSums> regions = in.aggregate.sums.regions;
+  join_calls_of_bodies(in, bodies, regions);
   std::erase_if(regions, [](const RegionSums& sums) { return sums.processes == 0; });
   sort_hottest_first(
       regions, [](const RegionSums& sums) { return sums.wall / sums.processes; }, &RegionSums::site);
   for (const RegionSums& sums : regions) {
     const auto body = bodies.find(sums.site);
-    draft.model.openmp.regions.push_back(
-        describe_region(draft, sums, body == bodies.end() ? std::nullopt : std::optional(body->second)));
+    openmp.regions.push_back(
+        describe_region(model, in, sums, body == bodies.end() ? std::nullopt : std::optional(body->second)));
   }
-  add_serial_time(draft);
+  add_serial_time(in, openmp);
+  return openmp;
 }
 
 }  // namespace ov::analysis

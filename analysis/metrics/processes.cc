@@ -1,7 +1,7 @@
 // Which process is which rank of which world, and where each stands on the job's time axis.
 #include <cstring>
 
-#include "analysis/draft.h"
+#include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
@@ -137,16 +137,17 @@ bool listed_before(const Member& a, const Member& b) {
 
 }  // namespace
 
-void build_processes(Draft& draft) {
-  Model& model = draft.model;
-  std::ranges::sort(draft.aggregate.sums.processes, {}, &ProcessSums::file);
+ProcessList list_processes(const Experiment& experiment, const Sums& all) {
+  ProcessList list;
+  ProcessIndex& index = list.index;
   std::vector<Member> members;
-  for (const ProcessSums& sums : draft.aggregate.sums.processes) {
+  for (const ProcessSums& sums : all.processes) {
     members.push_back(
         {.sums = &sums,
-         .host = draft.experiment.files[sums.file].host,
+         .host = experiment.files[sums.file].host,
          .start = static_cast<std::int64_t>(std::min<Micros>(sums.identity.start_unix, INT64_MAX / 4))});
   }
+  std::ranges::sort(members, {}, [](const Member& member) { return member.sums->file; });
   std::vector<WorldMembers> worlds = gather_worlds(members);
   align_clocks(members, worlds);
   std::vector<std::pair<std::int64_t, std::size_t>> by_start;
@@ -154,28 +155,27 @@ void build_processes(Draft& draft) {
   std::ranges::sort(by_start);
   for (const auto& [start, i] : by_start) {
     for (Member* member : worlds[i].members) {
-      member->world = model.worlds.size();
+      member->world = list.worlds.size();
       member->leader = worlds[i].leaders[*member->rank]->sums;
     }
-    model.worlds.push_back(describe_world(worlds[i], model.worlds.size() + 1));
-    draft.world_names.push_back(worlds[i].name);
+    list.worlds.push_back(describe_world(worlds[i], list.worlds.size() + 1));
+    index.world_names.push_back(worlds[i].name);
   }
 
   std::ranges::sort(members, listed_before);
   const std::int64_t job_start = members.empty() ? 0 : std::ranges::min(members, {}, &Member::start).start;
-  draft.process_of_file.assign(draft.experiment.files.size(), none);
-  Micros span = 0;
+  index.process_of_file.assign(experiment.files.size(), none);
   for (const Member& member : members) {
-    span = std::max(span, member.start - job_start + member.sums->status.end);
+    index.span = std::max(index.span, member.start - job_start + member.sums->status.end);
     if (member.sums->threads.empty()) continue;
     Process process = describe_process(member, job_start);
     if (member.leader && member.leader != member.sums)
-      process.under = draft.process_of_file[member.leader->file];
-    draft.process_of_file[member.sums->file] = model.processes.size();
-    draft.processes.push_back(member.sums);
-    model.processes.push_back(std::move(process));
+      process.under = index.process_of_file[member.leader->file];
+    index.process_of_file[member.sums->file] = list.processes.size();
+    index.processes.push_back(member.sums);
+    list.processes.push_back(std::move(process));
   }
-  model.run.wall = model.run.manifest.wall.value_or(span);
+  return list;
 }
 
 }  // namespace ov::analysis

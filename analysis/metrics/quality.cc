@@ -5,8 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/draft.h"
-#include "analysis/thresholds.h"
+#include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
@@ -20,29 +19,26 @@ std::string short_list(const std::vector<std::string>& items) {
   return shown == items.size() ? text : fmt::format("{} and {} more", text, items.size() - shown);
 }
 
-void rate_sampling(Draft& draft) {
-  Quality& quality = draft.model.quality;
+void rate_sampling(const Inputs& in, Quality& quality) {
   Micros cpu = 0;
   std::uint64_t complete = 0;
-  for (std::size_t i = 0; i < draft.aggregate.sums.paths.size(); ++i) {
-    const PathSums& path = draft.aggregate.sums.paths[i];
-    cpu += draft.aggregate.sums.time(i, Clock::cpu);
+  for (std::size_t i = 0; i < in.aggregate.sums.paths.size(); ++i) {
+    const PathSums& path = in.aggregate.sums.paths[i];
+    cpu += in.aggregate.sums.time(i, Clock::cpu);
     quality.samples += path.samples;
-    if (draft.aggregate.attributions[i].complete) complete += path.samples;
+    if (in.aggregate.attributions[i].complete) complete += path.samples;
   }
   if (cpu > 0)
-    quality.unattributed_pct =
-        percent(draft.aggregate.sums.amount(PathSums::unattributed, Metric::kernel), cpu);
+    quality.unattributed_pct = percent(in.aggregate.sums.amount(PathSums::unattributed, Metric::kernel), cpu);
   if (quality.samples > 0) {
     quality.complete_stacks_pct = percent(complete, quality.samples);
-    draft.period = cpu / quality.samples;
     if (cpu > 0) quality.rate_hz = 1e6 * static_cast<double>(quality.samples) / static_cast<double>(cpu);
   }
 
   std::set<Engine, std::greater<>> engines;
   std::array<std::uint64_t, loss_kinds.size()> losses{};
   std::uint64_t handler_ns = 0;
-  for (const ProcessSums* process : draft.processes) {
+  for (const ProcessSums* process : in.processes) {
     handler_ns += process->status.handler_ns;
     // A thread that took no sample may have ended before it left the timer for a perf event.
     for (const ThreadSums& thread : process->threads) {
@@ -65,7 +61,7 @@ void rate_sampling(Draft& draft) {
     quality.warnings.push_back(fmt::format("{} {}; {}", losses[i], kind.cause, kind.remedy));
   }
 
-  const std::vector<std::uint64_t>& histogram = draft.aggregate.sums.handler_histogram;
+  const std::vector<std::uint64_t>& histogram = in.aggregate.sums.handler_histogram;
   const std::uint64_t calls = std::accumulate(histogram.begin(), histogram.end(), std::uint64_t{0});
   if (calls == 0) return;
   quality.handler_mean_ns = static_cast<double>(handler_ns) / static_cast<double>(calls);
@@ -74,9 +70,7 @@ void rate_sampling(Draft& draft) {
   quality.handler_median_ns = std::exp2((static_cast<double>(bucket) + 0.5) / 4);
 }
 
-void find_missing(Draft& draft) {
-  Model& model = draft.model;
-  Quality& quality = model.quality;
+void find_missing(const Model& model, const Inputs& in, Quality& quality) {
   std::set<std::uint32_t> missing;
   for (const World& world : model.worlds) {
     if (world.missing_ranks.empty()) continue;
@@ -91,15 +85,15 @@ void find_missing(Draft& draft) {
   }
   quality.missing_ranks.assign(missing.begin(), missing.end());
 
-  std::vector<bool> has_data(draft.experiment.hosts.size());
+  std::vector<bool> has_data(in.experiment.hosts.size());
   std::set<std::uint32_t> unsampled;
-  for (const ProcessSums& process : draft.aggregate.sums.processes) {
-    has_data[draft.experiment.files[process.file].host] = true;
+  for (const ProcessSums& process : in.aggregate.sums.processes) {
+    has_data[in.experiment.files[process.file].host] = true;
     if (process.identity.rank && !process.identity.sampled) unsampled.insert(*process.identity.rank);
   }
   quality.unsampled_ranks.assign(unsampled.begin(), unsampled.end());
   for (std::size_t i = 0; i < has_data.size(); ++i) {
-    const HostRecords& host = draft.experiment.hosts[i];
+    const HostRecords& host = in.experiment.hosts[i];
     // A collector that ended well, with nothing to write, only saw processes too short for a sample.
     if (has_data[i] || (!host.collections.empty() && missing.empty())) continue;
     const std::string folder = host.folder.filename();
@@ -110,15 +104,14 @@ void find_missing(Draft& draft) {
     quality.warnings.push_back("no process's data from " + short_list(quality.missing_hosts));
 }
 
-void note_processes(Draft& draft) {
-  Model& model = draft.model;
+void note_processes(const Model& model, const Inputs& in, Quality& quality) {
   std::vector<std::string> unfinished, killed, unfinalized;
   Micros cpu = 0, not_sampled = 0;
   for (std::size_t i = 0; i < model.processes.size(); ++i) {
     const Process& process = model.processes[i];
-    const profile::Status& status = draft.processes[i]->status;
-    cpu += draft.processes[i]->cpu;
-    if (status.merged_processes == 0U) not_sampled += draft.processes[i]->cpu;
+    const profile::Status& status = in.processes[i]->status;
+    cpu += in.processes[i]->cpu;
+    if (status.merged_processes == 0U) not_sampled += in.processes[i]->cpu;
     const auto name = [&] {
       return fmt::format("{}process {} on {}", process.rank ? fmt::format("rank {} as ", *process.rank) : "",
                          process.pid, model.hosts[process.host].name);
@@ -131,7 +124,6 @@ void note_processes(Draft& draft) {
       killed.push_back(name());
     }
   }
-  Quality& quality = model.quality;
   quality.unfinished_processes = unfinished.size();
   const auto warn = [&](const std::vector<std::string>& names, const char* text) {
     if (!names.empty()) quality.warnings.push_back(text + short_list(names));
@@ -148,7 +140,7 @@ void note_processes(Draft& draft) {
   }
 }
 
-void note_binaries(Model& model) {
+void note_binaries(const Model& model, Quality& quality) {
   std::vector<std::string> missing, changed;
   for (const Module& module : model.modules) {
     if (module.state == profile::BinaryState::missing) missing.push_back(module.path);
@@ -157,22 +149,21 @@ void note_binaries(Model& model) {
   constexpr std::string_view remedy =
       "so addresses stand for names; put back the file that ran, and report again";
   if (!missing.empty())
-    model.quality.warnings.push_back(fmt::format("cannot read {}, {}", short_list(missing), remedy));
+    quality.warnings.push_back(fmt::format("cannot read {}, {}", short_list(missing), remedy));
   if (!changed.empty()) {
-    model.quality.warnings.push_back(
-        fmt::format("{} changed since the run, {}", short_list(changed), remedy));
+    quality.warnings.push_back(fmt::format("{} changed since the run, {}", short_list(changed), remedy));
   }
 }
 
 // Many hosts say the same, and many files are damaged in the same way.
-void add_file_warnings(Draft& draft) {
-  std::set<std::string> distinct(draft.experiment.warnings.begin(), draft.experiment.warnings.end());
-  distinct.insert(draft.aggregate.sums.warnings.begin(), draft.aggregate.sums.warnings.end());
-  for (const HostRecords& host : draft.experiment.hosts) {
+void add_file_warnings(const Inputs& in, Quality& quality) {
+  std::set<std::string> distinct(in.experiment.warnings.begin(), in.experiment.warnings.end());
+  distinct.insert(in.aggregate.sums.warnings.begin(), in.aggregate.sums.warnings.end());
+  for (const HostRecords& host : in.experiment.hosts) {
     for (const profile::Collection& collection : host.collections)
       distinct.insert(collection.warnings.begin(), collection.warnings.end());
   }
-  std::vector<std::string>& warnings = draft.model.quality.warnings;
+  std::vector<std::string>& warnings = quality.warnings;
   const std::size_t shown = std::min(distinct.size(), 2 * most_listed);
   std::copy_n(distinct.begin(), shown, std::back_inserter(warnings));
   if (shown < distinct.size())
@@ -181,26 +172,28 @@ void add_file_warnings(Draft& draft) {
 
 }  // namespace
 
-void build_quality(Draft& draft) {
-  Quality& quality = draft.model.quality;
-  add_file_warnings(draft);
-  find_missing(draft);
-  note_processes(draft);
-  note_binaries(draft.model);
-  rate_sampling(draft);
+Quality describe_quality(const Model& model, const Inputs& in) {
+  Quality quality;
+  add_file_warnings(in, quality);
+  find_missing(model, in, quality);
+  note_processes(model, in, quality);
+  note_binaries(model, quality);
+  rate_sampling(in, quality);
   // A full call tree also cuts stacks short, and has a warning of its own.
   const bool is_tree_full =
       std::ranges::any_of(quality.losses, [](const auto& loss) { return loss.kind == Loss::tree_full; });
-  if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 95 && !is_tree_full) {
+  if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 100 * threshold::complete_stacks &&
+      !is_tree_full) {
     quality.warnings.push_back(
         fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
                     "they pass through generated code, or code built without unwind tables",
                     100 - *quality.complete_stacks_pct));
   }
-  for (const MetricTotal& event : draft.model.events()) {
+  for (const MetricTotal& event : model.events()) {
     if (event.partial)
       quality.warnings.push_back(event.name + " was not counted in every process, so its counts are too low");
   }
+  return quality;
 }
 
 }  // namespace ov::analysis

@@ -1,16 +1,27 @@
 // From call paths, which tell instructions apart, to the one tree that users see, which tells frames apart.
 #include <bit>
 
-#include "analysis/draft.h"
+#include "analysis/metrics/tree_walk.h"
+#include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
 
+struct RawNode {
+  std::uint32_t parent = none;
+  std::uint32_t frame = 0;
+  std::uint8_t category = 0;
+  bool is_kept = false;  // It has time or another metric, itself or in a descendant.
+  Micros self = 0;
+  Micros total = 0;
+  std::uint64_t samples = 0;
+};
+
 // Nodes in the order of their making, before those with nothing in them are dropped.
 class RawTree {
  public:
-  explicit RawTree(const Draft& draft)
-      : draft_(draft), frame_of_function_(draft.aggregate.code.functions.size(), none) {
+  RawTree(const CodeTable& code, const std::vector<std::uint32_t>& function_at)
+      : code_(code), function_at_(function_at), frame_of_function_(code.functions.size(), none) {
     frames.push_back({"[all]"});
     nodes.emplace_back();
   }
@@ -30,34 +41,34 @@ class RawTree {
 
   // The node for a function, and below it those for the calls that were inlined at the site.
   std::uint32_t code_child(std::uint32_t parent, const PathAttribution& attribution) {
-    const CodeTable& code = draft_.aggregate.code;
-    const std::uint32_t function = draft_.function_at[attribution.function];
+    const std::uint32_t function = function_at_[attribution.function];
     std::uint32_t& frame = frame_of_function_[attribution.function];
     if (frame == none) {
       frame = frames.size();
-      frames.push_back({code.functions[attribution.function].name, FrameKind::function, function});
+      frames.push_back({code_.functions[attribution.function].name, FrameKind::function, function});
     }
     std::uint32_t node = child(parent, frame);
     if (attribution.site == none) return node;
     std::vector<std::uint32_t> calls;
-    for (std::uint32_t at = code.sites[attribution.site].inlined; at != none;
-         at = code.inlined_calls[at].parent)
+    for (std::uint32_t at = code_.sites[attribution.site].inlined; at != none;
+         at = code_.inlined_calls[at].parent)
       calls.push_back(at);
     for (; !calls.empty(); calls.pop_back()) {
-      node = named_child(node, FrameKind::inlined, code.inlined_calls[calls.back()].name, function);
+      node = named_child(node, FrameKind::inlined, code_.inlined_calls[calls.back()].name, function);
     }
     return node;
   }
 
   std::vector<Frame> frames;
-  std::vector<Node> nodes;
+  std::vector<RawNode> nodes;
 
  private:
   struct MixedHash {
     std::size_t operator()(std::uint64_t key) const { return std::rotl(key * 0x9e3779b97f4a7c15, 32); }
   };
 
-  const Draft& draft_;
+  const CodeTable& code_;
+  const std::vector<std::uint32_t>& function_at_;
   std::vector<std::uint32_t> frame_of_function_;
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> named_;
   tsl::robin_map<std::uint64_t, std::uint32_t, MixedHash> children_;
@@ -101,74 +112,68 @@ std::uint32_t own_node(RawTree& tree, std::uint32_t path, const PathAttribution&
 }
 
 // A node's own time can be of two categories, as where a wrapper's time joins its caller's: the larger shows.
-struct NodeCategories {
-  std::map<std::pair<std::uint32_t, Category>, Micros> times;
-
-  void charge(RawTree& tree, std::uint32_t node, Category category, Micros time) {
-    tree.nodes[node].self += time;
-    times[{node, category}] += time;
+class NodeCategories {
+ public:
+  void charge(std::vector<RawNode>& nodes, std::uint32_t number, Category category, Micros time) {
+    RawNode& node = nodes[number];
+    if (node.self == 0) node.category = index(category);
+    auto mixed = mixed_.find(number);
+    if (mixed == mixed_.end() && node.category != index(category))
+      mixed = mixed_.insert({number, {{node.category, node.self}}}).first;
+    node.self += time;
+    if (mixed == mixed_.end()) return;
+    mixed->second[index(category)] += time;
+    node.category =
+        std::ranges::max_element(mixed->second, {}, [](const auto& each) { return each.second; })->first;
   }
 
-  void settle(RawTree& tree) const {
-    std::vector<Micros> largest(tree.nodes.size());
-    for (const auto& [key, time] : times) {
-      if (time <= largest[key.first]) continue;
-      largest[key.first] = time;
-      tree.nodes[key.first].category = index(key.second);
-    }
-  }
+ private:
+  std::map<std::uint32_t, std::map<std::uint8_t, Micros>> mixed_;  // Only the nodes with several categories.
 };
 
-void charge_paths(Draft& draft, RawTree& tree) {
-  const ProfileAggregate& aggregate = draft.aggregate;
+// Returns each path's nodes.
+std::vector<PathNodes> charge_paths(const ProfileAggregate& aggregate, Clock clock, RawTree& tree) {
   const auto& paths = aggregate.sums.paths;
   std::vector<std::uint32_t> callees(paths.size());
+  std::vector<PathNodes> nodes(paths.size(), {none, none, none});
   NodeCategories categories;
-  draft.nodes.resize(paths.size(), {none, none, none});
   for (std::uint32_t i = 0; i < paths.size(); ++i) {
     const PathAttribution& attribution = aggregate.attributions[i];
     callees[i] = callees_node(tree, paths[i].key, attribution, callees);
-    PathNodes& nodes = draft.nodes[i];
-    const std::uint32_t own = nodes[index(Metric::user)] = own_node(tree, i, attribution, callees[i]);
+    const std::uint32_t own = nodes[i][index(Metric::user)] = own_node(tree, i, attribution, callees[i]);
     tree.nodes[own].samples += paths[i].samples;
     // A frame with no time of its own still has a colour.
-    tree.nodes[own].category = std::max<std::uint8_t>(tree.nodes[own].category, index(attribution.category));
+    if (RawNode& node = tree.nodes[own]; node.self == 0)
+      node.category = std::max<std::uint8_t>(node.category, index(attribution.category));
     for (const Metric metric : {Metric::user, Metric::kernel, Metric::blocked}) {
       const Micros time = aggregate.sums.amount(i, metric);
-      if (time == 0 || !counts_as_time(metric, draft.options.clock)) continue;
-      std::uint32_t& node = nodes[index(metric)];
+      if (time == 0 || !counts_as_time(metric, clock)) continue;
+      std::uint32_t& node = nodes[i][index(metric)];
       if (metric == Metric::kernel) node = tree.named_child(own, FrameKind::kernel, "[kernel]");
       if (metric == Metric::blocked) node = tree.named_child(own, FrameKind::blocked, "[blocked]");
-      categories.charge(tree, node, attribution.category_of(metric), time);
+      categories.charge(tree.nodes, node, attribution.category_of(metric), time);
     }
   }
-  categories.settle(tree);
+  return nodes;
 }
 
-// Which raw nodes have an amount of some metric that is no time.
-std::vector<bool> find_counted_nodes(const Draft& draft, std::size_t nodes) {
-  std::vector<bool> counted(nodes);
-  for (const MetricSums& metric : std::span(draft.aggregate.sums.metrics).subspan(time_metrics)) {
-    for (std::size_t path = 0; path < metric.by_path.size(); ++path) {
-      if (metric.by_path[path] > 0) counted[draft.nodes[path][0]] = true;
-    }
-  }
-  return counted;
-}
-
-std::vector<std::vector<std::uint32_t>> order_children(RawTree& raw, const std::vector<bool>& counted) {
-  std::vector<std::vector<std::uint32_t>> children(raw.nodes.size());
-  for (std::uint32_t i = raw.nodes.size(); i-- > 0;) {
-    Node& node = raw.nodes[i];
+// Adds up the nodes' totals, and lists the children that have anything in them, hottest first.
+ChildLists order_children(std::vector<RawNode>& nodes, const std::vector<Frame>& frames) {
+  for (std::uint32_t i = nodes.size(); i-- > 0;) {
+    RawNode& node = nodes[i];
     node.total += node.self;
-    if (i > 0 && (node.total > 0 || counted[i] || !children[i].empty())) {
-      raw.nodes[node.parent].total += node.total;
-      children[node.parent].push_back(i);
-    }
+    node.is_kept |= node.total > 0;
+    if (i == 0 || !node.is_kept) continue;
+    nodes[node.parent].total += node.total;
+    nodes[node.parent].is_kept = true;
+  }
+  ChildLists children(nodes.size(),
+                      [&](std::uint32_t i) { return nodes[i].is_kept ? nodes[i].parent : none; });
+  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
     sort_hottest_first(
-        children[i], [&](std::uint32_t child) { return raw.nodes[child].total; },
+        children.of(i), [&](std::uint32_t child) { return nodes[child].total; },
         [&](std::uint32_t child) {
-          const Frame& frame = raw.frames[raw.nodes[child].frame];
+          const Frame& frame = frames[nodes[child].frame];
           return std::tie(frame.name, frame.kind, frame.function);
         });
   }
@@ -177,43 +182,51 @@ std::vector<std::vector<std::uint32_t>> order_children(RawTree& raw, const std::
 
 }  // namespace
 
-void build_tree(Draft& draft) {
-  RawTree raw(draft);
-  charge_paths(draft, raw);
+CallTree build_tree(const ProfileAggregate& aggregate, Clock clock, const Job& job,
+                    const std::vector<std::uint32_t>& function_at) {
+  CallTree calls;
+  Tree& tree = calls.tree;
+  std::vector<RawNode> nodes;
+  std::vector<Frame> frames;
+  {  // The raw tree's index is large, and goes before the final nodes are made.
+    RawTree raw(aggregate.code, function_at);
+    calls.nodes = charge_paths(aggregate, clock, raw);
+    nodes = std::move(raw.nodes);
+    frames = std::move(raw.frames);
+  }
+  for_each_amount(aggregate.sums, job, clock, [&](std::size_t path, std::size_t metric, std::uint64_t) {
+    if (metric >= time_metrics) nodes[calls.nodes[path][0]].is_kept = true;
+  });
 
-  Tree& tree = draft.model.tree;
-  std::vector<std::uint32_t> node_at(raw.nodes.size(), none), frame_at(raw.frames.size(), none);
+  const ChildLists children = order_children(nodes, frames);
+  std::vector<std::uint32_t> node_at(nodes.size(), none), frame_at(frames.size(), none);
+  tree.nodes.reserve(children.size());
   const auto enter = [&](std::uint32_t i) {
-    Node node = raw.nodes[i];
-    if (frame_at[node.frame] == none) {
-      frame_at[node.frame] = tree.frames.size();
-      tree.frames.push_back(raw.frames[node.frame]);
+    const RawNode& raw = nodes[i];
+    if (frame_at[raw.frame] == none) {
+      frame_at[raw.frame] = tree.frames.size();
+      tree.frames.push_back(frames[raw.frame]);
     }
-    node.frame = frame_at[node.frame];
-    if (i > 0) {
-      node.parent = node_at[node.parent];
-      node.depth = tree.nodes[node.parent].depth + 1;
-    }
-    node.self_pct = percent(node.self, draft.model.total);
-    node.total_pct = percent(node.total, draft.model.total);
+    const std::uint32_t parent = i == 0 ? none : node_at[raw.parent];
+    const std::uint32_t depth = i == 0 ? 0 : tree.nodes[parent].depth + 1;
     node_at[i] = tree.nodes.size();
-    tree.nodes.push_back(node);
+    tree.nodes.push_back(
+        {parent, frame_at[raw.frame], depth, 0, raw.category, raw.self, raw.total, raw.samples});
   };
-  walk_tree(order_children(raw, find_counted_nodes(draft, raw.nodes.size())), enter,
-            [&](std::uint32_t i) { tree.nodes[node_at[i]].end = tree.nodes.size(); });
-  for (PathNodes& nodes : draft.nodes) {
-    for (std::uint32_t& node : nodes) node = node == none ? none : node_at[node];
+  children.walk(enter, [&](std::uint32_t i) { tree.nodes[node_at[i]].end = tree.nodes.size(); });
+  for (PathNodes& of_path : calls.nodes) {
+    for (std::uint32_t& node : of_path) node = node == none ? none : node_at[node];
   }
-  tree.amounts.resize(draft.model.metrics.size());
-  for (std::size_t i = time_metrics; i < draft.metric_at.size(); ++i) {
-    if (!draft.model.metrics[draft.metric_at[i]].total) continue;
-    std::vector<std::uint64_t>& by_node = tree.amounts[draft.metric_at[i]];
-    const std::vector<std::uint64_t>& by_path = draft.aggregate.sums.metrics[i].by_path;
-    by_node.resize(tree.nodes.size());
-    for (std::size_t path = 0; path < by_path.size(); ++path) {
-      if (by_path[path] > 0) by_node[draft.nodes[path][0]] += by_path[path];
-    }
+
+  tree.amounts.resize(job.metrics.size());
+  for (std::size_t i = time_metrics; i < job.metrics.size(); ++i) {
+    if (job.metrics[i].total) tree.amounts[i].resize(tree.nodes.size());
   }
+  for_each_amount(aggregate.sums, job, clock,
+                  [&](std::size_t path, std::size_t metric, std::uint64_t amount) {
+                    if (!tree.amounts[metric].empty()) tree.amounts[metric][calls.nodes[path][0]] += amount;
+                  });
+  return calls;
 }
 
 }  // namespace ov::analysis

@@ -50,6 +50,11 @@ inline double percent(double part, double whole) {
   return whole > 0 ? 100 * part / whole : 0;
 }
 
+// Whether `part` is at least this share of `whole`.
+inline bool reaches(double part, double share, double whole) {
+  return part >= share * whole;
+}
+
 // How far `a` exceeds `b`, or 0.
 inline Micros excess(Micros a, Micros b) {
   return a > b ? a - b : 0;

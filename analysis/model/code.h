@@ -136,8 +136,6 @@ struct Node {
   Micros self = 0;
   Micros total = 0;
   std::uint64_t samples = 0;  // Its own.
-  double self_pct = 0;
-  double total_pct = 0;
 };
 
 // One tree for all threads, in depth-first order with the hottest child first. Node 0 is the root, which has

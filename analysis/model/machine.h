@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/model/basics.h"
+#include "analysis/thresholds.h"
 #include "profile/host.h"
 
 namespace ov::analysis {
@@ -32,6 +33,10 @@ struct Activity {
   std::optional<Micros> max_same_cpu;
   std::optional<Micros> max_between_switches;
   std::optional<std::uint64_t> migrations;
+
+  Micros runnable() const { return time + preempted.value_or(0); }
+  // The one meaning of "busy": it ran, or was ready to run, for a good part of `span`.
+  bool is_busy(Micros span) const { return reaches(runnable(), threshold::busy, span); }
 };
 
 struct Thread {

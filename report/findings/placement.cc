@@ -57,7 +57,8 @@ Wording word(const Model& model, const analysis::Oversubscribed& found) {
       fmt::format("Within {}, {} {}.", seconds_text(process.window), worker_text(model, found.thread),
                   cpu_wait_text(model.workers.threads[found.thread]));
   // A narrower scope hides the other workers.
-  const bool is_counted = load.cpus && (model.level == "cluster" || model.level == "host");
+  const bool is_counted =
+      load.cpus && (model.level == analysis::Level::cluster || model.level == analysis::Level::host);
   if (is_counted) {
     evidence += fmt::format(" On {}, the job has {} for {}.", model.hosts[host].name,
                             counted(load.workers, "worker"), counted(*load.cpus, "CPU"));

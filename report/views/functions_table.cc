@@ -47,7 +47,7 @@ void note_discarded(CodeTable& table, const Model& model, const analysis::Discar
   const int decimals = discarded.coverage_pct >= 0.1 ? 1 : 3;
   table.notes.push_back(
       fmt::format("At {} level, discarded {} {} cumulating {:.{}f}% of application profiled time",
-                  model.level, discarded.count, kind, discarded.coverage_pct, decimals));
+                  name_of(model.level), discarded.count, kind, discarded.coverage_pct, decimals));
 }
 
 // Each of these makes a column that applies to some rows only.

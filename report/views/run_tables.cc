@@ -25,7 +25,8 @@ Table run_table(const Model& model) {
       seconds(model.total));
   table.add({"clock", "Clock", Unit::text, "cpu counts time on a CPU; wall counts blocked time too."},
             model.clock == analysis::Clock::wall ? "wall" : "cpu");
-  table.add({"level", "Level", Unit::text, "The part of the job that the figures cover."}, model.level);
+  table.add({"level", "Level", Unit::text, "The part of the job that the figures cover."},
+            name_of(model.level));
   table.add({"host_count", "Nodes", Unit::count, "Hosts in these figures."}, model.hosts.size());
   table.add({"process_count", "Processes", Unit::count, "Processes in these figures."}, run.processes);
   table.add({"rank_count", "Ranks", Unit::count, "MPI ranks in these figures."}, run.ranks);

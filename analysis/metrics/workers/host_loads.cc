@@ -6,10 +6,6 @@
 namespace ov::analysis {
 namespace {
 
-bool wants_cpu(const Activity& activity, Micros span) {
-  return 4 * (activity.time + activity.preempted.value_or(0)) >= span;
-}
-
 // A CPU whose core is not known is taken for a core.
 std::uint64_t core_of(const profile::Cpu& cpu) {
   return cpu.core == none ? std::uint64_t{none} + cpu.cpu : cpu.core;
@@ -21,7 +17,7 @@ void find_crowded_cpus(const Model& model, std::uint32_t number, std::vector<Cro
   std::vector<std::set<std::uint32_t>> processes(host.affinities.size());
   for (const Thread& thread : host.threads.of(model.threads)) {
     const Process& process = model.processes[thread.process];
-    if (thread.affinity == none || !thread.worker || !wants_cpu(thread.activity, process.lifetime)) continue;
+    if (thread.affinity == none || !thread.worker || !thread.activity.is_busy(process.lifetime)) continue;
     lives[thread.affinity].push_back(
         {process.offset + thread.activity.start, process.offset + process.lifetime - thread.activity.end});
     processes[thread.affinity].insert(thread.process);
@@ -34,7 +30,7 @@ void find_crowded_cpus(const Model& model, std::uint32_t number, std::vector<Cro
     for (const CpuLoad& cpu : host.cpus) {
       const bool is_own = std::ranges::find(mask, cpu.place.cpu) != mask.end();
       if (is_own) own.insert(core_of(cpu.place));
-      if (is_own || 4 * cpu.time >= host.activity.time) taken.insert(core_of(cpu.place));
+      if (is_own || reaches(cpu.time, threshold::busy, host.activity.time)) taken.insert(core_of(cpu.place));
       if (cpu.place.allowed) idle.insert(core_of(cpu.place));
     }
     std::erase_if(idle, [&](std::uint64_t core) { return taken.contains(core); });
@@ -52,7 +48,7 @@ HostLoad host_load(const Model& model, const Host& host) {
   std::vector<Interval> lives;
   for (const Process& process : host.processes.of(model.processes)) {
     // Not a shell, or a parent that only waits.
-    if (process.rank || wants_cpu(process.activity, process.activity.elapsed))
+    if (process.rank || process.activity.is_busy(process.activity.elapsed))
       lives.push_back({process.offset, process.offset + process.lifetime, process.workers});
   }
   HostLoad load{std::max<std::uint32_t>(overlap_of(lives).peak, 1)};
@@ -65,7 +61,7 @@ HostLoad host_load(const Model& model, const Host& host) {
 
 void measure_host_loads(const Model& model, Workers& workers) {
   // A narrower scope hides the processes that use the other cores.
-  const bool sees_hosts = model.level == "cluster" || model.level == "host";
+  const bool sees_hosts = model.level == Level::cluster || model.level == Level::host;
   for (std::uint32_t host = 0; host < model.hosts.size(); ++host) {
     workers.hosts.push_back(host_load(model, model.hosts[host]));
     if (sees_hosts) find_crowded_cpus(model, host, workers.crowded);

@@ -10,18 +10,18 @@ namespace {
 constexpr double least_listed_pct = 1;  // Of the window. Less is not worth reading a file for.
 
 // One thread's kernel or blocked time in its window, by path.
-std::vector<Micros> thread_time_by_path(const Draft& draft, const Thread& wanted, Metric metric) {
-  std::vector<Micros> times(draft.aggregate.attributions.size());
+std::vector<Micros> thread_time_by_path(const Inputs& in, const Thread& wanted, Metric metric) {
+  std::vector<Micros> times(in.aggregate.attributions.size());
   profile::Process process;
   try {
-    process = profile::read_file<profile::Process>(
-                  draft.experiment.files[draft.processes[wanted.process]->file].path)
-                  .record;
+    process =
+        profile::read_file<profile::Process>(in.experiment.files[in.processes[wanted.process]->file].path)
+            .record;
   } catch (const profile::Error&) {
     return times;  // It was removed since the first reading.
   }
   scale_to_clocks(process);
-  const std::vector<std::uint32_t> paths = draft.aggregate.find_paths(process);
+  const std::vector<std::uint32_t> paths = in.aggregate.find_paths(process);
   const Phase window = process.status.mpi_init ? Phase::main : Phase::startup;
   for (const profile::Thread& thread : process.threads) {
     if (thread.tid != wanted.tid || thread.start != wanted.activity.start) continue;
@@ -33,38 +33,37 @@ std::vector<Micros> thread_time_by_path(const Draft& draft, const Thread& wanted
 }
 
 // For each path that ends in a library: the first named function that the application called there.
-std::vector<std::uint32_t> library_entries(const Draft& draft) {
-  const ProfileAggregate& aggregate = draft.aggregate;
+std::vector<std::uint32_t> library_entries(const Model& model, const Inputs& in) {
+  const ProfileAggregate& aggregate = in.aggregate;
   std::vector<std::uint32_t> entries(aggregate.attributions.size(), none);
   for (std::size_t i = 1; i < entries.size(); ++i) {
     const PathAttribution& attribution = aggregate.attributions[i];
     if (attribution.site == attribution.own_site) continue;
     const std::uint32_t above = entries[aggregate.sums.paths[i].key.parent];
-    const bool has_name =
-        above != none && draft.model.functions[above].kind != profile::FunctionKind::unnamed;
-    entries[i] = !has_name && !attribution.starting ? draft.function_at[attribution.function] : above;
+    const bool has_name = above != none && model.functions[above].kind != profile::FunctionKind::unnamed;
+    entries[i] = !has_name && !attribution.starting ? in.function_at[attribution.function] : above;
   }
   return entries;
 }
 
-KernelEntries list_entries(const Draft& draft, const Workers& workers, std::uint32_t thread, Metric metric,
-                           const std::function<bool(Category)>& is_wanted) {
+KernelEntries list_entries(const Model& model, const Inputs& in, const Workers& workers, std::uint32_t thread,
+                           Metric metric, const std::function<bool(Category)>& is_wanted) {
   KernelEntries list{thread};
   if (thread == none) return list;
   const std::vector<Micros> times =
-      thread_time_by_path(draft, draft.model.threads[workers.threads[thread].thread], metric);
-  const std::vector<std::uint32_t> callees = library_entries(draft);
+      thread_time_by_path(in, model.threads[workers.threads[thread].thread], metric);
+  const std::vector<std::uint32_t> callees = library_entries(model, in);
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t>, KernelEntry> entries;
   Micros total = 0;
   for (std::size_t i = 1; i < times.size(); ++i) {
-    const PathAttribution& attribution = draft.aggregate.attributions[i];
+    const PathAttribution& attribution = in.aggregate.attributions[i];
     const Category category = attribution.kernel_category;
     if (times[i] == 0 || category == Category::mpi || category == Category::omp || !is_wanted(category))
       continue;
     if (metric == Metric::blocked &&
-        draft.aggregate.code.functions[attribution.function].name.ends_with("sched_yield"))
+        in.aggregate.code.functions[attribution.function].code_class.pause == Pause::yields)
       continue;
-    const SourceLocation place = draft.location_of(attribution.own_site);
+    const SourceLocation place = in.location_of(attribution.own_site);
     const bool touches_memory = callees[i] == none || category == Category::memory ||
                                 attribution.category == Category::string ||
                                 attribution.category == Category::math;
@@ -95,14 +94,14 @@ std::uint32_t worst_worker(const Workers& workers, Micros ThreadTime::*time, con
 
 }  // namespace
 
-void find_kernel_entries(const Draft& draft, Workers& workers) {
+void find_kernel_entries(const Model& model, const Inputs& in, Workers& workers) {
   const auto with_most = [&](Micros ThreadTime::*time) {
     return worst_worker(workers, time,
                         [=](const ProcessTime&, const ThreadTime& worker) { return worker.*time; });
   };
-  workers.in_kernel = list_entries(draft, workers, with_most(&ThreadTime::kernel), Metric::kernel,
+  workers.in_kernel = list_entries(model, in, workers, with_most(&ThreadTime::kernel), Metric::kernel,
                                    [](Category) { return true; });
-  workers.in_io = list_entries(draft, workers, with_most(&ThreadTime::blocked_io), Metric::blocked,
+  workers.in_io = list_entries(model, in, workers, with_most(&ThreadTime::blocked_io), Metric::blocked,
                                [](Category category) { return category == Category::io; });
   const std::uint32_t sleeper =
       worst_worker(workers, &ThreadTime::asleep,
@@ -111,7 +110,7 @@ void find_kernel_entries(const Draft& draft, Workers& workers) {
   const bool joins = std::ranges::any_of(workers.processes, [&](const ProcessTime& process) {
     return process.main_joins && process.workers.first == sleeper;
   });
-  workers.asleep = list_entries(draft, workers, sleeper, Metric::blocked, [&](Category category) {
+  workers.asleep = list_entries(model, in, workers, sleeper, Metric::blocked, [&](Category category) {
     return category != Category::io && !(joins && category == Category::pthread);
   });
 }

@@ -10,7 +10,8 @@ namespace {
 
 using PartTimes = std::array<double, time_part_count>;
 
-void add_team_parts(const Draft& draft, const Launch& launch, const Team& team, PartTimes& times) {
+void add_team_parts(const Model& model, const Inputs& in, const Launch& launch, const Team& team,
+                    PartTimes& times) {
   using enum TimePart;
   const auto add = [&](TimePart part, double time) { times[static_cast<std::size_t>(part)] += time; };
   double rest = static_cast<double>(team.size * (launch.uses_mpi ? team.outside_mpi : launch.window));
@@ -20,18 +21,18 @@ void add_team_parts(const Draft& draft, const Launch& launch, const Team& team, 
     if (part) add(*part, time);
     rest -= time;
   };
-  const bool has_regions = draft.processes[team.process]->in_regions > 0;
-  const Micros shared = shared_sleep(
-      draft, team, [&](const ThreadSums& worker) { return draft.waits_of(team, worker).asleep; });
+  const bool has_regions = in.processes[team.process]->in_regions > 0;
+  const Micros shared =
+      shared_sleep(in, team, [&](const ThreadSums& worker) { return in.waits_of(team, worker).asleep; });
   // A rank's children do its work. Any other parent's wait is left out, since its children count by
   // themselves.
-  const std::optional<TimePart> for_process = launch.world != none  ? std::optional(compute)
-                                              : team.has_busy_child ? std::nullopt
-                                                                    : std::optional(other_process);
+  const std::optional<TimePart> for_process = launch.world != none       ? std::optional(compute)
+                                              : team.has_computing_child ? std::nullopt
+                                                                         : std::optional(other_process);
   double preempted_waiting = 0;
   for (const ThreadSums* thread : team.workers) {
     const Occupation& window = thread->window;
-    const Waits waits = draft.waits_of(team, *thread);
+    const Waits waits = in.waits_of(team, *thread);
     const double running = 1 / slowdown_of(thread->facts);
     take(compute, running * static_cast<double>(window.compute));
     take(kernel, running * static_cast<double>(window.kernel));
@@ -42,7 +43,7 @@ void add_team_parts(const Draft& draft, const Launch& launch, const Team& team, 
     take(without_cpu, preempted_useful);
     preempted_waiting += std::max(0.0, static_cast<double>(window.preempted) - preempted_useful);
     const auto asleep = static_cast<double>(has_regions ? waits.asleep : std::min(waits.asleep, shared));
-    const double known = asleep * percent(sleep_in_known_calls(draft, team, *thread), waits.asleep) / 100;
+    const double known = asleep * percent(sleep_in_known_calls(in, team, *thread), waits.asleep) / 100;
     take(sleep, known);
     take(unplaced_blocked, asleep - known);
   }
@@ -50,7 +51,7 @@ void add_team_parts(const Draft& draft, const Launch& launch, const Team& team, 
   const double waits_kept = 1 - std::min(1.0, percent(preempted_waiting, rest + in_mpi) / 100);
   add(without_cpu, (1 - waits_kept) * (rest + in_mpi));
   const bool has_peers = team.size > 1 || launch.teams.size() > 1 ||
-                         (draft.model.level == "thread" && team.workers[0]->facts.in_openmp);
+                         (model.level == Level::thread && team.workers[0]->facts.in_openmp);
   // What is left of a lone worker's window is from before it was first measured.
   if (has_peers) add(other_threads, waits_kept * rest);
   add(mpi, waits_kept * in_mpi);
@@ -58,10 +59,10 @@ void add_team_parts(const Draft& draft, const Launch& launch, const Team& team, 
 
 }  // namespace
 
-void split_time(const Draft& draft, Workers& workers) {
+void split_time(const Model& model, const Inputs& in, Workers& workers) {
   PartTimes times{};
-  for (const Launch& launch : draft.launches) {
-    for (const Team& team : launch.teams) add_team_parts(draft, launch, team, times);
+  for (const Launch& launch : in.launches) {
+    for (const Team& team : launch.teams) add_team_parts(model, in, launch, team, times);
   }
   workers.total = std::accumulate(times.begin(), times.end(), 0.0);
   for (std::size_t i = 0; i < times.size(); ++i) workers.parts_pct[i] = percent(times[i], workers.total);

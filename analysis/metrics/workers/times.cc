@@ -12,10 +12,10 @@ Micros on_cpu(const ThreadSums& thread, Micros stretched) {
   return static_cast<Micros>(std::llround(static_cast<double>(stretched) / slowdown_of(thread.facts)));
 }
 
-ThreadTime thread_time(const Draft& draft, const Team& team, const ThreadSums& thread, std::uint32_t number) {
+ThreadTime thread_time(const Inputs& in, const Team& team, const ThreadSums& thread, std::uint32_t number) {
   const Occupation& window = thread.window;
-  const Waits waits = draft.waits_of(team, thread);
-  const Micros asleep = sleep_in_known_calls(draft, team, thread);
+  const Waits waits = in.waits_of(team, thread);
+  const Micros asleep = sleep_in_known_calls(in, team, thread);
   const Micros off_cpu = excess(team.window, window.cpu);
   const Micros preempted = std::min(excess(window.preempted, window.yielded), off_cpu);
   return {.thread = number,
@@ -45,9 +45,8 @@ Micros own_time(const Team& team) {
   return std::min(team.outside_mpi, std::max(excess(team.outside_mpi, cpu_wait), useful));
 }
 
-void add_process_time(const Draft& draft, const Team& team, Workers& workers) {
-  const Model& model = draft.model;
-  const ProcessSums& sums = *draft.processes[team.process];
+void add_process_time(const Model& model, const Inputs& in, const Team& team, Workers& workers) {
+  const ProcessSums& sums = *in.processes[team.process];
   const Range all = model.processes[team.process].threads;
   std::map<std::pair<std::uint32_t, Micros>, std::uint32_t> numbers;  // A tid may be used again.
   for (std::uint32_t i = all.first; i < all.first + all.count; ++i)
@@ -57,7 +56,7 @@ void add_process_time(const Draft& draft, const Team& team, Workers& workers) {
                       static_cast<std::uint32_t>(threads.size())};
     for (const ThreadSums* thread : threads)
       workers.threads.push_back(
-          thread_time(draft, team, *thread, numbers.at({thread->facts.tid, thread->facts.start})));
+          thread_time(in, team, *thread, numbers.at({thread->facts.tid, thread->facts.start})));
     return range;
   };
   ProcessTime process{
@@ -69,7 +68,7 @@ void add_process_time(const Draft& draft, const Team& team, Workers& workers) {
       .outside_mpi = team.outside_mpi,
       .own_time = own_time(team),
       .shared_sleep = shared_sleep(
-          draft, team, [&](const ThreadSums& worker) { return sleep_in_known_calls(draft, team, worker); }),
+          in, team, [&](const ThreadSums& worker) { return sleep_in_known_calls(in, team, worker); }),
       .main_joins = team.joined > 0,
       .in_regions = sums.in_regions};
   if (sums.in_regions > 0) {
@@ -123,26 +122,26 @@ LaunchTime compare_processes(const Launch& launch, const Workers& workers, std::
 
 }  // namespace
 
-Micros sleep_in_known_calls(const Draft& draft, const Team& team, const ThreadSums& worker) {
-  const Waits waits = draft.waits_of(team, worker);
-  return excess(waits.asleep, draft.processes[team.process]->in_regions > 0 ? 0 : worker.window.unplaced);
+Micros sleep_in_known_calls(const Inputs& in, const Team& team, const ThreadSums& worker) {
+  const Waits waits = in.waits_of(team, worker);
+  return excess(waits.asleep, in.processes[team.process]->in_regions > 0 ? 0 : worker.window.unplaced);
 }
 
-Micros shared_sleep(const Draft& draft, const Team& team,
+Micros shared_sleep(const Inputs& in, const Team& team,
                     const std::function<Micros(const ThreadSums&)>& sleep) {
   const Micros main = sleep(*team.workers[0]);
-  if (draft.processes[team.process]->in_regions > 0 || team.workers.size() == 1) return main;
+  if (in.processes[team.process]->in_regions > 0 || team.workers.size() == 1) return main;
   Micros others = team.window;
   for (const ThreadSums* thread : std::span(team.workers).subspan(1))
     others = std::min(others, sleep(*thread));
   return team.joined > 0 ? main + others : std::min(main, others);
 }
 
-Workers measure_workers(const Draft& draft) {
+Workers measure_workers(const Model& model, const Inputs& in) {
   Workers workers;
-  for (const Launch& launch : draft.launches) {
+  for (const Launch& launch : in.launches) {
     const auto first = static_cast<std::uint32_t>(workers.processes.size());
-    for (const Team& team : launch.teams) add_process_time(draft, team, workers);
+    for (const Team& team : launch.teams) add_process_time(model, in, team, workers);
     workers.launches.push_back(compare_processes(launch, workers, first));
   }
   // The functions' figures are of all launches together, so only the most uneven launch can be explained by
@@ -152,10 +151,10 @@ Workers measure_workers(const Draft& draft) {
   };
   const auto uneven = std::ranges::max_element(workers.launches, {}, spread);
   if (uneven != workers.launches.end() && uneven->processes.count > 1)
-    uneven->uneven_function = uneven_function(draft.model, spread(*uneven) / 4);
-  split_time(draft, workers);
-  find_kernel_entries(draft, workers);
-  measure_host_loads(draft.model, workers);
+    uneven->uneven_function = uneven_function(model, spread(*uneven) / 4);
+  split_time(model, in, workers);
+  find_kernel_entries(model, in, workers);
+  measure_host_loads(model, workers);
   return workers;
 }
 

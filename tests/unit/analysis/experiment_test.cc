@@ -77,7 +77,7 @@ TEST(Scope, NarrowsEveryFigure) {
   EXPECT_EQ(analyse(folder, {.scope = {.host = "b"}}).total, 2 * second);
   const Model thread = analyse(folder, {.scope = {.rank = 0, .omp_thread = 1}});
   EXPECT_EQ(thread.total, second);
-  EXPECT_EQ(thread.level, "thread");
+  EXPECT_EQ(thread.level, Level::thread);
   EXPECT_EQ(thread.efficiency.parallel, std::nullopt);
   EXPECT_THAT(thread.quality.missing_ranks, IsEmpty());
   EXPECT_THROW(analyse(folder, {.scope = {.rank = 7}}), profile::Error);
