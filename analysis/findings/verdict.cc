@@ -15,9 +15,9 @@ constexpr double least_judged = 1000;
 constexpr double least_pct_over_computing = 30;
 
 // By TimePart. Time that could not be placed bounds nothing.
-constexpr std::array bound_of_part{Bound::compute, Bound::mpi,      Bound::openmp,
-                                   Bound::io,      Bound::kernel,   Bound::cpu_contention,
-                                   Bound::sleep,   Bound::processes};
+constexpr std::array bound_of_part{Bound::compute, Bound::mpi,       Bound::openmp,
+                                   Bound::io,      Bound::kernel,    Bound::cpu_contention,
+                                   Bound::sleep,   Bound::processes, Bound::process_start};
 
 void find_bound(const Model& model, Verdict& verdict) {
   const Workers& workers = model.workers;

@@ -16,12 +16,14 @@ enum class Bound : std::uint8_t {
   cpu_contention,
   sleep,
   processes,
+  process_start,
   startup,
   unknown,
 };
 
-inline constexpr std::array<std::string_view, 10> bound_names{
-    "compute", "mpi", "openmp", "io", "kernel", "cpu_contention", "sleep", "processes", "startup", "unknown"};
+inline constexpr std::array<std::string_view, 11> bound_names{
+    "compute", "mpi",       "openmp",        "io",      "kernel", "cpu_contention",
+    "sleep",   "processes", "process_start", "startup", "unknown"};
 
 enum class SavingBasis : std::uint8_t {
   measured,   // The run was seen to lose this time, and the fix removes its cause.

@@ -101,11 +101,12 @@ enum class TimePart : std::uint8_t {
   without_cpu,
   sleep,
   other_process,
+  process_start,  // And exit.
   unplaced_cpu,
   unplaced_blocked,
 };
 
-inline constexpr std::size_t time_part_count = 10;
+inline constexpr std::size_t time_part_count = 11;
 
 struct Workers {
   std::vector<LaunchTime> launches;

@@ -23,14 +23,15 @@ constexpr std::array<std::string_view, analysis::time_part_count> part_activitie
     "waiting for a CPU",
     "asleep",
     "blocked while another process computes",
+    "starting and ending processes",
     "on a CPU with no known call path",
     "blocked in an unknown call"};
 
-// By Bound, up to `processes`.
-constexpr std::array<std::string_view, 8> bound_phrases{
-    "is compute-bound",    "is bound by waiting in MPI",     "is bound by idle threads",
-    "is I/O-bound",        "is bound by the kernel",         "is short of CPUs",
-    "is held up by sleep", "is bound by its busiest process"};
+// By Bound, up to `process_start`.
+constexpr std::array<std::string_view, 9> bound_phrases{
+    "is compute-bound",    "is bound by waiting in MPI",      "is bound by idle threads",
+    "is I/O-bound",        "is bound by the kernel",          "is short of CPUs",
+    "is held up by sleep", "is bound by its busiest process", "is bound by starting processes"};
 
 // "70% of their time computing, 20% in I/O and 10% asleep".
 std::string parts_text(const analysis::Workers& workers) {

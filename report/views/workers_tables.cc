@@ -174,6 +174,7 @@ Table time_parts_table(const Model& model) {
       {"without_cpu", "Waiting for a CPU", Unit::percent, "Preempted, or in sched_yield."},
       {"sleep", "Asleep", Unit::percent, "Blocked in other known calls."},
       {"other_process", "Waiting for a Process", Unit::percent, "Blocked while another process computes."},
+      {"process_start", "Starting Processes", Unit::percent, "In fork, exec, the loader and exit."},
       {"unplaced_cpu", "On a CPU, No Call Path", Unit::percent, "CPU time that no sample explains."},
       {"unplaced_blocked", "Blocked, No Call Path", Unit::percent, "Blocked in a call that is not known."},
   }};

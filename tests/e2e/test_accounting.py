@@ -45,6 +45,11 @@ def test_short_processes_add_up_by_program(ov, build, spawner, how):
     assert report["verdict"]["bound"] not in ("sleep", "io")
 
 
+def test_a_script_of_empty_commands_spends_its_time_starting_them(ov, spawner):
+    parts = ov.collect([spawner, "spawn", 300, "true"]).report()["time_parts_pct"]
+    assert parts["process_start"] > max(parts["compute"], parts["kernel"], parts["sleep"])
+
+
 def test_a_parallel_make_of_short_commands(ov, build, spawner):
     targets = " ".join(f"t{number}" for number in range(300))
     (ov.dir / "Makefile").write_text(f"all: {targets}\n{targets}:\n\t@{build('busy.c')} 0.8; true\n")

@@ -35,7 +35,8 @@ void add_team_parts(const Model& model, const Inputs& in, const Launch& launch, 
     const Waits waits = in.waits_of(team, *thread);
     const double running = 1 / slowdown_of(thread->facts);
     take(compute, running * static_cast<double>(window.compute));
-    take(kernel, running * static_cast<double>(window.kernel));
+    take(kernel, running * static_cast<double>(excess(window.kernel, window.start_and_exit)));
+    take(process_start, running * static_cast<double>(window.start_and_exit));
     take(unplaced_cpu, running * static_cast<double>(window.lost + window.unattributed));
     take(io, running * static_cast<double>(window.io) + static_cast<double>(waits.io));
     take(for_process, static_cast<double>(waits.for_process));

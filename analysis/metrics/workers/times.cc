@@ -21,7 +21,7 @@ ThreadTime thread_time(const Inputs& in, const Team& team, const ThreadSums& thr
   return {.thread = number,
           .cpu = window.cpu,
           .computing = on_cpu(thread, window.compute),
-          .kernel = on_cpu(thread, window.kernel) + window.kernel_in_io,
+          .kernel = on_cpu(thread, excess(window.kernel, window.start_and_exit)) + window.kernel_in_io,
           .io = excess(on_cpu(thread, window.io), window.kernel_in_io),
           .blocked_io = waits.io,
           .asleep = asleep,
