@@ -20,6 +20,7 @@ enum class Loss : std::uint8_t {
   modules_full,
   stack_too_deep,
   regions_too_deep,
+  mpi_uncounted,
 };
 
 struct LossKind {
@@ -29,7 +30,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 11> loss_kinds{{
+inline constexpr std::array<LossKind, 12> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
     {"tree_full", false,
@@ -58,6 +59,8 @@ inline constexpr std::array<LossKind, 11> loss_kinds{{
     {"regions_too_deep", false,
      "times, an OpenMP region was not recorded, because it was nested in 40 others",
      "none is needed for the functions' times"},
+    {"mpi_uncounted", false, "MPI calls or messages were not counted, for lack of memory",
+     "raise `ulimit -v` or `ulimit -f`"},
 }};
 
 }  // namespace ov

@@ -100,6 +100,7 @@ ProcessMonitor::ProcessMonitor(int pid, int memory, Binaries& binaries)
       start_(view_.header().start),
       identity_(read_identity(view_)),
       recorder_(view_, folder_, start_) {
+  note_rank_on_host(identity_);
   if (is_scarce(death_notice_)) death_notice_ = Descriptor();
 }
 
@@ -177,6 +178,8 @@ void ProcessMonitor::read_status(Nanos time) {
     identity_.world_size = 1;
   }
 
+  note_rank_on_host(identity_);
+
   if (view_.is_intact()) status_.losses.assign(std::begin(header.losses), std::end(header.losses));
   status_.losses.resize(std::size(header.losses));
   status_.losses[static_cast<std::size_t>(Loss::damaged)] = recorder_.damaged() + (view_.is_intact() ? 0 : 1);
@@ -211,6 +214,7 @@ profile::Process ProcessMonitor::take_checkpoint() {
   profile::Process checkpoint;
   if (identity_ != total_.identity) checkpoint.identity = identity_;
   recorder_.take(checkpoint);
+  mark_messages_on_host(identity_, checkpoint.mpi.messages);
   const std::span<const sampler::RegionRecord> regions = view_.regions();
   hold_new_modules();
   checkpoint.regions = read_regions(regions, modules_.size(), start_ + (status_.end - status_.paused) * 1000);

@@ -43,7 +43,9 @@ void Recorder::take_record(const sampler::LoggedRecord& record, Log& log) {
 bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& live) {
   switch (record.kind) {
     case RecordKind::amount:
-      return take_amount(record.as<sampler::AmountRecord>(), record.time_ms, changes_[live.serial].thread);
+      return take_amount(record.as<sampler::AmountRecord>(), record.time_ms, live);
+    case RecordKind::round:
+      return mpi_.take_mark(record.as<sampler::RoundRecord>(), live.round_samples, contexts_, view_);
     case RecordKind::left_cpu: {
       const auto left = record.as<sampler::LeftCpuRecord>();
       add_cpu_use(live.cpus, left.cpu, micros_between(0, left.time));
@@ -60,8 +62,8 @@ bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& liv
   }
 }
 
-bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms,
-                           profile::Thread& thread) {
+bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, Live& live) {
+  profile::Thread& thread = changes_[live.serial].thread;
   const bool makes_sense = is_known(entry.metric, event_count_) && entry.phase <= Phase::shutdown &&
                            (!is_time(entry.metric) || entry.amount <= age_ + 1'000'000);
   const std::uint32_t context = makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
@@ -69,6 +71,7 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   has_samples_ = true;
   if (is_time(entry.metric)) {
     take_time(entry, time_ms, context, thread);
+    if (entry.phase == Phase::main) live.round_samples.add(context, entry.amount);
   } else {
     thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});
   }
@@ -200,6 +203,7 @@ void Recorder::take(profile::Process& checkpoint) {
   }
   combine(timeline_.cells);
   checkpoint.timeline = {timeline_.slice_length, std::exchange(timeline_.cells, {})};
+  checkpoint.mpi = mpi_.take(contexts_, view_, damaged_);
   checkpoint.contexts = contexts_.take_new();
   checkpoint.named_frames = contexts_.names().take_new();
 }

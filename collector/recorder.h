@@ -6,6 +6,7 @@
 
 #include "collector/affinity.h"
 #include "collector/contexts.h"
+#include "collector/mpi/mpi_recorder.h"
 #include "collector/procfs.h"
 #include "sampler/log.h"
 
@@ -41,6 +42,7 @@ class Recorder {
     std::uint32_t serial = 0;
     profile::Table<profile::CpuUse> cpus;
     sampler::ThreadFacts seen{.preempted = sampler::unknown_time};
+    RoundSamples round_samples;
   };
   struct Log {
     sampler::LogReader reader;
@@ -54,7 +56,7 @@ class Recorder {
   void take_record(const sampler::LoggedRecord& record, Log& log);
   // These two return false for a record that makes no sense.
   bool take_thread_record(const sampler::LoggedRecord& record, Live& live);
-  bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, profile::Thread& thread);
+  bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, Live& live);
   void take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
                  profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
@@ -67,6 +69,7 @@ class Recorder {
   std::size_t event_count_ = 0;
   profile::Micros latest_end_ = 0;
   Contexts contexts_;
+  MpiRecorder mpi_;
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
   profile::Timeline timeline_;

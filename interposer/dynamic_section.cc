@@ -10,7 +10,7 @@ std::uint64_t DynamicSection::value(int tag) const {
   return 0;
 }
 
-void* DynamicSection::function(std::string_view name) const {
+const Elf64_Sym* DynamicSection::symbol(std::string_view name) const {
   // The symbols to look at: those in the name's bucket, or all that the older kind of table counts.
   std::uint32_t first = 0, end = 0;
   if (const auto* const hashes = table<std::uint32_t>(DT_GNU_HASH); hashes != nullptr && hashes[0] != 0) {
@@ -26,9 +26,7 @@ void* DynamicSection::function(std::string_view name) const {
   }
   for (std::uint32_t index = first; index < end; ++index) {
     const Elf64_Sym& symbol = table<Elf64_Sym>(DT_SYMTAB)[index];
-    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-        symbol_name(index) == name)
-      return reinterpret_cast<void*>(object_.bias + symbol.st_value);
+    if (symbol.st_shndx != SHN_UNDEF && symbol_name(index) == name) return &symbol;
   }
   return nullptr;
 }

@@ -1,5 +1,5 @@
 // Every function of libc that we stand in front of, and the way to the one behind us.
-// MPI's and OpenMP's are in mpi.cc, gomp.cc and ompt.cc: they may be loaded later, or more than once.
+// MPI's and OpenMP's are in mpi/, gomp.cc and ompt.cc: they may be loaded later, or more than once.
 #pragma once
 
 #include <atomic>

@@ -34,7 +34,11 @@ LoadedObject find_object(Accept accept) {
     LoadedObject found;
   } search{accept, {}};
   const auto visit = [](dl_phdr_info* info, std::size_t, void* argument) {
-    LoadedObject object{.name = info->dlpi_name, .low = ~std::uint64_t{0}, .bias = info->dlpi_addr};
+    LoadedObject object{.name = info->dlpi_name,
+                        .low = ~std::uint64_t{0},
+                        .bias = info->dlpi_addr,
+                        .segments = info->dlpi_phdr,
+                        .segment_count = info->dlpi_phnum};
     for (int i = 0; i < info->dlpi_phnum; ++i) {
       const auto& header = info->dlpi_phdr[i];
       const std::uint64_t start = object.bias + header.p_vaddr;
@@ -54,6 +58,13 @@ LoadedObject find_object(Accept accept) {
 }
 
 }  // namespace
+
+void for_each_object(void (*visit)(const LoadedObject&, void*), void* argument) {
+  find_object([&](const LoadedObject& object) {
+    visit(object, argument);
+    return false;
+  });
+}
 
 LoadedObject object_at(const void* address) {
   const auto at = reinterpret_cast<std::uint64_t>(address);

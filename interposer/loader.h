@@ -15,7 +15,17 @@ struct LoadedObject {
   std::uint64_t bias = 0;
   const void* dynamic = nullptr;
   std::size_t thread_local_bytes = 0;
+  const void* segments = nullptr;  // Its program headers.
+  std::size_t segment_count = 0;
 };
+
+// In the order of the loader's list.
+void for_each_object(void (*visit)(const LoadedObject&, void*), void* argument);
+template <class Visit>
+void for_each_object(Visit visit) {
+  for_each_object([](const LoadedObject& object, void* self) { (*static_cast<Visit*>(self))(object); },
+                  &visit);
+}
 
 LoadedObject object_at(const void* address);
 

@@ -61,6 +61,7 @@ void apply(Process& total, Process checkpoint) {
   std::ranges::move(checkpoint.modules, std::back_inserter(total.modules));
   total.contexts.insert(total.contexts.end(), checkpoint.contexts.begin(), checkpoint.contexts.end());
   std::ranges::move(checkpoint.named_frames, std::back_inserter(total.named_frames));
+  total.mpi.add(std::move(checkpoint.mpi));
   drop_replaced_levels(total.threads, checkpoint.threads);
   apply_threads(total.threads, std::move(checkpoint.threads));
 

@@ -8,6 +8,7 @@
 #include "profile/cells.h"
 #include "profile/event.h"
 #include "profile/module.h"
+#include "profile/mpi/counts.h"
 #include "profile/named_frame.h"
 #include "profile/python_status.h"
 #include "profile/timing.h"
@@ -240,6 +241,7 @@ struct Process {
   Table<Region> regions;
   Timeline timeline;
   std::vector<NamedFrame> named_frames;
+  MpiCounts mpi;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.identity);
@@ -250,6 +252,7 @@ struct Process {
     field(6, self.regions);
     field(7, self.timeline);
     field(8, self.named_frames);
+    field(13, self.mpi);
   }
   bool operator==(const Process&) const = default;
 };

@@ -1,8 +1,8 @@
 // The memory that a profiled process shares with its host's collector.
 //
-//   Header | text | modules | regions | nodes | names | slot 0 | slot 1 | ...
+//   Header | text | modules | regions | nodes | names | MPI's rows | slot 0 | slot 1 | ...
 //
-// The process appends to the five tables. Each running thread has a slot, with a log of samples that name
+// The process appends to the tables. Each running thread has a slot, with a log of samples that name
 // nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
 #pragma once
 
@@ -16,6 +16,7 @@
 
 #include "base/kinds.h"
 #include "base/losses.h"
+#include "sampler/mpi/layout.h"
 #include "sampler/pauses.h"
 #include "sampler/process_clocks.h"
 #include "sampler/python/status.h"
@@ -113,6 +114,7 @@ struct Slot {
   ThreadFacts facts;
   std::uint64_t handler_histogram[histogram_size];  // As profile::Status has it.
   Nanos handler_time;
+  mpi::CallState mpi;
   std::atomic<std::uint64_t> head;
   alignas(64) std::atomic<std::uint64_t> tail;
 
@@ -121,7 +123,7 @@ struct Slot {
 
 struct Geometry {
   std::uint32_t text_bytes, modules, regions, nodes, log_words, slots;
-  std::uint32_t name_bytes;
+  std::uint32_t name_bytes, mpi_rows;
 
   bool operator==(const Geometry&) const = default;
 
@@ -130,7 +132,8 @@ struct Geometry {
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
   std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
   std::size_t names_offset() const { return nodes_offset() + nodes * sizeof(Node); }
-  std::size_t tables_size() const { return aligned(names_offset() + name_bytes); }
+  std::size_t mpi_rows_offset() const { return aligned(names_offset() + name_bytes); }
+  std::size_t tables_size() const { return aligned(mpi_rows_offset() + mpi_rows * sizeof(mpi::Row)); }
   std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
 
@@ -197,6 +200,10 @@ struct Header {
   std::atomic<Nanos> end, mpi_init, mpi_finalize;  // 0 until they happen.
   Pauses pauses;
   std::atomic<Nanos> paused_at_mpi_init, paused_at_mpi_finalize;
+  // MPI's own, stored before mpi_init. The size is 0 if they are unknown.
+  std::atomic<std::int32_t> mpi_rank, mpi_size;
+  std::atomic<std::uint32_t> mpi_rows_used;
+  std::uint8_t has_linked_mpi;  // Not 0 if MPI is part of the executable.
   std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
   std::atomic<std::uint32_t> name_units_used, first_name;
   python::SharedStatus python;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sampler/mpi/phases.h"
 #include "sampler/regions.h"
 #include "sampler/segment.h"
 #include "sampler/unwind/unwinder.h"
@@ -26,6 +27,7 @@ struct Process {
   std::atomic<bool> took_spare_pages;
   // Held while a descriptor is open. A thread can lose its CPU then, and hundreds could fill the table.
   Mutex descriptor_mutex;
+  mpi::LinkedMpi linked_mpi;
   RegionIndex regions;
   Unwinder unwinder;
 };

@@ -7,7 +7,7 @@
 
 namespace ov::sampler {
 
-enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end };
+enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end, round };
 
 // An amount of one metric under one call path. Times are in microseconds.
 struct AmountRecord {
@@ -36,6 +36,23 @@ struct ThreadBeginRecord {
 
 struct ThreadEndRecord : ThreadFacts {
   static constexpr RecordKind kind = RecordKind::thread_end;
+};
+
+// A mark among a thread's samples: see sampler/mpi/rounds.h.
+struct RoundRecord {
+  static constexpr RecordKind kind = RecordKind::round;
+
+  enum class Mark : std::uint8_t {
+    work,       // The samples since the last mark are work of the next round.
+    waiting,    // They were taken in a synchronising call.
+    round_end,  // The open round has ended, and the next one's exchange has begun.
+  };
+
+  Mark mark;
+  // Of the round that has ended. Its node is 0 if it is not counted.
+  std::uint8_t length_class;
+  std::uint16_t exchange;
+  std::uint32_t node;
 };
 
 }  // namespace ov::sampler

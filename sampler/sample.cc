@@ -105,6 +105,8 @@ void Thread::log_unlogged(Nanos time) {
 
 void Thread::record(Metric metric, std::uint32_t node, std::uint64_t amount, Nanos time) {
   if (unlogged_count_ > 0) log_unlogged(time);
+  if (process->linked_mpi.is_watched())
+    process->linked_mpi.notice(process->segment, slot->facts.serial, node, time);
   const Phase phase = process->segment.header().phase.load(std::memory_order_relaxed);
   if (append(AmountRecord{node, metric, phase, amount}, time)) return;
   const std::span waiting(unlogged_, unlogged_count_);

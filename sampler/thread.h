@@ -96,6 +96,8 @@ struct Thread {
   Membership team;
   Region regions[Region::max_depth];
 
+  void* mpi_counts;  // Null until the first MPI call. See interposer/mpi/counting.cc.
+
   StackWalk walk;
 
  private:

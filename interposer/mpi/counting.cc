@@ -1,0 +1,221 @@
+#include "interposer/mpi/counting.h"
+
+#include "interposer/mpi/lifecycle.h"
+#include "interposer/mpi/traffic.h"
+#include "interposer/process.h"
+
+namespace ov::interposer::mpi {
+namespace {
+
+using sampler::Thread;
+using sampler::mpi::CallState;
+using sampler::mpi::Partner;
+
+// Mapped at a thread's first call, and kept with its sampler::Thread for the threads after it.
+struct ThreadCounts {
+  // The stack pointer at the call that the thread is in, or 0. A call from further down the stack is MPI
+  // calling itself, as MPI-IO does. A flag would stay set if an error handler left by longjmp or an
+  // exception.
+  std::uint64_t outer_call;
+  Handles handles[Library::max_loaded];
+  sampler::mpi::CallCounter counter;
+};
+
+[[gnu::noinline]] ThreadCounts* first_counts(Thread* thread) {
+  if (thread != nullptr) thread->mpi_counts = sampler::map_private(sizeof(ThreadCounts));
+  if (thread != nullptr && thread->mpi_counts != nullptr)
+    return static_cast<ThreadCounts*>(thread->mpi_counts);
+  if (sampler::Process* const process = profiled_process()) process->segment.count(Loss::mpi_uncounted);
+  return nullptr;
+}
+
+// The call's arguments are not yet known to be valid.
+[[gnu::always_inline]] inline void describe_partner(const Library& library, const Arguments& arguments,
+                                                    Handles& handles, Partner& partner) {
+  const Abi& abi = library.abi;
+  partner.communicator = abi.handle(arguments.word<'m'>());
+  partner.is_world = partner.communicator == abi.comm_world;
+  partner.is_send = !arguments.has<'s'>() && arguments.has<'d'>();
+  const Communicator* const known =
+      partner.is_world ? nullptr : handles.known_communicator(partner.communicator);
+  partner.group_size = partner.is_world ? library.world_size : known != nullptr ? known->peers : 0;
+  partner.rank = partner.world_rank = sampler::mpi::unknown_rank;
+  if (!arguments.has<'s'>() && !arguments.has<'d'>()) return;
+
+  const int rank = partner.is_send ? arguments.integer<'d'>() : arguments.integer<'s'>();
+  const int tag = partner.is_send ? arguments.integer<'g'>() : arguments.integer<'G'>();
+  partner.tag = tag == abi.any_tag ? sampler::mpi::any_tag : tag;
+  if (rank == abi.any_source) partner.rank = partner.world_rank = sampler::mpi::any_rank;
+  if (rank < 0) return;
+  partner.rank = rank;
+  if (rank < partner.group_size) partner.world_rank = handles.world_rank(partner.communicator, rank);
+}
+
+[[gnu::always_inline]] inline void describe_awaited(const Library& library, const Arguments& arguments,
+                                                    Handles& handles, CallState& state) {
+  state.partner.communicator = 0;
+  state.request_count = 0;
+  if (arguments.has<'m'>()) return describe_partner(library, arguments, handles, state.partner);
+  if (!arguments.has<'R'>() || arguments.word<'R'>() == 0) return;
+  const int count = std::max(arguments.has<'i'>() ? arguments.integer<'i'>() : 1, 0);
+  state.request_count = count;
+  state.request = library.abi.request_null;
+  for (int index = 0; index < count && state.request == library.abi.request_null; ++index)
+    state.request = library.abi.handle_in(arguments.pointer<'R'>(), index);
+}
+
+// One call that has succeeded.
+struct FinishedCall {
+  Library& library;
+  const Arguments& arguments;
+  Thread& thread;
+  Handles& handles;
+  sampler::mpi::CallCounter& counter;
+
+  void post(Word request, const Posting& posting) const {
+    counter.note_posted(posting.traffic, posting.traffic.pattern);
+    if (posting.sends_message) counter.count_message(thread, posting.destination, posting.traffic.sent);
+    CallState& state = thread.slot->mpi;
+    state.posts[state.post_count++ % CallState::remembered_posts] = {request, posting.partner};
+  }
+
+  Traffic start_requests() const {
+    Traffic total{.pattern = Pattern::post};
+    const int count = arguments.has<'i'>() ? arguments.integer<'i'>() : 1;
+    for (int index = 0; index < count; ++index) {
+      const Word request = library.abi.handle_in(arguments.pointer<'R'>(), index);
+      const Posting posting = library.persistent.find(request);
+      post(request, posting);
+      total.size = std::max(total.size, posting.traffic.size);
+      total.sent += posting.traffic.sent;
+      total.incoming += posting.traffic.incoming;
+    }
+    total.messages = std::max(count, 1);
+    return total;
+  }
+
+  [[gnu::always_inline]] void measure(Traffic& traffic) const {
+    const Operation operation = arguments.call.operation;
+    Posting posting{};
+    if (operation == Operation::point_to_point) {
+      measure_point_to_point(arguments, handles, traffic);
+      posting.sends_message = arguments.has<'d'>() && arguments.integer<'d'>() != library.abi.proc_null;
+      if (posting.sends_message)
+        posting.destination =
+            handles.world_rank(library.abi.handle(arguments.word<'m'>()), arguments.integer<'d'>());
+    } else if (operation >= Operation::barrier) {
+      measure_collective(arguments, handles, traffic);
+    } else if (operation == Operation::one_sided) {
+      measure_one_sided(arguments, handles, traffic);
+    } else if (operation == Operation::file_access) {
+      measure_file_access(arguments, handles, traffic);
+    } else if (operation == Operation::start) {
+      traffic = start_requests();
+    }
+
+    if (arguments.call.form == Form::blocking && operation != Operation::one_sided) {
+      if (posting.sends_message) counter.count_message(thread, posting.destination, traffic.sent);
+      return;
+    }
+    const Word request = arguments.has<'q'>() ? library.abi.handle_in(arguments.pointer<'q'>()) : 0;
+    posting.traffic = traffic;
+    posting.partner = thread.slot->mpi.partner;
+    if (arguments.call.form != Form::persistent) return post(request, posting);
+    if (!library.persistent.remember(request, posting)) thread.process->segment.count(Loss::mpi_uncounted);
+    traffic = {};
+  }
+};
+
+// That of the operation once it completes.
+Pattern pattern_of(Operation operation) {
+  if (operation >= Operation::barrier || operation == Operation::window_sync) return Pattern::collective;
+  const bool is_between_two = operation == Operation::point_to_point || operation == Operation::complete ||
+                              operation == Operation::one_sided;
+  return is_between_two ? Pattern::point_to_point : Pattern::local;
+}
+
+[[gnu::always_inline]] inline int count_call(Library& library, const Arguments& arguments,
+                                             const sampler::mpi::Caller& caller) {
+  void* const function = reinterpret_cast<void*>(caller.function);
+  Thread* const thread = sampler::current_thread();
+  auto* counts = static_cast<ThreadCounts*>(thread != nullptr ? thread->mpi_counts : nullptr);
+  if (counts == nullptr) [[unlikely]]
+    counts = first_counts(thread);
+  if (counts == nullptr || (caller.stack_pointer < counts->outer_call && thread->slot->mpi.is_inside))
+    return arguments.pass_to(function);
+
+  const Call& call = arguments.call;
+  const bool is_sized = library.abi.is_known();
+  Handles& handles = counts->handles[&library - libraries];
+  Abi::Status status;
+  if (is_sized) {
+    handles.begin_call(library);
+    describe_awaited(library, arguments, handles, thread->slot->mpi);
+    // Only the status tells how much arrived.
+    if (arguments.has<'S'>() && arguments.word<'S'>() == library.abi.status_ignore) {
+      status = {};
+      arguments.word<'S'>() = reinterpret_cast<Word>(&status);
+    }
+  }
+  counts->outer_call = caller.stack_pointer;
+  sampler::mpi::CallCounter& counter = counts->counter;
+  const auto entry = counter.enter(*thread, caller, code_changes.load(std::memory_order_relaxed));
+  const int result = arguments.pass_to(function);
+  // A callback may have forked, and returned in the child.
+  if (thread != sampler::current_thread()) [[unlikely]]
+    return result;
+  const sampler::Nanos end = counter.stop_clock(*thread, entry);
+
+  Traffic traffic{.pattern = pattern_of(call.operation), .is_sized = is_sized};
+  if (result == 0 && arguments.has<'f'>() && *arguments.pointer<'f', int>() == 0) {
+    traffic.pattern = Pattern::failed_poll;
+  } else if (result == 0) {
+    traffic.completes = call.operation == Operation::complete || call.operation == Operation::window_sync;
+    traffic.is_send = arguments.has<'d'>() && !arguments.has<'s'>();
+    if (is_sized && !traffic.completes)
+      FinishedCall{library, arguments, *thread, handles, counter}.measure(traffic);
+  }
+  const bool posts = call.form == Form::nonblocking || call.operation == Operation::one_sided;
+  if (posts && traffic.pattern != Pattern::local) traffic.pattern = Pattern::post;
+  if (call.form == Form::persistent) traffic.pattern = Pattern::local;
+  counter.leave(*thread, entry, end, traffic);
+  return result;
+}
+
+// Every free must be seen, also one from a callback or from a thread that is not counted.
+[[gnu::noinline]] int free_handle(Library& library, const Arguments& arguments,
+                                  const sampler::mpi::Caller& caller) {
+  const bool is_readable = library.abi.is_known() && arguments.word<'F'>() != 0;
+  const Word handle = is_readable ? library.abi.handle_in(arguments.pointer<'F'>()) : 0;
+  if (arguments.call.operation == Operation::free_request) {
+    library.persistent.forget(handle);
+  } else {
+    library.freed.note(handle);
+  }
+  const int result = count_call(library, arguments, caller);
+  // Another thread may have learnt about it in the meantime.
+  if (arguments.call.operation != Operation::free_request) library.freed.note(handle);
+  return result;
+}
+
+}  // namespace
+
+int make_call(Library& library, std::size_t call, Word* words, void* return_address, void* stack_pointer) {
+  const Arguments arguments(call_list.calls[call], words);
+  void* const function = library.functions[call];
+  if (arguments.call.operation <= Operation::pcontrol) [[unlikely]]
+    return make_lifecycle_call(library, arguments, function);
+  if (!library.is_counted.load(std::memory_order_acquire)) return arguments.pass_to(function);
+  const sampler::mpi::Caller caller{reinterpret_cast<Word>(function), reinterpret_cast<Word>(return_address),
+                                    reinterpret_cast<Word>(stack_pointer)};
+  return arguments.has<'F'>() ? free_handle(library, arguments, caller)
+                              : count_call(library, arguments, caller);
+}
+
+void finish_counting() {
+  Thread* const thread = sampler::current_thread();
+  if (thread != nullptr && thread->mpi_counts != nullptr)
+    static_cast<ThreadCounts*>(thread->mpi_counts)->counter.finish(*thread);
+}
+
+}  // namespace ov::interposer::mpi

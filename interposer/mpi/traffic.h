@@ -1,0 +1,31 @@
+// What a call that has succeeded moved, worked out from its arguments. The standard lets an argument be
+// anything where it is not significant, as the receive type is away from the root, so those are never read.
+#pragma once
+
+#include "interposer/mpi/handles.h"
+
+namespace ov::interposer::mpi {
+
+using sampler::mpi::Pattern;
+using sampler::mpi::Traffic;
+
+// A call that has a status, and is blocking, must have been given a real one.
+[[gnu::always_inline]] inline void measure_point_to_point(const Arguments& arguments, Handles& handles,
+                                                          Traffic& traffic) {
+  const Abi& abi = handles.abi();
+  const std::int64_t partitions = arguments.has<'p'>() ? arguments.integer<'p'>() : 1;
+  if (arguments.has<'d'>() && arguments.integer<'d'>() != abi.proc_null)
+    traffic.sent = handles.bytes(partitions * arguments.count<'c'>(), arguments.word<'t'>());
+  if (arguments.has<'S'>()) {
+    traffic.incoming = traffic.received = handles.bytes_in(arguments.pointer<'S'>());
+  } else if (arguments.has<'C'>() && (!arguments.has<'s'>() || arguments.integer<'s'>() != abi.proc_null)) {
+    traffic.incoming = handles.bytes(partitions * arguments.count<'C'>(), arguments.word<'T'>());
+  }
+  traffic.size = arguments.has<'d'>() ? traffic.sent : traffic.incoming;
+}
+
+void measure_collective(const Arguments& arguments, Handles& handles, Traffic& traffic);
+void measure_one_sided(const Arguments& arguments, Handles& handles, Traffic& traffic);
+void measure_file_access(const Arguments& arguments, Handles& handles, Traffic& traffic);
+
+}  // namespace ov::interposer::mpi

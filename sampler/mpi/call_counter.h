@@ -1,0 +1,167 @@
+// Counts and times one thread's MPI calls. It knows nothing of their arguments: the wrappers work out what a
+// call moved, and pass that in.
+#pragma once
+
+#include "sampler/mpi/call_clock.h"
+#include "sampler/mpi/call_sites.h"
+#include "sampler/mpi/rounds.h"
+
+namespace ov::sampler::mpi {
+
+// What one call did.
+struct Traffic {
+  Pattern pattern = Pattern::local;
+  bool is_sized = true;
+  bool is_send = false;  // A blocking send, which needs no answer.
+  bool completes =
+      false;  // A wait or a successful test. Its load is that of the operations posted before it.
+  std::uint32_t group = 0;
+  std::uint32_t messages = 1;
+  std::uint64_t size = 0;
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;  // Only where it is known exactly.
+  std::uint64_t incoming = 0;  // The most that can arrive.
+};
+
+// Starts as zeroed memory. One thread after another can use it.
+class CallCounter {
+ public:
+  struct Entry {
+    std::uint32_t node;
+    Nanos start;
+  };
+
+  // `code_changes` differs from the last call's if code may have been loaded in place of other code.
+  [[gnu::always_inline]] Entry enter(Thread& thread, const Caller& caller, std::uint32_t code_changes) {
+    const std::uint64_t epoch = std::uint64_t{code_changes} << 32 | (thread.slot->facts.serial + 1);
+    if (epoch != epoch_) [[unlikely]]
+      begin_epoch(thread, epoch);
+    rounds_.before_call(thread);
+    const std::uint32_t node = sites_.node_of(thread, caller);
+    const Nanos start = call_clock.now();
+    CallState& state = thread.slot->mpi;
+    ++state.calls;
+    if (!state.is_polling) state.since = start;
+    state.node = node;
+    state.is_inside = true;
+    return {node, start};
+  }
+
+  // `pattern` is the one that the operations' completion will have.
+  void note_posted(const Traffic& posted, Pattern pattern) {
+    if (batch_.is_completing) batch_ = {};
+    batch_.messages += posted.messages;
+    batch_.sent += posted.sent;
+    batch_.incoming += posted.incoming;
+    batch_.group = std::max(batch_.group, posted.group);
+    batch_.pattern = std::max(batch_.pattern, pattern);
+  }
+
+  void count_message(Thread& thread, std::int32_t world_rank, std::uint64_t bytes) {
+    if (is_paused_) return;
+    const auto make = [&] { return MessageCounts{.world_rank = world_rank}; };
+    const std::uint64_t key = std::uint64_t{1} << 32 | static_cast<std::uint32_t>(world_rank);
+    if (MessageCounts* const counts = messages_.find(thread.process->segment, key, make)) {
+      ++counts->count;
+      counts->bytes += bytes;
+    }
+  }
+
+  // Call this first when the MPI function has returned. Returns the time.
+  [[gnu::always_inline]] Nanos stop_clock(Thread& thread, const Entry& entry) {
+    const Nanos end = std::max(call_clock.now(), entry.start);
+    thread.slot->mpi.is_inside = false;
+    is_paused_ = thread.process->segment.header().pauses.covers(end);
+    return end;
+  }
+
+  [[gnu::always_inline]] void leave(Thread& thread, const Entry& entry, Nanos end, const Traffic& traffic) {
+    const Nanos duration = end - entry.start;
+    const bool is_back_to_back = entry.start - last_end_ <= short_gap;
+    last_end_ = end;
+    if (is_paused_) [[unlikely]]
+      return rounds_.restart(thread, end);
+
+    Traffic moved = traffic;
+    if (traffic.completes) take_batch(moved);
+    const std::uint64_t load = std::max(moved.sent, moved.incoming);
+    const CallClass call_class{.size = ov::mpi::class_of(traffic.size),
+                               .load = ov::mpi::class_of(load),
+                               .batch = ov::mpi::class_of(moved.messages),
+                               .group = ov::mpi::class_of(moved.group),
+                               .duration = ov::mpi::class_of(duration >> 10),
+                               .pattern = moved.pattern,
+                               .is_sized = traffic.is_sized};
+    const auto make = [&] { return CallCounts{.call_class = call_class, .node = entry.node}; };
+    const std::uint64_t key = (std::uint64_t{entry.node} + 1) << 32 | call_class.bits();
+    if (CallCounts* const counts = calls_.find(thread.process->segment, key, make)) {
+      ++counts->calls;
+      counts->nanos += duration;
+      counts->bytes_sent += traffic.sent;
+      counts->bytes_received += traffic.received;
+      counts->load_bytes += load;
+      counts->back_to_back += is_back_to_back;
+    }
+
+    bool& is_polling = thread.slot->mpi.is_polling;
+    if (synchronises(moved, duration, is_polling && is_back_to_back)) {
+      rounds_.after_waiting_call(thread);
+      rounds_.note_synchronising_call(thread, entry.node, moved.pattern, entry.start, end);
+    }
+    is_polling = moved.pattern == Pattern::failed_poll;
+  }
+
+  // As the thread shuts MPI down.
+  void finish(Thread& thread) {
+    rounds_.before_call(thread);
+    rounds_.close(thread);
+  }
+
+ private:
+  // The operations posted since the last wait. A wait drives them all, whichever of them it names.
+  struct Batch {
+    std::uint64_t sent, incoming;
+    std::uint32_t messages, group;
+    Pattern pattern;
+    bool is_completing;
+  };
+
+  void begin_epoch(Thread& thread, std::uint64_t epoch) {
+    sites_.forget();
+    if (static_cast<std::uint32_t>(epoch) != static_cast<std::uint32_t>(epoch_)) {
+      rounds_.restart(thread,
+                      std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
+      batch_ = {};
+    }
+    epoch_ = epoch;
+  }
+
+  void take_batch(Traffic& traffic) {
+    batch_.is_completing = true;
+    if (batch_.messages == 0) return;
+    traffic.sent = batch_.sent;
+    traffic.incoming = batch_.incoming;
+    traffic.messages = batch_.messages;
+    traffic.group = batch_.group;
+    if (traffic.pattern == Pattern::point_to_point) traffic.pattern = batch_.pattern;
+  }
+
+  // Whether the call can end a round's work. One test between pieces of work doesn't, and nor does a quick
+  // send that a wait will follow.
+  bool synchronises(const Traffic& traffic, Nanos duration, bool follows_failed_poll) const {
+    if (traffic.pattern == Pattern::failed_poll) return follows_failed_poll;
+    if (traffic.is_send && batch_.messages > 0 && !batch_.is_completing) return duration > 2 * short_gap;
+    return traffic.pattern == Pattern::point_to_point || traffic.pattern == Pattern::collective;
+  }
+
+  std::uint64_t epoch_;
+  Nanos last_end_;
+  bool is_paused_;
+  Batch batch_;
+  OwnRows<CallCounts> calls_;
+  OwnRows<MessageCounts> messages_;
+  Rounds rounds_;
+  CallSites sites_;  // Last, since most of it is never touched.
+};
+
+}  // namespace ov::sampler::mpi
