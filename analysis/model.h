@@ -7,6 +7,7 @@
 
 #include "analysis/model/code.h"
 #include "analysis/model/detail.h"
+#include "analysis/model/inlining.h"
 #include "analysis/model/machine.h"
 #include "analysis/model/parallel.h"
 #include "analysis/model/verdict.h"
@@ -121,6 +122,7 @@ struct Model : Job, FlatProfile {
   Workers workers;
 
   std::optional<Detail> detail;
+  std::optional<Inlining> inlining;
 };
 
 }  // namespace ov::analysis

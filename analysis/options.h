@@ -61,6 +61,7 @@ struct Options {
   std::vector<CategoryRule> categories;
   double threshold_pct = 0.01;  // Functions and loops under it are marked as discarded.
   bool detail = false;          // Also fill Model::detail, which reads the files a second time.
+  bool inlining = false;        // Also fill Model::inlining.
   unsigned threads = 0;         // To analyse with. 0 is every core.
   // Called as files are read, from any thread but one call at a time.
   std::function<void(std::size_t done, std::size_t total)> progress;

@@ -80,6 +80,7 @@ OpenMp describe_openmp(const Model& model, const Inputs& in);
 Quality describe_quality(const Model& model, const Inputs& in);
 Workers measure_workers(const Model& model, const Inputs& in);
 Detail read_detail(const Model& model, const Inputs& in);
+Inlining find_inlining(const Model& model, const Inputs& in);
 
 // What several steps use.
 

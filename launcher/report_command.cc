@@ -6,6 +6,7 @@
 
 #include "analysis/analyse.h"
 #include "report/progress.h"
+#include "report/strings.h"
 #include "report/study/formats.h"
 
 namespace ov::launcher {
@@ -87,39 +88,55 @@ void deliver(const ReportRequest& request, const report::Writer& writer) {
   report::write_to_file(request.output, writer);
 }
 
+bool is_read_at_once(const ReportRequest& request, const report::Format& format) {
+  return format.shows_warnings && to_standard_output(request);
+}
+
 // Lost warnings must not cost the report, so a standard error that is closed or full is no failure.
 void warn_unless_shown(const ReportRequest& request, const report::Format& format,
                        std::span<const std::string> warnings) {
-  if (format.shows_warnings && to_standard_output(request)) return;
+  if (is_read_at_once(request, format)) return;
   const auto write = [&](report::Output& output) { report::write_warnings(output, warnings); };
   std::fputs(report::write_to_string(write).c_str(), stderr);
 }
 
-void report_side_by_side(const ReportRequest& request, const report::Format& format,
+bool report_side_by_side(const ReportRequest& request, const report::Format& format,
                          const report::ReportOptions& options) {
   if (format.write_study == nullptr) {
     throw Error(fmt::format("--format {} holds one experiment; name the folder of one run", format.name));
   }
-  const analysis::Study study = analysis::analyse_study(
-      request.folders, request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
-      with_progress(analysis_options(request, format, options.view)));
+  const analysis::Study study =
+      analysis::analyse_study(request.folders,
+                              {request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
+                               !request.chose_clock, request.slowdown_limit_pct},
+                              with_progress(analysis_options(request, format, options.view)));
+  const bool passed = !study.gate || study.gate->passed;
   warn_unless_shown(request, format, study.warnings);
-  deliver(request, [&](report::Output& output) { format.write_study(output, study, options); });
+  if (study.gate && !is_read_at_once(request, format))
+    std::fputs(fmt::format("ovcollect: {}\n", report::printable(report::gate_text(*study.gate))).c_str(),
+               stderr);
+  try {
+    deliver(request, [&](report::Output& output) { format.write_study(output, study, options); });
+  } catch (const report::ClosedPipe&) {
+    if (passed) throw;  // A reader that stops early must not turn a failure into a success.
+  }
+  return passed;
 }
 
 }  // namespace
 
-void run_report(const ReportRequest& request) {
+bool run_report(const ReportRequest& request) {
   const report::Format& format = chosen_format(request);
   refuse_what_cannot_work(request, format);
   const report::ReportOptions options = report_options(request);
-  if (request.folders.size() > 1 || analysis::is_study(request.folders.front()))
+  if (request.folders.size() > 1 || request.slowdown_limit_pct || analysis::is_study(request.folders.front()))
     return report_side_by_side(request, format, options);
 
   const analysis::Model model = analysis::analyse(
       request.folders.front(), with_progress(analysis_options(request, format, options.view)));
   warn_unless_shown(request, format, model.quality.warnings);
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });
+  return true;
 }
 
 void run_summary(const std::string& folder, bool timings, bool quiet) {
@@ -140,7 +157,8 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
 }
 
 void run_study_summary(const std::string& folder, bool quiet) {
-  const analysis::Study study = analysis::analyse_study({folder}, std::nullopt, with_progress({}));
+  const analysis::Study study =
+      analysis::analyse_study({folder}, {.may_change_clock = true}, with_progress({}));
   write_to_standard_error([&](report::Output& output) {
     if (quiet) return report::write_warnings(output, study.warnings);
     output.write("\n");

@@ -17,14 +17,16 @@ struct ReportRequest {
   std::string format;
   std::string output;
   bool weak = false;
+  bool chose_clock = false;
+  std::optional<double> slowdown_limit_pct;
   std::optional<double> threshold_pct;
   analysis::Options analysis;
   report::ViewOptions view_options;
   std::size_t width = 0;
 };
 
-// These throw profile::Error and report::ClosedPipe.
-void run_report(const ReportRequest& request);
+// These throw profile::Error and report::ClosedPipe. False if the runs failed --fail-if-slower.
+bool run_report(const ReportRequest& request);
 
 // What follows a run, on standard error. If `quiet`, only warnings and any timings.
 void run_summary(const std::string& folder, bool timings, bool quiet);

@@ -2,6 +2,7 @@
 // collecting never pays for loading its libraries.
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int failure_status = 1;
 constexpr int usage_status = 2;
+constexpr int slower_status = 3;
 
 std::vector<std::string> names_of(const auto& choices) {
   std::vector<std::string> names;
@@ -37,6 +39,23 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Number& numb
     number = value;
   };
   return command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+// It may end in a per cent sign.
+CLI::Option* add_percentage(CLI::App& command, const std::string& name, std::optional<double>& pct,
+                            double most, const std::string& help) {
+  const auto parse = [&pct, name, most](const std::string& text) {
+    const char* const last = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), last, value);
+    if (error != std::errc() || end != last || !std::isfinite(value) || value < 0 || value > most) {
+      throw CLI::ValidationError(name,
+                                 fmt::format("'{}' is not a percentage from 0 {}", text,
+                                             std::isfinite(most) ? fmt::format("to {:g}", most) : "up"));
+    }
+    pct = value;
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("PERCENT");
 }
 
 // An option that may be repeated, with one value each time, so that a folder can follow it.
@@ -94,16 +113,8 @@ void add_table_options(CLI::App& command, ReportRequest& request) {
       ->allow_extra_args(false)
       ->type_name("A,B")
       ->group(group);
-  command
-      .add_option_function<double>(
-          "--threshold",
-          [&](double pct) {
-            if (!(pct >= 0 && pct <= 100))
-              throw CLI::ValidationError("--threshold", "it is a percentage, from 0 to 100");
-            request.threshold_pct = pct;
-          },
-          "Leave out what has less than this share (text: 0.01, or 0.5 for tree and source)")
-      ->type_name("PERCENT")
+  add_percentage(command, "--threshold", request.threshold_pct, 100,
+                 "Leave out what has less than this share (text: 0.01, or 0.5 for tree and source)")
       ->group(group);
   add_number(command, "--limit", arrangement.limit, "Show this many rows, with those under them; 0 for all")
       ->group(group);
@@ -139,7 +150,7 @@ void add_meaning_options(CLI::App& command, ReportRequest& request) {
       ->group(group);
 }
 
-void add_report_command(CLI::App& app) {
+void add_report_command(CLI::App& app, int& status) {
   const auto request = std::make_shared<ReportRequest>();
   CLI::App& command = *app.add_subcommand("report", "Show where the time of an experiment went");
   command.add_option("DIR", request->folders, "An experiment; several, or a study, are shown side by side")
@@ -163,12 +174,15 @@ void add_report_command(CLI::App& app) {
       ->description("cpu (default), or wall to count blocked time too");
   command.add_flag("--weak", request->weak,
                    "The runs are a weak scaling study: the work grew with the workers");
+  add_percentage(command, "--fail-if-slower", request->slowdown_limit_pct, HUGE_VAL,
+                 "With two runs: exit with 3 if the second is slower by more than this, or didn't end well");
   add_scope_options(command, request->analysis.scope);
   add_table_options(command, *request);
   add_meaning_options(command, *request);
-  command.callback([request, clock] {
+  command.callback([request, clock, &status] {
+    request->chose_clock = !clock->empty();
     if (*clock == "wall") request->analysis.clock = analysis::Clock::wall;
-    run_report(*request);
+    if (!run_report(*request)) status = slower_status;
   });
 }
 
@@ -257,12 +271,12 @@ int run_subcommand(int argc, char** argv) {
   CLI::App app("Reports on ovcollect's experiments", "ovcollect");
   app.require_subcommand(1);
 
-  add_report_command(app);
+  int status = 0;
+  add_report_command(app, status);
   add_summary_command(app);
   char** const end = argv + argc;
   char** const dashes =
       argc > 1 && argv[1] == std::string_view("scale") ? std::find(argv, end, std::string_view("--")) : end;
-  int status = 0;
   add_scale_command(app, Words(dashes == end ? end : dashes + 1, end), status);
   add_events_command(app);
   try {
@@ -293,8 +307,11 @@ int main(int argc, char** argv) {
   } catch (const ov::report::ClosedPipe&) {
     return 0;
   } catch (const std::bad_alloc&) {
+    const bool is_report = argc > 1 && argv[1] == std::string_view("report");
     return fail(failure_status,
-                "out of memory; narrow the report with --host or --rank, or run it on a larger machine");
+                is_report
+                    ? "out of memory; narrow the report with --host or --rank, or run it on a larger machine"
+                    : "out of memory");
   } catch (const std::exception& error) {
     return fail(failure_status, error.what());
   }

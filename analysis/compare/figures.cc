@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ov::analysis {
 
@@ -28,12 +29,51 @@ double sampling_variance(const Model& model, double time, double members) {
   return (time + step) * step;
 }
 
+// It is binomial, but stays above 0, since the same work never takes quite the same CPU time.
+double variance_factor(double coverage_pct) {
+  return std::max(1 - coverage_pct / 100, 0.25);
+}
+
 Change change_of(double before, double after, std::optional<double> variance) {
   constexpr double deviations_for_99_pct = 2.58;
   Change change{after - before};
   if (before > 0) change.pct = percent(after - before, before);
   if (variance) change.error = deviations_for_99_pct * std::sqrt(*variance);
   return change;
+}
+
+Repeats repeats_of(const std::vector<double>& times) {
+  Repeats repeats{static_cast<std::uint32_t>(times.size()), times.front(), times[(times.size() - 1) / 2],
+                  times.back()};
+  if (repeats.count < 2) return repeats;
+  const double mean = std::accumulate(times.begin(), times.end(), 0.0) / repeats.count;
+  double squares = 0;
+  for (const double time : times) squares += std::pow(time - mean, 2);
+  repeats.deviation = std::sqrt(squares / (repeats.count - 1));
+  return repeats;
+}
+
+Change change_between(const Repeats& before, const Repeats& after) {
+  if (!before.deviation || !after.deviation) return change_of(before.median, after.median, std::nullopt);
+  constexpr double median_over_mean = 1.57;  // The ratio of their variances, for normal noise.
+  Change change = change_of(before.median, after.median,
+                            median_over_mean * (std::pow(*before.deviation, 2) / before.count +
+                                                std::pow(*after.deviation, 2) / after.count));
+  const Repeats &faster = change.difference > 0 ? before : after,
+                &slower = change.difference > 0 ? after : before;
+  change.error = std::min(change.error.value_or(0), faster.max - faster.median + slower.median - slower.min);
+  return change;
+}
+
+bool is_notable(const Study& study, double difference) {
+  constexpr double least_share = 0.05, least_time = 20'000;
+  const auto shorter =
+      static_cast<double>(std::min(study.runs[0].model.run.wall, study.runs[1].model.run.wall));
+  return std::abs(difference) >= std::max(least_time, least_share * shorter);
+}
+
+double blocked_share(const Metrics* metrics) {
+  return metrics == nullptr ? 0 : percent(metrics->amount(Metric::blocked), metrics->time) / 100;
 }
 
 }  // namespace ov::analysis

@@ -17,8 +17,25 @@ double sample_weight(const Model& model);
 // The variance that sampling gives a time that is a mean over `members`.
 double sampling_variance(const Model& model, double time, double members);
 
+// A thread's total comes from its clock, so something with nearly all the time has less sampling variance
+// than its count of samples suggests. This is the factor, for something with that coverage.
+double variance_factor(double coverage_pct);
+
 // `variance` is that of the difference, if it is known.
 Change change_of(double before, double after, std::optional<double> variance);
+
+// `times` is in ascending order.
+Repeats repeats_of(const std::vector<double>& times);
+
+// Of the medians. It is beyond its error if chance would give it less than once in 100, or if the two ranges
+// don't overlap.
+Change change_between(const Repeats& before, const Repeats& after);
+
+// Whether a change of time between two runs is large enough for the verdict to speak of.
+bool is_notable(const Study& study, double difference);
+
+// From 0 to 1. `metrics` may be null.
+double blocked_share(const Metrics* metrics);
 
 // Fills in Study::limits and Study::verdict.
 void explain_scaling(Study& study);

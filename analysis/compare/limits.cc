@@ -215,8 +215,8 @@ void explain_scaling(Study& study) {
                     study.scaling == Scaling::weak
                         ? fmt::format("the wall time goes from {} to {}",
                                       duration_text(static_cast<double>(first.model.run.wall)), wall)
-                        : fmt::format("the speed-up is {:.2f} of an ideal {:.3g}", *last.speedup,
-                                      last.ideal_speedup.value_or(1)),
+                        : fmt::format("the speed-up is {:.2f} of an ideal {:g}", *last.speedup,
+                                      std::round(100 * last.ideal_speedup.value_or(1)) / 100),
                     *last.efficiency);
   }
   study.verdict += study.limits.empty()

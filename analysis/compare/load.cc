@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "analysis/analyse.h"
 #include "analysis/compare/figures.h"
@@ -12,49 +11,39 @@
 namespace ov::analysis {
 namespace {
 
-StudyRun load_run(const std::filesystem::path& folder, const Options& options) {
-  StudyRun run{.model = analyse(folder, options)};
-  run.name = run.model.run.name;
-  run.repeats.min = run.repeats.max = run.model.run.wall;
-  if (options.scope != Scope{}) run.workers = job_workers(analyse(folder, {.threads = options.threads}));
-  return run;
-}
+// An experiment that the user named, or the repeats of one run of a study.
+struct RunFolders {
+  std::optional<std::string> planned_name;
+  std::vector<std::pair<Micros, std::filesystem::path>>
+      finished;  // With their wall times, the shortest first.
+  std::vector<AbsentRun> absent;
+};
 
-// `walls` is in ascending order.
-Repeats spread_of(const std::vector<Micros>& walls) {
-  Repeats repeats{static_cast<std::uint32_t>(walls.size()), walls.front(), walls.back()};
-  if (repeats.count < 2) return repeats;
-  const double mean = std::accumulate(walls.begin(), walls.end(), 0.0) / repeats.count;
-  double squares = 0;
-  for (const Micros wall : walls) squares += std::pow(static_cast<double>(wall) - mean, 2);
-  repeats.deviation = std::sqrt(squares / (repeats.count - 1));
-  return repeats;
-}
-
-void load_planned_run(const std::filesystem::path& study, const PlannedRun& planned, const Options& options,
-                      std::vector<StudyRun>& runs, std::vector<AbsentRun>& absent) {
-  std::vector<std::pair<Micros, std::filesystem::path>> finished;
+RunFolders folders_of(const std::filesystem::path& study, const PlannedRun& planned) {
+  RunFolders folders{planned.name};
   for (std::uint32_t repeat = 1; repeat <= planned.repeats; ++repeat) {
     const Attempt attempt(study, planned, repeat);
     if (attempt.state() == Attempt::State::finished) {
-      finished.emplace_back(manifest_in(attempt.experiment).value_or(profile::Manifest{}).wall.value_or(0),
-                            attempt.experiment);
+      folders.finished.emplace_back(
+          manifest_in(attempt.experiment).value_or(profile::Manifest{}).wall.value_or(0), attempt.experiment);
     } else {
-      absent.push_back(attempt.absence());
+      folders.absent.push_back(attempt.absence());
     }
   }
-  if (finished.empty()) return;
-  std::ranges::sort(finished);
-  std::vector<Micros> walls;
-  for (const auto& [wall, folder] : finished) walls.push_back(wall);
-  try {
-    StudyRun run = load_run(finished[(finished.size() - 1) / 2].second, options);
-    run.name = planned.name;
-    run.repeats = spread_of(walls);
-    runs.push_back(std::move(run));
-  } catch (const profile::Error& error) {
-    absent.push_back({planned.name, "unreadable", fmt::format("cannot be read: {}", error.what())});
-  }
+  std::ranges::sort(folders.finished);
+  return folders;
+}
+
+StudyRun load_run(const RunFolders& folders, Options options) {
+  const std::filesystem::path& folder = folders.finished[(folders.finished.size() - 1) / 2].second;
+  options.inlining = true;
+  StudyRun run{.model = analyse(folder, options)};
+  run.name = folders.planned_name.value_or(run.model.run.name);
+  std::vector<double> walls;
+  for (const auto& [wall, repeat] : folders.finished) walls.push_back(static_cast<double>(wall));
+  if (walls.size() > 1) run.repeats = repeats_of(walls);
+  if (options.scope != Scope{}) run.workers = job_workers(analyse(folder, {.threads = options.threads}));
+  return run;
 }
 
 // Runs with one name are told apart by their folders, and failing that by their places.
@@ -69,33 +58,88 @@ void make_names_distinct(std::vector<StudyRun>& runs) {
   }
 }
 
-}  // namespace
-
-Study analyse_study(const std::vector<std::string>& folders, std::optional<Scaling> scaling,
-                    const Options& options) {
+// `first_folder` is for messages.
+Study load_study(const std::vector<RunFolders>& all, const std::string& first_folder, Scaling scaling,
+                 const Options& options) {
   std::vector<StudyRun> runs;
   std::vector<AbsentRun> absent;
-  for (const std::string& folder : folders) {
-    if (!is_study(folder)) {
-      runs.push_back(load_run(folder, options));
-      continue;
+  for (const RunFolders& folders : all) {
+    absent.insert(absent.end(), folders.absent.begin(), folders.absent.end());
+    try {
+      if (!folders.finished.empty()) runs.push_back(load_run(folders, options));
+    } catch (const profile::Error& error) {
+      if (!folders.planned_name) throw;
+      absent.push_back(
+          {*folders.planned_name, "unreadable", fmt::format("cannot be read: {}", error.what())});
     }
-    const StudyPlan plan = read_plan(folder);
-    scaling = scaling.value_or(plan.scaling);
-    for (const PlannedRun& planned : plan.runs) load_planned_run(folder, planned, options, runs, absent);
   }
   if (runs.empty()) {
     throw profile::Error(
-        fmt::format("no run of {} has finished{}", folders.front(),
+        fmt::format("no run of {} has finished{}", first_folder,
                     absent.empty() ? "" : fmt::format(": {} {}", absent[0].name, absent[0].reason)));
   }
   make_names_distinct(runs);
-  Study study = compare(std::move(runs), scaling.value_or(Scaling::strong));
+  Study study = compare(std::move(runs), scaling);
   std::vector<std::string> warnings;
   for (const AbsentRun& run : absent)
     warnings.push_back(fmt::format("{} is left out: it {}", run.name, run.reason));
   study.warnings.insert(study.warnings.begin(), warnings.begin(), warnings.end());
   study.absent = std::move(absent);
+  return study;
+}
+
+// The gate looks at the whole job, and at every repeat.
+TimedRun timed_run(const RunFolders& folders, const Study& study, std::size_t place, unsigned threads) {
+  TimedRun run{study.runs.size() == 2 ? study.runs[place].name
+                                      : folders.planned_name.value_or(study.runs[0].name)};
+  for (const AbsentRun& absent : folders.absent) run.repeats.push_back({absent.reason});
+  for (const auto& [wall, folder] : folders.finished)
+    run.repeats.push_back(timing_of(analyse(folder, {.clock = Clock::wall, .threads = threads})));
+  return run;
+}
+
+// Whether a function that blocks, and not for other workers, changed.
+bool has_change_off_cpu(const Study& study) {
+  return std::ranges::any_of(study.functions, [&](const StudyObject& function) {
+    const double difference = function.main_change().difference;
+    return !function.waiting && is_notable(study, difference) &&
+           blocked_share(study.metrics(function, difference > 0 ? 1 : 0)) > 0.5;
+  });
+}
+
+}  // namespace
+
+Study analyse_study(const std::vector<std::string>& folders, const StudyOptions& study_options,
+                    const Options& options) {
+  std::optional<Scaling> scaling = study_options.scaling;
+  std::vector<RunFolders> runs;
+  for (const std::string& folder : folders) {
+    if (!is_study(folder)) {
+      runs.push_back({.finished = {{0, folder}}});
+      continue;
+    }
+    const StudyPlan plan = read_plan(folder);
+    scaling = scaling.value_or(plan.scaling);
+    for (const PlannedRun& planned : plan.runs) runs.push_back(folders_of(folder, planned));
+  }
+  if (study_options.slowdown_limit_pct && runs.size() != 2) {
+    throw profile::Error(fmt::format(
+        "--fail-if-slower compares two runs, not {}. Name the reference, and then the run to judge",
+        runs.size()));
+  }
+
+  Study study = load_study(runs, folders.front(), scaling.value_or(Scaling::strong), options);
+  if (study_options.may_change_clock && study.before_after() &&
+      is_notable(study, study.runs[1].split.blocked - study.runs[0].split.blocked)) {
+    Options with_blocked = options;
+    with_blocked.clock = Clock::wall;
+    Study again = load_study(runs, folders.front(), study.scaling, with_blocked);
+    if (again.before_after() && has_change_off_cpu(again)) study = std::move(again);
+  }
+  if (const std::optional<double> limit = study_options.slowdown_limit_pct) {
+    study.gate = judge_slowdown(timed_run(runs[0], study, 0, options.threads),
+                                timed_run(runs[1], study, 1, options.threads), *limit);
+  }
   return study;
 }
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/compare/builds.h"
+
 namespace ov::analysis {
 namespace {
 
@@ -53,24 +55,25 @@ std::vector<std::uint32_t> number_objects(std::vector<Likeness>& known, std::vec
   return numbers;
 }
 
-// Without its folder, since a rebuild is often in another.
-std::string_view source_name(const Model& model, std::uint32_t file) {
-  return file == none ? std::string_view() : file_name(model.files[file]);
-}
-
 const Module& module_of(const Model& model, const Function& function) {
   static const Module no_module;
   return function.module == none ? no_module : model.modules[function.module];
 }
 
-std::vector<Likeness> function_likenesses(const Model& model) {
+// Compilers name a lambda, and a Fortran main program, each in their own way.
+bool is_named_by_compiler(std::string_view name) {
+  return std::ranges::any_of(std::array{"{lambda", "$_", "MAIN_", "_QQmain"},
+                             [&](const char* mark) { return name.find(mark) != std::string_view::npos; });
+}
+
+std::vector<Likeness> function_likenesses(const Model& model, const SourceProfile& source) {
   std::set<std::string_view> executables;
   for (const Process& process : model.processes) executables.insert(process.executable);
   std::unordered_map<std::string_view, std::uint32_t> first_lines;
-  for (const Function& function : model.functions) first_lines.try_emplace(function.name, function.line);
+  for (const Function& function : source.functions) first_lines.try_emplace(function.name, function.line);
 
   std::vector<Likeness> all;
-  for (const Function& function : model.functions) {
+  for (const Function& function : source.functions) {
     const Module& module = module_of(model, function);
     const std::string_view name = function.name;
     const std::string_view file = source_name(model, function.file);
@@ -84,7 +87,7 @@ std::vector<Likeness> function_likenesses(const Model& model) {
     const std::string role =
         executables.contains(module.path) ? "/" : module.name.substr(0, module.name.find(".so"));
     // The name of an OpenMP body holds its line.
-    const std::string_view parent = name.substr(0, name.find(" [OpenMP "));
+    const std::string_view parent = without_openmp_suffix(name);
     const bool outlined = parent.size() < name.size();
     if (const auto first = first_lines.find(parent); first != first_lines.end() && function.line != 0) {
       likeness.keys[1] = outlined ? likeness_key(role, parent, file, function.line - first->second)
@@ -93,17 +96,21 @@ std::vector<Likeness> function_likenesses(const Model& model) {
     likeness.keys[2] = likeness_key(role, name, file);
     likeness.keys[3] = likeness_key(role, parent, outlined, file);
     likeness.keys[4] = likeness_key(role, parent, outlined);
-    if (!file.empty() && parent.ends_with(')'))
+    if (file.empty()) continue;
+    if (parent.ends_with(')'))
       likeness.keys[5] = likeness_key(role, parent.substr(0, parent.rfind('(')), outlined, file);
+    likeness.keys[6] = likeness_key(name, file);  // A library may now be linked statically.
+    if (is_named_by_compiler(name)) likeness.keys[7] = likeness_key(role, file, function.line);
   }
   return all;
 }
 
-std::vector<Likeness> loop_likenesses(const Model& model, const std::vector<std::uint32_t>& functions) {
+std::vector<Likeness> loop_likenesses(const Model& model, const SourceProfile& source,
+                                      const std::vector<std::uint32_t>& functions) {
   std::vector<Likeness> all;
   std::vector<std::uint32_t> depths;
-  for (const Loop& loop : model.loops) {
-    const Function& function = model.functions[loop.function];
+  for (const Loop& loop : source.loops) {
+    const Function& function = source.functions[loop.function];
     const std::uint32_t owner = functions[loop.function];
     const std::uint32_t depth = depths.emplace_back(loop.parent == none ? 0 : depths[loop.parent] + 1);
     const std::string_view file = source_name(model, loop.file);
@@ -119,15 +126,18 @@ std::vector<Likeness> loop_likenesses(const Model& model, const std::vector<std:
     likeness.keys[3] = likeness_key(owner, file, offset);
     likeness.keys[4] = likeness_key(owner, file, loop.first_line);
     likeness.keys[5] = likeness_key(owner, file, length, depth);
+    // Compilers disagree on a loop's first and last line.
+    likeness.keys[6] = likeness_key(owner, file, loop.last_line, depth);
+    likeness.keys[7] = likeness_key(owner, file, depth);
   }
   return all;
 }
 
 }  // namespace
 
-Matcher::Numbers Matcher::add(const Model& model) {
-  Numbers numbers{number_objects(functions_, function_likenesses(model))};
-  numbers.loops = number_objects(loops_, loop_likenesses(model, numbers.functions));
+Matcher::Numbers Matcher::add(const Model& model, const SourceProfile& source) {
+  Numbers numbers{number_objects(functions_, function_likenesses(model, source))};
+  numbers.loops = number_objects(loops_, loop_likenesses(model, source, numbers.functions));
   return numbers;
 }
 

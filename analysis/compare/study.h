@@ -5,7 +5,9 @@
 
 #include <filesystem>
 
-#include "analysis/model.h"
+#include "analysis/compare/gate.h"
+#include "analysis/compare/source_profile.h"
+#include "analysis/compare/time_split.h"
 
 namespace ov::analysis {
 
@@ -14,11 +16,12 @@ enum class Scaling : std::uint8_t {
   weak,    // The work grows with the workers.
 };
 
-// The wall times of a run's repeats.
+// The times of a run's repeats.
 struct Repeats {
   std::uint32_t count = 1;
-  Micros min = 0;
-  Micros max = 0;
+  double min = 0;
+  double median = 0;  // The lower of two.
+  double max = 0;
   std::optional<double> deviation;  // Sample standard deviation. Unknown for one repeat.
 };
 
@@ -30,6 +33,9 @@ struct StudyRun {
   std::optional<double> speedup;  // The reference's wall time over this one's.
   std::optional<double> ideal_speedup;
   std::optional<double> efficiency;
+  TimeSplit split;
+  SourceProfile source;
+  std::vector<std::uint32_t> identities;  // For each of source.functions, a number that all the runs share.
 };
 
 // A run of the study that gave nothing to compare.
@@ -41,8 +47,9 @@ struct AbsentRun {
 
 // A function or a loop in one run.
 struct InRun {
-  std::uint32_t index = none;  // Into that run's Model::functions or Model::loops; `none` if it is not there.
+  std::uint32_t index = none;  // Into the functions or loops of StudyRun::source; `none` if it is not there.
   double time = 0;             // T, which is Metrics::scaling_time.
+  double slowest = 0;          // The most that one thread spent in it.
   double coverage_pct = 0;
   std::optional<double> efficiency;  // Unknown where it has no time.
   std::optional<double> potential_speedup_pct;
@@ -52,7 +59,7 @@ struct InRun {
 struct Change {
   double difference = 0;      // After less before.
   std::optional<double> pct;  // Of before.
-  // Chance alone stays under this 99 times in 100. Unknown for wall times that were not repeated.
+  // A change up to this size is put down to chance. Unknown for wall times that were not repeated.
   std::optional<double> error;
 
   bool within_error() const { return error && difference <= *error && -difference <= *error; }
@@ -66,11 +73,17 @@ struct StudyObject {
   std::uint32_t first_line = 0;
   std::uint32_t last_line = 0;  // 0 for a function.
   bool is_loop = false;
-  bool discarded = false;            // Under the threshold in every run.
-  bool waiting = false;              // Most of its time is in MPI or in the OpenMP runtime.
-  std::vector<InRun> runs;           // As long as Study::runs.
-  std::optional<Change> change;      // Of T, if Study::before_after.
+  bool discarded = false;   // Under the threshold in every run.
+  bool waiting = false;     // Most of its time waits for other ranks, threads or processes.
+  std::vector<InRun> runs;  // As long as Study::runs.
+  // Of T and of the slowest thread's time, for StudyKind::before_after.
+  std::optional<Change> change;
+  std::optional<Change> slowest_change;
+  bool rebalanced = false;  // Mainly its division among the ranks changed, which only `slowest_change` shows.
   std::vector<std::uint32_t> loops;  // Its outermost ones, into Study::loops, in the order of functions.
+
+  // The change that the verdict, the order of the rows and the differential flame graph go by.
+  Change main_change() const { return (rebalanced ? slowest_change : change).value_or(Change{}); }
 };
 
 // Something that makes the largest run slower than perfect scaling would.
@@ -85,55 +98,57 @@ struct Limit {
   std::string evidence;           // Whole sentences.
 };
 
+enum class StudyKind : std::uint8_t {
+  one_run,
+  before_after,  // Two runs, with as many workers each.
+  one_size,      // More runs than that, with as many workers each.
+  scaling,
+};
+
 struct Study {
   Scaling scaling = Scaling::strong;
-  bool before_after = false;   // There are two runs, with as many workers each.
+  StudyKind kind = StudyKind::scaling;
   std::vector<StudyRun> runs;  // At least one.
   std::vector<AbsentRun> absent;
-  // Those with time in some run. Largest coverage in any run first; if before_after, largest change first.
+  // Those with time in some run. Largest coverage in any run first or, before and after, the main change.
   std::vector<StudyObject> functions;
   std::vector<StudyObject> loops;
 
   std::string verdict;                // A sentence or two.
   std::uint32_t largest_run = 0;      // The last of those with the most workers.
   std::vector<Limit> limits;          // Of that run, largest loss first. Waiting is charged to its cause.
-  std::optional<Change> wall_change;  // If before_after.
+  std::optional<Change> wall_change;  // For StudyKind::before_after.
+  std::optional<Gate> gate;           // If one was asked for.
   std::vector<std::string> warnings;  // One line each: absent runs, then each run's own, after its name.
+
+  bool before_after() const { return kind == StudyKind::before_after; }
 
   // Null if the object is not in that run.
   const Metrics* metrics(const StudyObject& object, std::size_t run) const {
     const std::uint32_t index = object.runs[run].index;
     if (index == none) return nullptr;
-    return object.is_loop ? &runs[run].model.loops[index].metrics : &runs[run].model.functions[index].metrics;
+    return object.is_loop ? &runs[run].source.loops[index].metrics
+                          : &runs[run].source.functions[index].metrics;
   }
 };
 
 // Whether `ovcollect scale` made this folder.
 bool is_study(const std::filesystem::path& folder);
 
-// Each folder is an experiment or a study. With no `scaling`, it is the first study's, else strong.
-// Throws profile::Error if a folder is neither, or if no run has finished.
-Study analyse_study(const std::vector<std::string>& folders, std::optional<Scaling> scaling,
-                    const Options& options = {});
-
-// Takes each run's name, model, repeats and, unless they are the model's, workers, and computes the rest.
-Study compare(std::vector<StudyRun> runs, Scaling scaling);
-
-// One call path in two runs. Index 0 of each pair is the first of them.
-struct PairedNode {
-  std::string name;  // The second run's, if it has the path.
-  FrameKind kind = FrameKind::root;
-  std::uint32_t parent = none;
-  std::uint32_t depth = 0;
-  std::uint32_t end = 0;  // Its descendants are the nodes after it and before this one.
-  std::array<std::uint32_t, 2> nodes{none, none};  // Into each run's Tree::nodes.
-  std::array<Micros, 2> self{};                    // Summed over threads.
-  std::array<Micros, 2> total{};
-  Change change;  // Of `total`.
+struct StudyOptions {
+  std::optional<Scaling> scaling;  // If not given, the first study's, else strong.
+  // Two runs of one size may be analysed with Clock::wall, where blocked time is what changed.
+  bool may_change_clock = false;
+  std::optional<double> slowdown_limit_pct;  // Asks for Study::gate.
 };
 
-// The union of two runs' call trees, for a differential flame graph: depth first from the root at 0, with the
-// child whose totals sum highest first.
-std::vector<PairedNode> pair_trees(const Model& before, const Model& after);
+// Each folder is an experiment or a study. Throws profile::Error if a folder is neither, if no run has
+// finished, or if the runs can't be put to the gate.
+Study analyse_study(const std::vector<std::string>& folders, const StudyOptions& study_options = {},
+                    const Options& options = {});
+
+// Takes each run's name, model, repeats and, unless they are the model's, workers, and computes the rest. The
+// models need Model::inlining.
+Study compare(std::vector<StudyRun> runs, Scaling scaling);
 
 }  // namespace ov::analysis

@@ -10,6 +10,7 @@
 #include "launcher/collect/messages.h"
 #include "launcher/scale/json_file.h"
 #include "launcher/scale/series.h"
+#include "launcher/scale/variables.h"
 
 namespace ov::launcher {
 namespace {
@@ -19,10 +20,27 @@ using Kind = JsonNode::Kind;
 
 constexpr std::string_view word_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 constexpr std::string_view variable_prefix = "envv_";
+constexpr std::size_t most_ignored_keys = 50;  // That the warning names.
+
+// People vary a key's case and what joins its words, and ONE View has had several names for some.
+std::string usual_key(std::string_view typed) {
+  std::string key;
+  for (const unsigned char letter : without_blanks(typed))
+    key += letter == '-' || letter == ' ' ? '_' : static_cast<char>(std::tolower(letter));
+  if (key == "number_processes_per_node") return "number_tasks_nodes";
+  return key == "base_run_name" ? "name" : key == "binary" ? "executable" : key;
+}
+
+const JsonNode* member_named(const JsonNode& object, std::string_view key) {
+  const auto found =
+      std::ranges::find(object.children, key, [](const JsonNode& member) { return usual_key(member.key); });
+  return found == object.children.end() ? nullptr : &*found;
+}
 
 struct RunSettings {
   std::map<std::string, const JsonNode*> values;  // Only those that are set and not empty.
   std::map<std::string, std::optional<std::string>> environment;
+  std::size_t environment_bytes = 0;  // Of all that was ever set.
 
   std::string text(const std::string& key) const { return values.contains(key) ? values.at(key)->text : ""; }
 };
@@ -37,9 +55,9 @@ class ConfigReader {
     const JsonNode* others = nullptr;
     Series series;
     for (const JsonNode& member : config.children) {
-      if (member.key == "multiruns_params") {
+      if (usual_key(member.key) == "multiruns_params") {
         others = &member;
-      } else if (member.key == "repetitions") {
+      } else if (usual_key(member.key) == "repetitions") {
         if (!scalar(member).empty()) series.repeats = count(member);
       } else {
         apply(member, base);
@@ -57,9 +75,7 @@ class ConfigReader {
       if (!own.values.contains("name")) number_namesake(series.runs);
     }
     if (!ignored_.empty()) {
-      series.warnings.push_back(
-          fmt::format("{}: these keys are ignored: {}{}", file_.native(), fmt::join(ignored_, ", "),
-                      ignored_.contains("batch_script") ? ". To queue the runs, use --submit" : ""));
+      series.warnings.push_back(file_.native() + ignored_note(": "));
     }
     return series;
   }
@@ -70,11 +86,6 @@ class ConfigReader {
                             "number_processes", "number_nodes", "number_tasks_nodes", "dataset",
                             "run_directory",    "name"};
     return keys;
-  }
-
-  static std::string usual_key(const std::string& key) {
-    if (key == "number_processes_per_node") return "number_tasks_nodes";
-    return key == "base_run_name" ? "name" : key == "binary" ? "executable" : key;
   }
 
   // Runs may differ in other things than their size.
@@ -92,9 +103,17 @@ class ConfigReader {
     throw profile::Error(place(node) + ": " + cause);
   }
 
+  void check_size(const JsonNode& node, std::size_t bytes) const {
+    if (bytes > SeriesRun::max_bytes) {
+      fail(node,
+           fmt::format("a run's command, or its variables, can have {} KiB. Put more than that in a script",
+                       SeriesRun::max_bytes / 1024));
+    }
+  }
+
   const JsonNode& main_object() {
-    const auto inner = std::ranges::find(root_.children, "config", &JsonNode::key);
-    const JsonNode& config = inner != root_.children.end() ? *inner : root_;
+    const JsonNode* inner = member_named(root_, "config");
+    const JsonNode& config = inner != nullptr ? *inner : root_;
     if (config.kind != Kind::object) fail(config, R"(expected {"config": {"executable": ...}})");
     for (const JsonNode& member : root_.children) {
       if (&config != &root_ && &member != &config) ignore(member);
@@ -103,9 +122,17 @@ class ConfigReader {
   }
 
   void ignore(const JsonNode& member) {
-    if (member.key.starts_with('#')) return;
-    const std::string meant = member.key.size() < 40 ? nearest_word(member.key, run_keys()) : "";
+    if (member.key.starts_with('#') || ignored_.size() == most_ignored_keys) return;
+    const std::string meant = member.key.size() < 40 ? nearest_word(usual_key(member.key), run_keys()) : "";
     ignored_.insert(meant.empty() || meant == member.key ? member.key : member.key + " (" + meant + "?)");
+  }
+
+  // Empty if no key was ignored.
+  std::string ignored_note(std::string_view lead) const {
+    if (ignored_.empty()) return {};
+    return fmt::format("{}these keys are ignored: {}{}{}", lead, fmt::join(ignored_, ", "),
+                       ignored_.size() == most_ignored_keys ? ", ..." : "",
+                       ignored_.contains("batch_script") ? ". To queue the runs, use --submit" : "");
   }
 
   const std::string& scalar(const JsonNode& node) const {
@@ -141,7 +168,16 @@ class ConfigReader {
         std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
       fail(value, fmt::format("'{}' cannot be the name of a variable", name));
     }
-    run.environment[name] = name == "OMP_NUM_THREADS" ? without_zero_fraction(scalar(value)) : scalar(value);
+    check_size(value, run.environment_bytes += name.size() + scalar(value).size());
+    // Variables that the file has not set so far are left for the run's shell.
+    const std::string text =
+        fill_variables(value.text, [&](const std::string& used) -> std::optional<std::string> {
+          const auto earlier = run.environment.find(used);
+          if (earlier == run.environment.end()) return std::nullopt;
+          check_size(value, run.environment_bytes += earlier->second.value_or("").size());
+          return earlier->second.value_or("");
+        });
+    run.environment[name] = name == "OMP_NUM_THREADS" ? without_zero_fraction(text) : text;
     if (value.kind == Kind::null) run.environment[name].reset();
   }
 
@@ -151,18 +187,16 @@ class ConfigReader {
       return;
     }
     for (const JsonNode* entry : objects_in(list)) {
-      const auto name = std::ranges::find(entry->children, "name", &JsonNode::key);
-      const auto value = std::ranges::find(entry->children, "value", &JsonNode::key);
-      if (name == entry->children.end()) fail(*entry, R"(expected {"name": ..., "value": ...})");
-      set_variable(scalar(*name), value == entry->children.end() ? JsonNode{.line = name->line} : *value,
-                   run);
+      const JsonNode *name = member_named(*entry, "name"), *value = member_named(*entry, "value");
+      if (name == nullptr) fail(*entry, R"(expected {"name": ..., "value": ...})");
+      set_variable(scalar(*name), value == nullptr ? JsonNode{.line = name->line} : *value, run);
     }
   }
 
   void apply(const JsonNode& member, RunSettings& run) {
     const std::string key = usual_key(member.key);
     if (key.starts_with(variable_prefix)) {
-      set_variable(key.substr(variable_prefix.size()), member, run);
+      set_variable(std::string(without_blanks(member.key).substr(variable_prefix.size())), member, run);
     } else if (key == "environment_variables") {
       set_variables(member, run);
     } else if (key == "unset_envv") {
@@ -171,6 +205,7 @@ class ConfigReader {
     } else if (std::ranges::count(run_keys(), key) == 0) {
       ignore(member);
     } else if (!scalar(member).empty()) {
+      check_size(member, member.text.size());
       run.values[key] = &member;
     } else if (member.kind != Kind::null) {
       run.values.erase(key);
@@ -178,7 +213,11 @@ class ConfigReader {
   }
 
   // A relative path starts in the working folder, as ONE View's do, or else beside the file.
-  std::string located(const std::string& path) const {
+  std::string located(const std::string& typed) const {
+    const std::string path = fill_variables(typed, [](const std::string& name) {
+      return *job::variable(name.c_str()) != '\0' ? std::optional<std::string>(job::variable(name.c_str()))
+                                                  : std::nullopt;
+    });
     const fs::path own = path.starts_with("~/") ? job::variable("HOME") + path.substr(1) : path;
     std::error_code unreadable;
     for (const fs::path& candidate : {own, file_.parent_path() / own}) {
@@ -187,22 +226,36 @@ class ConfigReader {
     return path;
   }
 
-  // Left in a command, <word> would redirect it, and could overwrite a file.
+  // For the text between < and >.
+  static std::optional<std::string> tag_value(const std::string& name, const RunSettings& run,
+                                              const Placeholders& tags, bool for_shell) {
+    if (const auto tag = tags.find(usual_key(name)); tag != tags.end())
+      return for_shell ? shell_quoted(tag->second) : tag->second;
+    const auto variable = run.environment.find(name);
+    if (variable == run.environment.end() || !variable->second) return std::nullopt;
+    return for_shell ? quoted_with_variables(variable->second.value_or("")) : variable->second;
+  }
+
+  // Left in a command, <word> would redirect it, and could overwrite a file. With a space, as in `<in >out`,
+  // it may be meant to.
   std::string fill_tags(const RunSettings& run, const std::string& key, const Placeholders& tags,
                         bool for_shell) const {
-    std::string text = run.text(key);
-    for (std::size_t open = 0; (open = text.find('<', open)) != std::string::npos; ++open) {
-      const std::size_t close = text.find_first_not_of(word_letters, open + 1);
-      if (close == std::string::npos || close == open + 1 || text[close] != '>') continue;
-      const std::string name = text.substr(open + 1, close - open - 1);
-      const auto tag = tags.find(usual_key(name));
-      if (tag == tags.end())
-        fail(*run.values.at(key), fmt::format("<{}> has no value. Set it, or take it out", name));
-      const std::string value = for_shell ? shell_quoted(tag->second) : tag->second;
-      text.replace(open, close + 1 - open, value);
-      open += value.size() - 1;
+    const JsonNode& node = *run.values.at(key);
+    const std::string tag_letters = std::string(word_letters) + "- ";
+    std::string filled;
+    for (std::string_view rest = node.text; !rest.empty(); check_size(node, filled.size())) {
+      const std::size_t close =
+          rest[0] == '<' ? rest.find_first_not_of(tag_letters, 1) : std::string_view::npos;
+      const bool is_closed = close != std::string_view::npos && rest[close] == '>';
+      const std::string name(is_closed ? rest.substr(1, close - 1) : "");
+      const std::optional<std::string> value =
+          is_closed ? tag_value(name, run, tags, for_shell) : std::nullopt;
+      if (!value && !name.empty() && name.find(' ') == std::string::npos)
+        fail(node, fmt::format("<{}> has no value. Set it, or take it out", name));
+      filled += value.value_or(std::string(1, rest[0]));
+      rest.remove_prefix(value ? close + 1 : 1);
     }
-    return text;
+    return filled;
   }
 
   std::string make_command(const RunSettings& settings, const Placeholders& tags) const {
@@ -219,14 +272,14 @@ class ConfigReader {
 
   SeriesRun make_run(const RunSettings& settings, const JsonNode& owner) const {
     if (!settings.values.contains("executable"))
-      fail(owner, "\"executable\" is missing. Name the program to run");
+      fail(owner, "\"executable\" is missing. Name the program to run" + ignored_note("; "));
     const auto number = [&](const std::string& key, std::uint32_t otherwise) {
       return settings.values.contains(key) ? count(*settings.values.at(key)) : otherwise;
     };
     const std::uint32_t ranks = number("number_processes", 1);
     const std::uint32_t nodes = number("number_nodes", 1 + (ranks - 1) / number("number_tasks_nodes", ranks));
     if (ranks > 1 && !settings.values.contains("mpi_command") &&
-        settings.text("run_command").find("<number_processes>") == std::string::npos) {
+        usual_key(settings.text("run_command")).find("<number_processes>") == std::string::npos) {
       fail(*settings.values.at("number_processes"),
            R"(nothing starts that many processes. Add "mpi_command": "mpirun -n <number_processes>")");
     }
@@ -236,9 +289,6 @@ class ConfigReader {
         {"number_nodes", std::to_string(nodes)},
         {"number_tasks_nodes", std::to_string(number("number_tasks_nodes", 1 + (ranks - 1) / nodes))}};
     if (settings.values.contains("dataset")) tags["dataset"] = located(settings.text("dataset"));
-    for (const auto& [name, value] : settings.environment) {
-      if (value) tags.emplace(name, *value);
-    }
     const auto threads = settings.environment.find("OMP_NUM_THREADS");
     SeriesRun run =
         sized_run(settings.text("name"), ranks,

@@ -16,11 +16,6 @@ namespace {
 
 using profile::Error;
 
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
 Words list_items(std::string_view list) {
   Words items;
   while (!list.empty()) items.emplace_back(without_blanks(take_until(list, ',')));
@@ -72,6 +67,11 @@ void add_own_placeholder(SeriesRun& run, const std::string& name, const std::str
 }
 
 }  // namespace
+
+std::string_view without_blanks(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
 
 std::uint32_t parse_count(std::string_view text, const std::string& what) {
   const std::int32_t count = parse_integer<std::int32_t>(without_blanks(text)).value_or(0);

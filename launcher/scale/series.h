@@ -12,9 +12,12 @@ namespace ov::launcher {
 using Placeholders = std::map<std::string, std::string>;
 
 struct SeriesRun {
+  static constexpr std::size_t max_bytes = 128 << 10;  // Linux passes no longer argument or variable.
+
   std::string name;
   Placeholders placeholders;  // {ranks}, {threads}, {workers}, {nodes}, {name} and the user's own.
-  std::map<std::string, std::optional<std::string>> environment;  // No value unsets.
+  std::map<std::string, std::optional<std::string>>
+      environment;  // As variables.h reads them. No value unsets.
   std::filesystem::path directory;
   std::string command;  // Shell text for one command, with any redirections.
 };
@@ -51,6 +54,8 @@ std::uint32_t threads_of(std::string_view omp_num_threads);
 // Replaces {NAME} and {NAME*FACTOR}. Other braces stay, but a slip for a name is refused.
 std::string fill_placeholders(std::string_view text, const Placeholders& placeholders,
                               bool for_shell = false);
+
+std::string_view without_blanks(std::string_view text);
 
 // A whole number from 1 up. Throws profile::Error, whose text starts with `what`.
 std::uint32_t parse_count(std::string_view text, const std::string& what);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "launcher/collect/installation.h"
 #include "launcher/collect/messages.h"
+#include "launcher/scale/variables.h"
 #include "report/strings.h"
 
 namespace ov::launcher {
@@ -20,6 +21,8 @@ using analysis::Attempt;
 using analysis::PlannedRun;
 using analysis::StudyPlan;
 using profile::Error;
+
+constexpr std::size_t most_script_bytes = 32 << 20;
 
 std::string plain_file_name(std::string_view name) {
   std::string plain;
@@ -51,7 +54,7 @@ std::string run_summary_line(const ScaleRequest& request, const SeriesRun& run) 
     if (!value) line += "unset " + name + "; ";
   }
   for (const auto& [name, value] : run.environment) {
-    if (value) line += name + '=' + shell_quoted(*value) + ' ';
+    if (value) line += name + '=' + quoted_with_variables(*value) + ' ';
   }
   const std::string options = collect_words(request, run);
   return line + (options.empty() ? "" : "ovcollect " + options + "-- ") + run.command;
@@ -63,7 +66,8 @@ std::string run_script(const ScaleRequest& request, const SeriesRun& run, const 
                                  quoted(attempt.log), quoted(run.directory));
   std::string exported;
   for (const auto& [name, value] : run.environment) {
-    text += value ? fmt::format("export {}={}\n", name, shell_quoted(*value)) : "unset " + name + '\n';
+    text +=
+        value ? fmt::format("export {}={}\n", name, quoted_with_variables(*value)) : "unset " + name + '\n';
     if (value) exported += (exported.empty() ? "" : ",") + name;
   }
   if (!exported.empty())
@@ -113,6 +117,7 @@ StudyPlan wanted_plan(const ScaleRequest& request, const Series& series) {
   if (repeats > StudyPlan::max_repeats)
     throw Error(fmt::format("a run can have {} repeats", StudyPlan::max_repeats));
   StudyPlan plan{request.weak ? analysis::Scaling::weak : analysis::Scaling::strong};
+  std::size_t script_bytes = 0;
   for (const SeriesRun& run : series.runs) {
     const std::string name = report::valid_utf8(run.name);
     if (std::ranges::count(plan.runs, name, &PlannedRun::name) > 0)
@@ -120,6 +125,12 @@ StudyPlan wanted_plan(const ScaleRequest& request, const Series& series) {
     if (std::error_code unreadable; !fs::is_directory(run.directory, unreadable))
       throw Error(fmt::format("{} is to run in {}, which is no folder", name, run.directory.native()));
     plan.runs.push_back({name, "", report::valid_utf8(run_summary_line(request, run)), repeats});
+    script_bytes += repeats * plan.runs.back().settings.size();
+    if (script_bytes > most_script_bytes) {
+      throw Error(fmt::format(
+          "the commands of all runs and repeats come to more than {} MiB. Shorten them, or split the study",
+          most_script_bytes >> 20));
+    }
   }
   return plan;
 }

@@ -66,7 +66,7 @@ void write_study_html(Output& output, const Study& study, const ReportOptions& o
     write_run_parts(output, run, model, options);
     if (run == 0) continue;
     html::write_part(output, fmt::format("{}-pair", run),
-                     [&](JsonWriter& json) { html::write_pair(json, study.runs.front().model, model); });
+                     [&](JsonWriter& json) { html::write_pair(json, study, run); });
   }
   write_index(output, names, &study, options);
   html::end_document(output);

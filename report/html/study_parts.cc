@@ -2,16 +2,18 @@
 #include "report/html/study_parts.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "analysis/compare/trees.h"
 #include "report/html/call_tree.h"
 #include "report/strings.h"
+#include "report/study/formats.h"
 #include "report/study/tables.h"
 
 namespace ov::report::html {
 namespace {
 
-using analysis::Model;
 using analysis::none;
 using analysis::PairedNode;
 using analysis::Study;
@@ -21,18 +23,16 @@ using analysis::StudyRun;
 constexpr std::size_t most_object_cells = 400'000;
 
 // Both runs' paths as one tree, in which a node's time is the second run's and its total is that of both.
-analysis::Tree united_tree(const std::vector<PairedNode>& pairs, const Model& after) {
+analysis::Tree united_tree(const std::vector<PairedNode>& pairs) {
   analysis::Tree tree;
   std::map<std::pair<std::string_view, std::uint32_t>, std::uint32_t> frames;
   for (const PairedNode& pair : pairs) {
-    const std::uint32_t function =
-        pair.nodes[1] == none ? none : after.tree.frames[after.tree.nodes[pair.nodes[1]].frame].function;
-    const auto [frame, is_new] = frames.try_emplace({pair.name, function}, tree.frames.size());
-    if (is_new) tree.frames.push_back({pair.name, pair.kind, function});
+    const auto [frame, is_new] = frames.try_emplace({pair.name, pair.functions[1]}, tree.frames.size());
+    if (is_new) tree.frames.push_back({pair.name, pair.kind, pair.functions[1]});
     tree.nodes.push_back({.parent = pair.parent,
                           .frame = frame->second,
-                          .self = pair.self[1],
-                          .total = pair.total[0] + pair.total[1]});
+                          .self = static_cast<analysis::Micros>(std::round(pair.self[1])),
+                          .total = static_cast<analysis::Micros>(pair.total[0] + pair.total[1])});
   }
   return tree;
 }
@@ -45,15 +45,18 @@ void add_object_links(TableOf<const StudyObject*>& table, const Study& study) {
            object->runs.begin();
   };
   table.add_column(link_column("run"), run_of);
-  table.add_column(link_column("loop"), [run_of](const StudyObject* object) {
-    return index_value(object->is_loop ? object->runs[run_of(object)].index : none);
+  table.add_column(link_column("loop"), [&study, run_of](const StudyObject* object) {
+    const std::size_t run = run_of(object);
+    return index_value(object->is_loop ? study.runs[run].source.model_loops[object->runs[run].index] : none);
   });
   table.add_column(link_column("function"), [&study, run_of](const StudyObject* object) {
-    const std::size_t run = run_of(object);
-    const std::uint32_t index = object->runs[run].index;
-    return index_value(object->is_loop && index != none ? study.runs[run].model.loops[index].function
-                                                        : index);
+    const StudyRun& run = study.runs[run_of(object)];
+    const std::uint32_t index = object->runs[run_of(object)].index;
+    return object->is_loop ? run.model.loops[run.source.model_loops[index]].function
+                           : run.source.model_functions[index];
   });
+  table.add_column(link_column("name"),
+                   [](const StudyObject* object) { return object->is_loop ? "" : object->name; });
 }
 
 }  // namespace
@@ -61,7 +64,9 @@ void add_object_links(TableOf<const StudyObject*>& table, const Study& study) {
 void write_study(JsonWriter& json, const Study& study) {
   json.key("verdict").value(printable(study.verdict));
   json.key("weak").value(study.scaling == analysis::Scaling::weak);
-  json.key("before_after").value(study.before_after);
+  json.key("headline").value(printable(study_headline(study)));
+  json.key("gate").value(study.gate ? printable(gate_text(*study.gate)) : "");
+  json.key("scales").value(study.kind == analysis::StudyKind::scaling);
   json.key("largest_run").value(study.largest_run);
   write_array(json, "warnings", study.warnings, printable);
   write_objects(json, "points", study.runs, [&](const StudyRun& run) {
@@ -76,7 +81,9 @@ void write_study(JsonWriter& json, const Study& study) {
   Table limits = limits_table(study);
   limits.columns.emplace_back(link_column("function")).value = [&study](std::uint32_t row) {
     const std::uint32_t function = study.limits[row].function;
-    return index_value(function == none ? none : study.functions[function].runs[study.largest_run].index);
+    if (function == none) return index_value(none);
+    const std::uint32_t index = study.functions[function].runs[study.largest_run].index;
+    return index_value(study.runs[study.largest_run].source.model_functions[index]);
   };
   write_table(json, "limits", limits);
 
@@ -87,15 +94,15 @@ void write_study(JsonWriter& json, const Study& study) {
   write_table(json, "objects", objects);
 }
 
-void write_pair(JsonWriter& json, const Model& before, const Model& after) {
-  const std::vector<PairedNode> pairs = pair_trees(before, after);
+void write_pair(JsonWriter& json, const Study& study, std::size_t other) {
+  const std::vector<PairedNode> pairs = pair_trees(study, other);
   Omissions omissions;
-  const CallTree tree(united_tree(pairs, after), omissions);
-  tree.write_nodes(json, after);
+  const CallTree tree(united_tree(pairs), omissions);
+  tree.write_nodes(json, study.runs[other].model);
   std::vector<analysis::Micros> self_before(tree.size());
   std::vector<double> errors(tree.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    self_before[tree.location_of(i)] += pairs[i].self[0];
+    self_before[tree.location_of(i)] += std::llround(pairs[i].self[0]);
     errors[tree.location_of(i)] += pairs[i].change.error.value_or(0);
   }
   write_array(json, "self_before", self_before);

@@ -7,6 +7,6 @@ namespace ov::report::html {
 
 // Each fills the open object.
 void write_study(JsonWriter& json, const analysis::Study& study);
-void write_pair(JsonWriter& json, const analysis::Model& before, const analysis::Model& after);
+void write_pair(JsonWriter& json, const analysis::Study& study, std::size_t other);
 
 }  // namespace ov::report::html

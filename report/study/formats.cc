@@ -41,7 +41,10 @@ std::vector<Table> study_data(const Study& study, const ReportOptions& options, 
   }
   Table objects = arranged_objects(study, options.view_options.arrangement, 0, nested);
   if (view == "functions" && !nested) return {objects};
-  return {study_table(study), runs_table(study), absent_runs_table(study), limits_table(study), objects};
+  std::vector<Table> tables{study_table(study), runs_table(study), absent_runs_table(study),
+                            limits_table(study), objects};
+  if (study.gate) tables.push_back(gate_table(*study.gate));
+  return tables;
 }
 
 // As two tables, since one would not fit a terminal.
@@ -77,29 +80,40 @@ void write_study_summary(Output& output, const Study& study, const ReportOptions
   write_runs(output, study, options.width);
   Arrangement brief = options.view_options.arrangement;
   brief.depth = brief.depth.value_or(1);
-  auto objects = objects_table(study);
-  // The insides of MPI and OpenMP would crowd out the program. Their time is in the limits and categories.
-  if (brief.filters.empty() && brief.modules.empty())
-    keep_rows(objects, [&](const Row& row) { return row.depth == 0 && !objects.item(row)->waiting; });
-  arrange(objects, brief, functions_in_summary);
+  Table objects = arranged_objects(study, brief, functions_in_summary);
   objects.title.clear();
-  objects.notes = {
-      "--view functions shows all functions, with their loops and the insides of MPI and OpenMP."};
+  objects.notes = {"--view functions shows all functions, with their loops."};
   write_text(output, objects, options.width, false);
 }
 
 }  // namespace
 
+std::string study_headline(const Study& study) {
+  const std::string runs =
+      fmt::format("{}, against {}", counted(study.runs.size(), "run"), study.runs.front().name);
+  const char* clock = study.runs.front().model.clock == analysis::Clock::wall ? "; blocked time counts" : "";
+  switch (study.kind) {
+    case analysis::StudyKind::one_run:
+      return fmt::format("One run: {}{}", study.runs.front().name, clock);
+    case analysis::StudyKind::before_after:
+      return fmt::format("Before and after: {}{}", runs, clock);
+    case analysis::StudyKind::one_size:
+      return fmt::format("Runs of one size: {}{}", runs, clock);
+    default:
+      return fmt::format("{} scaling: {}{}", study.scaling == analysis::Scaling::weak ? "Weak" : "Strong",
+                         runs, clock);
+  }
+}
+
+std::string gate_text(const analysis::Gate& gate) {
+  return (gate.passed ? "Passed: " : "FAILED: ") + gate.reason;
+}
+
 void write_study_text(Output& output, const Study& study, const ReportOptions& options) {
   const std::string_view view = view_name(options, "summary");
-  const bool weak = study.scaling == analysis::Scaling::weak;
-  write_paragraph(output, "",
-                  fmt::format("{}: {}, against {}",
-                              study.before_after ? "Before and after"
-                              : weak             ? "Weak scaling"
-                                                 : "Strong scaling",
-                              counted(study.runs.size(), "run"), study.runs.front().name),
-                  options.width);
+  write_paragraph(output, "", study_headline(study), options.width);
+  if (study.gate)
+    write_paragraph(output, "", gate_text(*study.gate), std::min(options.width, widest_study_prose));
   write_warnings(output, study.warnings, options.width);
   output.write("\n");
   if (view == "summary") return write_study_summary(output, study, options);

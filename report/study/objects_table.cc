@@ -64,9 +64,14 @@ void add_change_columns(ObjectsTable& table) {
                    of_change([](const Change& change) { return change.pct; }));
   table.add_column({"error_s", "Sampling Error", Unit::seconds, "Chance stays under this 99 times in 100."},
                    of_change([](const Change& change) { return seconds(change.error); }));
-  table.add_column({"within_sampling_error", "Within Sampling Error", Unit::text,
-                    "Whether chance alone explains the change.", Show::always},
-                   of_change([](const Change& change) { return change.within_error(); }));
+  table.add_column(
+      {"slowest_thread_change_s", "Slowest Thread's Change", Unit::seconds,
+       "The same for its slowest thread, which shows work that was divided anew.", Show::on_request},
+      [](const StudyObject* object) { return seconds(object->runs[1].slowest - object->runs[0].slowest); });
+  table.add_column(
+      {"within_sampling_error", "Within Sampling Error", Unit::text,
+       "Whether chance alone explains the change, and that of its slowest thread.", Show::always},
+      [](const StudyObject* object) { return object->main_change().within_error(); });
 }
 
 class RunColumns {
@@ -77,17 +82,20 @@ class RunColumns {
   // Text keeps the largest run whole, and of the others what fits.
   void add_scaling_columns() {
     const bool largest = run_ == study_.largest_run;
-    const bool scales = run_ > 0 && !study_.before_after;
+    const bool scales = run_ > 0 && study_.kind == analysis::StudyKind::scaling;
     const auto of_run = [run = run_](auto member) {
       return [=](const StudyObject* object) { return Value(object->runs[run].*member); };
     };
     using analysis::InRun;
     add({"scaling_time_s", "Time", Unit::seconds,
          "The mean over ranks of each rank's largest thread time in it.",
-         largest || study_.before_after ? Show::always
-         : run_ == 0                    ? Show::if_room
-                                        : Show::on_request},
+         largest || study_.before_after() ? Show::always
+         : run_ == 0 || !scales           ? Show::if_room
+                                          : Show::on_request},
         [run = run_](const StudyObject* object) { return seconds(object->runs[run].time); });
+    add({"slowest_thread_s", "Slowest Thread", Unit::seconds, "The most that one thread spent in it.",
+         std::ranges::any_of(study_.functions, &StudyObject::rebalanced) ? Show::always : Show::on_request},
+        [run = run_](const StudyObject* object) { return seconds(object->runs[run].slowest); });
     add({"coverage_pct", "Coverage", Unit::percent, "Its share of all thread time.",
          largest || run_ == 0 ? Show::if_room : Show::on_request},
         of_run(&InRun::coverage_pct));
@@ -106,9 +114,10 @@ class RunColumns {
     const analysis::Model& model = study_.runs[run_].model;
     TableOf<CodeRow> own = functions_table(model, {});
     const std::uint32_t functions = own.rows.size();
-    for (const analysis::Function& function : model.functions) own.add_row({&function});
+    const analysis::SourceProfile& source = study_.runs[run_].source;
+    for (const analysis::Function& function : source.functions) own.add_row({&function});
     const std::uint32_t loops = own.rows.size();
-    for (const analysis::Loop& loop : model.loops) own.add_row({&model.functions[loop.function], &loop});
+    for (const analysis::Loop& loop : source.loops) own.add_row({&source.functions[loop.function], &loop});
     const auto of_row = [&](std::function<Value(std::uint32_t)> value) -> ObjectValue {
       return [value = std::move(value), functions, loops, run = run_](const StudyObject* object) {
         const std::uint32_t index = object->runs[run].index;
@@ -154,7 +163,7 @@ class RunColumns {
 }  // namespace
 
 ObjectsTable objects_table(const Study& study, bool nested) {
-  ObjectsTable table("functions", study.before_after ? "What changed most" : "Functions and loops",
+  ObjectsTable table("functions", study.before_after() ? "What changed most" : "Functions and loops",
                      {"loops"});
   add_object_rows(table, study);
   add_identity_columns(table, nested);
@@ -163,7 +172,7 @@ ObjectsTable objects_table(const Study& study, bool nested) {
     columns.add_scaling_columns();
     columns.add_own_columns(nested);
   }
-  if (study.before_after) add_change_columns(table);
+  if (study.before_after()) add_change_columns(table);
   return table;
 }
 

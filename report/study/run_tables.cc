@@ -23,7 +23,7 @@ void add_wall_columns(RunsTable& table, const Study& study) {
       {"ideal_speedup", "Ideal", Unit::ratio, "The speed-up of perfect scaling.", Show::on_request},
       &StudyRun::ideal_speedup);
   table.add_column({"efficiency", "Efficiency", Unit::ratio, "Its speed-up over the ideal one.",
-                    study.before_after ? Show::on_request : Show::always},
+                    study.kind == analysis::StudyKind::scaling ? Show::always : Show::on_request},
                    &StudyRun::efficiency);
   const bool repeated =
       std::ranges::any_of(study.runs, [](const StudyRun& run) { return run.repeats.count > 1; });
@@ -36,6 +36,23 @@ void add_wall_columns(RunsTable& table, const Study& study) {
                    [](const StudyRun* run) { return seconds(run->repeats.max); });
   table.add_column({"wall_time_deviation_s", "Std Dev", Unit::seconds, "Of the repeats' wall times.", show},
                    [](const StudyRun* run) { return seconds(run->repeats.deviation); });
+}
+
+// Runs of different sizes have their limits to say the same.
+void add_split_columns(RunsTable& table, const Study& study) {
+  const Show show = study.kind == analysis::StudyKind::scaling ? Show::on_request : Show::if_room;
+  const auto add = [&](const char* key, const char* title, const char* help, auto member) {
+    table.add_column({key, title, Unit::seconds, help, show},
+                     [member](const StudyRun* run) { return seconds(run->split.*member); });
+  };
+  using analysis::TimeSplit;
+  add("cpu_time_s", "CPU Time", "The mean worker's time on a CPU.", &TimeSplit::cpu);
+  add("preempted_s", "Waiting for a CPU", "The time in which the mean worker was ready, but had no CPU.",
+      &TimeSplit::preempted);
+  add("blocked_s", "Blocked", "The time in which the mean worker slept, or waited for I/O or for others.",
+      &TimeSplit::blocked);
+  add("outside_s", "Start-Up and Shutdown",
+      "Before the first rank or process started, and after the last ended.", &TimeSplit::outside);
 }
 
 void add_run_event_columns(RunsTable& table, const Study& study) {
@@ -74,7 +91,9 @@ Table study_table(const Study& study) {
   table.add({"scaling", "Scaling", Unit::text, "strong if every run does the same work, weak if it grows."},
             study.scaling == analysis::Scaling::weak ? "weak" : "strong");
   table.add({"before_after", "Before and After", Unit::text, "Whether these are two runs of one size."},
-            study.before_after);
+            study.before_after());
+  table.add({"clock", "Clock", Unit::text, "cpu, or wall if functions' blocked time counts too."},
+            study.runs.front().model.clock == analysis::Clock::wall ? "wall" : "cpu");
   table.add({"verdict", "Verdict", Unit::text, "What the runs show."}, study.verdict);
   table.add({"wall_change_s", "Wall Time Change", Unit::seconds, "After less before."},
             change ? seconds(change->difference) : Absent{});
@@ -82,6 +101,19 @@ Table study_table(const Study& study) {
             change ? seconds(change->error) : Absent{});
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
             study.warnings);
+  return table;
+}
+
+Table gate_table(const analysis::Gate& gate) {
+  Record table("gate");
+  table.add({"passed", "Passed", Unit::text, "Whether the second run ended well, and is not too slow."},
+            gate.passed);
+  table.add({"limit_pct", "Limit", Unit::percent, "As given to --fail-if-slower."}, gate.limit_pct);
+  table.add({"slowdown_pct", "Slowdown", Unit::percent, "Without start-up and waiting for a CPU."},
+            gate.slowdown_pct);
+  table.add({"noise_pct", "Noise", Unit::percent, "A slowdown up to this passes, whatever the limit."},
+            gate.noise_pct);
+  table.add({"reason", "Reason", Unit::text, "Why it passed or failed."}, gate.reason);
   return table;
 }
 
@@ -96,6 +128,7 @@ Table runs_table(const Study& study) {
   table.add_column({"hosts", "Nodes", Unit::count, "Hosts in these figures.", Show::on_request},
                    [](const StudyRun* run) { return run->model.hosts.size(); });
   add_wall_columns(table, study);
+  add_split_columns(table, study);
   add_run_event_columns(table, study);
   for (auto [column, member] : efficiency_columns()) {
     column.group = "parallel_efficiency";

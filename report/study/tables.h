@@ -7,6 +7,7 @@
 namespace ov::report {
 
 Table study_table(const analysis::Study& study);
+Table gate_table(const analysis::Gate& gate);
 Table runs_table(const analysis::Study& study);
 Table absent_runs_table(const analysis::Study& study);
 Table limits_table(const analysis::Study& study);

@@ -113,7 +113,7 @@ interface SourceFile {
   texts: string[];
 }
 
-/** The call paths of the reference and of another run. `self` is the other's. */
+/** The call paths of the reference and of another run. `self` is the other's, and `self_before` is scaled ideally. */
 interface PairedTree extends PackedTree {
   self_before: number[];
   /** Of the change in each node's total. */
@@ -132,7 +132,11 @@ interface StudyRun {
 interface Study {
   verdict: string;
   weak: boolean;
-  before_after: boolean;
+  headline: string;
+  /** Empty without --fail-if-slower. */
+  gate: string;
+  /** Whether the runs differ in size. */
+  scales: boolean;
   largest_run: number;
   warnings: string[];
   points: StudyRun[];

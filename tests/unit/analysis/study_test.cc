@@ -6,45 +6,10 @@
 #include "analysis/analyse.h"
 #include "analysis/compare/plan.h"
 #include "analysis/metrics/rates.h"
-#include "tests/support/experiment_builder.h"
+#include "tests/unit/analysis/made_up_runs.h"
 
 namespace ov::analysis {
 namespace {
-
-using ov::testing::ExperimentBuilder;
-using ov::testing::second;
-using ::testing::HasSubstr;
-
-constexpr const char* spinning = "main;GOMP_barrier@libgomp.so.1";
-constexpr const char* in_barrier = "main;MPI_Barrier@libmpi.so.40";
-
-StudyRun made_run(const std::string& name, const std::function<void(ExperimentBuilder&)>& fill) {
-  ExperimentBuilder job;
-  fill(job);
-  return {name, analyse(job.write())};
-}
-
-// Every rank has the same stacks.
-StudyRun ranks_run(std::uint32_t ranks, const std::vector<std::pair<std::string, double>>& stacks) {
-  return made_run(std::to_string(ranks), [&](ExperimentBuilder& job) {
-    for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-      auto thread = job.rank(rank, ranks).thread();
-      for (const auto& [stack, seconds] : stacks) thread.user(stack, std::llround(seconds * second));
-    }
-  });
-}
-
-// As if the program had been edited and built again.
-StudyRun rebuilt(StudyRun run) {
-  for (Module& module : run.model.modules) module.build_id = "rebuilt";
-  return run;
-}
-
-const StudyObject& object_named(const Study& study, const std::string& name) {
-  const auto found = std::ranges::find(study.functions, name, &StudyObject::name);
-  if (found == study.functions.end()) throw std::out_of_range(name);
-  return *found;
-}
 
 std::vector<std::string> limit_names(const Study& study) {
   std::vector<std::string> names;
@@ -203,82 +168,6 @@ TEST(Limits, ForWorkThatAllRanksShareTheyAddUpToTheRunsLoss) {
   }));
 }
 
-TEST(BeforeAndAfter, NamesWorkThatWasDividedAnewAndElseTheMpiCall) {
-  const std::string inside = std::string(in_barrier) + ";poll@mca_btl_vader.so";
-  const StudyRun uneven = made_run("uneven", [&](ExperimentBuilder& job) {
-    job.rank(0, 2).thread().user("main;work", 10 * second);
-    job.rank(1, 2).thread().user(inside, 10 * second);
-  });
-  const StudyRun even = ranks_run(2, {{"main;work", 5}});
-  EXPECT_THAT(compare({uneven, even}, Scaling::strong).verdict,
-              HasSubstr("The slowest thread's time in work changed most, from 10 s to 5 s."));
-  EXPECT_THAT(compare({ranks_run(2, {{"main;work", 5}, {inside, 2}}), even}, Scaling::strong).verdict,
-              HasSubstr("MPI_Barrier changed most, from 2 s to 0 us."));
-}
-
-TEST(BeforeAndAfter, TheLargestChangeComesFirstAndSmallOnesAreWithinTheError) {
-  const Study study = compare({ranks_run(1, {{"main;steady", 20}, {"main;fixed", 5}}),
-                               ranks_run(1, {{"main;steady", 20.3}, {"main;fixed", 1}})},
-                              Scaling::strong);
-  ASSERT_TRUE(study.before_after);
-  EXPECT_EQ(study.functions[0].name, "fixed");
-  const Change fixed = study.functions[0].change.value_or(Change{}),
-               steady = study.functions[1].change.value_or(Change{});
-  EXPECT_EQ(fixed.pct, -80);
-  EXPECT_FALSE(fixed.within_error());
-  EXPECT_TRUE(steady.within_error());
-  EXPECT_NEAR(steady.error.value_or(0), 2.58 * std::sqrt(4000 + 4060) * 5000, 1000);
-  EXPECT_THAT(study.verdict, HasSubstr("fixed changed most"));
-}
-
-TEST(Matching, LoopsFollowTheirFunctionWhenLinesAboveItAreAdded) {
-  // Loop N starts at line 10 * N, so the first loop moves to where the second was.
-  const Study study = compare({ranks_run(1, {{"main;solve:5#1", 3}, {"main;solve:5#2", 1}}),
-                               rebuilt(ranks_run(1, {{"main;solve:15#2", 2}, {"main;solve:15#3", 4}}))},
-                              Scaling::strong);
-  ASSERT_EQ(study.loops.size(), 2U);
-  EXPECT_EQ(study.loops[0].first_line, 10U);
-  EXPECT_EQ(study.loops[0].runs[1].time, 2.0 * second);
-  EXPECT_EQ(study.loops[1].runs[1].time, 4.0 * second);
-}
-
-TEST(Matching, OpenMpBodiesFollowThoughTheirNamesHoldLines) {
-  const Study study =
-      compare({ranks_run(1, {{"f:1;f [OpenMP line 10]:10", 3}, {"f:1;f [OpenMP line 20]:20", 1}}),
-               rebuilt(ranks_run(1, {{"f:11;f [OpenMP line 20]:20", 2}, {"f:11;f [OpenMP line 30]:30", 4}}))},
-              Scaling::strong);
-  EXPECT_EQ(object_named(study, "f [OpenMP line 10]").runs[1].time, 2.0 * second);
-  EXPECT_EQ(object_named(study, "f [OpenMP line 20]").runs[1].time, 4.0 * second);
-}
-
-TEST(Matching, ARenamedProgramAndANewVersionOfALibraryAreTheSame) {
-  StudyRun after = rebuilt(ranks_run(1, {{"main;work", 2}, {"main;solve@libs.so.2", 1}}));
-  after.model.modules[0].name = "app-fast";
-  const Study study =
-      compare({ranks_run(1, {{"main;work", 3}, {"main;solve@libs.so.1", 1}}), after}, Scaling::strong);
-  EXPECT_EQ(study.functions.size(), 2U);
-}
-
-TEST(Matching, AddressesAreNotNamesAndOneBuildHasNoLikenesses) {
-  const StudyRun unnamed = ranks_run(1, {{"main;?app+0x1000", 1}});
-  EXPECT_EQ(compare({unnamed, unnamed}, Scaling::strong).functions.size(), 1U);
-  EXPECT_EQ(compare({unnamed, rebuilt(unnamed)}, Scaling::strong).functions.size(), 2U);
-  const StudyRun narrow = ranks_run(1, {{"main;f(int):3", 1}}), wide = ranks_run(1, {{"main;f(long):9", 1}});
-  EXPECT_EQ(compare({narrow, wide}, Scaling::strong).functions.size(), 2U);
-  EXPECT_EQ(compare({narrow, rebuilt(wide)}, Scaling::strong).functions.size(), 1U);
-}
-
-TEST(PairedTrees, TheyHoldThePathsOfBothRuns) {
-  const auto nodes = pair_trees(ranks_run(1, {{"main;a;x", 3}, {"main;b", 1}}).model,
-                                ranks_run(1, {{"main;a;x", 1}, {"main;c", 2}}).model);
-  std::string shape;
-  for (const PairedNode& node : std::span(nodes).subspan(1)) {
-    shape += node.name + std::to_string(node.total[0] / second) + std::to_string(node.total[1] / second) +
-             "<" + std::to_string(node.parent) + "-" + std::to_string(node.end) + " ";
-  }
-  EXPECT_EQ(shape, "main43<0-6 a31<1-4 x31<2-4 c02<1-5 b10<1-6 ");
-}
-
 TEST(StudyFolder, ItGivesTheMedianRepeatAndSaysWhatIsMissing) {
   ExperimentBuilder job;
   job.process().thread().user("main", second);
@@ -292,7 +181,7 @@ TEST(StudyFolder, ItGivesTheMedianRepeatAndSaysWhatIsMissing) {
   profile::replace_file(study / "logs/b.log", "");
   profile::replace_file(study / "logs/c.submitted", "");
   write_plan(study, {Scaling::weak, {{"A", "a", "", 3}, {"B", "b"}, {"C", "c"}, {"D", "d"}}});
-  const Study read = analyse_study({study}, std::nullopt);
+  const Study read = analyse_study({study});
   ASSERT_EQ(read.runs.size(), 1U);
   EXPECT_EQ(read.scaling, Scaling::weak);
   EXPECT_EQ(read.runs[0].model.run.wall, 4 * second);

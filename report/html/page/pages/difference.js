@@ -11,32 +11,34 @@ import { card, legend, menu, note } from '../widgets.js';
 const [moreTimeColour, lessTimeColour] = ['#e8761a', '#2f7fc1'];
 
 /** @param {Study} study */
-export async function differenceCard({ points, weak, largest_run: largestRun }) {
+export async function differenceCard({ points, largest_run: largestRun }) {
   const run = indexParam('against', points.length, largestRun) || points.length - 1;
   const pair = await runPart(run, 'pair');
   const tree = unpackTree(pair);
   const [before, after] = [pair.self_before, pair.self].map((own) => totalTimes(tree, own));
   const [first, second] = [points[0], points[run]];
-  // Perfect scaling keeps the sum over threads as it is, unless the work grows with them.
-  const growth = weak ? second.workers / first.workers || 1 : 1;
+  const ideal = second.ideal_speedup ?? 1;
   const neutral = themeColour('unchanged');
   const changeIn = (/** @type {import('../flame_boxes.js').Box} */ { nodes }) => {
-    const [was, is] = [before, after].map((totals) => sum(nodes.map((node) => totals[node])));
-    // The file has the error of is - was. Each time's variance goes with its size, and scaling one squares.
-    const error =
-      sum(nodes.map((node) => pair.errors[node])) * Math.sqrt((is + growth ** 2 * was) / (is + was) || 1);
-    const change = is - growth * was;
+    const [was, is, error] = [before, after, pair.errors].map((times) =>
+      sum(nodes.map((node) => times[node])),
+    );
     return {
       was,
       is,
       error,
-      isChance: Math.abs(change) <= error,
-      strength: change / Math.max(is, growth * was),
+      isChance: Math.abs(is - was) <= error,
+      strength: (is - was) / Math.max(is, was),
     };
   };
-  const graph = new FlameGraph(new FlameBoxes(tree, param('widths') ? pair.self_before : pair.self, false), {
+  // The larger of the two times shows both what is new and what has gone.
+  const only = ['first', 'second'].indexOf(param('widths'));
+  const widths =
+    [pair.self_before, pair.self][only] ??
+    pair.self.map((time, node) => Math.max(time, pair.self_before[node]));
+  const graph = new FlameGraph(new FlameBoxes(tree, widths, false), {
     run,
-    whole: param('widths') ? first.name : second.name,
+    whole: [first, second][only]?.name ?? 'both runs',
     colour: (box) => {
       const { isChance, strength } = changeIn(box);
       return isChance
@@ -45,8 +47,8 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
     },
     remark: (box) => {
       const { was, is, error, isChance } = changeIn(box);
-      const expected = growth === 1 ? '' : `, for an ideal ${durationText(growth * was)}`;
-      return `${durationText(was)} in ${first.name}, ${durationText(is)} in ${second.name}${expected}: ${isChance ? 'within' : 'beyond'} the sampling error of ${durationText(error)}`;
+      const expected = ideal === 1 ? '' : `, for an ideal ${durationText(was)}`;
+      return `${durationText(ideal * was)} in ${first.name}, ${durationText(is)} in ${second.name}${expected}: ${isChance ? 'within' : 'beyond'} the sampling error of ${durationText(error)}`;
     },
   });
   const go = (/** @type {Params} */ changes) => follow(changedLink({ ...changes, zoom: '' }));
@@ -54,7 +56,7 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
     'Differential flame graph',
     {
       id: 'difference',
-      about: `Thread time${weak ? ' per worker' : ''}, against ${first.name}`,
+      about: `The table's times, against ${ideal === 1 ? first.name : `perfect scaling of ${first.name}`}`,
       tools: [
         graph.tools(),
         points.length > 2 &&
@@ -65,8 +67,9 @@ export async function differenceCard({ points, weak, largest_run: largestRun }) 
           'widths',
           'Widths of',
           [
-            ['', second.name],
+            ['', 'both runs'],
             ['first', first.name],
+            ['second', second.name],
           ],
           param('widths'),
           (widths) => go({ widths }),

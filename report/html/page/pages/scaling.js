@@ -78,14 +78,17 @@ function plotCards({ points }) {
 }
 
 /** @param {Study} study @param {Overview[]} overviews */
-function categoriesPerRun({ points, weak }, overviews) {
-  const times = overviews.map(({ categories, workers }) =>
-    categories.map(({ time }) => time / (weak ? workers || 1 : 1)),
+function categoriesPerRun({ points, weak, scales }, overviews) {
+  const times = overviews.map(({ categories, workers }, run) =>
+    // Ranks that were not sampled count as like those that were.
+    categories.map(({ time }) => (time * (weak ? 1 : points[run].workers)) / (workers || 1)),
   );
   const most = largest(times.map(sum));
   return card(
     'Categories per run',
-    { about: `Thread time${weak ? ' per worker' : ''}, which perfect scaling keeps level` },
+    {
+      about: `Thread time${weak ? ' per worker' : ''}${scales ? ', which perfect scaling keeps level' : ''}`,
+    },
     el(
       'div',
       { class: 'meters tall', id: 'run-categories' },
@@ -122,17 +125,15 @@ export async function scalingPage() {
         loop: numberAt(objects, 'link.loop', row) >= 0 ? numberAt(objects, 'link.loop', row) : '',
       }),
   });
-  const kind = study.before_after
-    ? 'Before and after'
-    : `${study.weak ? 'Weak' : 'Strong'} scaling over ${points.length} runs`;
   return [
     el(
       'section',
       { class: 'hero' },
-      el('div', {}, el('p', { class: 'muted' }, kind), el('h1', { id: 'verdict' }, study.verdict)),
+      el('div', {}, el('p', { class: 'muted' }, study.headline), el('h1', { id: 'verdict' }, study.verdict)),
     ),
+    study.gate && el('p', { class: 'card', id: 'gate' }, study.gate),
     warningList(study.warnings),
-    !study.before_after && plotCards(study),
+    study.scales && plotCards(study),
     limitsCard(study),
     categoriesPerRun(study, overviews),
     card(

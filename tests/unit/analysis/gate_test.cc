@@ -1,0 +1,93 @@
+#include <rapidcheck.h>
+
+#include "tests/unit/analysis/made_up_runs.h"
+
+namespace ov::analysis {
+namespace {
+
+TimedRun timed(const std::function<void(ExperimentBuilder&)>& fill) {
+  const auto ended_well = [&](ExperimentBuilder& job) {
+    job.manifest.exit_status = 0;
+    fill(job);
+  };
+  return {"run", {timing_of(made_run("", ended_well, Clock::wall).model)}};
+}
+
+TimedRun one_thread(Micros cpu, Micros preempted = 0, Micros asleep = 0) {
+  return timed([&](ExperimentBuilder& job) {
+    job.process().thread().user("main", cpu).blocked("main;usleep@libc.so.6", asleep).preempted(preempted);
+  });
+}
+
+// While rank 0 has no CPU, rank 1 spins.
+TimedRun two_ranks(Micros work, Micros messages, Micros preempted) {
+  return timed([&](ExperimentBuilder& job) {
+    job.rank(0, 2).thread().user("main", work).user(in_barrier, messages).preempted(preempted);
+    job.rank(1, 2).thread().user("main", work).user(in_barrier, messages + preempted);
+  });
+}
+
+TEST(SlowdownGate, TheLoadOnTheMachineChangesNoDecision) {
+  EXPECT_TRUE(rc::check([] {
+    const Micros first_load = *rc::gen::inRange(0, 30) * second,
+                 second_load = *rc::gen::inRange(0, 30) * second;
+    const Micros more = *rc::gen::element(0, 5, 15, 40) * second / 10;
+    const Gate serial =
+        judge_slowdown(one_thread(10 * second, first_load), one_thread(10 * second + more, second_load), 10);
+    const Gate parallel = judge_slowdown(two_ranks(10 * second, 0, first_load),
+                                         two_ranks(10 * second + more, 0, second_load), 10);
+    for (const Gate& gate : {serial, parallel}) {
+      RC_ASSERT(gate.passed == (more < second));
+      RC_ASSERT(std::abs(gate.slowdown_pct.value_or(-1) - percent(more, 10 * second)) < 0.01);
+    }
+  }));
+}
+
+TEST(SlowdownGate, SleepAndCommunicationCount) {
+  EXPECT_EQ(judge_slowdown(one_thread(second), one_thread(second, 3 * second, second), 10).slowdown_pct, 100);
+  EXPECT_EQ(
+      judge_slowdown(two_ranks(9 * second, second, 0), two_ranks(9 * second, 3 * second, 0), 10).slowdown_pct,
+      20);
+}
+
+TEST(SlowdownGate, MoreWorkThatSavesCommunicationPasses) {
+  EXPECT_EQ(
+      judge_slowdown(two_ranks(5 * second, 5 * second, 0), two_ranks(8 * second, second, 0), 10).slowdown_pct,
+      -10);
+}
+
+TEST(SlowdownGate, WorkersThatCrowdTheirOwnCpuAreTheProgramsFault) {
+  const TimedRun crowded = timed([](ExperimentBuilder& job) {
+    auto& process = job.process();
+    for (const std::uint32_t number : {0, 1})
+      process.thread(number).bind({0}).user("main", second).preempted(second);
+  });
+  EXPECT_EQ(judge_slowdown(one_thread(second), crowded, 10).slowdown_pct, 100);
+}
+
+TEST(SlowdownGate, ASlowdownWithinTheSpreadOfRepeatsPasses) {
+  const auto repeated = [](std::initializer_list<Micros> tenths) {
+    TimedRun run;
+    for (const Micros time : tenths) run.repeats.push_back(one_thread(time * second / 10).repeats[0]);
+    return run;
+  };
+  EXPECT_THAT(judge_slowdown(repeated({8, 10, 14}), repeated({9, 12, 15}), 10).reason,
+              HasSubstr("but within the noise"));
+  EXPECT_FALSE(judge_slowdown(repeated({9, 10, 11}), repeated({12, 12, 15}), 10).passed);
+}
+
+TEST(SlowdownGate, ARunThatDidNotEndWellFailsHoweverShortItWas) {
+  const TimedRun killed = timed([](ExperimentBuilder& job) {
+    job.rank(0, 2).thread().user("main", second);
+    auto& victim = job.rank(1, 2);
+    victim.thread().user("main", second / 2);
+    victim.record().status.state = profile::ProcessState::died;
+  });
+  const Gate gate = judge_slowdown(two_ranks(9 * second, 0, 0), killed, 10);
+  EXPECT_FALSE(gate.passed);
+  EXPECT_THAT(gate.reason, HasSubstr("rank 1 was killed"));
+  EXPECT_THROW(judge_slowdown(killed, killed, 10), profile::Error);
+}
+
+}  // namespace
+}  // namespace ov::analysis
