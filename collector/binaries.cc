@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "symbols/resolve.h"
+#include "symbols/loops/resolve_with_loops.h"
 
 namespace ov::collector {
 namespace {
@@ -65,20 +65,23 @@ void Binaries::add_addresses(const profile::Process& process) {
   }
 }
 
-std::vector<profile::ModuleNames> Binaries::resolve() const {
+void Binaries::resolve(profile::Collection& collection) const {
+  std::map<std::string, std::uint32_t> numbers;
   std::vector<symbols::Request> requests;
   for (const auto& [key, binary] : binaries_) {
     if (binary.addresses.empty()) continue;
     const std::string path = binary.file ? "/proc/self/fd/" + std::to_string(binary.file.get()) : "";
+    numbers[key] = requests.size();
     requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
   }
-  std::vector<profile::ModuleNames> names = symbols::resolve(std::move(requests));
+  auto [names, loops] = symbols::resolve_with_loops(std::move(requests), {});
+  if (!loops.empty()) collection.loops = {registers_.processor(), std::move(loops)};
   // A report that lacked these would have to read every process's file twice.
   std::vector<profile::NamedLine> lines;
   lines.reserve(named_lines_.size());
   for (const auto& [key, line] : named_lines_) lines.push_back(line);
   std::ranges::move(names_of(lines), std::back_inserter(names));
-  return names;
+  collection.names = std::move(names);
 }
 
 }  // namespace ov::collector

@@ -5,7 +5,9 @@
 #include <map>
 
 #include "base/descriptor.h"
+#include "collector/loops/register_store.h"
 #include "collector/procfs.h"
+#include "profile/host.h"
 #include "profile/named_frame.h"
 
 namespace ov::collector {
@@ -17,8 +19,11 @@ class Binaries {
 
   // Notes the addresses that need names.
   void add_addresses(const profile::Process& process);
+  // The samples that the binaries' hot loops are measured from.
+  RegisterStore& registers() { return registers_; }
 
-  std::vector<profile::ModuleNames> resolve() const;
+  // Fills in the names and the hot loops.
+  void resolve(profile::Collection& collection) const;
 
  private:
   struct Binary {
@@ -28,6 +33,7 @@ class Binaries {
   };
 
   std::map<std::string, Binary> binaries_;
+  RegisterStore registers_;
   std::map<std::pair<NamedFrameKind, std::uint64_t>, profile::NamedLine> named_lines_;
 };
 

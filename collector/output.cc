@@ -167,8 +167,8 @@ void Output::write_collection(const Binaries& binaries, const std::vector<std::s
   is_collection_behind_ = !try_to([&] {
     const Nanos start = now();
     timings.note(profile::TimingId::monitor_job, start - start_);
-    profile::Collection collection{
-        host_, static_cast<std::uint32_t>(::getpid()), {}, warnings, binaries.resolve()};
+    profile::Collection collection{host_, static_cast<std::uint32_t>(::getpid()), {}, warnings};
+    binaries.resolve(collection);
     timings.note(profile::TimingId::resolve_names, now() - start);
     collection.timings = timings.all();
     unconfirmed_.push_back(host_folder_ / ("collector-" + unique_suffix() + profile::collection_extension));

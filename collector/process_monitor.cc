@@ -99,7 +99,7 @@ ProcessMonitor::ProcessMonitor(int pid, int memory, Binaries& binaries)
       binaries_(binaries),
       start_(view_.header().start),
       identity_(read_identity(view_)),
-      recorder_(view_, folder_, start_) {
+      recorder_(view_, folder_, start_, binaries.registers()) {
   note_rank_on_host(identity_);
   if (is_scarce(death_notice_)) death_notice_ = Descriptor();
 }
@@ -221,6 +221,7 @@ profile::Process ProcessMonitor::take_checkpoint() {
   checkpoint.modules.assign(modules_.begin() + static_cast<std::ptrdiff_t>(total_.modules.size()),
                             modules_.end());
   apply(total_, checkpoint);
+  if (recorder_.registers() != nullptr) RegisterStore::describe(*recorder_.registers(), total_);
   count_unsampled_cpu();
   total_.status = checkpoint.status = status_;
   return checkpoint;

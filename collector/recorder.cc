@@ -46,6 +46,8 @@ bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& liv
       return take_amount(record.as<sampler::AmountRecord>(), record.time_ms, live);
     case RecordKind::round:
       return mpi_.take_mark(record.as<sampler::RoundRecord>(), live.round_samples, contexts_, view_);
+    case RecordKind::registers:
+      return take_registers(record.as<sampler::RegisterRecord>(), live.serial);
     case RecordKind::left_cpu: {
       const auto left = record.as<sampler::LeftCpuRecord>();
       add_cpu_use(live.cpus, left.cpu, micros_between(0, left.time));
@@ -75,6 +77,15 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   } else {
     thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});
   }
+  return true;
+}
+
+bool Recorder::take_registers(const sampler::RegisterRecord& record, std::uint32_t serial) {
+  const std::uint32_t context = contexts_.of_node(record.node, view_);
+  if (context == profile::none || record.gap / 1000 > age_ + 1'000'000) return false;
+  if (own_registers_ == nullptr) own_registers_ = &registers_.add_part();
+  registers_.add(*own_registers_, {serial, context, record});
+  if (record.level < registers_.level()) view_.header().register_level = registers_.level();
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "collector/affinity.h"
 #include "collector/contexts.h"
+#include "collector/loops/register_store.h"
 #include "collector/mpi/mpi_recorder.h"
 #include "collector/procfs.h"
 #include "sampler/log.h"
@@ -14,8 +15,8 @@ namespace ov::collector {
 
 class Recorder {
  public:
-  Recorder(SharedView& view, const ProcessFolder& process, Nanos process_start)
-      : view_(view), start_(process_start), contexts_(view, process) {}
+  Recorder(SharedView& view, const ProcessFolder& process, Nanos process_start, RegisterStore& registers)
+      : view_(view), registers_(registers), start_(process_start), contexts_(view, process) {}
 
   void expect_events(std::size_t count) { event_count_ = count; }
 
@@ -29,6 +30,8 @@ class Recorder {
   // Moves the threads, contexts and timeline that changed into `checkpoint`.
   void take(profile::Process& checkpoint);
 
+  // Null if no sample has come with registers.
+  RegisterStore::Part* registers() const { return own_registers_; }
   bool has_samples() const { return has_samples_; }
   profile::Micros latest_end() const { return latest_end_; }
   std::size_t modules_named() const { return contexts_.modules_named(); }
@@ -54,9 +57,10 @@ class Recorder {
   };
 
   void take_record(const sampler::LoggedRecord& record, Log& log);
-  // These two return false for a record that makes no sense.
+  // These return false for a record that makes no sense.
   bool take_thread_record(const sampler::LoggedRecord& record, Live& live);
   bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, Live& live);
+  bool take_registers(const sampler::RegisterRecord& record, std::uint32_t serial);
   void take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
                  profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
@@ -64,6 +68,8 @@ class Recorder {
   void describe_strangers(Nanos time, const ProcessFolder& process, const std::set<std::uint32_t>& ended);
 
   SharedView& view_;
+  RegisterStore& registers_;
+  RegisterStore::Part* own_registers_ = nullptr;
   const Nanos start_;
   profile::Micros age_ = 0;  // Of the process, when the clock was last read.
   std::size_t event_count_ = 0;

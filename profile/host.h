@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "profile/loops/hot_loop.h"
 #include "profile/names.h"
 #include "profile/process.h"
 
@@ -53,6 +54,7 @@ struct Collection {
   std::vector<Timing> timings;
   std::vector<std::string> warnings;
   std::vector<ModuleNames> names;
+  std::optional<HostLoops> loops;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.host);
@@ -60,6 +62,7 @@ struct Collection {
     field(3, self.timings);
     field(4, self.warnings);
     field(5, self.names);
+    field(10, self.loops);
   }
   bool operator==(const Collection&) const = default;
 };

@@ -109,7 +109,8 @@ bool is_valid(const Process& checkpoint, const Process& total) {
 }
 
 bool is_valid(const Collection& collection) {
-  return std::ranges::all_of(collection.names, are_valid_names);
+  return std::ranges::all_of(collection.names, are_valid_names) &&
+         (!collection.loops || is_valid(*collection.loops));
 }
 
 bool is_valid(const Topology& topology) {

@@ -15,6 +15,7 @@ inline constexpr int task_work_timers_since = 516;
 // Where the vDSO has a table at all, its row for the signal trampoline skips the interrupted function.
 inline constexpr bool vdso_table_is_right = false;
 inline constexpr bool thread_locals_follow_descriptor = true;
+inline constexpr int red_zone_bytes = 0;
 
 struct Registers {
   std::uint64_t at[register_count];

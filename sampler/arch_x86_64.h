@@ -14,6 +14,8 @@ inline constexpr bool has_link_register = false;
 inline constexpr int task_work_timers_since = 510;
 inline constexpr bool vdso_table_is_right = true;
 inline constexpr bool thread_locals_follow_descriptor = false;
+// What a function may use below its stack pointer.
+inline constexpr int red_zone_bytes = 128;
 
 struct Registers {
   std::uint64_t at[register_count];

@@ -38,6 +38,7 @@ Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos 
                             !sources.switches.has_moved_since_update() &&
                             process->segment.header().pauses.total(time) == accounted_pauses_;
   cpu_at_signal_ = slot->facts.cpu + (time - caught_up_at_);
+  if (is_clock && register_log.wants_tick(process->segment.header())) ticks.ask_for_tick();
   if (!has_only_run || ticks.needs_clocks(cpu_at_signal_)) {
     cpu_at_signal_ = account_pause(time);
     note_cpu(cpu_at_signal_, time);
@@ -74,6 +75,12 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
     });
     if (recording && charge.user > 0) record_time(Metric::user, located(), charge.user, start);
     if (recording && charge.kernel > 0) record_time(Metric::kernel, located(), charge.kernel, start);
+    const bool is_tick = cause == SignalCause::timer;
+    if (!recording) register_log.skip(cpu_at_signal_);
+    if (const Header& header = process->segment.header();
+        recording && (charge.user + charge.kernel > 0 || (is_tick && register_log.wants_tick(header)))) {
+      register_log.take(header, log, context, stack, located(), cpu_at_signal_, start, is_tick);
+    }
     if (node) {
       const Nanos duration = now() - start;
       count_handler_time(*slot, duration);

@@ -93,6 +93,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
 void Thread::start_timer() {
   ticks.start(system_info.tick, process->segment.header().wanted_period, slot->facts.cpu, ticked_,
               mix(accounted_time_) >> 16);
+  register_log.start(slot->facts.cpu, mix(accounted_time_));
   sources.start(*process, sample_signal);
   slot->facts.engine = std::max(slot->facts.engine, sources.engine());
 }

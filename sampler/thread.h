@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/log.h"
+#include "sampler/loops/register_log.h"
 #include "sampler/off_cpu_account.h"
 #include "sampler/sources.h"
 #include "sampler/stack_walk.h"
@@ -92,6 +93,7 @@ struct Thread {
   TickAccount ticks;
   OffCpuAccount off_cpu;
   Sources sources;
+  RegisterLog register_log;
 
   Membership team;
   Region regions[Region::max_depth];

@@ -25,10 +25,11 @@ std::int64_t tolerated_part(Nanos time) {
 
 void TickAccount::start(const TickTraits& traits, Nanos period, Nanos cpu, TickedTime ticked,
                         std::uint64_t random) {
-  user_ticks_unsampled_ = random % period;
+  user_ticks_unsampled_ = random % std::max<Nanos>(period, 1);
   traits_ = traits;
   period_ = period;
   has_perf_ = is_relaxed_ = false;
+  extra_tick_ = ExtraTick::no;
   cpu_at_start_ = cpu_at_timer_ = cpu_at_sample_ = cpu;
   ticked_ = ticked;
   credit_ = -tolerated_part(first_watch);
@@ -81,13 +82,23 @@ Charge TickAccount::charge_timer_sample(Nanos passed, Nanos user, Nanos system, 
   return charge;
 }
 
+void TickAccount::ask_for_tick() {
+  const bool can_tick = has_perf_ && is_relaxed_ && traits_.timers_see_kernel && !traits_.can_stop;
+  if (!can_tick || extra_tick_ != ExtraTick::no) return;
+  extra_tick_ = ExtraTick::asked;
+  rearm_at_ = 0;
+}
+
 Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) {
   const Nanos passed = excess(cpu, std::exchange(cpu_at_timer_, cpu));
   const Nanos user = excess(ticked.user, ticked_.user);
   const Nanos system = excess(ticked.system, ticked_.system);
   ticked_ = ticked;
+  const bool is_extra = std::exchange(extra_tick_, ExtraTick::no) == ExtraTick::armed;
+  if (is_extra) rearm_at_ = 0;
   if (!has_perf_) return charge_timer_sample(passed, user, system, in_system_call);
   if (!is_relaxed_) return {.kernel = place_kernel_time(user, system, in_system_call)};
+  if (is_extra && cpu < cpu_at_sample_ + period_ * 3 / 2 + traits_.length) return {};
 
   // Samples have stopped coming. On average, the thread stayed in user mode for half a period after the last.
   credit_ = std::min<std::int64_t>(credit_, -1);
@@ -109,9 +120,15 @@ Nanos TickAccount::on_overrun(Nanos cpu) {
 
 std::optional<TimerSetting> TickAccount::take_timer_change(Nanos cpu) {
   const bool was_relaxed = std::exchange(is_relaxed_, credit_ >= 0 || !traits_.timers_see_kernel);
+  if (!is_relaxed_) extra_tick_ = ExtraTick::no;
   if (!is_relaxed_) return was_relaxed ? std::optional(every_tick) : std::nullopt;
   if (!has_perf_) return was_relaxed ? std::nullopt : std::optional(TimerSetting{period_, period_});
   if (was_relaxed && cpu < rearm_at_) return std::nullopt;
+  if (extra_tick_ == ExtraTick::asked) {
+    extra_tick_ = ExtraTick::armed;
+    rearm_at_ = Pauses::never;
+    return TimerSetting{.first = every_tick.first};
+  }
   // An older thread lets more samples pass before it pushes the timer back.
   const Nanos slack = std::min(excess(cpu, cpu_at_start_) / 100, longest_unseen);
   rearm_at_ = cpu + slack;

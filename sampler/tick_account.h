@@ -63,6 +63,9 @@ class TickAccount {
   // If not, an estimate of the CPU clock will do for the next perf sample.
   bool needs_clocks(Nanos cpu) const { return !is_relaxed_ || cpu >= rearm_at_; }
 
+  // Has the relaxed timer of the perf engine fire once, at the next tick, which charges nothing.
+  void ask_for_tick();
+
   // `in_system_call` says that the signal came as a system call returned.
   Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call);
   Charge on_perf_sample(Nanos cpu);
@@ -85,6 +88,7 @@ class TickAccount {
   Nanos period_;
   bool has_perf_;
   bool is_relaxed_;
+  enum class ExtraTick : std::uint8_t { no, asked, armed } extra_tick_;
   Nanos cpu_at_start_, cpu_at_timer_, cpu_at_sample_;
   TickedTime ticked_;
   // How much more kernel time may go without a caller. The timer fires on every tick while it is negative.

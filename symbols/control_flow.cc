@@ -47,11 +47,13 @@ Address table_entry(const ElfFile& file, const JumpTable& table, std::uint64_t i
 
 }  // namespace
 
-ControlFlow::ControlFlow(FunctionMap& functions, const Part& function) : functions_(functions) {
+ControlFlow::ControlFlow(FunctionMap& functions, const Part& function, Wanted wanted)
+    : functions_(functions) {
   if (functions.architecture() == nullptr || function.stub) return;
   part_starts_.insert(function.range.start);
   decode({function.range});
-  if (std::ranges::none_of(instructions_, may_go_back)) return;
+  if (instructions_.empty() || (wanted == Wanted::loops && std::ranges::none_of(instructions_, may_go_back)))
+    return;
   read_jump_tables();
   make_blocks();
   const std::uint32_t entry = block_at(function.range.start);

@@ -11,8 +11,11 @@ namespace ov::symbols {
 // One function's basic blocks and loops, with those of its cold parts.
 class ControlFlow {
  public:
-  // Empty where the code only runs forwards, can't be decoded, or is larger than any real function.
-  ControlFlow(FunctionMap& functions, const Part& function);
+  enum class Wanted : std::uint8_t { loops, blocks };
+
+  // Empty where the code can't be decoded or is larger than any real function, and where it only runs
+  // forwards if only loops are wanted.
+  ControlFlow(FunctionMap& functions, const Part& function, Wanted wanted = Wanted::loops);
 
   const Graph& graph() const { return graph_; }
   const LoopForest& forest() const { return forest_; }

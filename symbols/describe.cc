@@ -2,6 +2,7 @@
 
 #include "symbols/linked_libraries.h"
 #include "symbols/loop_summary.h"
+#include "symbols/loops/hot_loops.h"
 #include "symbols/string_table.h"
 
 namespace ov::symbols {
@@ -20,7 +21,8 @@ std::uint32_t row_with_ancestors(std::uint32_t node, std::vector<std::uint32_t>&
 
 class Describer {
  public:
-  Describer(Binary& binary, profile::ModuleNames& names) : binary_(binary), names_(names) {}
+  Describer(Binary& binary, profile::ModuleNames& names, ModelRequest* models)
+      : binary_(binary), names_(names), models_(models) {}
 
   void add_function(const Part& function, const std::vector<profile::Site*>& sites) {
     const Address start = function.range.start;
@@ -33,7 +35,10 @@ class Describer {
 
     std::optional<InlineTree> inlines;
     if (unit != nullptr) add_lines(inlines.emplace(*unit, unit->function_at(start)), sites);
-    add_loops(ControlFlow(binary_.functions(), function), inlines ? &*inlines : nullptr, sites);
+    const ControlFlow flow(binary_.functions(), function);
+    add_loops(flow, inlines ? &*inlines : nullptr, sites);
+    if (models_ != nullptr)
+      models_->consider(binary_.functions(), function, flow, inlines ? &*inlines : nullptr, sites);
   }
 
   void finish() {
@@ -88,13 +93,15 @@ class Describer {
 
   Binary& binary_;
   profile::ModuleNames& names_;
+  ModelRequest* models_;
   StringTable files_;
   StringTable producers_;
 };
 
 }  // namespace
 
-void describe(Binary& binary, const std::vector<Address>& addresses, profile::ModuleNames& names) {
+void describe(Binary& binary, const std::vector<Address>& addresses, profile::ModuleNames& names,
+              ModelRequest* models) {
   struct Sampled {
     Part function;
     std::vector<profile::Site*> sites;
@@ -114,7 +121,7 @@ void describe(Binary& binary, const std::vector<Address>& addresses, profile::Mo
   }
 
   binary.read_units(addresses);
-  Describer describer(binary, names);
+  Describer describer(binary, names, models);
   for (const auto& [start, each] : by_start) describer.add_function(each.function, each.sites);
   describer.finish();
   names.linked_libraries = find_linked_libraries(binary.functions().symbols());

@@ -26,12 +26,12 @@ std::uint64_t instruction_count(Iterator first, Iterator last) {
                          [](std::uint64_t sum, const auto& line) { return sum + line.second; });
 }
 
+}  // namespace
+
 bool is_system_header(const std::string& path) {
   return path.starts_with("/usr/include/") || path.find("/include/c++/") != std::string::npos ||
          path.find("/lib/gcc/") != std::string::npos || path.find("/lib/clang/") != std::string::npos;
 }
-
-}  // namespace
 
 LoopSummaries::LoopSummaries(const ControlFlow& flow, InlineTree* inlines)
     : flow_(flow), inlines_(inlines), own_blocks_(flow.forest().loops.size()) {

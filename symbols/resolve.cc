@@ -35,7 +35,7 @@ profile::ModuleNames resolve_module(Request& request, const Directories& directo
   std::ranges::sort(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
   Binary binary(std::move(file), module.path, directories);
-  describe(binary, addresses, names);
+  describe(binary, addresses, names, request.models);
   return names;
 }
 

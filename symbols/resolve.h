@@ -8,10 +8,13 @@
 
 namespace ov::symbols {
 
+struct ModelRequest;
+
 struct Request {
   profile::Module module;
   std::string path;  // Where to read it, if not at module.path: a /proc/self/fd link to a container's file.
   std::vector<std::uint64_t> addresses;  // In any order, with repeats.
+  ModelRequest* models = nullptr;        // To be filled in, if the module's loops are to be measured.
 };
 
 // The functions, lines, inlined calls and loops at the addresses: one result for each request, in order.

@@ -1,7 +1,6 @@
 #include "collector/events/processor.h"
 
 #include <fnmatch.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
 #include <fstream>
@@ -9,6 +8,7 @@
 
 #include "base/text.h"
 #include "collector/events/catalogue.h"
+#include "collector/loops/processor_facts.h"
 #include "job/kernel.h"
 
 namespace ov::collector {
@@ -21,17 +21,6 @@ constexpr std::pair<const char*, const char*> same_cores[] = {
     {"GenuineIntel-6-207", "spr"},
     {"AuthenticAMD-25-16[0-9]", "amd64_fam19h_zen4"},
     {"AuthenticAMD-25-17[0-5]", "amd64_fam19h_zen4"}};
-
-std::map<std::string, std::string> first_cpu_fields(const fs::path& cpuinfo) {
-  std::map<std::string, std::string> fields;
-  std::ifstream file(cpuinfo);
-  for (std::string line; std::getline(file, line) && !line.empty();) {
-    if (const std::size_t colon = line.find(": "); colon != std::string::npos) {
-      fields[line.substr(0, line.find_first_of("\t:"))] = line.substr(colon + 2);
-    }
-  }
-  return fields;
-}
 
 // Of the kernel's event sources, only those of cores list `cpus`.
 std::vector<std::uint32_t> core_pmu_types(const fs::path& devices) {
@@ -47,6 +36,17 @@ std::vector<std::uint32_t> core_pmu_types(const fs::path& devices) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> first_cpu_fields(const fs::path& cpuinfo) {
+  std::map<std::string, std::string> fields;
+  std::ifstream file(cpuinfo);
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    if (const std::size_t colon = line.find(": "); colon != std::string::npos) {
+      fields[line.substr(0, line.find_first_of("\t:"))] = line.substr(colon + 2);
+    }
+  }
+  return fields;
+}
 
 Processor describe_processor(const fs::path& root, std::vector<std::string> pmus) {
   auto cpu = first_cpu_fields(root / "proc/cpuinfo");
@@ -68,8 +68,7 @@ Processor describe_processor(const fs::path& root, std::vector<std::string> pmus
 
 Processor this_processor() {
   Processor processor = describe_processor("/", core_pmus());
-  if (const int state = prctl(PR_SVE_GET_VL); state > 0)
-    processor.sve_bits = 8 * (state & PR_SVE_VL_LEN_MASK);
+  if (const unsigned bytes = sve_vector_bytes(); bytes > 0) processor.sve_bits = 8 * bytes;
   return processor;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ struct Processor {
   bool is_amd_zen = false;
   int kernel_version = 0;  // As job::kernel_version gives it.
 };
+
+// What /proc/cpuinfo says of the first CPU.
+std::map<std::string, std::string> first_cpu_fields(const std::filesystem::path& cpuinfo);
 
 // `root` holds proc/ and sys/, and `pmus` are libpfm4's names.
 Processor describe_processor(const std::filesystem::path& root, std::vector<std::string> pmus);

@@ -1,0 +1,189 @@
+#include "symbols/loops/accesses.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "symbols/loops/trip_count.h"
+
+namespace ov::symbols {
+namespace {
+
+constexpr std::size_t max_stride_levels = 4;
+constexpr std::size_t max_access_readings = 256;
+constexpr std::int64_t neighbourhood_bytes = 64;
+
+struct AccessGroup {
+  bool is_store;
+  Change moves;
+  Value key;  // A member's address. For an access that is not regular, the part of it that never changes.
+  const ArrayOperand* first;
+};
+
+class AccessFinder {
+ public:
+  AccessFinder(SampledStacks& stacks, FunctionModel& model, std::uint32_t loop,
+               const profile::HotLoop& result)
+      : stacks_(stacks), model_(model), loop_(loop), unrolled_(result.unrolled.value_or(1)) {
+    // Addresses compare only within a process, so the readings are those of the thread with most.
+    const std::vector<Reading>& all = stacks.readings(model, loop);
+    std::span<const Reading> longest;
+    for (auto first = all.begin(), last = first; first != all.end(); first = last) {
+      const auto thread = [&](const Reading& each) {
+        return std::pair(stacks.samples()[each.sample].pid, stacks.samples()[each.sample].tid);
+      };
+      last =
+          std::find_if(first, all.end(), [&](const Reading& each) { return thread(each) != thread(*first); });
+      if (last - first > std::ssize(longest)) longest = {first, last};
+    }
+    for (std::size_t i = 0; i < longest.size(); i += longest.size() / max_access_readings + 1)
+      of_one_thread_.push_back(longest[i]);
+    for (std::size_t i = 0; i < all.size(); i += all.size() / 32 + 1) of_any_thread_.push_back(all[i]);
+    for (std::uint32_t level = loop; level != none && trips_.size() < max_stride_levels;
+         level = model.parent(level))
+      trips_.push_back(typical_trips(level));
+  }
+
+  AccessGroup group_of(const ArrayOperand& operand, bool is_store) {
+    AccessGroup group{is_store, model_.induction.change(operand.address, loop_), operand.address, &operand};
+    if (group.moves.is_regular()) return group;
+    group.key = {};
+    for (const Term& term : model_.values().terms(operand.address)) {
+      if (model_.induction.change(model_.values().of(term.symbol), loop_).is_invariant())
+        group.key = model_.values().add(group.key, model_.values().of(term.symbol), term.factor);
+    }
+    return group;
+  }
+
+  bool belong_together(const AccessGroup& a, const AccessGroup& b) {
+    if (a.is_store != b.is_store || a.moves.pattern != b.moves.pattern) return false;
+    if (!a.moves.is_regular()) return a.key == b.key;
+    if (a.moves.step != b.moves.step) return false;
+    const Value apart = model_.values().subtract(b.key, a.key);
+    const Value stride = model_.values().divide(a.moves.step, unrolled_).value_or(a.moves.step);
+    if (apart.is_constant() && std::abs(apart.constant) <= neighbourhood_bytes) return true;
+    // An unrolled copy is a whole number of source strides away.
+    const auto lead = [&](Value value) {
+      return value.is_constant() ? value.constant : model_.values().terms(value).back().factor;
+    };
+    if (stride.is_zero() || apart.is_constant() != stride.is_constant()) return false;
+    const std::int64_t strides =
+        std::llround(static_cast<double>(lead(apart)) / static_cast<double>(lead(stride)));
+    const Value rest = model_.values().add(apart, stride, -strides);
+    return std::abs(strides) <= unrolled_ && rest.is_constant() &&
+           std::abs(rest.constant) <= neighbourhood_bytes;
+  }
+
+  profile::LoopAccess describe(const AccessGroup& group) {
+    profile::LoopAccess access{group.is_store, group.moves.pattern, group.first->element_bytes};
+    const Value address = group.first->address;
+    double extent = group.first->operation->memory->bytes;
+    bool is_whole = true;  // Whether `extent` takes in every loop of the function.
+    for (std::uint32_t level = loop_; level != none && access.strides.size() < trips_.size();
+         level = model_.parent(level)) {
+      const Change moves = model_.induction.change(address, level);
+      const std::optional<std::int64_t> stride = moves.is_regular() ? usual_value(moves.step) : std::nullopt;
+      const std::optional<double> trips = trips_[access.strides.size()];
+      is_whole &= stride && (trips || *stride == 0);
+      if (!stride) break;
+      access.strides.push_back(*stride);
+      const double step = std::abs(static_cast<double>(*stride));
+      if (level == loop_ && trips)
+        extent = std::max(extent,
+                          step / unrolled_ < neighbourhood_bytes ? step : step - step / unrolled_ + extent);
+      if (trips) extent += step * (*trips - 1);
+    }
+    // A caller may pass another part of the array each time, which only the sampled addresses show.
+    const std::optional<double> seen = sampled_extent(address);
+    if (is_whole || seen) {
+      const bool is_more = seen && (!is_whole || *seen > 1.5 * extent);
+      access.footprint_bytes = std::llround(std::min(is_more ? std::max(*seen, extent) : extent, 0x1p60));
+    }
+    return access;
+  }
+
+ private:
+  // The median over time, which is how much most of the time is spent on.
+  std::optional<double> typical_trips(std::uint32_t loop) {
+    const std::vector<Reading>& readings = stacks_.readings(model_, loop);
+    std::vector<double> counts;
+    for (const Reading& reading : readings) {
+      if (reading.trips) counts.push_back(*reading.trips);
+    }
+    if (counts.empty()) {
+      const std::optional<TripCount> trips = machine_trip_count(model_, loop, readings);
+      return trips ? std::optional(trips->mean) : std::nullopt;
+    }
+    std::ranges::nth_element(counts, counts.begin() + std::ssize(counts) / 2);
+    return counts[counts.size() / 2];
+  }
+
+  std::optional<std::int64_t> usual_value(Value value) {
+    if (value.is_constant()) return value.constant;
+    const auto [entry, is_new] = usual_values_.try_emplace(value);
+    if (!is_new) return entry->second;
+    std::map<std::int64_t, int> counts;
+    int total = 0;
+    for (const Reading& reading : of_any_thread_) {
+      if (const std::optional<std::int64_t> each = stacks_.evaluate(reading, value)) ++counts[*each], ++total;
+    }
+    for (const auto& [each, count] : counts) {
+      if (4 * count >= 3 * total && count > 1) entry->second = each;
+    }
+    return entry->second;
+  }
+
+  // The range of the sampled addresses, less the holes between separate arrays.
+  std::optional<double> sampled_extent(Value address) {
+    std::vector<std::int64_t> addresses;
+    for (const Reading& reading : of_one_thread_) {
+      if (const std::optional<std::int64_t> each = stacks_.evaluate(reading, address))
+        addresses.push_back(*each);
+    }
+    if (addresses.size() < 12) return std::nullopt;
+    std::ranges::sort(addresses);
+    std::vector<double> gaps;
+    for (std::size_t i = 1; i < addresses.size(); ++i)
+      gaps.push_back(static_cast<double>(addresses[i]) - static_cast<double>(addresses[i - 1]));
+    std::ranges::sort(gaps);
+    const double hole = 12 * std::max(gaps[gaps.size() * 3 / 4], double{neighbourhood_bytes});
+    double extent = 0, kept = 0;
+    for (const double gap : gaps) {
+      if (gap <= hole) extent += gap, ++kept;
+    }
+    return extent * static_cast<double>(addresses.size() + 1) / kept;
+  }
+
+  SampledStacks& stacks_;
+  FunctionModel& model_;
+  std::uint32_t loop_;
+  std::int64_t unrolled_;
+  std::vector<Reading> of_one_thread_, of_any_thread_;
+  std::vector<std::optional<double>> trips_;  // Of the loop, and of those around it.
+  std::map<Value, std::optional<std::int64_t>> usual_values_;
+};
+
+}  // namespace
+
+void add_accesses(SampledStacks& stacks, FunctionModel& model, std::uint32_t loop,
+                  std::span<const ArrayOperand> operands, profile::HotLoop& result) {
+  AccessFinder finder(stacks, model, loop, result);
+  std::vector<AccessGroup> groups;
+  std::map<Address, std::uint32_t> group_at;
+  for (const ArrayOperand& operand : operands) {
+    for (const bool is_store : {false, true}) {
+      if (!(is_store ? operand.operation->memory->writes : operand.operation->memory->reads)) continue;
+      const AccessGroup group = finder.group_of(operand, is_store);
+      const auto same =
+          std::ranges::find_if(groups, [&](auto& other) { return finder.belong_together(other, group); });
+      group_at[operand.operation->address] = same - groups.begin();
+      if (same == groups.end()) groups.push_back(group);
+    }
+  }
+  for (const AccessGroup& group : groups) result.accesses.push_back(finder.describe(group));
+  for (profile::LoopInstruction& instruction : result.instructions) {
+    if (const auto group = group_at.find(instruction.address); group != group_at.end())
+      instruction.access = group->second;
+  }
+}
+
+}  // namespace ov::symbols

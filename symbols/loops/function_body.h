@@ -1,0 +1,51 @@
+// A function's blocks as operations, in the order and with the relations that the loop analysis needs. It is
+// a copy, so it outlives the binary.
+#pragma once
+
+#include "symbols/control_flow.h"
+#include "symbols/loops/operation.h"
+
+namespace ov::symbols {
+
+struct FunctionBody {
+  struct Block {
+    std::vector<Operation> operations;
+    std::vector<std::uint32_t> successors;  // After a branch: the next block, then the branch's target.
+    std::vector<std::uint32_t> predecessors;
+    std::uint32_t rank = none;       // Its place in `order`. `none` if nothing leads to it.
+    std::uint32_t dominator = none;  // The nearest block that every path to this one passes.
+  };
+  struct Place {
+    std::uint32_t block = none;
+    std::uint32_t operation = 0;
+  };
+
+  FunctionBody(const ElfFile& file, const ControlFlow& flow, Address start, unsigned sve_bytes);
+
+  // The address may point inside an instruction. The block is `none` outside the function.
+  Place find(Address address) const;
+  const Operation& at(Place place) const { return blocks[place.block].operations[place.operation]; }
+  bool dominates(std::uint32_t above, std::uint32_t block) const;
+  // Whether every iteration of the loop runs the block.
+  bool always_runs(std::uint32_t block, std::uint32_t loop) const;
+  // Whether the loop holds the block. The loop `none` is the whole function.
+  bool holds(std::uint32_t loop, std::uint32_t block) const {
+    return loop == none || forest.contains(loop, block);
+  }
+  // In order, without those of nested loops.
+  std::vector<std::uint32_t> own_blocks(std::uint32_t loop) const;
+
+  const InstructionSet& instructions;
+  Address start;
+  LoopForest forest;
+  std::vector<Block> blocks;
+  std::vector<std::uint32_t> order;  // Each block comes before its successors, except round a loop.
+
+ private:
+  void put_in_order(std::uint32_t entry);
+  void find_dominators();
+
+  std::map<Address, std::uint32_t> block_starts_;
+};
+
+}  // namespace ov::symbols

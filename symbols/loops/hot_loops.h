@@ -1,0 +1,28 @@
+// From a host's register samples to the records of its hot loops.
+#pragma once
+
+#include "profile/names.h"
+#include "symbols/loops/sampled_stacks.h"
+
+namespace ov::symbols {
+
+// What naming a module does for the loop analysis, while it has each function's code at hand.
+struct ModelRequest {
+  // The addresses in the innermost frames of the samples, with their shares of the time.
+  std::map<Address, double> shares;
+  unsigned sve_bytes = 0;
+  ModuleModels models;
+
+  // Adds a model if the function is hot enough. `sites` are all that are sampled in it.
+  void consider(FunctionMap& functions, const Part& function, const ControlFlow& flow, InlineTree* inlines,
+                const std::vector<profile::Site*>& sites);
+};
+
+// One for each of `modules` modules.
+std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::size_t modules);
+
+// One for each request, without the module itself.
+std::vector<profile::ModuleLoops> measure_hot_loops(const RegisterSamples& samples,
+                                                    std::vector<ModelRequest> requests);
+
+}  // namespace ov::symbols

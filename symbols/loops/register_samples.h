@@ -1,0 +1,40 @@
+// The samples of one host that came with registers. They exist only in the collector's memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "profile/schema.h"
+
+namespace ov::symbols {
+
+struct RegisterSamples {
+  // A frame of a call path.
+  struct Frame {
+    std::uint32_t caller = profile::none;
+    std::uint32_t module = profile::none;  // Into the list of requests. `none` if it is no code of a module.
+    std::uint64_t address = 0;
+  };
+  struct Sample {
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::uint32_t frame = 0;   // The innermost.
+    std::uint32_t number = 0;  // Among all its thread's samples, with registers or not.
+    double gap = 0;            // Seconds of CPU time since the thread's previous one.
+    std::span<const std::uint64_t> registers;
+    std::span<const std::uint64_t> stack;
+    std::uint64_t stack_start = 0;
+
+    bool follows(const Sample& other) const {
+      return pid == other.pid && tid == other.tid && number == other.number + 1;
+    }
+  };
+
+  std::vector<Frame> frames;
+  std::vector<Sample> samples;  // By thread, then in order of time.
+  unsigned sve_bytes = 0;
+};
+
+}  // namespace ov::symbols

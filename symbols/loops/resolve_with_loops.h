@@ -1,0 +1,16 @@
+#pragma once
+
+#include "profile/loops/hot_loop.h"
+#include "symbols/loops/register_samples.h"
+#include "symbols/resolve.h"
+
+namespace ov::symbols {
+
+struct NamesAndLoops {
+  std::vector<profile::ModuleNames> names;  // As resolve() gives them.
+  std::vector<profile::ModuleLoops> loops;  // Of the modules that have hot ones.
+};
+
+NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples);
+
+}  // namespace ov::symbols

@@ -1,0 +1,76 @@
+// Finds the number that a symbolic value had in a sample.
+//
+// At a sampled instruction, each register and stack slot gives one linear equation in the function's symbols.
+// Gaussian elimination, done once for each instruction, turns a wanted value into a weighted sum of
+// locations. So `end - pointer` is known even if neither the array's start nor its length is.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "symbols/loops/induction.h"
+
+namespace ov::symbols {
+
+class Solver;
+
+// What a sample shows of one frame of its stack.
+struct SampledFrame {
+  Solver* solver = nullptr;
+  Address instruction = 0;  // Where it starts.
+  std::uint32_t known_registers = 0;
+  std::array<std::uint64_t, first_vector_register> registers;
+  // A copy of the stack, from `stack_start`.
+  std::span<const std::uint64_t> stack;
+  std::uint64_t stack_start = 0;
+  // Null unless it is known to have called this function directly.
+  const SampledFrame* caller = nullptr;
+
+  std::optional<std::int64_t> operator[](Value value) const;
+};
+
+class Solver {
+ public:
+  Solver(const FunctionBody& body, Execution& execution, Induction& induction)
+      : body_(body), execution_(execution), induction_(induction) {}
+
+  // `value` is in terms of iteration numbers.
+  std::optional<std::int64_t> evaluate(Value value, const SampledFrame& frame, int depth = 0);
+  // Fills in the registers that the frame's caller will have again when the call returns.
+  void restore_caller(const SampledFrame& frame, SampledFrame& caller);
+
+ private:
+  // 64 bits of precision hold any address exactly.
+  using Number = long double;
+  using Weights = std::vector<std::pair<std::uint32_t, Number>>;
+  // Stands for: the weighted symbols, plus the weighted locations, plus the constant.
+  struct Formula {
+    Weights symbols;
+    Weights locations;
+    Number constant = 0;
+  };
+  struct Source {
+    std::uint32_t location = 0;
+    Register base = no_register;  // For a stack slot, which is at `offset` from this register.
+    std::int64_t offset = 0;
+    bool is_narrow = false;
+  };
+  struct System {
+    std::vector<Source> sources;
+    std::vector<Formula> equations;  // Each is zero. Its last symbol has weight 1, and is in no later one.
+    std::unordered_map<std::uint32_t, Formula> formulas;  // By Value::terms.
+  };
+
+  System& system_at(Address instruction);
+  void add_equation(System& system, Source source, Value value);
+  Formula reduce(const System& system, Value value) const;
+  std::optional<Number> read(const Source& source, const SampledFrame& frame) const;
+  std::optional<std::int64_t> from_definition(SymbolId symbol, const SampledFrame& frame, int depth);
+
+  const FunctionBody& body_;
+  Execution& execution_;
+  Induction& induction_;
+  std::unordered_map<Address, System> systems_;
+};
+
+}  // namespace ov::symbols

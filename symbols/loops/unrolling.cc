@@ -1,0 +1,193 @@
+#include "symbols/loops/unrolling.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace ov::symbols {
+namespace {
+
+constexpr std::uint32_t max_unrolling = 256;
+constexpr std::uint32_t max_jamming = 32;
+
+// Calls `visit` for each shift and mask that the trip count was made with.
+void visit_roundings(FunctionModel& model, std::uint32_t loop,
+                     const std::function<void(const ValueSymbol&)>& visit) {
+  const std::optional<CountedExit>& exit = model.induction.exit(loop);
+  std::set<SymbolId> seen;
+  for (std::vector<Value> pending{exit ? exit->first_distance : Value{}};
+       !pending.empty() && seen.size() < 200;) {
+    const Value value = pending.back();
+    pending.pop_back();
+    for (const Term& term : model.values().terms(value)) {
+      const ValueSymbol& symbol = model.values().symbol(term.symbol);
+      if (!seen.insert(term.symbol).second || symbol.kind == SymbolKind::loaded) continue;
+      if (symbol.kind == SymbolKind::shifted || symbol.kind == SymbolKind::masked) visit(symbol);
+      std::ranges::copy(symbol.operands, std::back_inserter(pending));
+    }
+  }
+}
+
+// The largest factor that the trip count can have been rounded to.
+std::uint64_t rounding_of(FunctionModel& model, std::uint32_t loop) {
+  std::uint64_t by_shift = 1, by_mask = 1;
+  visit_roundings(model, loop, [&](const ValueSymbol& symbol) {
+    const auto bits = static_cast<std::uint64_t>(symbol.parameter);
+    if (symbol.kind == SymbolKind::shifted) {
+      by_shift = std::max(by_shift, std::uint64_t{1} << bits);
+    } else if (const int kept = (bits & 1) != 0 ? std::countr_one(bits) : std::countr_zero(bits); kept < 16) {
+      by_mask = std::max(by_mask, std::uint64_t{1} << kept);
+    }
+  });
+  return by_shift * by_mask;
+}
+
+// The same address for all iterations of a loop with this stride.
+Value modulo_stride(Values& values, Value address, Value stride) {
+  std::int64_t have = address.constant, per_stride = stride.constant;
+  if (!stride.is_constant()) {
+    const Term lead = values.terms(stride).back();
+    const auto same = std::ranges::find(values.terms(address), lead.symbol, &Term::symbol);
+    have = same == values.terms(address).end() ? 0 : same->factor;
+    per_stride = lead.factor;
+  }
+  if (per_stride == -1) return address;
+  const std::int64_t strides = have / per_stride - (have % per_stride < 0 ? (per_stride > 0 ? 1 : -1) : 0);
+  return values.add(address, stride, -strides);
+}
+
+// The elements that a loop's regular accesses touch in one iteration.
+class TouchedElements {
+ public:
+  TouchedElements(FunctionModel& model, std::uint32_t loop, std::span<const ArrayOperand> operands)
+      : values_(model.values()) {
+    for (const ArrayOperand& operand : operands) {
+      const Change moves = model.induction.change(operand.address, loop);
+      if (!moves.is_regular() || moves.step.is_zero()) continue;
+      const MemoryOperand& memory = *operand.operation->memory;
+      const unsigned size = operand.element_bytes == 0 ? memory.bytes : operand.element_bytes;
+      // Copies of one statement have one line. Loads may have been shared between statements.
+      const auto line = model.lines.find(operand.operation->address);
+      const std::uint32_t statement = !memory.writes              ? 0
+                                      : line == model.lines.end() ? 1
+                                                                  : line->second.line + 1;
+      for (unsigned offset = 0; size > 0 && offset < memory.bytes; offset += size)
+        elements_.insert(
+            {modulo_stride(values_, operand.address.plus(offset), moves.step), moves.step, statement});
+    }
+  }
+
+  bool empty() const { return elements_.empty(); }
+
+  bool repeat(std::uint32_t times) const {
+    return std::ranges::all_of(elements_, [&](const auto& element) {
+      const auto& [address, stride, statement] = element;
+      const std::optional<Value> part = values_.divide(stride, times);
+      return part && elements_.contains(
+                         {modulo_stride(values_, values_.add(address, *part), stride), stride, statement});
+    });
+  }
+
+ private:
+  Values& values_;
+  std::set<std::tuple<Value, Value, std::uint32_t>> elements_;
+};
+
+// What divides the number of elements in each kind of arithmetic. 0 without any.
+std::uint32_t common_lanes(std::span<const Operation* const> operations) {
+  std::map<Work, std::uint32_t> lanes;
+  for (const Operation* operation : operations) {
+    // The compiler may fuse some copies of a statement and not others.
+    if (operation->work == Work::fused) lanes[Work::add] += operation->lanes();
+    if (operation->is_arithmetic())
+      lanes[operation->work == Work::fused ? Work::multiply : operation->work] += operation->lanes();
+  }
+  std::uint32_t common = 0;
+  for (const auto& [work, count] : lanes) common = std::gcd(common, count);
+  return common;
+}
+
+}  // namespace
+
+unsigned element_bytes_of(std::span<const Operation* const> operations, std::size_t index) {
+  const Operation& start = *operations[index];
+  if (start.memory->element_bytes != 0 || start.work == Work::integer)
+    return start.memory->element_bytes != 0 ? start.memory->element_bytes : start.memory->bytes;
+  const RegisterSet vectors = RegisterSet(0xffffffff) << first_vector_register;
+  const bool forward = start.memory->reads;
+  RegisterSet followed = (forward ? start.writes : start.reads) & vectors;
+  for (std::size_t step = 1; step < operations.size() && followed.any(); ++step) {
+    const Operation& next =
+        *operations[(forward ? index + step : index + operations.size() - step) % operations.size()];
+    const bool touches = (followed & (forward ? next.reads : next.writes)).any();
+    // A conversion's size is that of what it reads.
+    const bool tells = next.work > Work::shuffle && (forward || next.work != Work::convert);
+    if (touches && tells && next.element_bytes != 0) return next.element_bytes;
+    followed &= ~next.writes;
+    if (touches) followed |= (forward ? next.writes : next.reads) & vectors;
+  }
+  if (start.memory->bytes <= 8) return start.memory->bytes;
+  const auto typed = std::ranges::find_if(
+      operations, [](const Operation* each) { return each->vector_bits != 0 && each->element_bytes != 0; });
+  return typed == operations.end() ? 0 : (*typed)->element_bytes;
+}
+
+Unrolling find_unrolling(FunctionModel& model, std::uint32_t loop,
+                         std::span<const Operation* const> operations,
+                         std::span<const ArrayOperand> operands) {
+  const std::optional<CountedExit>& exit = model.induction.exit(loop);
+  const bool is_innermost = model.body.forest.loops[loop].end == loop + 1;
+  const bool has_constant_count = exit && exit->first_distance.is_constant();
+  const std::uint32_t lanes = common_lanes(operations);
+  std::uint32_t widest = 1;
+  for (const Operation* operation : operations) {
+    if (operation->is_arithmetic()) widest = std::max(widest, operation->lanes());
+  }
+  const std::uint64_t rounding = rounding_of(model, loop);
+  const std::uint64_t most = has_constant_count || (exit && exit->counts_lanes) ? max_unrolling
+                             : exit                                             ? rounding
+                                                                                : widest;
+  if (!is_innermost) {
+    // Its own code says little, but its counter shows whether the loop inside does several iterations' work.
+    const bool steps_by_one = std::ranges::any_of(model.induction.counters(loop), [](const Counter& counter) {
+      return counter.step.is_constant() && std::abs(counter.step.constant) == 1;
+    });
+    return {steps_by_one && widest == 1 ? std::optional(1U) : std::nullopt};
+  }
+
+  const TouchedElements touched(model, loop, operands);
+  const auto is_periodic = [&](std::uint32_t times) {
+    if (lanes % times != 0 || (!has_constant_count && !std::has_single_bit(times))) return false;
+    if (!touched.empty()) return touched.repeat(times);
+    return lanes != 0 && exit && exit->distance.step.is_constant() &&
+           exit->distance.step.constant % times == 0;
+  };
+  auto unrolled = static_cast<std::uint32_t>(std::min<std::uint64_t>(most, max_unrolling));
+  while (unrolled > 1 && !is_periodic(unrolled)) --unrolled;
+
+  Unrolling result{unrolled};
+  if (model.parent(loop) != none && lanes != 0) {
+    const TouchedElements outer(model, model.parent(loop), operands);
+    for (std::uint32_t times = 2; times <= max_jamming && !outer.empty(); times *= 2) {
+      if (lanes % (unrolled * times) == 0 && outer.repeat(times)) result.jammed = times;
+    }
+  }
+  const bool has_unknown_elements =
+      std::ranges::any_of(operands, [](auto& each) { return each.element_bytes == 0; });
+  const bool vectors_are_unexplained = unrolled * result.jammed < widest && rounding >= widest;
+  // Without arrays or arithmetic to count, a counter that takes larger steps may or may not be unrolled.
+  const bool steps_are_unexplained = touched.empty() && lanes == 0 && exit && most > 1 &&
+                                     exit->distance.step != Value{0, 1} &&
+                                     exit->distance.step != Value{0, -1};
+  if (has_unknown_elements || vectors_are_unexplained || steps_are_unexplained) result.unrolled.reset();
+  return result;
+}
+
+std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t loop) {
+  std::vector<Value> counts;
+  visit_roundings(model, loop, [&](const ValueSymbol& symbol) { counts.push_back(symbol.operands[0]); });
+  for (Value& count : counts) count = model.induction.at(count, model.header(loop));
+  return counts;
+}
+
+}  // namespace ov::symbols
