@@ -21,6 +21,7 @@ enum class Loss : std::uint8_t {
   stack_too_deep,
   regions_too_deep,
   mpi_uncounted,
+  names_full,
 };
 
 struct LossKind {
@@ -30,7 +31,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 12> loss_kinds{{
+inline constexpr std::array<LossKind, 13> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
     {"tree_full", false,
@@ -61,6 +62,8 @@ inline constexpr std::array<LossKind, 12> loss_kinds{{
      "none is needed for the functions' times"},
     {"mpi_uncounted", false, "MPI calls or messages were not counted, for lack of memory",
      "raise `ulimit -v` or `ulimit -f`"},
+    {"names_full", false, "Python functions show as [name not recorded], because the process has too many",
+     "lower --rate, or profile a shorter run"},
 }};
 
 }  // namespace ov

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sampler/mpi/phases.h"
+#include "sampler/python/interpreter.h"
 #include "sampler/regions.h"
 #include "sampler/segment.h"
 #include "sampler/unwind/unwinder.h"
@@ -28,6 +29,7 @@ struct Process {
   // Held while a descriptor is open. A thread can lose its CPU then, and hundreds could fill the table.
   Mutex descriptor_mutex;
   mpi::LinkedMpi linked_mpi;
+  python::Interpreter python;
   RegionIndex regions;
   Unwinder unwinder;
 };

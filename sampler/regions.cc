@@ -103,6 +103,7 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address) {
   thread.stack.follow(region.registers.at[arch::sp]);
   region.outer = region.depth > 0 ? thread.team : Membership{};
   region.team_size = 1;
+  thread.walk.python.open_region(*thread.process);
   region.start = thread.process->segment.header().pauses.clock(now());
   const std::uint32_t run = region.run.load(std::memory_order_relaxed) + 1;
   region.run.store(run, std::memory_order_release);

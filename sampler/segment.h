@@ -28,6 +28,7 @@ class Segment {
   const Geometry& geometry() const { return geometry_; }
   ModuleRecord* modules() const { return table<ModuleRecord>(geometry_.modules_offset()); }
   RegionRecord* regions() const { return table<RegionRecord>(geometry_.regions_offset()); }
+  char* names() const { return table<char>(geometry_.names_offset()); }
 
   // Empty if it doesn't fit. Any thread may add one. Those added in a row are adjacent, if no other does.
   Text add_text(std::string_view text);

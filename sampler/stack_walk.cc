@@ -76,7 +76,7 @@ std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, st
   Walk walk{registers, true, stack, outer_node != 0 ? boundary_of(opener, outer) : 0};
   walk.prefetch_list = &prefetch_list_;
   path.clear(fold_from(segment));
-  const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
+  const WalkEnd end = python.walk(thread, *opener, walk, path, blocked);
   std::atomic_thread_fence(std::memory_order_acquire);
   if (!team.is_current()) return 0;
 
@@ -92,6 +92,7 @@ void StackWalk::prefetch() const {
   __builtin_prefetch(&paths_[0]);
   __builtin_prefetch(&paths_[1]);
   prefetch_list_.prefetch();
+  python.prefetch();
 }
 
 std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers, std::uint64_t leaf,
@@ -115,7 +116,7 @@ std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers
   if (leaf != 0) path.push(thread.process->unwinder.frame_at(leaf, segment, blocked));
   Walk walk{registers, leaf != 0, thread.stack, base != 0 ? boundary_of(&thread, thread.team) : 0};
   walk.prefetch_list = &prefetch_list_;
-  const WalkEnd end = thread.process->unwinder.walk(walk, path, segment, blocked);
+  const WalkEnd end = python.walk(thread, thread, walk, path, blocked);
   debt_ += static_cast<std::int64_t>(walk.cost);
   if (end == WalkEnd::cut) base = truncated_node(segment, base);
   // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no

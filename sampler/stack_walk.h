@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/process.h"
+#include "sampler/python/stack.h"
 
 namespace ov::sampler {
 
@@ -22,6 +23,8 @@ class StackWalk {
 
   // Whether any thread that used this object has walked its stack.
   bool has_run() const { return has_run_; }
+
+  python::Stack python;
 
  private:
   std::uint32_t descend(Segment& segment, std::uint32_t node, Path& path, std::uint32_t depth);

@@ -8,14 +8,7 @@
 #include <cstring>
 
 namespace ov::sampler {
-namespace {
-
-// rt_sigprocmask reads its argument before it rejects the invalid `how`.
-bool is_readable(std::uint64_t address) {
-  return address >= 4096 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uint64_t{7}, 0, 8) == -EINVAL;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 SystemInfo system_info;
 
@@ -25,6 +18,11 @@ char* map_private(std::size_t size) {
   if (address < 0) return nullptr;
   system_call(SYS_madvise, address, size, MADV_NOHUGEPAGE);
   return reinterpret_cast<char*>(address);
+}
+
+// rt_sigprocmask reads its argument before it rejects the invalid `how`.
+bool is_readable(std::uint64_t address) {
+  return address >= 4096 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uint64_t{7}, 0, 8) == -EINVAL;
 }
 
 bool copy_safely(void* to, std::uint64_t from, std::size_t size) {

@@ -62,6 +62,8 @@ inline Nanos read_clock(CpuClock clock) {
 // Zeroed private memory, or null.
 char* map_private(std::size_t size);
 
+// Whether the page of this address can be read now.
+bool is_readable(std::uint64_t address);
 // Reads memory that may not be there.
 bool copy_safely(void* to, std::uint64_t from, std::size_t size);
 

@@ -26,6 +26,9 @@ class CallSites {
     std::uint64_t key = combine_keys(caller.return_address ^ caller.function << 16, caller.stack_pointer);
     // The native stack doesn't show which parallel region a worker is in.
     if (thread.team.region != nullptr) key = combine_keys(key, word_of(thread.team.region->record));
+    // Nor does it show the Python line.
+    if (const std::uint64_t python = thread.walk.python.call_path_key(thread, *thread.process))
+      key = combine_keys(key, python);
     for (std::uint32_t checked = 0;; ++checked) {
       const Site* const site = sites_.find(key);
       if (site == nullptr) return learn(thread, caller, key);

@@ -23,6 +23,9 @@ class Path {
     is_shortened_ = false;
   }
 
+  std::uint32_t fold_from() const { return fold_from_; }
+  void fold_only_when_full() { fold_from_ = capacity; }
+
   void push(const Frame& frame) {
     if (size_ >= fold_from_) return push_folding(frame);
     frames_[size_++] = frame;
