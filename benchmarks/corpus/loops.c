@@ -1,9 +1,7 @@
 // Faults in how a program is built or profiled. The fixes are options, so each pair does the same work.
 #include "corpus.h"
 
-enum { length = 2048 };
-
-__attribute__((noipa)) float sum_squares(const float* values) {
+__attribute__((noipa)) float sum_squares(const float* values, int length) {
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (int i = 0; i < length; ++i) sum += values[i] * values[i];  // @sum
@@ -19,8 +17,8 @@ __attribute__((noipa)) unsigned count_bits(unsigned limit) {
 }
 
 int main(void) {
-  static float values[length];
-  if (!is_pair("scalar_sum")) return count_bits(10000000) == 0;
-  for (int step = 0; step < 200000; ++step) sum_squares(values);
+  static float values[2048];
+  if (!is_pair("scalar_sum")) return count_bits(25000000) == 0;
+  for (int step = 0; step < 200000; ++step) sum_squares(values, 2048);
   return 0;
 }

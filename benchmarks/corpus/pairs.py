@@ -82,7 +82,7 @@ PAIRS = [
          faulty=Variant(flags="-O0"), fixed=Variant()),
     Pair("no_lines", "no_debug_info", "loops.c", "count_bits, in loops", "-g",
          faulty=Variant(flags="-g0"), fixed=Variant()),
-    Pair("brief_run", "few_samples", "loops.c", "samples", "--rate",
+    Pair("brief_run", "few_samples", "loops.c", r"The run has \d+ sample", "--rate",
          faulty=Variant(options="--rate 20"), fixed=Variant()),
 ]
 # fmt: on
