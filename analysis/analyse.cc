@@ -1,5 +1,6 @@
 #include "analysis/analyse.h"
 
+#include "analysis/attribute/folding.h"
 #include "analysis/findings/findings.h"
 #include "analysis/read/merged.h"
 #include "analysis/steps.h"
@@ -36,6 +37,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   Launches launches = form_launches(job, index, aggregate);
   job = with_launch_figures(std::move(job), launches, index, level);
   Run run = describe_run(experiment, job, index, launches);
+  if (options.fold_runtimes) fold_runtimes(aggregate);
   CodeList code = describe_code(aggregate, options, job, run, launches);
   CallTree calls = build_tree(aggregate, options.clock, job, code.function_at);
 

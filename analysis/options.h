@@ -60,6 +60,7 @@ struct Options {
   Scope scope;
   std::vector<CategoryRule> categories;
   double threshold_pct = 0.01;  // Functions and loops under it are marked as discarded.
+  bool fold_runtimes = false;   // See attribute/folding.h.
   bool detail = false;          // Also fill Model::detail, which reads the files a second time.
   bool inlining = false;        // Also fill Model::inlining.
   unsigned threads = 0;         // To analyse with. 0 is every core.

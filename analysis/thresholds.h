@@ -53,4 +53,10 @@ inline constexpr std::uint64_t longest_thread_exit = 200;
 // The share of the CPU time in unsampled processes from which the report warns.
 inline constexpr double warned_not_sampled = 0.02;
 
+// The hot path.
+
+// It goes on to a callee that has this share of its caller's time, and this share of the first frame's.
+inline constexpr double hot_callee = 0.25;
+inline constexpr double hot_path = 0.05;
+
 }  // namespace ov::analysis::threshold

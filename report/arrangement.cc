@@ -9,25 +9,18 @@
 namespace ov::report {
 namespace {
 
-// Names hold brackets and stars of their own, so a pattern is first tried as plain text.
-bool matches_any(const Value& value, const std::vector<std::string>& patterns) {
-  const auto* text = value.as<std::string>();
-  return text != nullptr && std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return text->find(pattern) != std::string::npos || fnmatch(pattern.c_str(), text->c_str(), 0) == 0;
-         });
-}
-
 void filter_rows(Table& table, const Arrangement& arrangement) {
   if (!arrangement.modules.empty()) {
     const Column& module = table.column("module");
-    keep_rows(table,
-              [&](const Row& row) { return matches_any(module.value(row.index), arrangement.modules); });
+    keep_rows(table, [&](const Row& row) {
+      return matches_a_pattern(module.value(row.index), arrangement.modules);
+    });
   }
   if (!arrangement.filters.empty()) {
     keep_rows(table, [&](const Row& row) {
       return std::ranges::any_of(table.columns, [&](const Column& column) {
         return (column.unit == Unit::name || column.key == "file") &&
-               matches_any(column.value(row.index), arrangement.filters);
+               matches_a_pattern(column.value(row.index), arrangement.filters);
       });
     });
   }
@@ -35,7 +28,15 @@ void filter_rows(Table& table, const Arrangement& arrangement) {
 
 }  // namespace
 
-void arrange(Table& table, const Arrangement& arrangement, std::size_t default_limit) {
+// Names hold brackets and stars of their own, so a pattern is first tried as plain text.
+bool matches_a_pattern(const Value& value, const std::vector<std::string>& patterns) {
+  const auto* text = value.as<std::string>();
+  return text != nullptr && std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return text->find(pattern) != std::string::npos || fnmatch(pattern.c_str(), text->c_str(), 0) == 0;
+         });
+}
+
+void arrange(Table& table, const Arrangement& arrangement, std::size_t default_limit, bool for_text) {
   const bool had_rows = !table.rows.empty();
   filter_rows(table, arrangement);
   if (had_rows && table.rows.empty()) table.notes.insert(table.notes.begin(), "Nothing matches the filter.");
@@ -46,7 +47,7 @@ void arrange(Table& table, const Arrangement& arrangement, std::size_t default_l
     table.notes.insert(table.notes.begin(),
                        fmt::format("... and {} more: --limit 0 shows all.", with_commas(dropped)));
   }
-  if (!arrangement.columns.empty()) choose_columns(table, arrangement.columns);
+  if (!arrangement.columns.empty()) choose_columns(table, arrangement.columns, for_text);
   for (Column& column : table.columns) {
     if (column.is_data() && column.full_key() == arrangement.sort) column.show = Show::always;
   }

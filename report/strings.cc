@@ -121,7 +121,20 @@ std::string cut_end(std::string_view text, std::size_t width) {
   return fmt::format("{}{}", text.substr(0, bytes_within(text, width - ellipsis.size())), ellipsis);
 }
 
+std::string without_parameters(std::string_view name) {
+  std::string text = collapse_brackets(std::string(name), '(', ')', ellipsis);
+  for (const std::string_view parameters : {"(...) const", "(...)"}) {
+    if (const std::size_t at = text.rfind(parameters); at != std::string::npos && at > 0)
+      return text.erase(at, parameters.size());
+  }
+  return text;
+}
+
 std::string shorten_name(std::string_view name, std::size_t width) {
+  constexpr std::size_t least_for_name = 8;
+  const std::size_t suffix = name.find(" [OpenMP ");
+  if (suffix != std::string_view::npos && name.size() - suffix + least_for_name <= width)
+    return shorten_name(name.substr(0, suffix), width - (name.size() - suffix)).append(name.substr(suffix));
   std::string text(name);
   const auto fits = [&] { return display_width(text) <= width; };
   if (fits()) return text;

@@ -26,7 +26,11 @@ std::string elide(std::string_view text, std::size_t width);
 // Cuts the end off, leaving "...".
 std::string cut_end(std::string_view text, std::size_t width);
 
-// Fits a C++ name by dropping what says least: parameters, then template arguments, then outer scopes.
+// A C++ name without its parameters, or any other as it is.
+std::string without_parameters(std::string_view name);
+
+// Fits a C++ name by dropping what says least: parameters, then template arguments, then outer scopes. The
+// suffix of an OpenMP body stays, since it tells the bodies of one function apart.
 std::string shorten_name(std::string_view name, std::size_t width);
 
 // Lines of at most `width`, broken at spaces. A longer word is broken too.

@@ -159,7 +159,7 @@ void limit_depth(Table& table, std::uint32_t levels) {
   std::erase_if(table.rows, [&](const Row& row) { return row.depth >= levels; });
 }
 
-void choose_columns(Table& table, const std::vector<std::string>& keys) {
+void choose_columns(Table& table, const std::vector<std::string>& keys, bool keeps_usual) {
   std::vector<Column> chosen;
   const auto names = [](const std::string& key, const Column& column) {
     return key == "all" || key == column.full_key() || (!column.group.empty() && key == column.group) ||
@@ -173,7 +173,8 @@ void choose_columns(Table& table, const std::vector<std::string>& keys) {
   for (Column& column : table.columns) {
     const bool named = std::ranges::any_of(keys, [&](const std::string& key) { return names(key, column); });
     if (named) column.show = column.is_data() ? Show::always : Show::label;
-    if (column.show == Show::always || column.show == Show::label) chosen.push_back(std::move(column));
+    if (keeps_usual || column.show == Show::always || column.show == Show::label)
+      chosen.push_back(std::move(column));
   }
   table.columns = std::move(chosen);
 }

@@ -179,6 +179,7 @@ std::size_t limit_rows(Table& table, std::size_t count);
 void limit_depth(Table& table, std::uint32_t levels);
 
 // Keeps the columns that are always shown and those named, by full key or group; "all" names every one.
-void choose_columns(Table& table, const std::vector<std::string>& keys);
+// With `keeps_usual`, those that are shown if there is room stay too.
+void choose_columns(Table& table, const std::vector<std::string>& keys, bool keeps_usual = false);
 
 }  // namespace ov::report

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "report/findings/summary.h"
+#include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/workers_tables.h"
 
@@ -21,30 +22,51 @@ struct TextLimits {
 
 Table arranged(Table table, const ViewOptions& options, TextLimits limits = {}) {
   const bool for_text = options.tables.for_text;
-  arrange(table, options.arrangement, for_text ? limits.outermost_rows : 0);
+  arrange(table, options.arrangement, for_text ? limits.outermost_rows : 0, for_text);
   if (for_text && !options.arrangement.depth) fold_to_fit(table, limits.rows);
   return table;
 }
 
+TableOptions with_search(const ViewOptions& options) {
+  TableOptions tables = options.tables;
+  if (const Words& filters = options.arrangement.filters; !filters.empty())
+    tables.is_sought = [filters](const std::string& name) { return matches_a_pattern(name, filters); };
+  return tables;
+}
+
 Tables summary_view(const Model& model, const ViewOptions& options) {
   if (!options.tables.for_text) {
-    return {verdict_table(model),    findings_table(model),
-            categories_table(model), efficiency_table(model),
-            events_table(model),     arranged(functions_table(model, options.tables), options)};
+    return {verdict_table(model),
+            findings_table(model),
+            categories_table(model),
+            efficiency_table(model),
+            events_table(model),
+            hot_path_table(model),
+            arranged(functions_table(model, with_search(options)), options)};
   }
 
   const std::size_t functions = model.verdict.findings.size() > 2 ? 5 : 8;
   const bool as_it_comes = options.arrangement == Arrangement{};
-  return {arranged(as_it_comes ? Table(hot_spots_table(model)) : functions_table(model, options.tables),
+  return {arranged(as_it_comes ? Table(hot_spots_table(model)) : functions_table(model, with_search(options)),
                    options, {functions})};
 }
 
 Tables functions_view(const Model& model, const ViewOptions& options) {
-  return {arranged(functions_table(model, options.tables), options, {.outermost_rows = 50})};
+  const TableOptions search = with_search(options);
+  Tables tables{arranged(functions_table(model, search), options, {.outermost_rows = 50})};
+  if (!search.is_sought || !search.for_text) return tables;
+  Table calls = calls_table(model, search);
+  if (limit_rows(calls, 3) > 0) calls.notes.emplace_back("--view calls has those of the other functions.");
+  if (!calls.rows.empty()) tables.push_back(std::move(calls));
+  return tables;
+}
+
+Tables calls_view(const Model& model, const ViewOptions& options) {
+  return {arranged(calls_table(model, with_search(options)), options, {.outermost_rows = 20})};
 }
 
 Tables tree_view(const Model& model, const ViewOptions& options) {
-  return {arranged(tree_table(model, options.tables), options)};
+  return {arranged(tree_table(model, with_search(options)), options)};
 }
 
 Tables mpi_view(const Model& model, const ViewOptions& options) {
@@ -96,6 +118,7 @@ constexpr std::array all_views{
     View{"summary", summary_view, write_summary_text, 0.01},
     View{"functions", functions_view, write_tables, 0.01},
     View{"tree", tree_view, write_tables, 0.5},
+    View{"calls", calls_view, write_tables, 0.01},
     View{"mpi", mpi_view, write_tables, 0.01},
     View{"openmp", openmp_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},

@@ -22,8 +22,12 @@ struct Arrangement {
 };
 
 // Throws profile::Error for a column that the table lacks. Without a limit from the user, `default_limit`
-// holds.
-void arrange(Table& table, const Arrangement& arrangement, std::size_t default_limit = 0);
+// holds. Chosen columns join the usual ones of text, and in other formats the main ones.
+void arrange(Table& table, const Arrangement& arrangement, std::size_t default_limit = 0,
+             bool for_text = false);
+
+// As --filter and --module do.
+bool matches_a_pattern(const Value& value, const std::vector<std::string>& patterns);
 
 // Hides the deepest levels of a tree that has more than `most_rows`, and says so.
 void fold_to_fit(Table& table, std::size_t most_rows);

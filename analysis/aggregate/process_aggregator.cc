@@ -260,11 +260,10 @@ void ProcessAggregator::add_cells(const profile::Thread& thread, Current& curren
     }
     thread_time += time;
     result.categories[index(attribution.category_of(cell.metric))] += time;
-    objects_[accounts.object].exclusive += time;
-    for (std::uint32_t object = accounts.object; object != none; object = aggregate.parent_object(object)) {
-      if (objects_[object].inclusive == 0) in_thread_.push_back(object);
-      objects_[object].inclusive += time;
-    }
+    add_to_object(accounts.object, time);
+    add_to_object(
+        aggregate.folded_object(accounts.folds_into != none ? accounts.folds_into : attribution.function),
+        time);
     if (accounts.mpi_call == none) continue;
     for (const std::uint32_t entry : {0U, accounts.mpi_call, accounts.mpi_site}) {
       if (entry == none) continue;
@@ -273,6 +272,14 @@ void ProcessAggregator::add_cells(const profile::Thread& thread, Current& curren
     }
   }
   close_objects(thread_time);
+}
+
+void ProcessAggregator::add_to_object(std::uint32_t object, Micros time) {
+  objects_[object].exclusive += time;
+  for (; object != none; object = aggregate.parent_object(object)) {
+    if (objects_[object].inclusive == 0) in_thread_.push_back(object);
+    objects_[object].inclusive += time;
+  }
 }
 
 void ProcessAggregator::close_objects(Micros thread_time) {

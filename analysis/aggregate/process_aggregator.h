@@ -43,6 +43,7 @@ class ProcessAggregator {
   void add_threads(profile::Process& process, ProcessSums& result);
   void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);
   void add_cells(const profile::Thread& thread, Current& current, ThreadSums& result);
+  void add_to_object(std::uint32_t object, Micros time);
   void close_objects(Micros thread_time);
   void add_regions(const profile::Process& process, Current& current, ProcessSums& result);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/attribute/folding.h"
+
 namespace ov::analysis {
 namespace {
 
@@ -94,6 +96,7 @@ ProfileAggregate::ProfileAggregate(const CodeTable& table)
   for (const profile::Loop& loop : code.loops) {
     parent_objects_.push_back(loop.parent == none ? loop.function : code.functions.size() + loop.parent);
   }
+  parent_objects_.resize(parent_objects_.size() + code.functions.size(), none);
   sums.objects.resize(parent_objects_.size());
   for (const MetricKind& kind : metric_kinds) metric(kind.key);
   sums.paths.emplace_back();
@@ -111,6 +114,8 @@ std::uint32_t ProfileAggregate::path(const PathKey& key) {
   const std::uint32_t loop = attribution.site == none ? none : code.sites[attribution.site].loop;
   Accounts added{loop == none ? attribution.function
                               : static_cast<std::uint32_t>(code.functions.size()) + loop};
+  added.folds_into =
+      folding_target(code, attribution, attributions[key.parent], accounts[key.parent].folds_into);
   if (attribution.region != none) added.region = region(attribution.region);
   if (attribution.mpi_call != none) added.mpi_call = mpi({attribution.mpi_call});
   if (attribution.mpi_call != none && attribution.own_site != none) {

@@ -17,6 +17,7 @@ class ProfileAggregate {
     std::uint32_t mpi_site = none;
     std::uint32_t mpi_call = none;
     std::uint32_t region = none;
+    std::uint32_t folds_into = none;  // A function: see folding.h.
   };
 
   explicit ProfileAggregate(const CodeTable& table);
@@ -36,6 +37,9 @@ class ProfileAggregate {
   void add_mpi(const std::vector<MpiSums>& group, std::uint32_t first_file);
 
   std::uint32_t parent_object(std::uint32_t object) const { return parent_objects_[object]; }
+  std::uint32_t folded_object(std::uint32_t function) const {
+    return code.functions.size() + code.loops.size() + function;
+  }
 
   const CodeTable& code;
   Sums sums;

@@ -276,8 +276,9 @@ struct Unnamed {
 
 struct Sums {
   profile::Table<PathSums> paths;
-  profile::Table<ObjectSums> objects;  // The code table's functions, then its loops.
-  profile::Table<MpiSums> mpi;         // The first is all of MPI.
+  // The code table's functions, then its loops, then its functions with the runtimes folded.
+  profile::Table<ObjectSums> objects;
+  profile::Table<MpiSums> mpi;  // The first is all of MPI.
   std::vector<RegionSums> regions;
   std::vector<MetricSums> metrics;  // All of metric_kinds in their order, then the events.
   std::vector<ProcessSums> processes;

@@ -30,6 +30,7 @@ enum class Step : std::uint8_t {
 enum class Shown : std::uint8_t {
   frame,      // As its function, and its inlined calls.
   hidden,     // As its parent.
+  leaf,       // As its parent; but its own time is in a frame of its function.
   marker,     // As a frame that is no function.
   region,     // As the caller of the OpenMP runtime.
   in_region,  // As its parent; but its own time is waiting.

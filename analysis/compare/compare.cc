@@ -81,7 +81,7 @@ void match_objects(Study& study) {
 Micros waiting_time(const StudyObject& object, const Metrics& metrics) {
   const bool waits_for_process =
       object.module.starts_with("libc.") && object.name.find("wait") != std::string::npos;
-  if (waits_for_process || object.module.empty()) return metrics.amount(Metric::blocked);
+  if (waits_for_process || object.name == "[blocked]") return metrics.amount(Metric::blocked);
   return metrics.categories[index(Category::mpi)] + metrics.categories[index(Category::omp)] +
          metrics.categories[index(Category::pthread)];
 }

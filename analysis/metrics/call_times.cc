@@ -53,7 +53,9 @@ CallTimes time_calls(const ProfileAggregate& aggregate, const Job& job, Clock cl
   const auto enter = [&](std::uint32_t i) {
     const PathAttribution& attribution = aggregate.attributions[i];
     // The runtime's frames above a team member's body are no callers of it, so they only have their own time.
-    const bool own_only = i == PathSums::root || (attribution.starting && attribution.in_runtime);
+    const bool own_only = i == PathSums::root || attribution.shown == Shown::leaf ||
+                          attribution.function == CodeTable::python_function ||
+                          (attribution.starting && attribution.in_runtime);
     const Micros time = own_only ? aggregate.sums.time(i, clock) : subtrees.time[i];
     const bool is_call = paths[i].key.step != Step::truncated || aggregate.sums.time(i, clock) > 0;
     if (is_call && (!own_only || aggregate.sums.time(i, Clock::wall) > 0)) {

@@ -7,6 +7,7 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/aggregate/scale_to_clocks.h"
+#include "analysis/metrics/thread_columns.h"
 #include "analysis/steps.h"
 #include "base/share_jobs.h"
 #include "profile/file.h"
@@ -89,7 +90,7 @@ class DetailReader {
                              [](const profile::Thread& thread) { return thread.omp_thread.value_or(none); });
     const std::vector<std::uint32_t> paths = in_.aggregate.find_paths(process);
     forget_idle_progress(process, in_.aggregate, paths);
-    add_threads(process, paths, lane_of_[number]);
+    add_threads(process, paths, number);
     add_timeline(process.timeline, paths, number);
   } catch (const profile::Error&) {
     // It was removed since the first reading; the pictures lack it.
@@ -145,23 +146,18 @@ class DetailReader {
 
   void lay_out_columns() {
     if (detail_.lanes.empty()) return;
-    std::size_t places = 0;
-    for (const Process& process : model_.processes)
-      places = std::max<std::size_t>(places, process.threads.count);
-    column_width_ = parts_of(places, std::min<std::size_t>(Detail::max_cells / detail_.lanes.size(), 256));
-    if (column_width_ > 1)
+    ThreadColumns columns =
+        lay_out_threads(model_, std::min<std::size_t>(Detail::max_cells / detail_.lanes.size(), 256));
+    if (columns.width > 1)
       detail_.aggregated.push_back(
-          fmt::format("Each column holds up to {} neighbouring threads.", column_width_));
-    for (std::size_t first = 0; first < places; first += column_width_) {
-      const std::size_t last = std::min(first + column_width_, places) - 1;
-      detail_.columns.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    }
+          fmt::format("Each column holds up to {} neighbouring threads.", columns.width));
+    detail_.columns = std::move(columns.names);
+    column_of_ = std::move(columns.of_thread);
     for (Lane& lane : detail_.lanes) {
       lane.columns.resize(detail_.columns.size(), {.categories = CategoryTimes(model_.categories.size())});
       for (const std::uint32_t process : lane.processes) {
-        std::size_t place = 0;
         for (const Thread& thread : model_.processes[process].threads.of(model_.threads)) {
-          GridCell& cell = lane.columns[place++ / column_width_];
+          GridCell& cell = lane.columns[column_of_[&thread - model_.threads.data()]];
           ++cell.threads;
           cell.time += thread.activity.time;
           cell.useful += thread.useful;
@@ -186,7 +182,9 @@ class DetailReader {
   }
 
   void add_threads(const profile::Process& process, const std::vector<std::uint32_t>& paths,
-                   std::uint32_t lane) {
+                   std::uint32_t number) {
+    const std::uint32_t lane = lane_of_[number];
+    const Range threads = model_.processes[number].threads;
     const Clock clock = in_.options.clock;
     std::vector<Micros> spreads(detail_.spreads.size());
     std::vector<std::array<Micros, time_metrics>> by_context(paths.size());
@@ -198,8 +196,9 @@ class DetailReader {
             in_.function_at[in_.aggregate.attributions[path_of(cell, paths)].function];
         if (function < spreads.size()) spreads[function] += cell.amount;
       }
-      const std::size_t at =
-          lane * detail_.columns.size() + std::min(place / column_width_, detail_.columns.size() - 1);
+      // A job that still runs may have more threads by now.
+      const std::size_t at = lane * detail_.columns.size() +
+                             column_of_[threads.first + std::min<std::size_t>(place, threads.count - 1)];
       const std::lock_guard lock(lock_);
       for (Spread& spread : detail_.spreads) spread.times[at] += std::exchange(spreads[spread.function], 0);
     }
@@ -237,7 +236,12 @@ class DetailReader {
     const Tree& tree = model_.tree;
     std::vector<CategoryTimes> categories(detail_.slices.size(), CategoryTimes(model_.categories.size()));
     std::vector<NodeTimes> nodes(detail_.slices.size());
+    std::vector<Micros> blocked(detail_.slices.size());
     for (const profile::TimelineCell& cell : timeline.cells) {
+      if (cell.metric == Metric::blocked) {
+        for_each_slice(model_.processes[number], timeline.slice_length, cell.slice, cell.amount,
+                       [&](std::size_t slice, Micros share) { blocked[slice] += share; });
+      }
       if (cell.amount == 0 || !counts_as_time(cell.metric, in_.options.clock)) continue;
       const std::uint32_t path = path_of(cell, paths);
       const Category category = in_.aggregate.attributions[path].category_of(cell.metric);
@@ -254,6 +258,7 @@ class DetailReader {
     for (std::size_t slice = 0; slice < nodes.size(); ++slice) {
       LaneSlice& own = detail_.lanes[lane_of_[number]].slices[slice];
       Micros& hottest = hottest_[lane_of_[number] * nodes.size() + slice];
+      own.blocked += blocked[slice];
       add_each(own.categories, categories[slice]);
       add_each(detail_.slices[slice].categories, categories[slice]);
       for (const auto& [node, time] : nodes[slice]) {
@@ -267,8 +272,8 @@ class DetailReader {
   const Inputs& in_;
   const Model& model_;
   Detail detail_;
-  std::vector<std::uint32_t> lane_of_;  // By process.
-  std::size_t column_width_ = 1;
+  std::vector<std::uint32_t> lane_of_;    // By process.
+  std::vector<std::uint32_t> column_of_;  // By thread.
   std::mutex lock_;
   std::vector<NodeTimes> lane_times_;
   std::vector<NodeTimes> slice_times_;

@@ -52,7 +52,7 @@ void derive_columns(Metrics& metrics, const ObjectSums& sums, const CodeBasis& b
 // For the code table's functions, then its loops.
 std::vector<Metrics> measure_objects(const CodeBasis& basis) {
   const ProfileAggregate& aggregate = basis.aggregate;
-  std::vector<Metrics> objects(aggregate.sums.objects.size(),
+  std::vector<Metrics> objects(aggregate.code.functions.size() + aggregate.code.loops.size(),
                                {.categories = CategoryTimes(basis.job.categories.size()),
                                 .amounts = Amounts(basis.job.metrics.size())});
   const auto for_each_object = [&](std::size_t path, const auto& visit) {

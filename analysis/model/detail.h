@@ -15,9 +15,10 @@ struct NodeTime {
 struct LaneSlice {
   CategoryTimes categories;
   std::uint32_t hottest_node = none;
+  Micros blocked = 0;  // Whatever the clock.
 };
 
-// The threads of one lane that have one place in their processes.
+// The threads of one lane that are in one column.
 struct GridCell {
   std::uint32_t threads = 0;  // The times are sums over these.
   Micros time = 0;            // On a CPU.
@@ -59,9 +60,8 @@ struct Detail {
       150'000;  // In the lanes' profiles, and again in the slices'.
 
   std::vector<Lane> lanes;
-  std::vector<std::string>
-      columns;              // "0", "1" or "0-3": places in a process, in the order of Model::threads.
-  Micros slice_length = 0;  // Slice i starts at i * slice_length on the axis of Process::offset.
+  std::vector<std::string> columns;  // "0" or "0-3" for workers, then "h0" or "h0-3" for helpers.
+  Micros slice_length = 0;           // Slice i starts at i * slice_length on the axis of Process::offset.
   std::vector<Slice> slices;
   std::vector<Spread> spreads;          // Of the hottest functions, in their order.
   std::vector<std::string> aggregated;  // A sentence for each thing that was merged or left out.

@@ -19,9 +19,13 @@ CodeTable::CodeTable(std::vector<CategoryRule> rules) : rules_(std::move(rules))
                {{.name = "[generated code]"}, none, {Family::runtime, Category::others}},
                {{.name = "[process start]"}, none, {Family::runtime, Category::system}},
                {{.name = "[process exit]"}, none, {Family::runtime, Category::system}},
-               {{.name = "[not sampled]"}, none, {Family::runtime, Category::others}}};
-  mpi_calls.number("[MPI progress]");
-  mpi_calls.number("[MPI, call unknown]");
+               {{.name = "[not sampled]"}, none, {Family::runtime, Category::others}},
+               {{.name = "[MPI progress]"}, none, {Family::runtime, Category::mpi}},
+               {{.name = "[MPI, call unknown]"}, none, {Family::runtime, Category::mpi}},
+               {{.name = "[OpenMP runtime]"}, none, {Family::runtime, Category::omp}},
+               {{.name = "[Python interpreter]"}, none, {Family::runtime, Category::python}}};
+  mpi_calls.number(functions[mpi_progress_function].name);
+  mpi_calls.number(functions[mpi_unnamed_function].name);
 }
 
 std::uint32_t CodeTable::add_module(const profile::Module& module) {

@@ -33,7 +33,12 @@ class CodeTable {
     generated_function,
     process_start_function,
     process_exit_function,
-    not_sampled_function
+    not_sampled_function,
+    // What is inside a runtime folds into these, where the user's code made no named call.
+    mpi_progress_function,
+    mpi_unnamed_function,
+    openmp_function,
+    python_function
   };
   // MPI calls that have no name.
   enum : std::uint32_t { mpi_progress, mpi_unnamed };

@@ -36,7 +36,7 @@ bool fits_experiment(const Sums& sums, const Experiment& experiment) {
     };
     return process.file < experiment.files.size() && std::ranges::all_of(process.threads, valid_thread);
   };
-  return sums.objects.size() == code.functions.size() + code.loops.size() &&
+  return sums.objects.size() == 2 * code.functions.size() + code.loops.size() &&
          std::ranges::all_of(sums.paths, valid_path) && std::ranges::all_of(sums.mpi, valid_mpi) &&
          std::ranges::all_of(sums.processes, valid_process) &&
          std::ranges::all_of(sums.regions,

@@ -25,10 +25,11 @@ bool is_side_by_side(std::string_view view) {
   return view == "summary" || view == "functions";
 }
 
+// Only text has a limit.
 Table arranged_objects(const Study& study, const Arrangement& arrangement, std::size_t limit = 0,
                        bool nested = false) {
   Table table = objects_table(study, nested);
-  arrange(table, arrangement, limit);
+  arrange(table, arrangement, limit, limit > 0);
   return table;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "report/strings.h"
 #include "report/views/cells.h"
 #include "report/views/tables.h"
 
@@ -16,7 +17,8 @@ constexpr std::size_t inlined_rows_per_loop = 3;
 
 bool is_listed(const Model& model, const TableOptions& options, const Function& function) {
   if (!function.metrics.discarded && std::ranges::max(function.metrics.amounts) > 0) return true;
-  if (options.by_callees) return function.with_callees_pct >= model.threshold_pct;
+  if (options.by_callees || (options.is_sought && function.with_callees > 0))
+    return function.with_callees_pct >= model.threshold_pct;
   return !options.for_text && model.threshold_pct == 0;
 }
 
@@ -41,19 +43,39 @@ void add_loop_rows(CodeTable& table, const Model& model, const TableOptions& opt
   }
 }
 
+// Their time is in the coverage of the functions that hold them too.
+void add_inlined_rows(CodeTable& table, const Model& model, const TableOptions& options) {
+  const auto routines = std::make_shared<std::vector<analysis::Routine>>(list_routines(model));
+  for (std::uint32_t i = 0; i < routines->size(); ++i) {
+    const analysis::Routine& routine = (*routines)[i];
+    if (routine.kind == analysis::FrameKind::inlined &&
+        analysis::percent(routine.total, model.total) >= model.threshold_pct &&
+        options.is_sought(routine.name))
+      table.add_row(
+          {.function = &model.functions[routine.function], .routine = &routine, .routine_number = i});
+  }
+  // This column keeps the routines alive.
+  table.add_column(
+      {"inlined_in", "Inlined In", Unit::text,
+       "The function that holds its hottest copy, and whose coverage includes it.", Show::on_request},
+      [routines](const CodeRow& row) {
+        return row.routine != nullptr ? Value(row.function->name) : Absent{};
+      });
+}
+
 void note_discarded(CodeTable& table, const Model& model, const analysis::Discarded& discarded,
                     std::string_view kind) {
   if (discarded.count == 0) return;
   const int decimals = discarded.coverage_pct >= 0.1 ? 1 : 3;
   table.notes.push_back(
-      fmt::format("At {} level, discarded {} {} cumulating {:.{}f}% of application profiled time",
-                  name_of(model.level), discarded.count, kind, discarded.coverage_pct, decimals));
+      fmt::format("At {} level, discarded {} cumulating {:.{}f}% of application profiled time",
+                  name_of(model.level), counted(discarded.count, kind), discarded.coverage_pct, decimals));
 }
 
 // Each of these makes a column that applies to some rows only.
 auto of_metrics(auto get) {
   return [get](const CodeRow& row) {
-    return row.inlined != nullptr ? Absent{} : Value(std::invoke(get, row.metrics()));
+    return row.is_inlined() ? Absent{} : Value(std::invoke(get, row.metrics()));
   };
 }
 auto time_of_metrics(auto member) {
@@ -61,18 +83,19 @@ auto time_of_metrics(auto member) {
 }
 auto of_function(auto get) {
   return [get](const CodeRow& row) {
-    return row.loop != nullptr ? Absent{} : Value(std::invoke(get, *row.function));
+    return row.loop != nullptr || row.is_inlined() ? Absent{} : Value(std::invoke(get, *row.function));
   };
 }
 auto of_loop(auto get) {
   return [get](const CodeRow& row) {
-    return row.loop == nullptr || row.inlined != nullptr ? Absent{} : Value(std::invoke(get, *row.loop));
+    return row.loop == nullptr || row.is_inlined() ? Absent{} : Value(std::invoke(get, *row.loop));
   };
 }
 
 void add_leading_columns(CodeTable& table, const Model& model, const TableOptions& options) {
   table.add_column({"name", "Name", Unit::name, "A function, or a loop in its machine code.", Show::always},
-                   [](const CodeRow& row) {
+                   [for_text = options.for_text](const CodeRow& row) {
+                     if (row.routine != nullptr) return row.routine->name + (for_text ? " [inlined]" : "");
                      if (row.inlined != nullptr) return "inlined: " + row.inlined->name;
                      return row.loop != nullptr ? row.loop->name : row.function->name;
                    });
@@ -84,20 +107,23 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
                    });
   table.add_column({"coverage_pct", "Coverage", Unit::percent,
                     "Its share of all thread time, with its loops but without its callees.", Show::always},
-                   [](const CodeRow& row) {
+                   [&model](const CodeRow& row) {
+                     if (row.routine != nullptr) return analysis::percent(row.routine->self, model.total);
                      return row.inlined != nullptr ? row.inlined->coverage_pct : row.metrics().coverage_pct;
                    });
   table.add_column(
       {"with_callees_pct", "With Callees", Unit::percent, "Its share with everything that it calls."},
-      of_function(&Function::with_callees_pct));
+      [&model, own = of_function(&Function::with_callees_pct)](const CodeRow& row) {
+        return row.routine != nullptr ? Value(analysis::percent(row.routine->total, model.total)) : own(row);
+      });
   if (model.events().empty()) {
     table.add_column({"events", "Events", Unit::text, "No events were sampled.", Show::on_request},
                      [](const CodeRow&) { return Members{}; });
   }
   add_rate_columns(table, model,
-                   [](const CodeRow& row) { return row.inlined != nullptr ? nullptr : &row.metrics(); });
+                   [](const CodeRow& row) { return row.is_inlined() ? nullptr : &row.metrics(); });
   add_metric_columns(table, model, [](const CodeRow& row, std::size_t metric) {
-    return row.inlined != nullptr ? Absent{} : Value(row.metrics().amounts[metric]);
+    return row.is_inlined() ? Absent{} : Value(row.metrics().amounts[metric]);
   });
 }
 
@@ -163,12 +189,11 @@ void add_time_columns(CodeTable& table, const Model& model, const TableOptions& 
 }
 
 void add_source_columns(CodeTable& table, const Model& model) {
-  table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
-                   [&model](const CodeRow& row) {
-                     return row.inlined != nullptr
-                                ? Absent{}
+  table.add_column(
+      {"file", "File", Unit::text, "Its source file.", Show::on_request}, [&model](const CodeRow& row) {
+        return row.is_inlined() ? Absent{}
                                 : file_path(model, row.loop != nullptr ? row.loop->file : row.function->file);
-                   });
+      });
   table.add_column({"line", "Line", Unit::id, "Where the function starts.", Show::on_request},
                    of_function([](const Function& function) { return line_number(function.line); }));
   table.add_column({"first_line", "First Line", Unit::id, "Where the loop starts.", Show::on_request},
@@ -210,11 +235,12 @@ CodeTable functions_table(const Model& model, const TableOptions& options) {
   add_leading_columns(table, model, options);
   add_time_columns(table, model, options);
   add_category_columns(table, model, [](const CodeRow& row) {
-    return row.inlined != nullptr ? nullptr : &row.metrics().categories;
+    return row.is_inlined() ? nullptr : &row.metrics().categories;
   });
   add_source_columns(table, model);
-  if (!options.by_callees) note_discarded(table, model, model.discarded_functions, "functions");
-  note_discarded(table, model, model.discarded_loops, "loops");
+  if (options.is_sought) add_inlined_rows(table, model, options);
+  if (!options.by_callees) note_discarded(table, model, model.discarded_functions, "function");
+  note_discarded(table, model, model.discarded_loops, "loop");
   return table;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model.h"
+#include "analysis/metrics/call_graph.h"
 #include "report/source_files.h"
 #include "report/table.h"
 
@@ -16,6 +16,9 @@ struct TableOptions {
   bool by_callees = false;  // The threshold applies to functions' time with callees, not to their own.
   bool inverted = false;    // The tree starts from the running functions and goes to their callers.
   SourceOptions source;
+  // Set if the user searches. A function with such a name has a row even if it was inlined or only calls
+  // others, and an inverted tree starts from it.
+  std::function<bool(const std::string& name)> is_sought;
 };
 
 // The functions with most time, each MPI call as a whole, and the OpenMP runtime and the Python interpreter.
@@ -43,12 +46,16 @@ struct EfficiencyColumn {
 };
 std::vector<EfficiencyColumn> efficiency_columns();
 
-// An element of Model::functions or, if `loop` is set, of Model::loops; or, in text, a callee inlined in it.
+// An element of Model::functions or, if `loop` is set, of Model::loops; or, in text, a callee inlined in it;
+// or, if `routine` is set, all the inlined copies of a function.
 struct CodeRow {
   const analysis::Function* function = nullptr;
   const analysis::Loop* loop = nullptr;
   const analysis::InlinedShare* inlined = nullptr;
+  const analysis::Routine* routine = nullptr;
+  std::uint32_t routine_number = analysis::none;  // In list_routines().
 
+  bool is_inlined() const { return inlined != nullptr || routine != nullptr; }
   const analysis::Metrics& metrics() const { return loop != nullptr ? loop->metrics : function->metrics; }
 };
 TableOf<CodeRow> functions_table(const analysis::Model& model, const TableOptions& options);

@@ -93,7 +93,13 @@ Table host_timings_table(const Model& model) {
 }
 
 Table phase_timings_table(const Model& model) {
-  TableOf<PhaseSummary> table("timings", "Phase timings over " + counted(model.hosts.size(), "host"));
+  // A collector that was killed left none.
+  const auto timed = static_cast<std::size_t>(std::ranges::count_if(
+      model.hosts, [](const analysis::Host& host) { return !phases_of(host).empty(); }));
+  const std::size_t hosts = model.hosts.size() + model.quality.missing_hosts.size();
+  TableOf<PhaseSummary> table(
+      "timings", fmt::format("Phase timings over {}{}", timed < hosts ? fmt::format("{} of ", timed) : "",
+                             counted(hosts, "host")));
   for (const TimingName& name : timing_names) {
     const auto found = std::ranges::find(model.timings, name.id, &analysis::TimingSummary::id);
     if (found != model.timings.end()) table.add_row({*found, name.block, name.phase});

@@ -167,8 +167,9 @@ void add_process_columns(TopologyTable& table) {
   const auto time = [](auto member) {
     return of_process([member](const Process& process) { return seconds(process.*member); });
   };
-  table.add_column({"peak_rss_bytes", "Peak Memory", Unit::bytes, "The most memory that it had resident."},
-                   of_process(&Process::peak_rss_bytes));
+  table.add_column(
+      {"peak_rss_bytes", "Peak Memory", Unit::bytes, "The most memory that it had resident.", Show::always},
+      of_process(&Process::peak_rss_bytes));
   table.add_column({"minor_faults", "Minor Faults", Unit::count, "Page faults that needed no disk."},
                    of_process(&Process::minor_faults));
   table.add_column({"major_faults", "Major Faults", Unit::count, "Page faults that read a disk."},

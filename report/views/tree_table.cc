@@ -53,8 +53,24 @@ std::vector<CallRow> rows_from_roots(const Model& model, bool fold_recursion) {
   return rows;
 }
 
-// Walks up from every node that has time, a level at a time, so that only listed rows are ever built.
-std::vector<CallRow> rows_from_leaves(const Model& model) {
+// Every node with its own time or, in a search, the sought functions' nodes with their callees' time.
+std::vector<analysis::NodeTime> starting_nodes(const analysis::Tree& tree, const TableOptions& options) {
+  std::vector<std::uint32_t> counted_until;  // By frame, so that recursion counts once.
+  for (const analysis::Frame& frame : tree.frames)
+    counted_until.push_back(options.is_sought && options.is_sought(frame.name) ? 0 : none);
+  std::vector<analysis::NodeTime> starts;
+  for (std::uint32_t i = 1; i < tree.nodes.size(); ++i) {
+    const Node& node = tree.nodes[i];
+    if (!options.is_sought && node.self > 0) starts.push_back({i, node.self});
+    if (i < counted_until[node.frame]) continue;
+    counted_until[node.frame] = node.end;
+    starts.push_back({i, node.total});
+  }
+  return starts;
+}
+
+// Walks up from those nodes a level at a time, so that only listed rows are ever built.
+std::vector<CallRow> rows_from_leaves(const Model& model, const TableOptions& options) {
   const std::vector<Node>& nodes = model.tree.nodes;
   // Each node's nearest caller with another frame: direct recursion says nothing about who is to blame.
   std::vector<std::uint32_t> callers(nodes.size());
@@ -62,11 +78,9 @@ std::vector<CallRow> rows_from_leaves(const Model& model) {
     CallRow row;
     std::vector<analysis::NodeTime> stacks;  // How far up each stack has got, with its leaf's time.
   };
-  std::vector<analysis::NodeTime> leaves;
   for (std::uint32_t i = 1; i < nodes.size(); ++i) {
     const std::uint32_t parent = nodes[i].parent;
     callers[i] = parent != 0 && nodes[parent].frame == nodes[i].frame ? callers[parent] : parent;
-    if (nodes[i].self > 0) leaves.push_back({i, nodes[i].self});
   }
 
   std::vector<Branch> pending;
@@ -86,7 +100,7 @@ std::vector<CallRow> rows_from_leaves(const Model& model) {
                              [](const Branch& branch) { return branch.row.total; });
   };
   std::vector<CallRow> rows;
-  for (branch_out(leaves, 0); !pending.empty();) {
+  for (branch_out(starting_nodes(model.tree, options), 0); !pending.empty();) {
     const Branch branch = std::move(pending.back());
     pending.pop_back();
     rows.push_back(branch.row);
@@ -104,10 +118,12 @@ std::string call_label(const analysis::Frame& frame, std::uint32_t repeats) {
 
 Table tree_table(const Model& model, const TableOptions& options) {
   // The rows stay a flat list in JSON, because its parsers give up at depths that recursive programs reach.
-  TableOf<CallRow> table(
-      "tree", options.inverted ? "Call tree, from the running functions to their callers" : "Call tree");
+  TableOf<CallRow> table("tree", options.inverted
+                                     ? fmt::format("Call tree, from the {} functions to their callers",
+                                                   options.is_sought ? "matching" : "running")
+                                     : "Call tree");
   for (const CallRow& row :
-       options.inverted ? rows_from_leaves(model) : rows_from_roots(model, options.for_text)) {
+       options.inverted ? rows_from_leaves(model, options) : rows_from_roots(model, options.for_text)) {
     table.add_row(row, row.depth);
   }
   const auto frame = [&model](const CallRow& row) -> const analysis::Frame& {

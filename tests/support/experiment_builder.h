@@ -280,6 +280,7 @@ class ExperimentBuilder {
   MadeUpCode code;
   std::uint32_t cpus_per_host = 8;
   std::uint32_t cpus_per_core = 1;
+  std::uint32_t numa_nodes_per_package = 1;
 
   ExperimentBuilder() {
     std::string pattern = std::filesystem::temp_directory_path() / "ovcollect-test-XXXXXX";
@@ -334,7 +335,8 @@ class ExperimentBuilder {
     profile::Topology topology{host, "x86_64", "6.1.0", "Made-up processor", 64ULL << 30};
     for (std::uint32_t cpu = 0; cpu < cpus_per_host; ++cpu) {
       const std::uint32_t package = 2 * cpu / cpus_per_host;
-      topology.cpus.push_back({cpu, cpu / cpus_per_core, package, package});
+      topology.cpus.push_back(
+          {cpu, cpu / cpus_per_core, 2 * numa_nodes_per_package * cpu / cpus_per_host, package});
     }
     profile::write_file(folder / profile::topology_name, topology);
     profile::Collection collection{host, 99, {{profile::TimingId::read_topology, 1000 + host.size()}}};

@@ -1,8 +1,11 @@
-// made-up-job DIR RANKS THREADS PATHS [NAME] writes the experiment of a job that never ran.
+// made-up-job DIR RANKS THREADS PATHS [NAME] [--awkward] writes the experiment of a job that never ran.
 //
 // Each thread has time in PATHS call paths. Every eighth rank has more work than the others, the first two
 // ranks share their cores, and `refine` is repeated by every rank. NAME is given to a function, a source
 // file, a host and an argument.
+//
+// With --awkward, each rank is behind a wrapper script and has a helper thread, the last rank was killed,
+// cores have two hardware threads, a host has four NUMA nodes, and the first CPU has 20 more threads.
 #include <iostream>
 #include <random>
 
@@ -19,6 +22,7 @@ struct Shape {
   std::uint32_t threads = 0;
   std::uint32_t paths = 0;
   std::string name;
+  bool awkward = false;
 };
 
 std::string solver_stack(std::uint32_t path) {
@@ -46,10 +50,24 @@ void add_thread(ProcessBuilder::Thread& thread, const Shape& shape, std::uint32_
   }
 }
 
+void add_awkward_parts(ExperimentBuilder& job, ProcessBuilder& process, bool is_last) {
+  const ov::profile::Identity identity = process.record().identity;
+  for (int i = identity.rank == 0U ? 20 : 1; i > 0; --i)
+    process.thread().bind({0}).user("progress@libopen-pal.so.40", second / 100);
+  if (is_last) process.record().status.state = ov::profile::ProcessState::died;
+  ProcessBuilder& script = job.process(identity.host);
+  ov::profile::Identity& own = script.record().identity;
+  own.world = identity.world, own.rank = identity.rank, own.world_size = identity.world_size;
+  script.thread()
+      .user("main@sh", second / 100)
+      .blocked("main@sh;wait4@libc.so.6", process.record().threads[0].end);
+}
+
 void write_job(const std::string& folder, const Shape& shape) {
   ExperimentBuilder job;
   const std::uint32_t ranks_per_host = std::min(shape.ranks, std::max(1U, 112 / shape.threads));
   job.cpus_per_host = ranks_per_host * shape.threads;
+  if (shape.awkward) job.cpus_per_host *= 4, job.cpus_per_core = 2, job.numa_nodes_per_package = 2;
   job.manifest.command = {"mpirun", "-n", std::to_string(shape.ranks), "./app"};
   if (!shape.name.empty()) job.manifest.command.push_back(shape.name);
   std::mt19937 random(1);
@@ -65,6 +83,7 @@ void write_job(const std::string& folder, const Shape& shape) {
       lifetime = thread.record().cpu;
     }
     process.region("[region]:20", lifetime * 6 / 10, shape.threads, steps);
+    if (shape.awkward) add_awkward_parts(job, process, rank + 1 == shape.ranks);
   }
   job.write(std::filesystem::absolute(folder));
 }
@@ -73,9 +92,10 @@ void write_job(const std::string& folder, const Shape& shape) {
 
 int main(int count, char** words) {
   if (count < 5) {
-    std::cerr << "Usage: made-up-job DIR RANKS THREADS PATHS [NAME]\n";
+    std::cerr << "Usage: made-up-job DIR RANKS THREADS PATHS [NAME] [--awkward]\n";
     return 2;
   }
   const auto number = [&](int i) { return static_cast<std::uint32_t>(std::stoul(words[i])); };
-  write_job(words[1], {number(2), number(3), number(4), count > 5 ? words[5] : ""});
+  const bool awkward = words[count - 1] == std::string_view("--awkward");
+  write_job(words[1], {number(2), number(3), number(4), count > (awkward ? 6 : 5) ? words[5] : "", awkward});
 }

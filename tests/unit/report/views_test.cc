@@ -85,11 +85,11 @@ TEST_F(Views, FunctionsNestTheirLoopsAndNameWhatWasDiscarded) {
   analysing.threshold_pct = 20;
   EXPECT_THAT(
       report("functions"),
-      AllOf(ContainsRegex("solve +app +60.00.*\n  Loop 1 - app.c:10-15 - app +60.00.*\n    Loop 2 - "
-                          "app.c:20-25 - app +60.00"),
-            Not(HasSubstr("write")),
-            HasSubstr(
-                "At cluster level, discarded 1 functions cumulating 10.0% of application profiled time")));
+      AllOf(
+          ContainsRegex("solve +app +60.00.*\n  Loop 1 - app.c:10-15 - app +60.00.*\n    Loop 2 - "
+                        "app.c:20-25 - app +60.00"),
+          Not(HasSubstr("write")),
+          HasSubstr("At cluster level, discarded 1 function cumulating 10.0% of application profiled time")));
 }
 
 TEST_F(Views, FunctionsSortFilterAndChooseColumns) {
