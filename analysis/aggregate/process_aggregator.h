@@ -7,7 +7,8 @@ namespace ov::analysis {
 bool in_scope(const Scope& scope, const profile::Identity& identity);
 bool in_scope(const Scope& scope, const profile::Thread& thread);
 
-// An MPI library's own threads sleep all their life, which would be most of any job's blocked time.
+// Drops the sleep of an MPI library's own threads. They sleep all their life, which would otherwise be most
+// of any job's blocked time.
 void forget_idle_progress(profile::Process& process, const ProfileAggregate& aggregate,
                           const std::vector<std::uint32_t>& paths);
 
@@ -38,7 +39,18 @@ class ProcessAggregator {
     Micros in_thread = 0;
     Micros in_window = 0;
   };
-  struct Current;
+  // What is known of the process that is being added.
+  struct Current {
+    std::vector<std::uint32_t> paths;    // By context.
+    std::vector<std::uint32_t> metrics;  // For each of ThreadSums::amounts, its index in Sums::metrics.
+    Phase window = Phase::startup;
+    bool has_regions = false;
+    Micros in_mpi_init = 0;
+    std::vector<MpiSums> mpi;
+    std::vector<RegionWork> regions;
+  };
+
+  static constexpr std::uint32_t max_team_size = 1 << 16;
 
   void add_threads(profile::Process& process, ProcessSums& result);
   void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);

@@ -79,18 +79,6 @@ void add_mpi_sums(MpiSums& total, const MpiSums& more) {
 
 }  // namespace
 
-void add_region(RegionSums& total, const RegionSums& more) {
-  total.processes += more.processes;
-  total.max_team = std::max(total.max_team, more.max_team);
-  for (const auto member : {&RegionSums::count, &RegionSums::samples, &RegionSums::wall,
-                            &RegionSums::team_wall, &RegionSums::lifetime, &RegionSums::work,
-                            &RegionSums::longest_work, &RegionSums::mean_work, &RegionSums::noise}) {
-    total.*member += more.*member;
-  }
-  add_each(total.thread_work, more.thread_work);
-  total.most_uneven = std::ranges::max(total.most_uneven, more.most_uneven, {}, &UnevenTeamSums::order);
-}
-
 ProfileAggregate::ProfileAggregate(const CodeTable& table)
     : code(table), parent_objects_(table.functions.size(), none) {
   for (const profile::Loop& loop : code.loops) {

@@ -8,10 +8,10 @@
 
 namespace ov::analysis {
 
-// Sums, with the indexes that it takes to add to them.
+// Sums, together with the indexes that are needed to add more to them.
 class ProfileAggregate {
  public:
-  // What a path's time is added to, besides the path.
+  // The other sums that a path's time is added to, as indexes into Sums.
   struct Accounts {
     std::uint32_t object = 0;  // Its innermost loop, else its function.
     std::uint32_t mpi_site = none;
@@ -72,8 +72,6 @@ inline void add_each(std::vector<std::uint64_t>& total, const std::vector<std::u
   if (total.size() < more.size()) total.resize(more.size());
   for (std::size_t i = 0; i < more.size(); ++i) total[i] += more[i];
 }
-
-void add_region(RegionSums& total, const RegionSums& more);
 
 // A cell's path. Kernel and blocked time with no stack each have a path of their own.
 std::uint32_t path_of(const auto& cell, const std::vector<std::uint32_t>& paths) {

@@ -3,6 +3,8 @@
 // plus threads. They refer to one CodeTable, and profile/codec.h can encode them.
 #pragma once
 
+#include "analysis/aggregate/occupation.h"
+#include "analysis/aggregate/region_sums.h"
 #include "analysis/attribute/path_attribution.h"
 #include "profile/process.h"
 
@@ -18,7 +20,7 @@ struct PathKey {
 
 // One call path, over all threads. Parents come first. Its amounts are in Sums::metrics.
 struct PathSums {
-  // The first three paths hold the time that has no caller.
+  // The first three paths hold the user, kernel and blocked time that has no known stack.
   enum : std::uint32_t { root, unattributed, unplaced };
 
   PathKey key;
@@ -34,7 +36,7 @@ struct PathSums {
   }
 };
 
-// A function or a loop, over the threads that have time in it.
+// An object is a function or a loop. These sums run over the threads that have time in it.
 struct ObjectSums {
   static constexpr double share_unit = 1e-6;
 
@@ -100,60 +102,6 @@ struct MpiSums {
   }
 };
 
-// The process in which the work of a region's threads differs most.
-struct UnevenTeamSums {
-  std::uint32_t file = none;
-  std::uint32_t busiest = 0;  // OpenMP thread numbers.
-  std::uint32_t least_busy = 0;
-  Micros most_work = 0;
-  Micros least_work = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.file);
-    field(2, self.busiest);
-    field(3, self.least_busy);
-    field(4, self.most_work);
-    field(5, self.least_work);
-  }
-
-  auto order() const { return std::tuple(most_work - least_work, ~file, busiest, least_busy, most_work); }
-};
-
-// An outermost OpenMP region. Each figure is summed over the processes that ran it.
-struct RegionSums {
-  std::uint32_t site = 0;
-  std::uint32_t processes = 0;
-  std::uint32_t max_team = 0;
-  std::uint64_t count = 0;
-  std::uint64_t samples = 0;
-  Micros wall = 0;
-  Micros team_wall = 0;
-  Micros lifetime = 0;
-  Micros work = 0;
-  Micros longest_work = 0;  // Of any one thread.
-  Micros mean_work = 0;
-  Micros noise = 0;  // How far the longest may exceed the mean by chance.
-  std::vector<Micros> thread_work;
-  UnevenTeamSums most_uneven;
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.site);
-    field(2, self.processes);
-    field(3, self.max_team);
-    field(4, self.count);
-    field(5, self.samples);
-    field(6, self.wall);
-    field(7, self.team_wall);
-    field(8, self.lifetime);
-    field(9, self.work);
-    field(10, self.longest_work);
-    field(11, self.mean_work);
-    field(12, self.noise);
-    field(13, self.thread_work);
-    field(14, self.most_uneven);
-  }
-};
-
 struct MetricSums {
   std::string name;
   std::vector<std::uint64_t> by_path;  // Paths past its end have none.
@@ -162,45 +110,6 @@ struct MetricSums {
     field(1, self.name);
     field(2, self.by_path);
   }
-};
-
-// What a thread did within the window of the efficiencies. Preempted time is spread over the first six.
-struct Occupation {
-  Micros compute = 0;
-  Micros kernel = 0;        // Outside MPI, OpenMP and I/O.
-  Micros unattributed = 0;  // Kernel time with no caller.
-  Micros lost = 0;          // User time with no stack, as when its samples were lost.
-  Micros io = 0;            // On a CPU.
-  Micros mpi = 0;           // On a CPU or blocked.
-  Micros blocked_io = 0;
-  Micros asleep = 0;    // In a known call, outside MPI, OpenMP and I/O.
-  Micros unplaced = 0;  // Blocked with no caller.
-  Micros serial = 0;    // The part of compute, kernel and io that is outside every region.
-  Micros cpu = 0;
-  Micros preempted = 0;       // Ready to run with no CPU, so also in sched_yield.
-  Micros yielded = 0;         // The part of `preempted` in sched_yield.
-  Micros kernel_in_io = 0;    // The CPU time of `io` that was in the kernel.
-  Micros start_and_exit = 0;  // The part of `kernel` that went to starting and ending processes.
-
-  static void fields(auto& self, auto&& field) {
-    field(1, self.compute);
-    field(2, self.kernel);
-    field(3, self.unattributed);
-    field(4, self.io);
-    field(5, self.mpi);
-    field(6, self.blocked_io);
-    field(7, self.asleep);
-    field(8, self.unplaced);
-    field(9, self.serial);
-    field(10, self.cpu);
-    field(11, self.preempted);
-    field(20, self.yielded);
-    field(21, self.kernel_in_io);
-    field(12, self.lost);
-    field(25, self.start_and_exit);
-  }
-
-  Micros useful() const { return compute + kernel + unattributed + lost + io + blocked_io; }
 };
 
 struct ThreadSums {

@@ -113,7 +113,7 @@ constexpr CodeClassRule static_rules[] = {
      profile::LinkedLibrary::blas},
 };
 
-std::string bare_name(std::string_view name) {
+std::string name_for_rules(std::string_view name) {
   for (const std::string_view prefix : {"GI_", "libc_", "isoc99_", ""}) {
     name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
@@ -179,13 +179,13 @@ CodeClass classify_function(CodeClass module, std::uint32_t linked_libraries,
   if (function.kind == profile::FunctionKind::python) return {Family::application, Category::python};
   if (function.kind >= profile::FunctionKind::generated) return module;
   const std::string_view name = function.name;
-  if (module.family == Family::libc) return first_match(bare_name(name), libc_rules).value_or(module);
+  if (module.family == Family::libc) return first_match(name_for_rules(name), libc_rules).value_or(module);
   if (module.family == Family::runtime && module.category == Category::others) {
-    return first_match(bare_name(name), runtime_rules).value_or(module);
+    return first_match(name_for_rules(name), runtime_rules).value_or(module);
   }
   if (module.family != Family::application || name.ends_with("@plt")) return module;
   if (is_c_mpi_name(name)) return {Family::mpi, Category::mpi, true};
-  return first_match(bare_name(name), static_rules, linked_libraries).value_or(module);
+  return first_match(name_for_rules(name), static_rules, linked_libraries).value_or(module);
 }
 
 std::string mpi_call_name(std::string_view name) {

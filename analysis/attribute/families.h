@@ -14,11 +14,11 @@ enum class Family : std::uint8_t {
   application,
   python,
   openmp,
-  // These three claim all that they call.
+  // The time of all that these three call is theirs.
   io,
   mpi,
   library,  // Math, or a user's category.
-  // These only serve their callers.
+  // These work for their callers, and are never a call site.
   libc,
   runtime,
   profiler,
@@ -33,6 +33,11 @@ struct CodeClass {
   bool by_name = false;  // Told by the function's name in an application's module: it was linked statically.
   Pause pause = Pause::none;
 };
+
+// Time in MPI or in the OpenMP runtime is no work of the application.
+inline bool is_waiting_category(Category category) {
+  return category == Category::mpi || category == Category::omp;
+}
 
 // The built-in names, then those that the rules add.
 std::vector<std::string> all_category_names(const std::vector<CategoryRule>& rules);

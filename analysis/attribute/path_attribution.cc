@@ -9,8 +9,9 @@ Category stronger_claim(Category held, Category next) {
   return held == Category::mpi ? held : next;
 }
 
-// MPI and I/O libraries call libraries of their own, which no table could list. Only a return to where the
-// application was, or to the executable, is a callback.
+// Whether an unknown function works for the MPI or I/O library above it. Those call libraries of their own,
+// which no table could list. It is the application's callback only if it is in the executable, or in the
+// module that made the call.
 bool serves_library(const CodeTable& code, const PathAttribution& caller,
                     const CodeTable::Function& function) {
   if (caller.claim != Category::mpi && caller.claim != Category::io) return false;
@@ -20,8 +21,8 @@ bool serves_library(const CodeTable& code, const PathAttribution& caller,
          code.functions[code.sites[caller.own_site].function].module != function.module;
 }
 
-// A team member's body may end in a jump to memcpy, write or sleep, which then stands right under the
-// runtime.
+// Whether a function is still part of starting a thread or a team member. An OpenMP body that ends in a tail
+// call to memcpy, write or sleep leaves no frame, so those calls stand right under the runtime and are work.
 bool precedes_body(const PathAttribution& caller, const CodeTable::Function& function) {
   const CodeClass& code_class = function.code_class;
   if (code_class.family == Family::openmp) return true;
@@ -31,7 +32,8 @@ bool precedes_body(const PathAttribution& caller, const CodeTable::Function& fun
          code_class.category != Category::io && code_class.pause != Pause::sleeps;
 }
 
-// The category of a helper's own time. One that the tables don't know serves the call that led to it.
+// The category of a function of libc or of a language's runtime. One that the tables don't list takes that of
+// its caller in the same library, so malloc's inner functions are Memory.
 Category helper_category(const CodeTable& code, const PathAttribution& caller,
                          const CodeTable::Function& function) {
   const Category own = function.code_class.category;

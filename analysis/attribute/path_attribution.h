@@ -1,7 +1,8 @@
-// What a call path means: whose time it is, of which category, and how the tree shows it.
+// Attributes a call path's time: to which function, category, MPI call and OpenMP region it belongs, and how
+// the call tree shows it.
 //
-// The rules are stated from the leaf upwards, but each is decided here from the caller's meaning and one more
-// frame, so a path costs the same however deep it is.
+// docs/metrics.md states the rules from the sampled frame upwards. Here each path is worked out from its
+// caller's attribution and one more frame, so a deep path costs no more than a shallow one.
 #pragma once
 
 #include <span>
@@ -27,6 +28,7 @@ enum class Step : std::uint8_t {
   not_sampled,
 };
 
+// How the call tree shows the last frame of a path.
 enum class Shown : std::uint8_t {
   frame,      // As its function, and its inlined calls.
   hidden,     // As its parent.
@@ -40,14 +42,15 @@ enum class Shown : std::uint8_t {
 struct PathAttribution {
   std::uint32_t function = CodeTable::unknown_function;
   std::uint32_t site = none;
-  std::uint32_t own_site = none;       // The innermost one in application code.
-  std::uint32_t mpi_call = none;       // The outermost since application code.
-  std::uint32_t region = none;         // The site of the outermost one.
+  std::uint32_t own_site = none;       // The innermost site in application code.
+  std::uint32_t mpi_call = none;       // The outermost MPI call below application code.
+  std::uint32_t region = none;         // The site of the outermost OpenMP region.
   std::uint32_t before_openmp = 0;     // The innermost path that is not inside the OpenMP runtime.
   std::uint32_t static_module = none;  // Where a statically linked MPI or I/O library was entered.
   Category category = Category::others;
   Category kernel_category = Category::others;  // For kernel and blocked time.
-  // What the frames since application code or the OpenMP runtime claim. `exe` is no claim.
+  // The category of a library that the application called, which takes the time of all that it calls in turn.
+  // For example, malloc under MPI_Send counts as MPI. `exe` means that there is no such library.
   Category claim = Category::exe;
   Shown shown = Shown::hidden;
   bool starting = true;  // Nothing but the start of a thread, or of a team member, has run yet.
@@ -57,7 +60,7 @@ struct PathAttribution {
   Category category_of(Metric metric) const { return metric == Metric::user ? category : kernel_category; }
 };
 
-// The meaning of the path that `step` adds after `paths[parent]`. It will be paths[paths.size()].
+// The attribution of the path that `step` adds after `paths[parent]`. It will be paths[paths.size()].
 PathAttribution extend(const CodeTable& code, std::span<const PathAttribution> paths, std::uint32_t parent,
                        Step step, std::uint32_t site);
 

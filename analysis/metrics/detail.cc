@@ -1,4 +1,5 @@
-// A second reading of the files, now that ranks, clocks and the tree are known, into tables of bounded size.
+// The figures by rank, by thread and over time. They need the finished tree and the aligned clocks, so this
+// reads the process files a second time.
 #include <fmt/format.h>
 
 #include <mutex>

@@ -1,4 +1,5 @@
-// From call paths, which tell instructions apart, to the one tree that users see, which tells frames apart.
+// Builds the call tree that users see. Call paths differ by instruction, and the tree's nodes only by
+// function, so many paths share a node.
 #include <bit>
 
 #include "analysis/metrics/tree_walk.h"

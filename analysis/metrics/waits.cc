@@ -1,6 +1,5 @@
-// Blocked time that is no fault: a parent that waits for its children, or a pool's member that reads its
-// next task from a pipe, waits for a process that computes. Faster storage or shorter locks would gain
-// nothing.
+// Finds the blocked time in which another process of the job computes: a parent waits for its children, or a
+// pool's member for its next task. That time is no I/O problem, since faster storage would gain nothing.
 #include <set>
 
 #include "analysis/steps.h"

@@ -32,7 +32,7 @@ struct Metrics {
   std::optional<double>
       coverage_deviation_pct;  // Of its share of each thread's time. Unknown for one thread.
   std::optional<double> time_deviation;
-  double scaling_time = 0;  // T: the mean over ranks of each rank's largest thread time in it.
+  double scaling_time = 0;  // The mean over ranks of each rank's largest thread time in it.
   CategoryTimes categories;
   Amounts amounts;  // Inclusive. Blocked time is 0 under Clock::cpu.
   bool discarded =
@@ -79,7 +79,7 @@ struct Loop {
   std::string name;  // "Loop N - file:first-last - module".
   std::uint32_t function = 0;
   std::uint32_t parent = none;
-  std::uint32_t number = 0;  // N: its place among its function's loops.
+  std::uint32_t number = 0;  // Its place among its function's loops.
   LoopKind kind = LoopKind::single;
   std::uint32_t file = none;
   std::uint32_t first_line = 0;

@@ -46,7 +46,7 @@ struct Thread {
   std::optional<std::uint32_t> omp_thread;
   bool worker = false;
   Activity activity;
-  Micros useful = 0;  // u of the efficiencies, less the wait for a CPU.
+  Micros useful = 0;  // Its useful time as in the efficiencies, less the wait for a CPU.
   std::uint64_t samples = 0;
   CategoryTimes categories;
   Amounts amounts;
@@ -67,7 +67,7 @@ struct Process {
   Micros lifetime = 0;
   std::optional<Micros> startup;      // Until MPI_Init returned.
   std::optional<Micros> shutdown;     // From MPI_Finalize.
-  std::optional<Micros> outside_mpi;  // O of the efficiencies.
+  std::optional<Micros> outside_mpi;  // As in the efficiencies.
   Activity activity;
   CategoryTimes categories;
   std::optional<std::uint64_t> peak_rss_bytes;

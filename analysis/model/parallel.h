@@ -11,7 +11,7 @@ struct Efficiency {
   std::optional<double> thread_balance;
   std::optional<double> rank_balance;
   std::optional<double> communication;
-  // `parallel` counts kernel time with no caller as useful. This is what it would be if none of that were;
+  // `parallel` counts CPU time with no call path as useful. This is what it would be if none of that were;
   // it is given only where it is lower by 0.02 or more.
   std::optional<double> parallel_at_least;
 };

@@ -35,7 +35,7 @@ struct ProcessTime {
   Range workers;              // Into Workers::threads. The first is the oldest.
   Range helpers;
   Micros window = 0;
-  Micros outside_mpi = 0;     // O of the efficiencies.
+  Micros outside_mpi = 0;     // As in the efficiencies.
   Micros own_time = 0;        // That, less the wait for a CPU within it.
   Micros shared_sleep = 0;    // The sleep that all workers have. That of only some is a wait for the others.
   bool main_joins = false;    // The first worker starts the others, and sleeps until they end.

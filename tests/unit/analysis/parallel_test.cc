@@ -19,6 +19,20 @@ std::vector<std::string_view> findings(const Model& model) {
   return ids;
 }
 
+TEST(Efficiency, IsAsInTheManualsExample) {
+  ExperimentBuilder job;
+  for (const auto& [rank, first, other] : {std::tuple(0U, 9, 7), {1U, 6, 2}}) {
+    auto& process = job.rank(rank, 2);
+    process.thread(0).user("main:1", first * second).user(barrier, (10 - first) * second);
+    process.thread(1).user("work:2", other * second).blocked("", (10 - other) * second);
+  }
+  const Efficiency efficiency = analyse(job.write()).efficiency;
+  EXPECT_NEAR(efficiency.thread_balance.value_or(0), 0.80, 0.005);
+  EXPECT_NEAR(efficiency.rank_balance.value_or(0), 0.83, 0.005);
+  EXPECT_NEAR(efficiency.communication.value_or(0), 0.90, 0.005);
+  EXPECT_NEAR(efficiency.parallel.value_or(0), 0.60, 0.005);
+}
+
 TEST(Efficiency, OfRanksThatWorkOneToThree) {
   ExperimentBuilder job;
   job.rank(0, 2).thread().user("main:8;work:1", second).user(barrier, 2 * second);
