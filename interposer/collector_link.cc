@@ -76,7 +76,9 @@ long start_collector(const Origin& origin, sampler::Header& header, const sample
   if (const long error = listener.at_rendezvous(SYS_bind)) return error;
   if (const long error = system_call(SYS_listen, listener.fd(), 4096)) return error;
   header.is_reporter = true;
-  return spawn_collector(origin.collector, listener.fd(), blocked);
+  static char path[PATH_MAX];
+  origin.find_collector(path);
+  return spawn_collector(path, listener.fd(), blocked);
 }
 
 }  // namespace

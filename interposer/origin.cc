@@ -4,8 +4,10 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
@@ -16,18 +18,12 @@ namespace {
 
 // The program may change its directory, and its children start in any.
 void make_absolute(const char* path, char (&absolute)[PATH_MAX]) {
-  const bool is_relative = path[0] != '/' && ::getcwd(absolute, sizeof absolute) != nullptr;
-  const std::size_t used = is_relative ? std::strlen(absolute) : 0;
-  std::snprintf(absolute + used, sizeof absolute - used, is_relative ? "/%s" : "%s", path);
-}
-
-void find_collector(char (&path)[PATH_MAX]) {
-  Dl_info self{};
-  if (dladdr(reinterpret_cast<void*>(&find_collector), &self) == 0) return;
-  // The library may be reached through a link to it alone.
-  if (::realpath(self.dli_fname, path) == nullptr) make_absolute(self.dli_fname, path);
-  const std::size_t folder = std::string_view(path).rfind('/') + 1;
-  std::snprintf(path + folder, sizeof path - folder, "ovcollect/ovcollect-collector");
+  const bool is_relative = path[0] != '/' && ::getcwd(absolute, sizeof absolute - 1) != nullptr;
+  std::size_t used = is_relative ? std::strlen(absolute) : 0;
+  if (is_relative) absolute[used++] = '/';
+  const std::size_t size = std::min(std::strlen(path), sizeof absolute - 1 - used);
+  std::memcpy(absolute + used, path, size);
+  absolute[used + size] = '\0';
 }
 
 }  // namespace
@@ -55,8 +51,16 @@ bool Origin::discover(bool uses_mpi) {
     make_absolute(name, folder);
   }
   if (std::strcmp(folder, settings.folder) != 0) job::set_variable("OVCOLLECT_XP", folder);
-  if (is_profiled) find_collector(collector);
+  if (Dl_info self{}; is_profiled && dladdr(reinterpret_cast<void*>(&make_absolute), &self) != 0)
+    make_absolute(self.dli_fname, library);
   return is_profiled;
+}
+
+void Origin::find_collector(char (&path)[PATH_MAX]) const {
+  // The library may be reached through a link to it alone.
+  if (::realpath(library, path) == nullptr) make_absolute(library, path);
+  const std::size_t name = std::string_view(path).rfind('/') + 1;
+  std::snprintf(path + name, sizeof path - name, "ovcollect/ovcollect-collector");
 }
 
 }  // namespace ov::interposer

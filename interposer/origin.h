@@ -13,6 +13,8 @@ struct Origin {
   // False for a process that stays out of the profile. Sets the variables by which descendants join the job.
   // `uses_mpi` says that the process is about to start MPI.
   bool discover(bool uses_mpi);
+  // Only the process that starts the collector needs its path, which takes a system call for each folder.
+  void find_collector(char (&path)[PATH_MAX]) const;
 
   job::Settings settings;
   job::Launch launch;
@@ -20,7 +22,7 @@ struct Origin {
   std::uint64_t job = 0;
   char executable[PATH_MAX] = "";
   char folder[PATH_MAX] = "";
-  char collector[PATH_MAX] = "";
+  char library[PATH_MAX] = "";
 };
 
 }  // namespace ov::interposer

@@ -54,7 +54,8 @@ std::optional<bool> search_list(std::string_view list, std::uint32_t rank) {
 
 bool is_one_of(const char* text, std::initializer_list<const char*> words) {
   for (const char* word : words) {
-    if (strcasecmp(text, word) == 0) return true;
+    // Nearly every variable is empty, and strcasecmp would cost each process a page fault.
+    if (*text == '\0' ? *word == '\0' : strcasecmp(text, word) == 0) return true;
   }
   return false;
 }

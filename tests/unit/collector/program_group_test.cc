@@ -7,11 +7,12 @@ namespace {
 
 // 800 us on a CPU and 500 in the loader. With an `address`, it has one sample there.
 profile::Process short_process(profile::Micros start, std::uint64_t address = 0, profile::Micros weight = 0) {
-  profile::Process process{.identity = {.pid = 7, .executable = "/bin/tiny", .start_unix = start, .period = 5000},
-                           .status = {.end = 900, .start_cpu = 500},
-                           .modules = {{.path = "/bin/tiny"}},
-                           .contexts = {{}, {0, ContextKind::frame, 0, address}},
-                           .threads = {{.end = 900, .cpu = 800, .preempted = 100}}};
+  profile::Process process{
+      .identity = {.pid = 7, .executable = "/bin/tiny", .start_unix = start, .period = 5000},
+      .status = {.end = 900, .start_cpu = 500},
+      .modules = {{.path = "/bin/tiny"}},
+      .contexts = {{}, {0, ContextKind::frame, 0, address}},
+      .threads = {{.end = 900, .cpu = 800, .preempted = 100}}};
   if (address != 0) process.threads[0].cells = {{1, Phase::startup, Metric::user, 1, weight}};
   return process;
 }

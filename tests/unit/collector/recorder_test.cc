@@ -56,7 +56,8 @@ class RecorderTest : public testing::Test {
   std::optional<Recorder> recorder;
 
  private:
-  const sampler::Geometry geometry_{.text_bytes = 64, .modules = 1, .nodes = 8, .log_words = 1000, .slots = 1};
+  const sampler::Geometry geometry_{
+      .text_bytes = 64, .modules = 1, .nodes = 8, .log_words = 1000, .slots = 1};
   const Descriptor memory_{::memfd_create("test", MFD_ALLOW_SEALING)};
   const ProcessFolder folder_{::getpid()};
   char* bytes_ = nullptr;
@@ -77,8 +78,9 @@ TEST_F(RecorderTest, ThreadsThatFollowOneAnotherInASlotKeepTheirOwnSamples) {
   ASSERT_EQ(process.threads.size(), 2U);
   EXPECT_EQ(process.threads[0].serial, 4U);
   EXPECT_EQ(process.threads[0].cpu, 330U);
-  EXPECT_EQ(process.threads[0].cells, (profile::Table<profile::Cell>{{2, Phase::startup, Metric::user, 2, 300},
-                                                                     {2, Phase::startup, Metric::kernel, 1, 30}}));
+  EXPECT_EQ(process.threads[0].cells,
+            (profile::Table<profile::Cell>{{2, Phase::startup, Metric::user, 2, 300},
+                                           {2, Phase::startup, Metric::kernel, 1, 30}}));
   EXPECT_EQ(sum_of(process.threads[1].cells, Metric::user), 50U);
   EXPECT_EQ(process.contexts.at(2).address, 0x2000U);
   EXPECT_EQ(process.contexts[2].parent, 1U);
@@ -118,7 +120,8 @@ TEST_F(RecorderTest, RecordsThatMakeNoSenseAreCountedAndLeftOut) {
   end(0);
   const profile::Process process = take();
   EXPECT_EQ(recorder->damaged(), 5U);
-  EXPECT_EQ(process.threads.at(0).cells, (profile::Table<profile::Cell>{{1, Phase::startup, Metric::user, 1, 11}}));
+  EXPECT_EQ(process.threads.at(0).cells,
+            (profile::Table<profile::Cell>{{1, Phase::startup, Metric::user, 1, 11}}));
 
   slot->head = ~std::uint64_t{0} / 2;
   recorder->drain();
