@@ -171,6 +171,15 @@ void ProcessMonitor::read_status(Nanos time) {
         micros_between(header.paused_at_mpi_init,
                        has_finalized ? header.paused_at_mpi_finalize.load() : header.pauses.total(time));
   }
+  // MPI knows best. If the variables disagree they are those of an outer launcher, or there are none, and the
+  // report tells launches apart by their times.
+  if (const std::int32_t rank = header.mpi_rank, size = header.mpi_size;
+      status_.mpi_init && size > 1 && rank >= 0 && rank < size && view_.is_intact()) {
+    const auto own_size = static_cast<std::uint32_t>(size);
+    if (identity_.world_size.value_or(own_size) != own_size) identity_.world = 0;
+    identity_.rank = rank;
+    identity_.world_size = own_size;
+  }
   // An MPI program that was started without a launcher is a world of its own.
   if (status_.mpi_init && identity_.world == 0 && !identity_.rank) {
     identity_.world = hash_text(identity_.host, start_);

@@ -172,34 +172,34 @@ void Recorder::describe_threads(Nanos time, const ProcessFolder* process, std::u
     ++running;
   }
   const std::set<std::uint32_t> ended = std::exchange(ending_, {});
-  if (process != nullptr && thread_count > running) describe_strangers(time, *process, ended);
+  if (process != nullptr && thread_count > running) describe_unlogged_threads(time, *process, ended);
 }
 
 // Threads that did not start through pthread_create, such as libc's own helpers, are timed from outside. One
-// of ours looks the same for a moment as it starts, so a stranger must be seen twice.
-void Recorder::describe_strangers(Nanos time, const ProcessFolder& process,
-                                  const std::set<std::uint32_t>& ended) {
+// of ours looks the same for a moment as it starts, so such a thread must be seen twice.
+void Recorder::describe_unlogged_threads(Nanos time, const ProcessFolder& process,
+                                         const std::set<std::uint32_t>& ended) {
   std::set<std::uint32_t> known = ended;
   for (const sampler::Slot* slot : view_.slots()) known.insert(slot->facts.tid);
   std::map<std::uint32_t, std::optional<Live>> present;
   for (const std::uint32_t tid : process.thread_ids()) {
     if (ended.contains(tid)) ending_.insert(tid);
     if (known.contains(tid) || tid == view_.header().pid) continue;
-    const auto earlier = strangers_.find(tid);
+    const auto earlier = unlogged_threads_.find(tid);
     std::optional<Live>& live = present[tid];
-    if (earlier == strangers_.end()) continue;
+    if (earlier == unlogged_threads_.end()) continue;
     live = std::move(earlier->second);
     // One that has not run for long may be ours, still waiting for its first turn on a busy host.
     if (!live && process.thread_clocks(tid).value_or(ThreadClocks()).cpu < millisecond) continue;
     if (!live) {
       const Nanos start = std::max(start_, process.thread_start(tid).value_or(time));
-      live = Live{.serial = next_stranger_++,
+      live = Live{.serial = next_unlogged_serial_++,
                   .seen = {.tid = tid, .omp_thread = -1, .start = start, .preempted = sampler::unknown_time}};
       live->seen.paused_before = view_.header().pauses.total(start);
     }
     describe_running(*live, time, &process);
   }
-  strangers_ = std::move(present);
+  unlogged_threads_ = std::move(present);
 }
 
 void Recorder::take(profile::Process& checkpoint) {

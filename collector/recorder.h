@@ -40,7 +40,7 @@ class Recorder {
   const CpuSet& cpus() const { return cpus_; }
 
  private:
-  // A thread that is running, or that no log tells of.
+  // A thread that has not ended.
   struct Live {
     std::uint32_t serial = 0;
     profile::Table<profile::CpuUse> cpus;
@@ -65,7 +65,8 @@ class Recorder {
                  profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
   void describe_running(Live& live, Nanos time, const ProcessFolder* process);
-  void describe_strangers(Nanos time, const ProcessFolder& process, const std::set<std::uint32_t>& ended);
+  void describe_unlogged_threads(Nanos time, const ProcessFolder& process,
+                                 const std::set<std::uint32_t>& ended);
 
   SharedView& view_;
   RegisterStore& registers_;
@@ -79,8 +80,8 @@ class Recorder {
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
   profile::Timeline timeline_;
-  std::map<std::uint32_t, std::optional<Live>> strangers_;
-  std::uint32_t next_stranger_ = 1U << 31;
+  std::map<std::uint32_t, std::optional<Live>> unlogged_threads_;
+  std::uint32_t next_unlogged_serial_ = 1U << 31;
   std::set<std::uint32_t> ending_;  // Threads that have logged their end, and may not be gone yet.
   CpuSet cpus_;
   bool has_samples_ = false;

@@ -28,6 +28,17 @@ def test_the_ranks_of_aprun_are_no_helpers(ov, build):
     assert [rank for rank, _ in harness.ranks(ov.collect([aprun, build("busy.c")]).report())] == [0, 1]
 
 
+def test_mpi_gives_the_ranks_of_a_launcher_whose_variables_are_unknown(ov, build):
+    # The ranks start with MPICH's variables under other names, and put them back before MPI_Init.
+    program = build("busy_ranks.c", "renamed_variables.c", flags="-fopenmp", mpi="mpich")
+    hide = ov.script("hide", 'export SITE_RANK=$PMI_RANK; unset PMI_RANK; exec "$@"')
+    launch = " ".join([*harness.mpirun(2, "mpich"), f"-genv LD_PRELOAD '' {hide} env LD_PRELOAD={ov.library}"])
+    job = ov.script("job", f"{launch} {program} 50; {launch} {program} 50")
+    report = ov.collect([job], env={"OMP_NUM_THREADS": 1}).report()
+    assert [rank for rank, _ in harness.ranks(report)] == [0, 0, 1, 1]
+    assert report["quality"]["missing_ranks"] == []
+
+
 def test_valgrind_runs_around_the_command(ov, build):
     line, experiment = ov.collect_command([build("busy.c"), 100])
     run = ov.run([harness.need("valgrind"), "-q", "--tool=none", *line], experiment=experiment)
