@@ -8,31 +8,64 @@
 namespace ov::collector {
 namespace {
 
-// Through the process's own root, and by the name that the kernel has for the mapping: a link in a container
-// would lead out of it.
-Descriptor open_binary(const profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at) {
-  const auto open = [](const std::string& path) {
-    return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  };
-  // The address of a library that was unloaded may be another's by now.
-  const std::string mapped = mapped_at != 0 ? process.file_at(mapped_at) : "";
-  if (mapped.ends_with(" (deleted)")) {
-    if (module.role == ModuleRole::executable) return open(process.path() + "exe");
+constexpr std::string_view deleted_mark = " (deleted)";
+
+Descriptor open_to_read(const std::string& path) {
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+// Through the process's own root, and by `mapped`, the name that the kernel has for the mapping: a link in a
+// container would lead out of it.
+Descriptor open_binary(const profile::Module& module, const ProcessFolder& process,
+                       const std::string& mapped) {
+  if (mapped.ends_with(deleted_mark)) {
+    if (module.role == ModuleRole::executable) return open_to_read(process.path() + "exe");
     // Whatever is at the path now is another file, and without a build id nothing would show that.
     if (module.build_id.empty()) return Descriptor();
   }
   Descriptor file;
-  if (!mapped.empty()) file = open(process.path() + "root" + mapped);
-  if (!file && !process.path().empty()) file = open(process.path() + "root" + module.path);
-  return file ? std::move(file) : open(module.path);
+  if (!mapped.empty()) file = open_to_read(process.path() + "root" + mapped);
+  // To us, such a path would name one of our own descriptors.
+  if (!file && (module.path.starts_with("/proc/self/") || module.path.starts_with("/dev/fd/"))) return file;
+  if (!file && !process.path().empty()) file = open_to_read(process.path() + "root" + module.path);
+  return file ? std::move(file) : open_to_read(module.path);
+}
+
+// The loader's name for a library is preferred, since users know `libm.so.6` rather than `libm-2.28.so`. But
+// it may be relative to a directory that the process has left, or be that of a descriptor.
+void correct_path(profile::Module& module, const ProcessFolder& process, std::string_view mapped) {
+  if (mapped.empty() || module.role != ModuleRole::library) return;
+  struct stat link {};
+  const bool names_descriptor = module.path.starts_with("/proc/") || module.path.starts_with("/dev/fd/");
+  if (!names_descriptor && ::lstat((process.path() + "root" + module.path).c_str(), &link) == 0) return;
+  if (mapped.ends_with(deleted_mark)) mapped.remove_suffix(deleted_mark.size());
+  module.path = mapped;
 }
 
 }  // namespace
 
+void Binaries::offer(Descriptor file) {
+  std::string build_id = build_id_of(file);
+  // The library's first sample may have been noticed first.
+  if (const auto held = binaries_.find(build_id); held != binaries_.end()) {
+    if (!held->second.file && !is_scarce(file)) held->second.file = std::move(file);
+    return;
+  }
+  offered_.add(std::move(file), std::move(build_id));
+}
+
 void Binaries::hold(profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at) {
   if (!module.build_id.empty() && binaries_.contains(module.key())) return;
   Descriptor file;
-  if (module.role != ModuleRole::vdso) file = open_binary(module, process, mapped_at);
+  if (module.role != ModuleRole::vdso) {
+    // The address of a library that was unloaded may be another's by now, so `mapped_at` is then 0.
+    const std::string mapped = mapped_at != 0 ? process.file_at(mapped_at) : "";
+    correct_path(module, process, mapped);
+    // Without a build id, a file that is still in its place is the better guess.
+    if (module.build_id.empty()) file = open_binary(module, process, mapped);
+    if (!file) file = offered_.find(module.build_id, module.path);
+    if (!file) file = open_binary(module, process, mapped);
+  }
   struct stat status {};
   if (module.build_id.empty() && ::fstat(file.get(), &status) == 0) {
     module.size = status.st_size;
@@ -70,7 +103,7 @@ void Binaries::resolve(profile::Collection& collection) const {
   std::vector<symbols::Request> requests;
   for (const auto& [key, binary] : binaries_) {
     if (binary.addresses.empty()) continue;
-    const std::string path = binary.file ? "/proc/self/fd/" + std::to_string(binary.file.get()) : "";
+    const std::string path = binary.file ? path_through(binary.file) : "";
     numbers[key] = requests.size();
     requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
   }

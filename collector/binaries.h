@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "collector/loops/register_store.h"
+#include "collector/offered_files.h"
 #include "collector/procfs.h"
 #include "profile/host.h"
 #include "profile/named_frame.h"
@@ -14,8 +15,11 @@ namespace ov::collector {
 
 class Binaries {
  public:
-  // Fills in the size and time of a module that has no build id.
+  // Fills in the size and time of a module that has no build id, and corrects a path that leads elsewhere.
   void hold(profile::Module& module, const ProcessFolder& process, std::uint64_t mapped_at);
+
+  // Takes a file that a process is loading.
+  void offer(Descriptor file);
 
   // Notes the addresses that need names.
   void add_addresses(const profile::Process& process);
@@ -32,6 +36,7 @@ class Binaries {
     std::vector<std::uint64_t> addresses;  // Ordered, and each once.
   };
 
+  OfferedFiles offered_;
   std::map<std::string, Binary> binaries_;
   RegisterStore registers_;
   std::map<std::pair<NamedFrameKind, std::uint64_t>, profile::NamedLine> named_lines_;

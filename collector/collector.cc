@@ -131,6 +131,7 @@ void Collector::answer(Request& request) {
   if (request.call == job::Call::flush) return flush_calls_.push_back(std::move(request));
   if (request.call == job::Call::exit) return exit_calls_.push_back(std::move(request));
   if (request.call == job::Call::exclude) return tree_.exclude(request.pid);
+  if (request.call == job::Call::offer && request.memory) return binaries_.offer(std::move(request.memory));
   if (request.call != job::Call::attach || !request.memory) return;
   if (const auto earlier = monitored_.find(request.pid); earlier != monitored_.end()) {
     finish(request.pid, earlier->second.monitor->ending(false).value_or(ProcessState::replaced));

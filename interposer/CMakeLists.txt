@@ -7,6 +7,7 @@ target_link_libraries(ovcollect_preload PRIVATE ov_sampler ov_job ${CMAKE_DL_LIB
 # With -z now, no call from a handler goes through the loader.
 target_link_options(ovcollect_preload PRIVATE
   LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed LINKER:--no-undefined
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/thread_locals.ld)
 set_source_files_properties(bytes.cc PROPERTIES COMPILE_OPTIONS -ffreestanding)
 configure_file(ovcollect.h ${PROJECT_BINARY_DIR}/include/ovcollect.h COPYONLY)

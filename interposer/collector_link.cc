@@ -106,6 +106,11 @@ void exclude_from_profile(const Origin& origin) {
   send_call(Socket(), job::Call::exclude, -1);
 }
 
+void offer_file(long fd) {
+  // Descriptors that wait for a stopped collector count against the user's limit.
+  if (collector_pid == 0 || job::is_awake(collector_pid)) send_call(Socket(), job::Call::offer, fd);
+}
+
 void await_config(const sampler::Header& header) {
   for (const Nanos start = sampler::now(); sampler::now() - start < longest_config;) {
     sampler::wait_on(&header.config.ready, 0, 20 * millisecond);

@@ -14,6 +14,9 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
 // Tells the collector, if there is one, that this process's CPU time is not missing from the profile.
 void exclude_from_profile(const Origin& origin);
 
+// Hands over a file that the collector may need for names. Doesn't wait, and may fail.
+void offer_file(long fd);
+
 // Waits, for a bounded time, until the collector has answered.
 void await_config(const sampler::Header& header);
 

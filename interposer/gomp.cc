@@ -53,7 +53,7 @@ struct User {
 };
 
 Runtime global_runtime;
-constinit User users[128]{};
+constinit User users[1024]{};
 std::atomic<std::size_t> users_seen;
 
 // The runtime that the loader has bound the object's other OpenMP calls to, if it has bound any yet.

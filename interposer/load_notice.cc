@@ -7,13 +7,16 @@
 #include "interposer/hooks.h"
 #include "interposer/mpi/library.h"
 #include "interposer/mpi/linked_in.h"
+#include "interposer/new_files.h"
 #include "interposer/process.h"
 
 namespace ov::interposer {
 
 OV_WRAP(void, __gmon_start__, void) {
-  if (const LoadedObject object = object_at(__builtin_return_address(0)); object.name != nullptr)
+  if (const LoadedObject object = object_at(__builtin_return_address(0)); object.name != nullptr) {
     mpi::notice_object(object);
+    offer_if_new(object);
+  }
 }
 
 namespace {

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 
 #include "base/text.h"
+#include "interposer/dynamic_section.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
 #include "interposer/process.h"
+#include "interposer/tail_call.h"
 #include "job/environment.h"
 #include "sampler/thread.h"
 
@@ -18,6 +20,11 @@ constexpr int scope_begin = 1;
 constexpr int initial_task_flag = 1, league_flag = 0x40000000;
 
 LoadedObject runtime_library;
+
+std::uint64_t find_construct(std::uint64_t call) {
+  const void* const fork = DynamicSection(runtime_library).function("__kmpc_fork_call");
+  return fork != nullptr ? construct_behind(call, reinterpret_cast<std::uint64_t>(fork)) : call;
+}
 
 // An ompt_data_t: a word that the runtime keeps for the tool, with each region and task.
 struct ToolData {
@@ -53,7 +60,7 @@ void on_parallel_begin(ToolData* task, const void*, ToolData* parallel, unsigned
   sampler::arch::Registers here;
   sampler::arch::capture(here);
   if (sampler::climb_to_opener(*thread, *region, here, address) &&
-      sampler::open_region(*thread, *region, address - 1)) {
+      sampler::open_region(*thread, *region, address - 1, find_construct)) {
     parallel->ticket = task->ticket = sampler::Ticket(thread->team);
   }
 }

@@ -29,8 +29,10 @@ void make_absolute(const char* path, char (&absolute)[PATH_MAX]) {
 }  // namespace
 
 bool Origin::discover(bool uses_mpi) {
-  if (::readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) {
-    make_absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), executable);
+  // For `ld.so ./app` the kernel's executable is the loader, which has put the program's name in AT_EXECFN.
+  if (getauxval(AT_BASE) == 0 || ::readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) {
+    const auto* const started = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    if (::realpath(started, executable) == nullptr) make_absolute(started, executable);
   }
   settings = job::read_settings();
   launch = job::find_launch();

@@ -23,6 +23,7 @@ enum class Call : char {
   attach = 'A',  // With the descriptor of the caller's shared memory.
   exit = 'E',    // The caller's header says that it is exiting.
   flush = 'F',
+  offer = 'O',    // With the descriptor of a library that the caller is loading.
   exclude = 'X',  // The caller is a launcher or a tool, whose CPU time is no part of the job's.
 };
 

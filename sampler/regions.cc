@@ -10,7 +10,8 @@ RegionIndex::Item* RegionIndex::item_of(std::uint64_t key) {
   return number != 0 ? &items_[number - 1] : nullptr;
 }
 
-RegionRecord* RegionIndex::find(Thread& thread, std::uint64_t address, bool nested) {
+RegionRecord* RegionIndex::find(Thread& thread, std::uint64_t address, bool nested,
+                                ConstructFinder find_construct) {
   Process& process = *thread.process;
   const Phase phase = process.segment.header().phase.load(std::memory_order_relaxed);
   const std::uint64_t key = address << 3 | (static_cast<std::uint64_t>(phase) & 3) << 1 | (nested ? 1 : 0);
@@ -21,16 +22,19 @@ RegionRecord* RegionIndex::find(Thread& thread, std::uint64_t address, bool nest
     process.segment.count(Loss::regions_full);
     return nullptr;
   }
-  return add(thread, key, address, phase, nested);
+  return add(thread, key, address, phase, nested, find_construct);
 }
 
 RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t address, Phase phase,
-                               bool nested) {
+                               bool nested, ConstructFinder find_construct) {
   Segment& segment = thread.process->segment;
   ModuleTable& modules = thread.process->unwinder.modules();
   const SignalsBlocked blocked;
   std::optional<LoadedModule> module;
-  thread.on_work_stack(blocked, [&] { module = modules.find(address, segment); });
+  thread.on_work_stack(blocked, [&] {
+    if (find_construct != nullptr) address = find_construct(address);
+    module = modules.find(address, segment);
+  });
   if (!module) return nullptr;
   const CodeLocation place = module->place(ContextKind::region, address);
 
@@ -97,8 +101,8 @@ bool climb_to_opener(Thread& thread, Region& region, const arch::Registers& here
   return climbed;
 }
 
-bool open_region(Thread& thread, Region& region, std::uint64_t address) {
-  region.record = thread.process->regions.find(thread, address, region.depth > 0);
+bool open_region(Thread& thread, Region& region, std::uint64_t address, ConstructFinder find_construct) {
+  region.record = thread.process->regions.find(thread, address, region.depth > 0, find_construct);
   if (region.record == nullptr) return false;
   thread.stack.follow(region.registers.at[arch::sp]);
   region.outer = region.depth > 0 ? thread.team : Membership{};

@@ -77,13 +77,16 @@ inline bool Membership::is_current() const {
   return region != nullptr && region->run.load(std::memory_order_acquire) == run;
 }
 
+// Turns the address by which a runtime knows a region into that of its construct. Called once for each.
+using ConstructFinder = std::uint64_t (*)(std::uint64_t address);
+
 // Finds the RegionRecord of a `parallel` construct by its address in memory. Lives in zeroed memory.
 class RegionIndex {
  public:
   static constexpr std::uint32_t capacity = 1 << 15;
 
   // Null if the construct is in no module, or if the table is full, which is counted as a loss.
-  RegionRecord* find(Thread& thread, std::uint64_t address, bool nested);
+  RegionRecord* find(Thread& thread, std::uint64_t address, bool nested, ConstructFinder);
 
  private:
   // An item holds only while its library stays loaded. If another takes the address, it is pointed elsewhere.
@@ -99,7 +102,8 @@ class RegionIndex {
 
   std::atomic<std::uint32_t>& bucket_of(std::uint64_t key) { return buckets_[mix(key) >> 52]; }
   Item* item_of(std::uint64_t key);
-  RegionRecord* add(Thread& thread, std::uint64_t key, std::uint64_t address, Phase phase, bool nested);
+  RegionRecord* add(Thread& thread, std::uint64_t key, std::uint64_t address, Phase phase, bool nested,
+                    ConstructFinder);
 
   Mutex mutex_;  // For adding. No handler takes it.
   std::atomic<bool> is_full_;
@@ -114,7 +118,7 @@ Region* next_region(Thread& thread);
 bool climb_to_opener(Thread& thread, Region& region, const arch::Registers& here,
                      std::uint64_t return_address);
 // `address` identifies the construct. False if it can't be recorded.
-bool open_region(Thread& thread, Region& region, std::uint64_t address);
+bool open_region(Thread& thread, Region& region, std::uint64_t address, ConstructFinder = nullptr);
 void join_region(Thread& thread, Ticket ticket, int number, int team_size);
 void close_region(Thread& thread, Region& region);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "symbols/folded_functions.h"
 #include "symbols/inline_tree.h"
 
 namespace ov::symbols {
@@ -63,12 +64,16 @@ Binary::Identity Binary::identify(const Part& function) {
   if (unit != nullptr && identity.declaration.file == nullptr)
     identity.declaration = unit->opening_line(start);
 
-  if (std::optional<OutlinedSymbol> outlined = parse_outlined(function.symbol)) {
+  if (identity.name = name_if_folded(function); !identity.name.empty()) {
+    if (parse_outlined(function.symbol)) identity.kind = FunctionKind::outlined;
+  } else if (std::optional<OutlinedSymbol> outlined = parse_outlined(function.symbol)) {
     // Unoptimised, clang's body is a second function, which only its wrapper ties to the directive.
     const auto call = is_debug_body(function.symbol) ? functions_.nearby_reference(function) : std::nullopt;
     if (const Part wrapper = call ? functions_.part_at(*call) : function;
         !is_debug_body(wrapper.symbol) && call)
       return identify(wrapper);
+    if (function.symbol.find("._omp_fn.") != std::string_view::npos)
+      outlined->task = functions_.is_gomp_task(function);
     if (outlined->line == 0) outlined->line = identity.declaration.line;
     identity.name = outlined_name(outlined_parent(function), *outlined);
     identity.kind = FunctionKind::outlined;
@@ -81,8 +86,28 @@ Binary::Identity Binary::identify(const Part& function) {
   return identity;
 }
 
+// Empty for a function that shares its code with no other. glibc is full of aliases, and is never folded.
+std::string Binary::name_if_folded(const Part& function) {
+  const std::vector<std::string_view> symbols = functions_.symbols_of(function);
+  if (symbols.size() < 2 || is_part_of_glibc(file_name_) || file_name_ == "[vdso]") return {};
+  std::vector<std::string> names;
+  for (const std::string_view symbol : symbols) {
+    const std::optional<OutlinedSymbol> outlined = parse_outlined(symbol);
+    const std::string_view plain = outlined ? outlined->parent : symbol;
+    const std::string name =
+        plain.empty() ? name_by_address(function.range.start) : symbol_name(plain, function.range.start);
+    names.push_back(outlined ? outlined_name(name, *outlined) : name);
+  }
+  names = distinct_functions(names);
+  return names.size() > 1 ? folded_name(names) : "";
+}
+
 std::string Binary::symbol_name(std::string_view symbol, Address start) {
   const CompileUnit* unit = unit_at(start);
+  const bool has_go =
+      file_->section(".note.go.buildid") != nullptr || file_->section(".gopclntab") != nullptr;
+  if (has_go && (unit == nullptr || unit->language() != Language::c))
+    return readable_name(symbol, Language::go);
   if (unit == nullptr) return readable_name(symbol);
   if (is_fortran_main(symbol) && !unit->main_program().empty()) return unit->main_program();
   return readable_name(symbol, unit->language());

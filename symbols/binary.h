@@ -29,6 +29,7 @@ class Binary {
 
  private:
   std::string symbol_name(std::string_view symbol, Address start);
+  std::string name_if_folded(const Part& function);
   std::string name_by_address(Address start) const;
   std::string outlined_parent(Part body);
 

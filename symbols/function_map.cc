@@ -98,9 +98,9 @@ Part FunctionMap::owner(const Part& part) {
 }
 
 std::optional<Address> FunctionMap::nearby_reference(const Part& function) {
-  // Compilers put an outlined body after the function that it came from, or just before its wrapper.
+  // Compilers put an outlined body near the function that it came from, and mostly after it.
   constexpr std::uint64_t bytes_before = 1 << 18;
-  constexpr std::uint64_t bytes_after = 1 << 12;
+  constexpr std::uint64_t bytes_after = 1 << 18;
   const Section* section = file_.code_section_at(function.range.start);
   if (architecture_ == nullptr || section == nullptr) return std::nullopt;
   const Address start = function.range.start;
@@ -111,6 +111,31 @@ std::optional<Address> FunctionMap::nearby_reference(const Part& function) {
     if (const auto found = architecture_->find_reference(code, range.start, start)) return found;
   }
   return std::nullopt;
+}
+
+// The first of libgomp's calls that takes a body, after the place where the body's address is taken, tells.
+bool FunctionMap::is_gomp_task(const Part& body) {
+  import_at(0);
+  const auto makes_task = [](std::string_view name) {
+    return name == "GOMP_task" || name.starts_with("GOMP_taskloop");
+  };
+  if (!imports_ ||
+      std::ranges::none_of(*imports_, [&](const auto& each) { return makes_task(each.second.symbol); }))
+    return false;
+  const std::optional<Address> reference = nearby_reference(body);
+  std::vector<Instruction> instructions;
+  if (reference) architecture_->decode_range(file_, part_at(*reference).range, instructions);
+  for (const Instruction& instruction : instructions) {
+    if (instruction.address < reference || instruction.target == 0) continue;
+    const std::string_view callee = instruction.flow == Flow::call_through_slot
+                                        ? import_at(instruction.target).symbol
+                                        : part_at(instruction.target).symbol;
+    if (makes_task(callee)) return true;
+    if (callee.starts_with("GOMP_parallel") || callee.starts_with("GOMP_teams") ||
+        callee.starts_with("GOMP_target"))
+      break;
+  }
+  return false;
 }
 
 FunctionMap::Import FunctionMap::import_at(Address slot) {

@@ -36,6 +36,12 @@ class FunctionMap {
   Part owner(const Part& part);
   // A place near a function where other code calls it or takes its address.
   std::optional<Address> nearby_reference(const Part& function);
+  // Every symbol that a function has, the best first.
+  std::vector<std::string_view> symbols_of(const Part& function) const {
+    return symbols_.names_of(function.range);
+  }
+  // Whether gcc's code hands this outlined function to libgomp as a task, rather than as a region's body.
+  bool is_gomp_task(const Part& body);
   // False only for a call that is known never to come back.
   bool returns(const Instruction& call);
 

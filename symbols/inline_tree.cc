@@ -11,15 +11,14 @@ using profile::none;
 InlineTree::InlineTree(CompileUnit& unit, std::optional<Dwarf_Die> function) : unit_(unit) {
   if (!function) return;
   const auto is_outlined = [](Dwarf_Die& die) {
-    return CompileUnit::symbol(die).find(".omp_outlined") != std::string_view::npos;
+    return parse_outlined(CompileUnit::symbol(die)).has_value();
   };
-  const bool may_wrap = is_outlined(*function);
   walk_entries(*function, none, [&](Dwarf_Die& die, std::uint32_t frame) -> std::optional<std::uint32_t> {
     const int tag = dwarf_tag(&die);
     if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) return frame;
     if (tag != DW_TAG_inlined_subroutine) return std::nullopt;
-    // clang wraps an OpenMP body in a second function, which is nothing that the user called.
-    if (may_wrap && is_outlined(die)) return frame;
+    // clang wraps the body of a region or task in a second function, which is nothing that the user called.
+    if (is_outlined(die)) return frame;
     const auto call = static_cast<std::uint32_t>(calls_.size());
     calls_.push_back({die, frame, call + 1});
     for (const Range range : code_ranges(die)) paint(range, call);

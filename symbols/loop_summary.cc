@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/source_paths.h"
+
 namespace ov::symbols {
 namespace {
 
@@ -27,11 +29,6 @@ std::uint64_t instruction_count(Iterator first, Iterator last) {
 }
 
 }  // namespace
-
-bool is_system_header(const std::string& path) {
-  return path.starts_with("/usr/include/") || path.find("/include/c++/") != std::string::npos ||
-         path.find("/lib/gcc/") != std::string::npos || path.find("/lib/clang/") != std::string::npos;
-}
 
 LoopSummaries::LoopSummaries(const ControlFlow& flow, InlineTree* inlines)
     : flow_(flow), inlines_(inlines), own_blocks_(flow.forest().loops.size()) {

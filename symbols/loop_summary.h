@@ -5,8 +5,6 @@
 
 namespace ov::symbols {
 
-bool is_system_header(const std::string& path);
-
 struct LoopSummary {
   const std::string* file = nullptr;
   std::uint32_t first_line = 0;

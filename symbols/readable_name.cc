@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 #include <csetjmp>
+#include <cstdlib>
+#include <memory>
 
 namespace ov::symbols {
 namespace {
@@ -64,6 +66,14 @@ std::string demangled(const std::string& symbol) {
   return name;
 }
 
+// Empty unless it is a Rust symbol. The older kind looks like C++, ends in a hash, and can hold dots.
+std::string rust_name(std::string_view symbol) {
+  const std::string whole(symbol.substr(0, symbol.find(".llvm.")));
+  if (whole.size() > max_mangled_bytes || !(whole.starts_with("_R") || whole.starts_with("_ZN"))) return {};
+  const std::unique_ptr<char, decltype(&std::free)> name(rust_demangle(whole.c_str(), 0), std::free);
+  return name ? std::string(name.get()).substr(0, max_demangled_bytes) : "";
+}
+
 // flang writes each scope in lower case after a capital that says what it is: _QMgridFsolvePstep.
 std::string flang_name(std::string_view scopes) {
   std::string name;
@@ -114,6 +124,11 @@ std::optional<OutlinedSymbol> parse_nvidia_outlined(std::string_view symbol) {
 }  // namespace
 
 std::string readable_name(std::string_view symbol, Language language) {
+  if (std::string name = rust_name(symbol); !name.empty()) return name;
+  if (language == Language::go && !symbol.starts_with("_Z")) {
+    // The assembly version of a function.
+    return std::string(symbol.ends_with(".abi0") ? symbol.substr(0, symbol.size() - 5) : symbol);
+  }
   if (symbol.starts_with("__GI_") && symbol.size() > 5)
     symbol.remove_prefix(5);  // glibc's alias for its own calls.
   // clang's own helpers, such as .omp.reduction.reduction_func.2.
@@ -121,7 +136,7 @@ std::string readable_name(std::string_view symbol, Language language) {
       symbol.starts_with('.') && last != npos)
     return std::string(symbol.substr(0, last + 1));
   symbol = without_master_prefix(symbol);
-  // No language allows a dot in a name, so one starts a compiler's suffix, except in gfortran's submodules.
+  // In the other languages a dot starts a compiler's suffix, except in gfortran's submodules.
   const std::size_t module_end = symbol.starts_with("__") ? symbol.find("_MOD_", 2) : npos;
   std::string name(symbol.substr(0, symbol.find('.', module_end == npos ? 1 : module_end)));
 

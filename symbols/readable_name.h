@@ -13,6 +13,7 @@ enum class Language : std::uint8_t {
   unknown,
   gnu,  // From one of GCC's compilers, so `_mp_` does not end the name of a module.
   c,
+  go,  // From a binary that has Go code, in whose names a dot separates the parts.
 };
 
 // Demangled, without a return type, and without the suffix of a clone, a cold part or an OpenMP body.
@@ -37,5 +38,10 @@ std::optional<OutlinedSymbol> parse_outlined(std::string_view symbol);
 
 // `solve [OpenMP line 42]`, or `solve [OpenMP #1]` where the line is unknown.
 std::string outlined_name(const std::string& parent, const OutlinedSymbol& outlined);
+
+// Whether outlined_name made this name for a task.
+inline bool is_task_name(std::string_view name) {
+  return name.find(" [OpenMP task ") != std::string_view::npos;
+}
 
 }  // namespace ov::symbols

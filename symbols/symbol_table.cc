@@ -87,6 +87,20 @@ std::optional<Symbol> SymbolTable::covering(Address address) const {
   return std::nullopt;
 }
 
+std::vector<std::string_view> SymbolTable::names_of(Range range) const {
+  std::vector<Symbol> symbols;
+  for (auto entry = std::ranges::lower_bound(entries_, range.start, {}, &Entry::start);
+       entry != entries_.end() && entry->start == range.start; ++entry) {
+    if (entry->size == range.size()) symbols.push_back({range, without_version(entry->name), entry->object});
+  }
+  std::ranges::sort(symbols, {}, alias_rank);
+  std::vector<std::string_view> names;
+  for (const Symbol& symbol : symbols) {
+    if (names.empty() || names.back() != symbol.name) names.push_back(symbol.name);
+  }
+  return names;
+}
+
 Address SymbolTable::next_start(Address address) const {
   const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
   return next == entries_.end() ? UINT64_MAX : next->start;

@@ -24,6 +24,8 @@ class SymbolTable {
   std::optional<Symbol> covering(Address address) const;
   // The last symbol that starts at or before the address, whether or not it covers it.
   std::optional<Symbol> preceding(Address address) const;
+  // The names of the symbols that have exactly this range, the best name first.
+  std::vector<std::string_view> names_of(Range range) const;
   Address next_start(Address address) const;
   // The symbol that `name` means in the given object file.
   std::optional<Symbol> named(std::string_view name, std::uint32_t object) const;

@@ -1,5 +1,7 @@
 // MPI calls and OpenMP regions.
+#include "analysis/metrics/unseen_regions.h"
 #include "analysis/steps.h"
+#include "symbols/readable_name.h"
 
 namespace ov::analysis {
 namespace {
@@ -13,7 +15,8 @@ MpiTime mpi_time(const Model& model, const Inputs& in, const MpiSums& sums, std:
            in.process_of_file[sums.min_file], in.process_of_file[sums.max_file]}};
 }
 
-// libomp's regions are known by the call that opens them; their bodies have the better name.
+// libomp's regions are known by the call that opens them; their bodies have the better name. Tasks start in
+// the same place, and are no bodies.
 std::map<std::uint32_t, std::uint32_t> region_bodies(const Model& model, const Inputs& in) {
   const ProfileAggregate& aggregate = in.aggregate;
   std::map<std::uint32_t, std::uint32_t> bodies;
@@ -22,7 +25,8 @@ std::map<std::uint32_t, std::uint32_t> region_bodies(const Model& model, const I
     const std::uint32_t function = in.function_at[attribution.function];
     if (attribution.region == none || function == none ||
         !aggregate.attributions[aggregate.sums.paths[i].key.parent].starting ||
-        model.functions[function].kind != profile::FunctionKind::outlined) {
+        model.functions[function].kind != profile::FunctionKind::outlined ||
+        symbols::is_task_name(model.functions[function].name)) {
       continue;
     }
     std::uint32_t& body = bodies.try_emplace(attribution.region, function).first->second;
@@ -168,7 +172,8 @@ OpenMp describe_openmp(const Model& model, const Inputs& in) {
     openmp.regions.push_back(
         describe_region(model, in, sums, body == bodies.end() ? std::nullopt : std::optional(body->second)));
   }
-  add_serial_time(in, openmp);
+  // Time in regions that went unseen would pass for serial time.
+  if (!unseen_regions_warning(in.aggregate)) add_serial_time(in, openmp);
   return openmp;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/metrics/unseen_regions.h"
 #include "analysis/steps.h"
 
 namespace ov::analysis {
@@ -175,6 +176,7 @@ void add_file_warnings(const Inputs& in, Quality& quality) {
 Quality describe_quality(const Model& model, const Inputs& in) {
   Quality quality;
   add_file_warnings(in, quality);
+  if (const auto warning = unseen_regions_warning(in.aggregate)) quality.warnings.push_back(*warning);
   find_missing(model, in, quality);
   note_processes(model, in, quality);
   note_binaries(model, quality);
@@ -186,7 +188,7 @@ Quality describe_quality(const Model& model, const Inputs& in) {
       !is_tree_full) {
     quality.warnings.push_back(
         fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
-                    "they pass through generated code, or code built without unwind tables",
+                    "they pass through code that has neither unwind tables nor frame pointers",
                     100 - *quality.complete_stacks_pct));
   }
   for (const MetricTotal& event : model.events()) {

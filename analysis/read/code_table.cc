@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/source_paths.h"
+
 namespace ov::analysis {
 
 std::uint32_t StringPool::number(const std::string& text) {
@@ -135,7 +137,7 @@ std::uint32_t CodeTable::find_site(std::uint32_t module, std::uint64_t address) 
 std::pair<std::uint32_t, std::uint32_t> CodeTable::own_line(const profile::Site& site) const {
   std::pair place{site.file, site.line};
   for (std::uint32_t call = site.inlined; call != none; call = inlined_calls[call].parent) {
-    if (place.first != none && !files.strings()[place.first].starts_with("/usr/")) break;
+    if (place.first != none && !is_system_header(files.strings()[place.first])) break;
     place = {inlined_calls[call].call_file, inlined_calls[call].call_line};
   }
   return place;

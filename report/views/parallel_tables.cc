@@ -133,7 +133,7 @@ Table regions_table(const Model& model) {
     for (const analysis::RegionThread& thread : region.threads) table.add_row({&region, &thread}, 1);
   }
   if (model.openmp.regions.empty()) {
-    table.notes.emplace_back("No OpenMP region ran.");
+    table.notes.emplace_back("No OpenMP region was recorded.");
   } else if (model.openmp.regions.back().wall_pct < model.threshold_pct) {
     table.notes.push_back(
         fmt::format("Regions under {}% are left out: see --threshold.", model.threshold_pct));

@@ -89,12 +89,20 @@ std::optional<LoadedModule> ModuleTable::at(std::uint32_t index) const {
   return module;
 }
 
+// Whoever is given a module does this, since the thread that added it may not have got that far yet.
+const LoadedModule& ModuleTable::note_place(const LoadedModule& module) {
+  const std::uint64_t word = CodeLocation(ContextKind::root, module.number, module.bias).bits();
+  std::atomic<std::uint64_t>& place = numbers_and_biases_[module.load.index()];
+  if (place.load() != word && is_loaded(module.load)) place.store(word);
+  return module;
+}
+
 std::optional<LoadedModule> ModuleTable::find(std::uint64_t address, Segment& segment) {
   for (std::uint32_t index = 0; index < size(); ++index) {
     const std::optional<LoadedModule> module = at(index);
     if (!module || !module->covers(address)) continue;
     // glibc unloads some libraries of its own without calling dlclose.
-    if (module->is_present()) return module;
+    if (module->is_present()) return note_place(*module);
     forget(*module, segment);
   }
   FoundObject found{};
@@ -143,11 +151,10 @@ std::optional<LoadedModule> ModuleTable::add_load(const FoundObject& found, Segm
     const std::uint32_t version = loads_[index].version();
     module.load = {index, version + 2};
     if (at(index) || loads_[index].replace(version, module) == 0) continue;
-    numbers_and_biases_[index].store(CodeLocation(ContextKind::root, module.number, module.bias).bits());
     for (std::uint32_t used = loads_used_;
          used <= index && !loads_used_.compare_exchange_weak(used, index + 1);)
       continue;
-    return module;
+    return note_place(module);
   }
   return std::nullopt;
 }

@@ -60,6 +60,7 @@ class ModuleTable {
  private:
   std::optional<LoadedModule> add_load(const FoundObject& found, Segment& segment);
   std::uint32_t number_of(const FoundObject& found, Segment& segment);
+  const LoadedModule& note_place(const LoadedModule& module);
   void forget(const LoadedModule& module, Segment& segment);
 
   std::atomic<std::uint32_t> loads_used_;

@@ -2,6 +2,8 @@
 
 #include "symbols/loop_summary.h"
 
+#include "base/source_paths.h"
+
 namespace ov::symbols {
 
 FunctionModel::FunctionModel(FunctionMap& functions, const Part& function, const ControlFlow& flow,
