@@ -22,6 +22,7 @@ enum class Loss : std::uint8_t {
   regions_too_deep,
   mpi_uncounted,
   names_full,
+  ticks_unfair,
 };
 
 struct LossKind {
@@ -31,7 +32,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 13> loss_kinds{{
+inline constexpr std::array<LossKind, 14> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave it a share of a CPU"},
     {"tree_full", false,
@@ -64,6 +65,10 @@ inline constexpr std::array<LossKind, 13> loss_kinds{{
      "raise `ulimit -v` or `ulimit -f`"},
     {"names_full", false, "Python functions show as [name not recorded], because the process has too many",
      "lower --rate, or profile a shorter run"},
+    {"ticks_unfair", true,
+     "samples are shown as [unknown], because their threads ran between the kernel's ticks, which are all "
+     "that the timer engine has",
+     "use a host that allows perf events, or give each thread a CPU of its own"},
 }};
 
 }  // namespace ov

@@ -81,6 +81,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
         recording && (charge.user + charge.kernel > 0 || (is_tick && register_log.wants_tick(header)))) {
       register_log.take(header, log, context, stack, located(), cpu_at_signal_, start, is_tick);
     }
+    if (recording && charge.unknown > 0) record_unknown(charge.unknown, start);
     if (node) {
       const Nanos duration = now() - start;
       count_handler_time(*slot, duration);
@@ -89,6 +90,13 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
     }
     apply_config(blocked);
   });
+}
+
+void Thread::record_unknown(Nanos amount, Nanos time) {
+  record_time(Metric::user, 0, amount, time);
+  // Until the collector has answered, the timer only stands in for the perf engine.
+  const SamplingConfig& config = process->segment.header().config;
+  if (config.ready != 0 && config.engine == Engine::timer) process->segment.count(Loss::ticks_unfair);
 }
 
 // The collector comes by at most 0.8 s apart, and a thread may begin to log much more than it did.

@@ -140,7 +140,9 @@ bool Thread::change_signal(const SignalsBlocked& blocked) {
 }
 
 void Thread::close_sources() {
-  account_pause(now());
+  const Nanos time = now();
+  const Nanos unknown = ticks.on_end(account_pause(time));
+  if (unknown > 0 && sources.has_timer() && is_recording(time)) record_unknown(unknown, time);
   read_ticks();
   sources.close(*process);
 }

@@ -115,6 +115,7 @@ struct Thread {
   void note_cpu(Nanos cpu, Nanos time);
   void note_log_level(bool is_logged);
   void log_unlogged(Nanos time);
+  void record_unknown(Nanos amount, Nanos time);
 
   bool is_catching_up_;
   bool has_called_collector_;

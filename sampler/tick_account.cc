@@ -33,7 +33,7 @@ void TickAccount::start(const TickTraits& traits, Nanos period, Nanos cpu, Ticke
   cpu_at_start_ = cpu_at_timer_ = cpu_at_sample_ = cpu;
   ticked_ = ticked;
   credit_ = -tolerated_part(first_watch);
-  rearm_at_ = user_carry_ = kernel_carry_ = 0;
+  rearm_at_ = user_carry_ = kernel_carry_ = recent_due_ = recent_received_ = 0;
 }
 
 void TickAccount::start_perf(Nanos period, Nanos cpu) {
@@ -64,8 +64,27 @@ Nanos TickAccount::place_kernel_time(Nanos user, Nanos system, bool in_system_ca
   return placed;
 }
 
+// By chance alone, the number of ticks varies by up to its square root. They are taken for unfair beyond 2.5
+// times that, and two more.
+bool TickAccount::are_ticks_fair(Nanos due, Nanos received) {
+  recent_due_ += due;
+  recent_received_ += received;
+  const auto gap = static_cast<double>(excess(
+      std::max(recent_due_, recent_received_) - std::min(recent_due_, recent_received_), 2 * traits_.length));
+  const bool is_chance =
+      gap * gap <= 6.25 * static_cast<double>(recent_due_) * static_cast<double>(traits_.length);
+  if (recent_due_ > 2000 * millisecond) recent_due_ /= 2, recent_received_ /= 2;
+  return is_chance;
+}
+
+Nanos TickAccount::on_end(Nanos cpu) {
+  const Nanos passed = excess(cpu, cpu_at_timer_);
+  return has_perf_ || are_ticks_fair(excess(passed, period_), 0) || !traits_.timers_see_kernel ? 0 : passed;
+}
+
 // Without a perf event, the ticks split the time that really passed.
 Charge TickAccount::charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call) {
+  if (!are_ticks_fair(passed, user + system)) return {.unknown = passed + std::exchange(user_carry_, 0)};
   if (user + system == 0) return {};
   const Nanos seen = traits_.timers_see_kernel ? passed : user;
   const auto in_kernel = static_cast<Nanos>(static_cast<double>(seen) * static_cast<double>(system) /

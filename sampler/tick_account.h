@@ -10,6 +10,10 @@
 // after a long stay in the kernel, and under the timer engine it fires once a period. Kernel time that passes
 // unseen in that mode has no caller, and is at most that 3%.
 //
+// On a shared CPU, a thread's turns can fall between the ticks, or end at them. Its ticks then say nothing
+// about where its time went. That shows as more or fewer ticks than its CPU clock makes due, and under the
+// timer engine such time is charged as unknown.
+//
 // This class reads no clock and makes no system call.
 #pragma once
 
@@ -28,6 +32,7 @@ struct TickedTime {
 struct Charge {
   Nanos user = 0;
   Nanos kernel = 0;
+  Nanos unknown = 0;  // CPU time that the ticks can't be trusted to place.
 };
 
 // For timer_settime. All zero disarms the timer.
@@ -70,6 +75,8 @@ class TickAccount {
   Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call);
   Charge on_perf_sample(Nanos cpu);
 
+  // As the sources close: the time since the last signal, if ticks were due in it and none came.
+  Nanos on_end(Nanos cpu);
   // After a handler that may have taken several periods, whose signals then merged into one. Returns the user
   // time that they stood for.
   Nanos on_overrun(Nanos cpu);
@@ -80,6 +87,7 @@ class TickAccount {
   void restart_ticks(TickedTime ticked) { ticked_ = ticked; }
 
  private:
+  bool are_ticks_fair(Nanos due, Nanos received);
   void earn_credit(Nanos passed, Nanos in_kernel);
   Nanos place_kernel_time(Nanos user, Nanos system, bool in_system_call);
   Charge charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call);
@@ -97,6 +105,7 @@ class TickAccount {
   Nanos user_carry_;    // User time that waits for the next sample.
   Nanos kernel_carry_;  // System time that waits for a tick that is seen to be in the kernel.
   Nanos user_ticks_unsampled_;
+  Nanos recent_due_, recent_received_;  // Ticks, as time, over the last second or two.
 };
 
 }  // namespace ov::sampler

@@ -9,6 +9,8 @@ import os
 
 import pytest
 from harness import function, lacking, processes, threads
+from hazards import ms_in
+from tolerance import at_random
 
 
 @pytest.fixture
@@ -105,3 +107,17 @@ def test_migrations_affinity_and_peak_memory(known, engine):
         assert thread["migrations"] in (3, 4, 5)  # It may have moved before it was first bound.
         assert 0.1 <= thread["max_same_cpu_s"] <= thread["elapsed_s"] - 0.2
         assert 0 < thread["max_between_switches_s"] <= thread["max_same_cpu_s"]
+
+
+def test_a_thread_that_runs_between_ticks_gets_right_shares_or_unknown_ones(ov, build, engine):
+    run = ov.collect([build("between_ticks.c")], engine=engine, rate=1000)
+    *lines, pid = run.stdout.splitlines()
+    truth = {name: float(ms) for name, ms in map(str.split, lines)}
+    stacks = run.stacks("--pid", pid)
+    unplaced = sum(time for stack, time in stacks.items() if len(stack) == 1) / 1000
+    for name, ms in truth.items():
+        margin = at_random(ms, run.period_ms, sum(truth.values())).tolerance
+        assert ms - unplaced - margin <= ms_in(stacks, name) <= ms + margin
+    if engine == "perf":
+        assert ms_in(stacks, "[unknown]") == 0
+        assert ms_in(stacks, "long_part") == at_random(truth["long_part"], run.period_ms)

@@ -175,6 +175,34 @@ TEST(TickAccount, OnATicklessCpuComputingArmsNoTimerAndGetsNoKernelTime) {
               thread.percent(thread.truth[Stretch::system_call]), 3);
 }
 
+// Under the timer engine, for 2 s, where each tick comes after about `cpu_per_tick` of the thread's time.
+double percent_unknown(Nanos cpu_per_tick) {
+  constexpr Nanos tick = 4 * millisecond;
+  TickAccount account{};
+  account.start({tick, true, false}, default_period, 0, {}, 0);
+  std::mt19937 random(2);
+  Nanos cpu = 0, ticked = 0, unknown = 0;
+  while (cpu < 2 * second) {
+    cpu += std::uniform_int_distribution<Nanos>(0, 2 * cpu_per_tick)(random);
+    unknown += account.on_timer(cpu, {ticked += tick, 0}, false).unknown;
+  }
+  return 100.0 * static_cast<double>(unknown) / static_cast<double>(cpu);
+}
+
+TEST(TickAccount, TimeIsUnknownWhereAThreadGetsFarMoreOrFewerTicksThanAreDue) {
+  EXPECT_EQ(percent_unknown(4 * millisecond), 0);
+  EXPECT_GT(percent_unknown(40 * millisecond), 95);
+  EXPECT_GT(percent_unknown(millisecond), 95);
+}
+
+TEST(TickAccount, AThreadThatNoTickFoundEndsWithUnknownTime) {
+  for (const Nanos cpu : {6 * millisecond, second}) {
+    TickAccount account{};
+    account.start({4 * millisecond, true, false}, default_period, 0, {}, 0);
+    EXPECT_EQ(account.on_end(cpu), cpu == second ? second : 0);
+  }
+}
+
 TEST(TickAccount, PeriodsThatMergeInASlowHandlerAreGivenBack) {
   TickAccount account{};
   account.start({4 * millisecond, true, false}, millisecond, 0, {}, 0);
