@@ -17,14 +17,14 @@ using sampler::ExitStage;
 using sampler::Nanos;
 using sampler::system_call;
 
-constexpr Nanos millisecond = 1'000'000;
-constexpr Nanos longest_attach = 250 * millisecond;
-constexpr Nanos longest_config = 2'000 * millisecond;
-constexpr Nanos longest_save = 5'000 * millisecond;
+constexpr Nanos one_ms = 1'000'000;
+constexpr Nanos longest_attach = 250 * one_ms;
+constexpr Nanos longest_config = 2'000 * one_ms;
+constexpr Nanos longest_save = 5'000 * one_ms;
 // If the collector is killed before it has stored the names, the report reads them from the binaries. So the
 // job waits long only for binaries that the report may not find.
-constexpr Nanos longest_naming = 2'000 * millisecond;
-constexpr Nanos longest_naming_of_local_binary = 10'000 * millisecond;
+constexpr Nanos longest_naming = 2'000 * one_ms;
+constexpr Nanos longest_naming_of_local_binary = 10'000 * one_ms;
 
 std::optional<job::Rendezvous> rendezvous;
 long collector_pid;
@@ -96,7 +96,7 @@ long attach_to_collector(const Origin& origin, sampler::Header& header, long mem
     if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
     const bool may_pass = error == 0 || error == -EADDRINUSE || error == -ETOOMANYREFS;
     if (!may_pass || (attempt >= 50 && sampler::now() > deadline)) return error != 0 ? error : -ECONNREFUSED;
-    if (error != 0) sampler::wait_on(&header.config.ready, 0, millisecond);
+    if (error != 0) sampler::wait_on(&header.config.ready, 0, one_ms);
   }
 }
 
@@ -113,7 +113,7 @@ void offer_file(long fd) {
 
 void await_config(const sampler::Header& header) {
   for (const Nanos start = sampler::now(); sampler::now() - start < longest_config;) {
-    sampler::wait_on(&header.config.ready, 0, 20 * millisecond);
+    sampler::wait_on(&header.config.ready, 0, 20 * one_ms);
     if (header.config.ready != 0 || !job::is_awake(collector_pid)) return;
   }
 }
@@ -139,7 +139,7 @@ void wait_until_saved(sampler::Header& header) {
                           : exit_stage == ExitStage::saved ? longest_naming
                                                            : longest_naming_of_local_binary;
     if (sampler::now() - start > longest) break;
-    sampler::wait_on(&header.exit_stage, static_cast<std::uint32_t>(exit_stage), 20 * millisecond);
+    sampler::wait_on(&header.exit_stage, static_cast<std::uint32_t>(exit_stage), 20 * one_ms);
     exit_stage = header.exit_stage;
   }
 

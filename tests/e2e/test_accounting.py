@@ -81,7 +81,8 @@ def test_programs_in_a_container_count_once(ov, build, spawner):
 
 
 def test_a_launcher_is_not_missing_time(ov, build, spawner):
-    mpirun = ov.script("mpirun", f"{build('busy.c')} 100; OMPI_COMM_WORLD_RANK=0 {build('busy.c')} 0 100; true")
+    busy = build("busy.c")
+    mpirun = ov.script("mpirun", f"{busy} 100; OMPI_COMM_WORLD_RANK=0 {busy} 0 100; true")
     stacks = ov.collect([spawner, "spawn", 1, mpirun]).stacks()
     assert ms_in(stacks, "second_work") > 0 == ms_in(stacks, "[not sampled]") + ms_in(stacks, "first_work")
 

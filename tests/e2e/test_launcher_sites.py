@@ -1,4 +1,4 @@
-"""Launchers and tools that sites have. Those that don't run here are stand-ins that act as their sources say."""
+"""Launchers and tools that sites have. Those that don't run here are stand-ins."""
 
 import shutil
 import time
@@ -32,7 +32,8 @@ def test_mpi_gives_the_ranks_of_a_launcher_whose_variables_are_unknown(ov, build
     # The ranks start with MPICH's variables under other names, and put them back before MPI_Init.
     program = build("busy_ranks.c", "renamed_variables.c", flags="-fopenmp", mpi="mpich")
     hide = ov.script("hide", 'export SITE_RANK=$PMI_RANK; unset PMI_RANK; exec "$@"')
-    launch = " ".join([*harness.mpirun(2, "mpich"), f"-genv LD_PRELOAD '' {hide} env LD_PRELOAD={ov.library}"])
+    mpiexec = " ".join(harness.mpirun(2, "mpich"))
+    launch = f"{mpiexec} -genv LD_PRELOAD '' {hide} env LD_PRELOAD={ov.library}"
     job = ov.script("job", f"{launch} {program} 50; {launch} {program} 50")
     report = ov.collect([job], env={"OMP_NUM_THREADS": 1}).report()
     assert [rank for rank, _ in harness.ranks(report)] == [0, 0, 1, 1]
@@ -57,5 +58,6 @@ def test_doctor_gives_the_tick_rate_and_the_cpus_without_a_tick(ov):
     assert f"tick rate           {round(1 / time.clock_getres(coarse_clock))} Hz" in ov.cli("doctor").stdout
     cpus = "/sys/devices/system/cpu"
     script = ov.script("tickless", f'mount -t tmpfs cpus {cpus} && echo 2-63 > {cpus}/nohz_full && exec "$@"')
-    text = ov.run([harness.need("unshare"), "--map-root-user", "--mount", script, ov.ovcollect, "doctor"]).stdout
+    unshare = [harness.need("unshare"), "--map-root-user", "--mount"]
+    text = ov.run([*unshare, script, ov.ovcollect, "doctor"]).stdout
     assert "nohz_full           CPUs 2-63" in text and "caller" in text.split("nohz_full")[1]
