@@ -3,6 +3,6 @@
 SECTIONS {
   .tbss : {
     *(.tbss .tbss.*)
-    . += (ABSOLUTE(ADDR(.tdata)) - ABSOLUTE(.)) & 63;
+    . += (64 - (ABSOLUTE(.) - ADDR(.tdata)) % 64) % 64;
   }
 } INSERT AFTER .tdata;

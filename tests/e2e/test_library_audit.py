@@ -38,4 +38,5 @@ def test_it_needs_only_glibc_and_binds_at_load():
 
 
 def test_it_exports_no_cpp_name_and_makes_no_namespace():
-    assert not [name for name in symbols(LIBRARY, "--dynamic") if name.startswith(("_Z", "_Unwind", "dlmopen"))]
+    names = symbols(LIBRARY, "--dynamic")
+    assert not [name for name in names if name.startswith(("_Z", "_Unwind", "dlmopen"))]

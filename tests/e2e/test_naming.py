@@ -17,7 +17,7 @@ def check_named(run, *kernels):
     for kernel in kernels:
         inside = [stack for stack in stacks if kernel in stack]
         assert ms_in(stacks, kernel) > 40, stacks
-        assert all(stack[stack.index("main") :][:3] == ("main", "entry", kernel) for stack in inside)
+        assert all(stack[stack.index("main"):][:3] == ("main", "entry", kernel) for stack in inside)
     assert run.report()["warnings"] == []
 
 

@@ -26,7 +26,7 @@ def stacks_of(ov, command, leaf):
 
 def from_main(stack):
     assert "main" in stack and "[truncated]" not in stack, stack
-    return stack[stack.index("main") :]
+    return stack[stack.index("main"):]
 
 
 @pytest.mark.parametrize("kind", [kind for kind in BUILDS if kind != "nothing"])
