@@ -11,7 +11,7 @@ namespace ov {
 
 // The values are part of the file format. The first three are times, which readers scale to a thread's
 // clocks.
-enum class Metric : std::uint8_t { user, kernel, blocked, live_bytes, io_calls, io_bytes };
+enum class Metric : std::uint8_t { user, kernel, blocked };
 
 enum class MetricUnit : std::uint8_t { microseconds, bytes, count };
 
@@ -20,18 +20,12 @@ struct MetricKind {
   std::string_view title;
   MetricUnit unit;
   std::string_view help;
-  // Its amounts describe one moment, so a checkpoint that has any replaces the process's earlier ones.
-  bool is_level = false;
 };
 
 inline constexpr std::array metric_kinds{
     MetricKind{"user_s", "User", MetricUnit::microseconds, "The part of its time in user mode."},
     MetricKind{"kernel_s", "Kernel", MetricUnit::microseconds, "The part of its time in the kernel."},
     MetricKind{"blocked_s", "Blocked", MetricUnit::microseconds, "The part of its time off the CPU."},
-    MetricKind{"live_bytes", "Live Memory", MetricUnit::bytes,
-               "The memory that it holds when its process is at its largest.", true},
-    MetricKind{"io_calls", "I/O Calls", MetricUnit::count, "Its reads and writes of files."},
-    MetricKind{"io_bytes", "I/O Bytes", MetricUnit::bytes, "The bytes that it read from and wrote to files."},
 };
 
 inline constexpr std::size_t time_metrics = 3;

@@ -1,24 +1,9 @@
 #include "profile/process.h"
 
-#include <bitset>
 #include <iterator>
 
 namespace ov::profile {
 namespace {
-
-// A level, such as live memory, is stored whole in each checkpoint that has it.
-void drop_replaced_levels(std::vector<Thread>& total, const std::vector<Thread>& changed) {
-  std::bitset<UINT8_MAX + 1> replaced;
-  for (const Thread& thread : changed) {
-    for (const Cell& cell : thread.cells) {
-      const std::size_t metric = index(cell.metric);
-      if (metric < metric_kinds.size() && metric_kinds[metric].is_level) replaced.set(metric);
-    }
-  }
-  if (replaced.none()) return;
-  for (Thread& thread : total)
-    std::erase_if(thread.cells, [&](const Cell& cell) { return replaced[index(cell.metric)]; });
-}
 
 void apply_threads(std::vector<Thread>& total, std::vector<Thread> changed) {
   const auto known = static_cast<std::ptrdiff_t>(total.size());
@@ -62,7 +47,6 @@ void apply(Process& total, Process checkpoint) {
   total.contexts.insert(total.contexts.end(), checkpoint.contexts.begin(), checkpoint.contexts.end());
   std::ranges::move(checkpoint.named_frames, std::back_inserter(total.named_frames));
   total.mpi.add(std::move(checkpoint.mpi));
-  drop_replaced_levels(total.threads, checkpoint.threads);
   apply_threads(total.threads, std::move(checkpoint.threads));
 
   // One checkpoint by function is enough to make the lines of the whole timeline unreliable.

@@ -143,18 +143,6 @@ TEST(FileFormat, ValuesOfALaterWriterAreSkipped) {
   EXPECT_EQ(read.named_frames.at(0).kind, NamedFrameKind::generated);
 }
 
-TEST(ProcessFormat, ACheckpointReplacesLevelsAndAddsToOtherMetrics) {
-  const auto thread = [](std::uint32_t serial, std::uint64_t amount) {
-    return Thread{.serial = serial,
-                  .cells = {{0, {}, Metric::live_bytes, 0, amount}, {0, {}, Metric::io_bytes, 0, amount}}};
-  };
-  Process total{.contexts = {{}}, .threads = {thread(0, 100), thread(1, 50)}};
-  apply(total, {.threads = {thread(0, 30)}});
-  EXPECT_EQ(sum_of(total.threads[0].cells, Metric::live_bytes), 30U);
-  EXPECT_EQ(sum_of(total.threads[1].cells, Metric::live_bytes), 0U);
-  EXPECT_EQ(sum_of(total.threads[0].cells, Metric::io_bytes), 130U);
-}
-
 TEST(FileFormat, ALaterVersionIsRefusedWithTheRemedy) {
   std::string bytes = file_bytes(Manifest{});
   bytes[4] = format_version + 1;

@@ -51,29 +51,33 @@ class DataFlow : public ::testing::Test {
 class MetricFlow : public DataFlow, public ::testing::WithParamInterface<std::size_t> {};
 
 TEST_P(MetricFlow, ARecordedMetricShowsEverywhere) {
-  const std::string key(metric_kinds[GetParam()].key);
+  const bool is_event = GetParam() == metric_kinds.size();
+  const std::string key(is_event ? "cache-misses" : metric_kinds.at(GetParam()).key);
   std::vector<testing::ProcessBuilder::Thread> threads;
   for (std::uint32_t rank = 0; rank < 2; ++rank)
     threads.push_back(job.rank(rank, 2).thread().user("main:7;solve:30#1", testing::second));
   EXPECT_THAT(report("functions", "json"), ::testing::Not(::testing::HasSubstr(key)));
 
   for (auto& thread : threads) {
-    thread.add("main:7;solve:30#1", static_cast<Metric>(GetParam()), 111);
-    thread.add("main:8;has_no_time:50", static_cast<Metric>(GetParam()), 300);
+    for (const auto& [stack, amount] :
+         {std::pair("main:7;solve:30#1", 111U), {"main:8;has_no_time:50", 300U}})
+      is_event ? thread.event(stack, key, amount)
+               : thread.add(stack, static_cast<Metric>(GetParam()), amount);
   }
   const std::string member = '"' + key + "\":";
-  expect_in("summary", "json", member + "822");
+  expect_in("summary", "json", (is_event ? "\"count\":" : member) + "822");
   for (const char* view : {"functions", "tree", "source"}) expect_in(view, "json", member + "222");
   expect_in("functions", "json", member + "600");
   expect_in("topology", "json", member + "411");
-  expect_in("functions", "csv", "metrics." + key);
+  expect_in("functions", "csv", (is_event ? "events." : "metrics.") + key);
   expect_in("functions", "csv", ",222,");
   expect_in("functions", "text", " 222 ");
   expect_in("summary", "speedscope", "\"endValue\":822");
   for (const char* format : {"pprof", "perfetto", "html"}) expect_in("summary", format, key);
 }
 
-INSTANTIATE_TEST_SUITE_P(Declared, MetricFlow, ::testing::Range(time_metrics, metric_kinds.size()));
+// Each metric that is declared beside the times, and then an event.
+INSTANTIATE_TEST_SUITE_P(Declared, MetricFlow, ::testing::Range(time_metrics, metric_kinds.size() + 1));
 
 TEST_F(DataFlow, NamedFramesAreFunctionsWithLines) {
   const std::string python = "main:3;time_step@region;Grid.step@python:";
