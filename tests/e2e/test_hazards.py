@@ -67,7 +67,8 @@ def handler_has_its_caller(_, stacks):
 
 HAZARDS = [
     Hazard("loader", "loader_locks", check=stacks_are_whole),
-    Hazard("loader", "many_libraries", {"in_first": 150}, limits="--nofile=64"),
+    # Each of the 100 stretches of 1.5 ms runs on to the end of a turn of its loop.
+    Hazard("loader", "many_libraries", {"in_first": 156}, limits="--nofile=64", stretches=100),
     Hazard("loader", "same_address", {"in_first": 150, "in_second": 75}, check=each_library_has_its_own_time),
     Hazard("loader", "own_libraries", {"run_and_unload": 150}),
     Hazard("hooks", "hooks"),
