@@ -12,6 +12,8 @@ constexpr Nanos tolerated_percent = 3;
 constexpr Nanos first_watch = 15 * millisecond;
 // The longest stay in the kernel that the relaxed timer may miss, in an old thread.
 constexpr Nanos longest_unseen = 80 * millisecond;
+// What it takes to deliver a signal and return from it, in a virtual machine.
+constexpr Nanos signal_cost = 40'000;
 
 Nanos excess(Nanos a, Nanos b) {
   return a > b ? a - b : 0;
@@ -116,6 +118,8 @@ Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) 
   const bool is_extra = std::exchange(extra_tick_, ExtraTick::no) == ExtraTick::armed;
   if (is_extra) rearm_at_ = 0;
   if (!has_perf_) return charge_timer_sample(passed, user, system, in_system_call);
+  // A tick right after a sample found the kernel delivering that sample, whose weight has this time already.
+  if (!in_system_call && cpu < cpu_at_sample_ + std::min(signal_cost, period_ / 2)) return {};
   if (!is_relaxed_) return {.kernel = place_kernel_time(user, system, in_system_call)};
   if (is_extra && cpu < cpu_at_sample_ + period_ * 3 / 2 + traits_.length) return {};
 
