@@ -85,7 +85,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
     if (node) {
       const Nanos duration = now() - start;
       count_handler_time(*slot, duration);
-      if (charge.user > 0 && duration > 2 * ticks.period())
+      if (charge.user > 0 && duration > ticks.period())
         record_time(Metric::user, *node, ticks.on_overrun(read_clock(CpuClock::exact)), start);
     }
     apply_config(blocked);

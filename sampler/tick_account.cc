@@ -136,7 +136,7 @@ Charge TickAccount::on_perf_sample(Nanos cpu) {
 }
 
 Nanos TickAccount::on_overrun(Nanos cpu) {
-  const Nanos merged = has_perf_ ? excess(excess(cpu, cpu_at_sample_) / period_, 1) * period_ : 0;
+  const Nanos merged = has_perf_ ? excess(cpu, cpu_at_sample_ + period_) : 0;
   cpu_at_sample_ += merged;
   return merged;
 }

@@ -34,7 +34,7 @@ __attribute__((always_inline)) static inline void burn(double ms) {
     for (volatile long i = 0, count = turns; i < count; ++i) continue;
     const double before = now;
     now = thread_cpu_ms();
-    const double next_ms = end - now > 20 ? 10 : (end - now) / 2 + 0.05;
+    const double next_ms = end - now > 50 ? 10 : (end - now) / 5 + 0.05;
     turns *= next_ms / (now - before + 0.001);
   }
 }

@@ -208,7 +208,7 @@ TEST(TickAccount, PeriodsThatMergeInASlowHandlerAreGivenBack) {
   account.start({4 * millisecond, true, false}, millisecond, 0, {}, 0);
   account.start_perf(millisecond, 0);
   Nanos user = account.on_perf_sample(millisecond).user;
-  user += account.on_overrun(6 * millisecond + 1);
+  user += account.on_overrun(6 * millisecond);
   user += account.on_perf_sample(6 * millisecond + 2).user;
   EXPECT_EQ(user, 6 * millisecond);
 }
