@@ -57,7 +57,9 @@ export async function functionsPage(run) {
     fitAll(view.element);
   };
   const events = table.columns
-    .filter(({ key, group }) => ['events', 'metrics'].includes(group ?? '') || ['gflops', 'ipc'].includes(key))
+    .filter(
+      ({ key, group }) => ['events', 'metrics'].includes(group ?? '') || ['gflops', 'ipc'].includes(key),
+    )
     .map(({ key }) => key);
   const view = new TableView(table, {
     id: 'functions',
