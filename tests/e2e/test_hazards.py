@@ -70,7 +70,7 @@ HAZARDS = [
     # Each of the 100 stretches of 1.5 ms runs on to the end of a turn of its loop.
     Hazard("loader", "many_libraries", {"in_first": 156}, limits="--nofile=64", stretches=100),
     Hazard("loader", "same_address", {"in_first": 150, "in_second": 75}, check=each_library_has_its_own_time),
-    Hazard("loader", "own_libraries", {"main": 175, "churn": 50}),
+    Hazard("loader", "own_libraries", {"run_each": 125}, stretches=5),
     Hazard("hooks", "hooks"),
     Hazard("stacks", "false_tables", {"work": 100}, check=false_tables_give_cut_stacks),
     Hazard("stacks", "other_stacks", {"work": 100, "on_heap_stack": 100, "jump_out": 100}),

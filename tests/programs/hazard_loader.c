@@ -38,6 +38,10 @@ static void same_address(void) {
 }
 
 // The test gives it plugins of its own under the names of libraries that the profiler uses.
+FRAME static void run_each(const char* const* names, int count) {
+  for (int i = 0; i < count; ++i) run_and_unload(names[i], 25);
+}
+
 static void own_libraries(void) {
   EXPECT(dlerror() == NULL);
   const char* const foreign[] = {"_Unwind_RaiseException", "__cxa_throw", "unw_backtrace", "lzma_code",
@@ -45,7 +49,7 @@ static void own_libraries(void) {
   for (int i = 0; i < 5; ++i) EXPECT(dlsym(RTLD_DEFAULT, foreign[i]) == NULL);
   const char* const names[] = {"libunwind-x86_64.so.8", "libunwind.so.8", "liblzma.so.5", "libhwloc.so.15",
                                "$ORIGIN/libfirst.so"};
-  for (int i = 0; i < 5; ++i) run_and_unload(names[i], 25);
+  run_each(names, 5);
   churn(50);
 }
 

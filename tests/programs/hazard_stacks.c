@@ -116,8 +116,15 @@ static void small_stacks(void) {
   EXPECT(handled == 2);
 }
 
+// The first samples of so deep a stack can hold the thread up for 20 ms, which the second part makes up for.
+FRAME static void work_80_ms(void) {
+  const double start = thread_cpu_ms();
+  work(50);
+  use_cpu(80 - (thread_cpu_ms() - start));
+}
+
 FRAME static void recurse(int depth) {
-  depth == 0 ? work(80) : recurse(depth - 1);
+  depth == 0 ? work_80_ms() : recurse(depth - 1);
 }
 
 FRAME static void huge_frames(int depth) {
