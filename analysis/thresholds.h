@@ -59,4 +59,12 @@ inline constexpr double warned_not_sampled = 0.02;
 inline constexpr double hot_callee = 0.25;
 inline constexpr double hot_path = 0.05;
 
+// Python.
+
+// The share of the run in the interpreter from which `slow_python` is shown, and that of one function.
+inline constexpr double slow_python = 0.1, slow_python_function = 0.03;
+// A function with less of its interpreter time in the evaluation loop spends it in a few calls of built-in C
+// code, as to compress or to sort, which no rewriting of its loops would speed up.
+inline constexpr double least_bytecode = 0.03;
+
 }  // namespace ov::analysis::threshold

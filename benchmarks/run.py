@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import footprint
+import python_stacks
 import reporting
 import sampling
 import savings
@@ -18,7 +19,7 @@ from bench import Bench, Unavailable
 # These share one table. Each of the others gives its own heading first.
 TARGETS = [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown, sampling.wrappers]
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
-TARGETS += [reporting.scale]
+TARGETS += [python_stacks.python, reporting.scale]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"

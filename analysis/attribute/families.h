@@ -27,10 +27,14 @@ enum class Family : std::uint8_t {
 // How a function of libc leaves the CPU by itself.
 enum class Pause : std::uint8_t { none, sleeps, yields };
 
+// Code that is shown differently under a Python line. See analysis/python/attribution.h.
+enum class PythonPart : std::uint8_t { none, interpreter, numpy, mpi4py };
+
 struct CodeClass {
   Family family = Family::application;
   Category category = Category::exe;
   bool by_name = false;  // Told by the function's name in an application's module: it was linked statically.
+  PythonPart python_part = PythonPart::none;
   Pause pause = Pause::none;
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/attribute/path_attribution.h"
 
+#include "analysis/python/attribution.h"
+
 namespace ov::analysis {
 namespace {
 
@@ -76,13 +78,14 @@ void enter_function(PathAttribution& attribution, const CodeTable& code, const P
     attribution.shown = Shown::frame;
     return;
   }
+  if (enter_python(attribution, code, caller)) return;
   const Family family = function.code_class.family;
   Category own = function.code_class.category;
   bool is_helper = false;
   if (family == Family::application || family == Family::python) {
     if (!serves_library(code, caller, function)) {
       drop_claims(attribution, false);
-      attribution.own_site = attribution.site;
+      if (!keeps_python_site(attribution, code)) attribution.own_site = attribution.site;
     }
   } else if (family == Family::openmp) {
     drop_claims(attribution, true);

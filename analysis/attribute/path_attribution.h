@@ -56,6 +56,8 @@ struct PathAttribution {
   bool starting = true;  // Nothing but the start of a thread, or of a team member, has run yet.
   bool in_runtime = false;
   bool complete = true;
+  bool under_python = false;    // A Python function is among the callers.
+  bool in_interpreter = false;  // The innermost frame is a Python function, or the interpreter's own.
 
   Category category_of(Metric metric) const { return metric == Metric::user ? category : kernel_category; }
 };

@@ -13,6 +13,7 @@
 #include "analysis/findings/ranks.h"
 #include "analysis/findings/system.h"
 #include "analysis/findings/threads.h"
+#include "analysis/python/slow_python.h"
 
 namespace ov::analysis {
 
@@ -24,6 +25,7 @@ using Kinds = std::variant<
     BlockedIo, Sleeping, KernelTime,
     Unoptimised, NoDebugInfo,
     ScalarLoop,
+    SlowPython,
     FewSamples>;
 // clang-format on
 

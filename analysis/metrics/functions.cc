@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/metrics/call_times.h"
+#include "analysis/python/attribution.h"
 
 namespace ov::analysis {
 namespace {
@@ -276,6 +277,7 @@ CodeList describe_code(const ProfileAggregate& aggregate, const Options& options
   const CallTimes times = time_calls(aggregate, job, options.clock);
   CodeList list;
   list_functions(basis, list, objects, times);
+  add_bytecode_times(aggregate, list.function_at, list.profile.functions);
   list_modules(basis, list);
   list_loops(basis, list, std::span(objects).subspan(aggregate.code.functions.size()));
   list_lines(basis, list, times);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/metrics/unseen_regions.h"
+#include "analysis/python/warning.h"
 #include "analysis/steps.h"
 
 namespace ov::analysis {
@@ -180,6 +181,7 @@ Quality describe_quality(const Model& model, const Inputs& in) {
   find_missing(model, in, quality);
   note_processes(model, in, quality);
   note_binaries(model, quality);
+  for (const std::string& warning : python_warnings(in.processes)) quality.warnings.push_back(warning);
   rate_sampling(in, quality);
   // A full call tree also cuts stacks short, and has a warning of its own.
   const bool is_tree_full =

@@ -57,6 +57,7 @@ struct Function {
   Metrics metrics;
   Micros with_callees = 0;  // Counted once under recursion.
   double with_callees_pct = 0;
+  Micros in_bytecode = 0;  // For Python: its user time in the evaluation loop itself, not in what that calls.
   // Each of these is hottest first.
   std::vector<std::uint32_t> loops;  // Its outermost ones, into Model::loops.
   std::vector<std::uint32_t> lines;  // Into Model::lines.

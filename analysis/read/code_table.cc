@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/python/attribution.h"
 #include "base/source_paths.h"
 
 namespace ov::analysis {
@@ -19,6 +20,8 @@ CodeTable::CodeTable(std::vector<CategoryRule> rules) : rules_(std::move(rules))
                {{.name = "[kernel]"}, none, {Family::runtime, Category::system}},
                {{.name = "[blocked]"}, none, {Family::runtime, Category::others}},
                {{.name = "[generated code]"}, none, {Family::runtime, Category::others}},
+               {{.name = "[waiting for the GIL]"}, none, {Family::runtime, Category::pthread}},
+               {{.name = "[mpi4py]"}, none, {Family::application, Category::python}},
                {{.name = "[process start]"}, none, {Family::runtime, Category::system}},
                {{.name = "[process exit]"}, none, {Family::runtime, Category::system}},
                {{.name = "[not sampled]"}, none, {Family::runtime, Category::others}},
@@ -36,6 +39,8 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
     modules.push_back({.file = module,
                        .name = std::string(file_name(module.path)),
                        .code_class = classify_module(module, rules_)});
+    CodeClass& code_class = modules.back().code_class;
+    code_class.python_part = python_part_of_module(module, code_class.family);
   }
   return entry->second;
 }
@@ -43,8 +48,9 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
 std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function function) {
   const auto [entry, is_new] = function_numbers_.try_emplace({module, function.start}, functions.size());
   if (!is_new) return entry->second;
-  const CodeClass code_class =
+  CodeClass code_class =
       classify_function(modules[module].code_class, modules[module].linked_libraries, function);
+  code_class.python_part = python_part_of_function(code_class.python_part, function.name);
   Function& added = functions.emplace_back(Function{std::move(function), module, code_class});
   if (const std::string call = code_class.family == Family::mpi ? mpi_call_name(added.name) : "";
       !call.empty()) {

@@ -31,6 +31,8 @@ class CodeTable {
     kernel_function,
     blocked_function,
     generated_function,
+    gil_function,
+    mpi4py_function,
     process_start_function,
     process_exit_function,
     not_sampled_function,

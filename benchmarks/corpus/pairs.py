@@ -78,6 +78,8 @@ PAIRS = [
     Pair("fresh_memory", "kernel_time", "system.c", r"is under touch_pages \(system.c:{touch}\)", "reuse memory"),
     Pair("scalar_sum", "scalar_loop", "loops.c", r"sum_squares \(loops.c:{sum}\)", "-O3 -march=native",
          fixed=Variant(flags="-O3 -march=native -fopenmp-simd")),
+    Pair("python_loop", "slow_python", "interpreted.py", r"sum_squares \(interpreted.py:{element}\)", "whole arrays",
+         environment={"OPENBLAS_NUM_THREADS": "1"}),
     Pair("no_optimiser", "unoptimised", "loops.c", "count_bits, in loops", "-O2",
          faulty=Variant(flags="-O0"), fixed=Variant()),
     Pair("no_lines", "no_debug_info", "loops.c", "count_bits, in loops", "-g",

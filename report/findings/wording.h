@@ -36,6 +36,7 @@ Wording word(const analysis::Model& model, const analysis::KernelTime& found);
 Wording word(const analysis::Model& model, const analysis::Unoptimised& found);
 Wording word(const analysis::Model& model, const analysis::NoDebugInfo& found);
 Wording word(const analysis::Model& model, const analysis::ScalarLoop& found);
+Wording word(const analysis::Model& model, const analysis::SlowPython& found);
 Wording word(const analysis::Model& model, const analysis::FewSamples& found);
 
 // "1.980 s", and "17.85%".

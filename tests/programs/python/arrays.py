@@ -1,5 +1,6 @@
-"""NumPy on scalars and on whole arrays."""
+"""NumPy on scalars and on whole arrays. Runs the functions whose names start with its argument."""
 
+import sys
 import time
 
 import numpy as np
@@ -43,5 +44,5 @@ def array_random():
 
 for name, function in list(globals().items()):
     start = time.process_time()
-    while name.startswith(("scalar_", "array_")) and time.process_time() - start < 0.08:
+    while name.startswith(sys.argv[1]) and time.process_time() - start < 0.08:
         function()

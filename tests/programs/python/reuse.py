@@ -3,6 +3,8 @@
 made_0, made_2, ... call even(), and the others call odd(). Prints how many addresses they had.
 """
 
+import gc
+
 
 def even():
     for _ in range(40_000):
@@ -14,6 +16,7 @@ def odd():
         pass
 
 
+gc.freeze()
 addresses = set()
 for number in range(100, 400):
     scope = {"even": even, "odd": odd}
@@ -21,4 +24,5 @@ for number in range(100, 400):
     addresses.add(id(scope[f"made_{number}"].__code__))
     scope[f"made_{number}"]()
     scope.clear()
+    gc.collect()  # A free-threaded interpreter frees code only here.
 print(len(addresses))
