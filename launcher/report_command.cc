@@ -36,7 +36,7 @@ void refuse_what_cannot_work(const ReportRequest& request, const report::Format&
         format.name));
   }
   if (options.tables.inverted && (request.view != "tree" || !format.has_views)) {
-    throw Error("--callers turns the call tree over; use it with --view tree, as text, json or csv");
+    throw Error("--callers inverts the call tree; use it with --view tree, as text, json or csv");
   }
   if (format.binary && to_standard_output(request) && isatty(STDOUT_FILENO) != 0) {
     throw Error(fmt::format(

@@ -100,7 +100,7 @@ void add_table_options(CLI::App& command, ReportRequest& request) {
   command.add_flag("--reverse", arrangement.reverse, "Sort the other way")->needs(sort)->group(group);
   add_repeated(
       command, "--filter", [&](const std::string& pattern) { arrangement.filters.push_back(pattern); },
-      "Only rows whose name or file holds this text, or matches it as a shell pattern")
+      "Only rows whose name or file contains this text, or matches it as a shell pattern")
       ->type_name("PATTERN")
       ->group(group);
   add_repeated(
@@ -121,7 +121,7 @@ void add_table_options(CLI::App& command, ReportRequest& request) {
   add_number(command, "--depth", arrangement.depth, "Show this many levels", 1)->group(group);
   command
       .add_flag("--callers", request.view_options.tables.inverted,
-                "Turn the tree over: hot functions first, then their callers")
+                "Invert the tree: hot functions first, then their callers")
       ->group(group);
   add_number(command, "--width", request.width, "Fit text to this width, not the terminal's", 40)
       ->group(group);
@@ -212,7 +212,8 @@ void add_series_options(CLI::App& command, ScaleRequest& request) {
       ->group("Runs");
   add_text("--names", lists.names, "LIST", "A name for each run (default: RANKSxTHREADS)");
   add_text("-c,--config", request.config, "FILE", "Take the runs from ONE View's config.json instead");
-  add_number(command, "--repeat,--repeats", request.repeats, "Run each this often, and give the spread", 1)
+  add_number(command, "--repeat,--repeats", request.repeats, "Repeat each run N times, and report the spread",
+             1)
       ->group("Runs");
 }
 
@@ -234,7 +235,7 @@ multiple such as {ranks*1000}. Options of ovcollect itself, such as -F and -e, a
                   "Queue each run with this, such as 'sbatch -N {nodes} -n {ranks}'")
       ->type_name("COMMAND");
   command.add_flag("--requeue", request->requeue, "Also start runs that were queued and have not ended");
-  command.add_flag("--replace", request->replace, "Also start runs that have finished");
+  command.add_flag("--replace", request->replace, "Run finished runs again");
   command.add_flag("--dry-run", request->dry_run, "Print the commands, and run nothing");
   command.add_flag("-q,--quiet", request->quiet, "No progress or summary; warnings and failures only");
   add_series_options(command, *request);
@@ -247,7 +248,7 @@ multiple such as {ranks*1000}. Options of ovcollect itself, such as -F and -e, a
 void add_events_command(CLI::App& app) {
   const auto request = std::make_shared<EventsRequest>();
   CLI::App& command = *app.add_subcommand("events", "List this host's events and presets");
-  command.add_option("TEXT", request->filter, "Only those whose name or description holds this")
+  command.add_option("TEXT", request->filter, "Only those whose name or description contains this text")
       ->type_name("");
   command.add_flag("--all", request->all, "Also the events that this host cannot count");
   command.add_option("--format", request->format, "text (default), json, csv")

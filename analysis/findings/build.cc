@@ -102,7 +102,8 @@ void NoDebugInfo::find(const Model& model, Proposals& proposals) {
   double working = 0;
   for (const ThreadTime& thread : model.workers.threads)
     working += static_cast<double>(thread.computing + thread.io);
-  if (percent(found.user_time, working) >= 20 && percent(found.user_time, all_cpu_time(model)) >= 5)
+  if (share_of(found.user_time, working) >= threshold::no_lines_of_user_time &&
+      share_of(found.user_time, all_cpu_time(model)) >= threshold::no_lines_of_cpu_time)
     propose(proposals, NoDebugInfo{found.hottest}, {.least_share = 0});
 }
 

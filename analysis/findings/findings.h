@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "analysis/findings/thresholds.h"
 #include "analysis/model.h"
 
 namespace ov::analysis {
@@ -18,7 +19,7 @@ struct Cost {
   // With no basis, `time` is only a guess for ranking, and no saving is reported.
   std::optional<SavingBasis> basis;
   // The share of the run from which the finding is shown. With 0 it is shown whatever it costs.
-  double least_share = 0.05;
+  double least_share = threshold::worth_fixing;
   // Whether `time` includes waiting for a CPU. If not, it is compared with the run less that waiting.
   bool includes_cpu_wait = false;
   std::vector<std::string_view> replaces;  // The ids of findings that say less about the same fault.

@@ -10,7 +10,6 @@ namespace {
 // pipelines.
 constexpr double migration_cost = 100;
 constexpr double sibling_slowdown = 0.3;
-constexpr Micros least_window_with_helper = 200'000;
 
 // The thread of a range with the largest `figure`, as an index into Workers::threads.
 std::uint32_t thread_with_most(const Model& model, Range range, const auto& figure) {
@@ -24,10 +23,13 @@ std::uint32_t busy_helper(const Model& model, const ProcessTime& process) {
   const std::uint32_t busiest = thread_with_most(model, process.helpers, &ThreadTime::cpu);
   const ThreadTime& helper = model.workers.threads[busiest];
   // On a full host, even a thread that hardly runs waits long for a CPU.
-  const bool runs = 20 * static_cast<double>(helper.cpu) >= longest(model, process, &ThreadTime::cpu);
+  const bool runs = reaches(helper.cpu, threshold::real_work, longest(model, process, &ThreadTime::cpu));
   // Had its time been placed, it might have been a worker.
   const bool is_placed = 2 * std::min(helper.unplaced, helper.cpu) < helper.cpu;
-  return runs && is_placed && 5 * (helper.cpu + helper.without_cpu()) >= process.window ? busiest : none;
+  return runs && is_placed &&
+                 reaches(helper.cpu + helper.without_cpu(), threshold::helper_wants_cpu, process.window)
+             ? busiest
+             : none;
 }
 
 // The workers' wait for a CPU that a helper explains.
@@ -83,14 +85,14 @@ void Oversubscribed::find(const Model& model, Proposals& proposals) {
               thread_with_most(model, model.workers.processes[worst].workers, &ThreadTime::without_cpu)},
           {.time = saving_of(model, cost, &ProcessTime::window),
            .basis = SavingBasis::measured,
-           .least_share = 0.1,
+           .least_share = threshold::worth_fixing_if_usual,
            .includes_cpu_wait = true});
 }
 
 void BusyHelper::find(const Model& model, Proposals& proposals) {
   const std::uint32_t worst = costliest_process(model, [&](const ProcessTime& process) {
     const std::uint32_t helper =
-        process.window < least_window_with_helper ? none : busy_helper(model, process);
+        process.window < threshold::window_with_helper ? none : busy_helper(model, process);
     return helper == none ? 0 : static_cast<double>(model.workers.threads[helper].cpu);
   });
   if (worst == none) return;
@@ -110,8 +112,9 @@ void Migrations::find(const Model& model, Proposals& proposals) {
   };
   const auto cost = [&](const ProcessTime& process) {
     const ThreadTime& worker = model.workers.threads[thread_with_most(model, process.workers, moves)];
-    // At least 100 times, and once in every 20 ms of its life.
-    if (moves(worker) < std::max<std::uint64_t>(100, model.threads[worker.thread].activity.elapsed / 20'000))
+    if (moves(worker) < std::max<std::uint64_t>(
+                            threshold::many_migrations,
+                            model.threads[worker.thread].activity.elapsed / threshold::between_migrations))
       return 0.0;
     return std::min(migration_cost * static_cast<double>(moves(worker)), static_cast<double>(worker.cpu) / 2);
   };

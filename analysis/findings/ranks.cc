@@ -6,9 +6,6 @@
 namespace ov::analysis {
 namespace {
 
-// Every MPI library takes a few tenths of a second to start, which no user can change.
-constexpr double least_slow_startup = 1e6;
-
 std::uint32_t hottest_exchange(const Model& model) {
   const auto call = std::ranges::find_if(model.mpi.calls, is_exchange);
   return call == model.mpi.calls.end() ? none : call - model.mpi.calls.begin();
@@ -74,7 +71,8 @@ void MpiWait::find(const Model& model, Proposals& proposals) {
   found.ranks_left_out = std::ranges::any_of(
       model.worlds, [](const World& world) { return world.ranks > 0 && world.ranks < world.size; });
   // Some communication always remains, and how much is not known.
-  propose(proposals, found, {sum * sequential_share(model), SavingBasis::estimated, 0.1});
+  propose(proposals, found,
+          {sum * sequential_share(model), SavingBasis::estimated, threshold::worth_fixing_if_usual});
 }
 
 void SlowStartup::find(const Model& model, Proposals& proposals) {
@@ -92,7 +90,7 @@ void SlowStartup::find(const Model& model, Proposals& proposals) {
   // A host that is short of CPUs stretches MPI_Init, and that is a finding of its own.
   const double in_init = std::max(0.0, in_all - before_init) * cpu_share(model);
   const double scale = sequential_share(model);
-  if ((before_init + in_init) * scale < least_slow_startup) return;
+  if ((before_init + in_init) * scale < threshold::slow_startup) return;
   const bool is_before = before_init > in_init;
   const auto member = is_before ? &ProcessTime::before_init : &ProcessTime::startup;
   const std::uint32_t slowest = costliest_process(
@@ -100,7 +98,7 @@ void SlowStartup::find(const Model& model, Proposals& proposals) {
   propose(proposals, SlowStartup{slowest, is_before},
           {.time = (is_before ? before_init : in_init) * scale,
            .basis = is_before ? SavingBasis::measured : SavingBasis::estimated,
-           .least_share = 0.1,
+           .least_share = threshold::worth_fixing_if_usual,
            .includes_cpu_wait = true});
 }
 

@@ -5,14 +5,11 @@
 namespace ov::analysis {
 namespace {
 
-// The C library's own buffers hold a page or more, so buffering can't help beyond that.
-constexpr std::uint64_t least_large_transfer = 2048;
-
 TransferSize transfer_size(const Model& model, const KernelEntries& list) {
   const Process& process = model.processes[model.threads[model.workers.threads[list.thread].thread].process];
   if (process.io_calls.value_or(0) == 0 || !process.bytes_read || !process.bytes_written)
     return TransferSize::unknown;
-  return (*process.bytes_read + *process.bytes_written) / *process.io_calls < least_large_transfer
+  return (*process.bytes_read + *process.bytes_written) / *process.io_calls < threshold::large_transfer_bytes
              ? TransferSize::small
              : TransferSize::large;
 }
@@ -53,7 +50,7 @@ void Sleeping::find(const Model& model, Proposals& proposals) {
       has_over_half(list, [](const KernelEntry& entry) { return entry.category == Category::pthread; });
   const double saving =
       saving_of(model, [](const ProcessTime& process) { return static_cast<double>(process.shared_sleep); });
-  propose(proposals, Sleeping{on_locks}, {saving, SavingBasis::measured, 0.1});
+  propose(proposals, Sleeping{on_locks}, {saving, SavingBasis::measured, threshold::worth_fixing_if_usual});
 }
 
 void KernelTime::find(const Model& model, Proposals& proposals) {
@@ -62,7 +59,7 @@ void KernelTime::find(const Model& model, Proposals& proposals) {
   const double saving = saving_of(
       model, [&](const ProcessTime& process) { return longest(model, process, &ThreadTime::kernel); });
   propose(proposals, KernelTime{kernel_cause(list), transfer_size(model, list)},
-          {saving, SavingBasis::measured, 0.1});
+          {saving, SavingBasis::measured, threshold::worth_fixing_if_usual});
 }
 
 }  // namespace ov::analysis

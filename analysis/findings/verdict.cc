@@ -9,10 +9,6 @@ namespace ov::analysis {
 namespace {
 
 constexpr std::size_t most_findings = 5;
-constexpr double least_cost = 50'000;
-constexpr double least_judged = 1000;
-// Computing is what the job is for, so any other part of this size bounds the run instead.
-constexpr double least_pct_over_computing = 30;
 
 // By TimePart. Time that could not be placed bounds nothing.
 constexpr std::array bound_of_part{Bound::compute, Bound::mpi,       Bound::openmp,
@@ -23,22 +19,23 @@ void find_bound(const Model& model, Verdict& verdict) {
   const Workers& workers = model.workers;
   const auto placed = std::span(workers.parts_pct).first(bound_of_part.size());
   const auto other = std::max_element(placed.begin() + 1, placed.end());
-  const auto chief = *other > placed[0] || *other >= least_pct_over_computing ? other : placed.begin();
+  const auto chief =
+      *other > placed[0] || *other >= 100 * threshold::outweighs_computing ? other : placed.begin();
   const Bound bound = bound_of_part[chief - placed.begin()];
   const double unplaced = workers.pct(TimePart::unplaced_cpu) + workers.pct(TimePart::unplaced_blocked);
   const bool needs_samples = bound != Bound::io && bound != Bound::sleep;
-  verdict.too_short =
-      workers.total < least_judged || (needs_samples && model.quality.samples < least_samples / 5 &&
-                                       workers.pct(TimePart::unplaced_blocked) < *chief);
+  verdict.too_short = workers.total < threshold::shortest_rated ||
+                      (needs_samples && model.quality.samples < threshold::samples_for_verdict &&
+                       workers.pct(TimePart::unplaced_blocked) < *chief);
   // Placed, that much time could have been the bound by itself.
   const bool unplaced_decides =
-      unplaced >= (bound == Bound::compute ? std::min(*chief, least_pct_over_computing) : *chief);
+      unplaced >= (bound == Bound::compute ? std::min(*chief, 100 * threshold::outweighs_computing) : *chief);
   if (!verdict.too_short && !unplaced_decides) verdict.bound = bound;
 
   const Run& run = model.run;
   const Micros outside = excess(run.wall, run.window + model.quality.paused);
   verdict.window_is_short =
-      outside > std::max<Micros>(run.window / 2, 1'000'000) && model.level == Level::cluster;
+      outside > std::max<Micros>(run.window / 2, threshold::outside_window) && model.level == Level::cluster;
 }
 
 template <class... Kind>
@@ -63,7 +60,7 @@ std::vector<Finding> choose_findings(const Model& model) {
   std::erase_if(proposals, [&](const Proposal& proposal) {
     const Cost& cost = proposal.cost;
     const double whole = cost.includes_cpu_wait ? static_cast<double>(model.run.window) : uncontended;
-    return cost.least_share > 0 && cost.time < std::max(least_cost, cost.least_share * whole);
+    return cost.least_share > 0 && cost.time < std::max(threshold::least_saving, cost.least_share * whole);
   });
   std::set<std::string_view> replaced;
   for (const Proposal& proposal : proposals)

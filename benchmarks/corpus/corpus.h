@@ -14,6 +14,7 @@
 #include "../../tests/programs/busy.h"
 
 static double corpus_start_s, corpus_cpu_wait_s;
+static cpu_set_t corpus_cpus;
 static const char* corpus_pair = "";
 static int fixed;  // Whether to follow the advice.
 
@@ -44,12 +45,10 @@ static inline void note_cpu_waits(void) {
 
 // Binds the calling thread to the nth of the CPUs that the process started with.
 static inline void bind_to(int nth) {
-  static cpu_set_t allowed;
-  if (CPU_COUNT(&allowed) == 0) sched_getaffinity(0, sizeof allowed, &allowed);
   cpu_set_t one;
   CPU_ZERO(&one);
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed) && nth-- == 0) CPU_SET(cpu, &one);
+    if (CPU_ISSET(cpu, &corpus_cpus) && nth-- == 0) CPU_SET(cpu, &one);
   }
   sched_setaffinity(0, sizeof one, &one);
 }
@@ -57,6 +56,7 @@ static inline void bind_to(int nth) {
 // glibc passes main's arguments to constructors.
 __attribute__((constructor)) static void start_timers(int argc, char** argv) {
   corpus_start_s = wall_s();
+  sched_getaffinity(0, sizeof corpus_cpus, &corpus_cpus);
   if (argc > 1) corpus_pair = argv[1];
   fixed = argc > 2 && strcmp(argv[2], "fixed") == 0;
 }

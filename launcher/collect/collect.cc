@@ -168,7 +168,8 @@ void close_experiment(const Destination& to, const Plan& plan, const profile::Ma
       instant ? collector::Flushed{} : collector::flush(to.job, job::variable("OVCOLLECT_XP"), 30s);
   for (const std::string& warning : flushed.warnings) say("warning: " + warning);
   if (!flushed.complete && !flushed.gave_up)
-    say("warning: the collector has not finished, so the profile may lack its end. Report later");
+    say("warning: the collector has not finished, so the end of the run may be missing. Run ovcollect report "
+        "later");
 
   try {
     record_ending(to, manifest);

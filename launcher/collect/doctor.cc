@@ -104,8 +104,9 @@ bool check_engines(const utsname& host) {
   // From these versions, a CPU-time timer's signal waits for the return to user mode and interrupts no call.
   const int minor = std::string_view(host.machine) == "x86_64" ? 10 : 16;
   const bool callers = timer == 0 && job::kernel_version() >= 500 + minor;
-  print_check("kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
-              callers ? "" : "Callers need the timer, and Linux 5." + std::to_string(minor));
+  print_check(
+      "kernel time", callers ? "yes, under its callers" : "per thread, with no callers",
+      callers ? "" : "Finding its callers needs the timer engine, and Linux 5." + std::to_string(minor));
   check_tick(callers);
   print_check("context switches", perf == 0 ? "yes" : "no: they need perf events");
   const int counters = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
@@ -115,7 +116,7 @@ bool check_engines(const utsname& host) {
     print_check("hardware counters", "no: they need perf events");
   } else {
     print_check("hardware counters", "no: the kernel offers none that can sample",
-                "In a virtual machine, turn on the virtual PMU. Time needs no counters");
+                "In a virtual machine, turn on the virtual PMU. Profiling time works without them");
   }
   return perf == 0 || timer == 0;
 }
@@ -137,11 +138,11 @@ void check_limits() {
   check_limit("locked memory", RLIMIT_MEMLOCK, 1024, 4096,
               "Many threads may fall back to the timer: raise ulimit -l");
   check_limit("open files", RLIMIT_NOFILE, 1, 1024,
-              "The collector needs a few for each rank: raise ulimit -n");
+              "The collector opens a few files for each rank: raise ulimit -n");
   check_limit("pending signals", RLIMIT_SIGPENDING, 1, 1024,
-              "Each thread's timer takes one: raise ulimit -i");
+              "Each thread's timer uses one pending signal: raise ulimit -i");
   check_limit("file size", RLIMIT_FSIZE, 1024, 1 << 20,
-              "It also caps the memory for samples: raise ulimit -f");
+              "This limit also applies to the shared memory for samples: raise ulimit -f");
 }
 
 void check_launchers() {

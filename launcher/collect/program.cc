@@ -84,7 +84,7 @@ std::string require_program(const std::string& name) {
   const std::string meant = nearest_word(name, {"report", "scale", "events", "doctor"});
   if (!meant.empty()) throw refuse("it is not on the PATH. Did you mean: ovcollect " + meant, 127);
   if (name.find(' ') != std::string::npos) {
-    throw refuse("it is not on the PATH. Write the command's words without quotes around them all", 127);
+    throw refuse("it is not on the PATH. Remove the quotes around the whole command", 127);
   }
   throw refuse("it is not on the PATH. Give its path, or load its module", 127);
 }
@@ -111,7 +111,8 @@ std::string preload_obstacle(const std::string& path) {
   }
   if (gains_privileges(path)) {
     return start +
-           "it is setuid, setgid or has capabilities, so the loader preloads nothing. Profile a plain copy";
+           "it is setuid, setgid or has capabilities, so the loader preloads nothing. Profile a copy without "
+           "those privileges";
   }
   if (!file) return "";
   if (header.e_ident[EI_CLASS] != ELFCLASS64) return start + "it is a 32-bit program. Build it for 64 bits";

@@ -68,8 +68,9 @@ void check_preset(const std::string& name) {
 void check_event_names(std::string_view events, std::string_view presets) {
   const std::vector<std::string> named = collector::split_list(events, ',');
   if (named.size() > collector::max_events) {
-    throw Refusal(fmt::format("{} events were named, and a run can have {}. Split them over several runs",
-                              named.size(), collector::max_events));
+    throw Refusal(
+        fmt::format("{} events were named, but one run can sample at most {}. Split them over several runs",
+                    named.size(), collector::max_events));
   }
   std::ranges::for_each(named, check_event);
   std::ranges::for_each(collector::split_list(presets, ','), check_preset);

@@ -33,7 +33,7 @@ bool is_wanted(const EventRow& row, const std::string& filter) {
 }
 
 void add_event_columns(EventTable& table) {
-  table.add_column({"name", "Event", Unit::name, "As -e takes it.", Show::always},
+  table.add_column({"name", "Event", Unit::name, "The name to give to -e.", Show::always},
                    [](const EventRow& row) { return row.planned.event.name; });
   table.add_column({"countable", "Counts Here", Unit::text, "Whether this host samples it.", Show::always},
                    [](const EventRow& row) { return row.obstacle.empty(); });
@@ -43,10 +43,11 @@ void add_event_columns(EventTable& table) {
         const bool weighs = event.role == profile::EventRole::flops && !row.planned.encodings.empty();
         return weighs ? Value(event.weight) : report::Absent{};
       });
-  table.add_column({"period", "Period", Unit::count, "Events between two samples, unless @PERIOD says."},
-                   [](const EventRow& row) {
-                     return row.planned.encodings.empty() ? Value() : Value(row.planned.event.period);
-                   });
+  table.add_column(
+      {"period", "Period", Unit::count, "Events between two samples, unless @PERIOD sets another number."},
+      [](const EventRow& row) {
+        return row.planned.encodings.empty() ? Value() : Value(row.planned.event.period);
+      });
   table.add_column({"description", "Description", Unit::code, "What it counts.", Show::always},
                    &EventRow::description);
   table.add_column(
@@ -72,7 +73,8 @@ report::Table presets_table(const collector::Processor& processor, const EventsR
       if (is_wanted(row, request.filter)) table.add_row(row);
     }
   }
-  table.add_column({"preset", "Preset", Unit::text, "As -p takes it.", Show::always}, &EventRow::owner);
+  table.add_column({"preset", "Preset", Unit::text, "The name to give to -p.", Show::always},
+                   &EventRow::owner);
   add_event_columns(table);
   return table;
 }
@@ -93,7 +95,8 @@ report::Table host_events_table(const collector::Processor& processor, const Eve
     }
   }
   add_event_columns(table);
-  table.add_column({"pmu", "PMU", Unit::text, "libpfm4's name for what counts it."}, &EventRow::owner);
+  table.add_column({"pmu", "PMU", Unit::text, "libpfm4's name for the unit that counts it."},
+                   &EventRow::owner);
   if (hidden > 0) {
     table.notes.push_back(
         fmt::format("This host cannot count {}: --all lists them, and `ovcollect doctor` says why.",

@@ -39,7 +39,8 @@ std::string read_json_text(const std::filesystem::path& path) {
     throw Error(fmt::format("cannot read {}: {}", path.native(), std::strerror(errno)));
   bytes.resize(file.gcount());
   if (bytes.size() > largest_json_file)
-    throw Error(fmt::format("{} is larger than 4 MiB, so it is no configuration", path.native()));
+    throw Error(
+        fmt::format("{} is larger than 4 MiB, which is the limit for a configuration file", path.native()));
   return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff") ? from_utf16(std::move(bytes))
                                                                         : bytes;
 }

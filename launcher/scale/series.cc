@@ -116,7 +116,8 @@ Series series_from_lists(const SeriesLists& lists, const Words& command, const s
   const auto threads = list_counts(lists.threads, "--threads", threads_of(job::variable("OMP_NUM_THREADS")));
   const std::size_t runs = ranks.size() * threads.size();
   if (runs > analysis::StudyPlan::max_runs)
-    throw Error(fmt::format("a study can have {} runs. Shorten the lists", analysis::StudyPlan::max_runs));
+    throw Error(
+        fmt::format("a study can have at most {} runs. Shorten the lists", analysis::StudyPlan::max_runs));
   if (!lists.names.empty() && list_items(lists.names).size() != runs)
     throw Error(fmt::format("--names needs one name for each of the {} runs", runs));
 

@@ -123,7 +123,7 @@ StudyPlan wanted_plan(const ScaleRequest& request, const Series& series) {
     if (std::ranges::count(plan.runs, name, &PlannedRun::name) > 0)
       throw Error(fmt::format("two runs are named {}. Give each its own name", name));
     if (std::error_code unreadable; !fs::is_directory(run.directory, unreadable))
-      throw Error(fmt::format("{} is to run in {}, which is no folder", name, run.directory.native()));
+      throw Error(fmt::format("{} should run in {}, which is not a folder", name, run.directory.native()));
     plan.runs.push_back({name, "", report::valid_utf8(run_summary_line(request, run)), repeats});
     script_bytes += repeats * plan.runs.back().settings.size();
     if (script_bytes > most_script_bytes) {
@@ -159,7 +159,8 @@ void continue_plan(StudyPlan& plan, const StudyPlan& earlier, const fs::path& fo
   plan.runs.insert(plan.runs.begin(), runs.begin(), runs.end());
   if (earlier.scaling == analysis::Scaling::weak) plan.scaling = earlier.scaling;
   if (plan.runs.size() > StudyPlan::max_runs)
-    throw Error(fmt::format("a study can have {} runs. Choose another folder with -o", StudyPlan::max_runs));
+    throw Error(
+        fmt::format("a study can have at most {} runs. Choose another folder with -o", StudyPlan::max_runs));
 }
 
 void name_folders(StudyPlan& plan) {

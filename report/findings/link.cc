@@ -9,6 +9,10 @@ namespace {
 
 using analysis::Model;
 
+// --columns applies only to a view's main table. This keeps a narrow terminal from dropping the others'
+// columns.
+const Words wide_enough{"--width", "120"};
+
 void add_columns(Link& link, const Words& columns) {
   if (!columns.empty())
     link.options.insert(link.options.end(), {"--columns", fmt::format("{}", fmt::join(columns, ","))});
@@ -54,14 +58,14 @@ Link link_to_loop(const Model& model, std::uint32_t loop, const Words& columns) 
 }
 
 Link link_to_mpi_call(const Model& model, std::uint32_t call) {
-  if (call == analysis::none) return {"mpi", {}, "#parallel?at=rank-times"};
+  if (call == analysis::none) return {"mpi", wide_enough, "#parallel?at=rank-times"};
   return {"mpi",
-          {"--filter", model.mpi.calls[call].name, "--columns", "place"},
+          {"--filter", model.mpi.calls[call].name, wide_enough[0], wide_enough[1]},
           fmt::format("#parallel?call={}&at=rank-times", call)};
 }
 
 Link link_to_region(std::uint32_t region) {
-  return {"openmp", {}, fmt::format("#parallel?region={}&at=region-waits", region)};
+  return {"openmp", wide_enough, fmt::format("#parallel?region={}&at=region-waits", region)};
 }
 
 Link link_to_workers(const Model& model, const std::vector<std::uint32_t>& threads, const Words& columns) {

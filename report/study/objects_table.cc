@@ -62,7 +62,8 @@ void add_change_columns(ObjectsTable& table) {
       of_change([](const Change& change) { return seconds(change.difference); }));
   table.add_column({"change_pct", "Change", Unit::percent, "The same, as a share of its time before."},
                    of_change([](const Change& change) { return change.pct; }));
-  table.add_column({"error_s", "Sampling Error", Unit::seconds, "Chance stays under this 99 times in 100."},
+  table.add_column({"error_s", "Sampling Error", Unit::seconds,
+                    "Sampling alone gives a smaller change than this 99 times in 100."},
                    of_change([](const Change& change) { return seconds(change.error); }));
   table.add_column(
       {"slowest_thread_change_s", "Slowest Thread's Change", Unit::seconds,
@@ -99,7 +100,8 @@ class RunColumns {
     add({"coverage_pct", "Coverage", Unit::percent, "Its share of all thread time.",
          largest || run_ == 0 ? Show::if_room : Show::on_request},
         of_run(&InRun::coverage_pct));
-    add({"efficiency", "Efficiency", Unit::ratio, "Its time under perfect scaling, over its time.",
+    add({"efficiency", "Efficiency", Unit::ratio,
+         "The time that it would take with perfect scaling, divided by its real time.",
          !scales   ? Show::on_request
          : largest ? Show::always
                    : Show::if_room},

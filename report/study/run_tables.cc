@@ -22,19 +22,20 @@ void add_wall_columns(RunsTable& table, const Study& study) {
   table.add_column(
       {"ideal_speedup", "Ideal", Unit::ratio, "The speed-up of perfect scaling.", Show::on_request},
       &StudyRun::ideal_speedup);
-  table.add_column({"efficiency", "Efficiency", Unit::ratio, "Its speed-up over the ideal one.",
+  table.add_column({"efficiency", "Efficiency", Unit::ratio, "Its speed-up divided by the ideal one.",
                     study.kind == analysis::StudyKind::scaling ? Show::always : Show::on_request},
                    &StudyRun::efficiency);
   const bool repeated =
       std::ranges::any_of(study.runs, [](const StudyRun& run) { return run.repeats.count > 1; });
   const Show show = repeated ? Show::always : Show::on_request;
-  table.add_column({"repeats", "Repeats", Unit::count, "Those that finished.", show},
+  table.add_column({"repeats", "Repeats", Unit::count, "The repeats that finished.", show},
                    [](const StudyRun* run) { return run->repeats.count; });
   table.add_column({"wall_time_min_s", "Min", Unit::seconds, "The shortest repeat.", show},
                    [](const StudyRun* run) { return seconds(run->repeats.min); });
   table.add_column({"wall_time_max_s", "Max", Unit::seconds, "The longest repeat.", show},
                    [](const StudyRun* run) { return seconds(run->repeats.max); });
-  table.add_column({"wall_time_deviation_s", "Std Dev", Unit::seconds, "Of the repeats' wall times.", show},
+  table.add_column({"wall_time_deviation_s", "Std Dev", Unit::seconds,
+                    "The standard deviation of the repeats' wall times.", show},
                    [](const StudyRun* run) { return seconds(run->repeats.deviation); });
 }
 
@@ -95,8 +96,9 @@ Table study_table(const Study& study) {
   table.add({"clock", "Clock", Unit::text, "cpu, or wall if functions' blocked time counts too."},
             study.runs.front().model.clock == analysis::Clock::wall ? "wall" : "cpu");
   table.add({"verdict", "Verdict", Unit::text, "What the runs show."}, study.verdict);
-  table.add({"wall_change_s", "Wall Time Change", Unit::seconds, "After less before."},
-            change ? seconds(change->difference) : Absent{});
+  table.add(
+      {"wall_change_s", "Wall Time Change", Unit::seconds, "The second run's wall time minus the first's."},
+      change ? seconds(change->difference) : Absent{});
   table.add({"wall_change_error_s", "Error", Unit::seconds, "What the spread of the repeats explains."},
             change ? seconds(change->error) : Absent{});
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
@@ -142,12 +144,13 @@ Table runs_table(const Study& study) {
   add_category_columns(
       table, study.runs.front().model,
       [all = std::make_shared<decltype(times)>(times)](const StudyRun* run) { return &all->at(run); });
-  table.add_column({"samples", "Samples", Unit::count, "Behind its figures.", Show::on_request},
-                   [](const StudyRun* run) { return run->model.quality.samples; });
+  table.add_column(
+      {"samples", "Samples", Unit::count, "The samples that its figures rest on.", Show::on_request},
+      [](const StudyRun* run) { return run->model.quality.samples; });
   table.add_column(
       {"folder", "Folder", Unit::text, "The experiment that the figures come from.", Show::on_request},
       [](const StudyRun* run) { return run->model.run.folder; });
-  table.add_column({"command", "Command", Unit::command, "All that was run.", Show::on_request},
+  table.add_column({"command", "Command", Unit::command, "The whole command.", Show::on_request},
                    [](const StudyRun* run) {
                      const analysis::Run& how = run->model.run;
                      return how.manifest.command.empty() ? how.program : how.manifest.command;
@@ -161,7 +164,7 @@ Table absent_runs_table(const Study& study) {
   for (const AbsentRun& run : study.absent) table.add_row(&run);
   table.add_column({"name", "Run", Unit::text, "With its repeat, if it has several.", Show::always},
                    &AbsentRun::name);
-  table.add_column({"state", "State", Unit::text, "How far it came.", Show::always}, &AbsentRun::state);
+  table.add_column({"state", "State", Unit::text, "How far the run got.", Show::always}, &AbsentRun::state);
   table.add_column({"reason", "Reason", Unit::text, "Why it is left out."}, &AbsentRun::reason);
   return table;
 }

@@ -14,7 +14,7 @@ Table rank_times_table(const Model& model) {
     if (launch.world != analysis::none) table.add_row(&launch);
   }
   const auto add = [&](const char* key, const char* title, Unit unit, const char* help, auto get) {
-    table.add_column({key, title, unit, help, Show::always}, get);
+    table.add_column({key, title, unit, help}, get);
   };
   const auto time_of = [&model](std::uint32_t analysis::LaunchTime::*which) {
     return
@@ -62,7 +62,7 @@ TableOf<std::uint32_t> region_waits_table(const Model& model) {
                                "The regions with most waiting, each with its most uneven process");
   for (const std::uint32_t i : order) table.add_row(i);
   const auto add = [&](const char* key, const char* title, Unit unit, const char* help, auto get) {
-    table.add_column({key, title, unit, help, Show::always},
+    table.add_column({key, title, unit, help},
                      [&regions, get](std::uint32_t i) { return Value(std::invoke(get, regions[i])); });
   };
   const auto of_team = [](auto get) {

@@ -10,10 +10,10 @@ Table run_table(const Model& model) {
   const analysis::Run& run = model.run;
   Record table("");
   table.add({"name", "Name", Unit::text, "The name of the run, or of its folder."}, run.name);
-  table.add({"command", "Command", Unit::command, "All that was run, with any MPI launcher."},
+  table.add({"command", "Command", Unit::command, "The whole command, including any MPI launcher."},
             run.manifest.command.empty() ? run.program : run.manifest.command);
   table.add({"exit_status", "Exit Status", Unit::id,
-             "The command's, where ovcollect ran around it and saw it end."},
+             "The command's exit status. It is known if ovcollect started the command and saw it end."},
             run.manifest.exit_status);
   table.add({"wall_time_s", "Wall Time", Unit::seconds, "From the start of the run to its end."},
             seconds(run.wall));
@@ -56,9 +56,9 @@ Table quality_table(const Model& model) {
   Record table("quality", "Measurement quality");
   table.add({"engine", "Engine", Unit::text, "What took the samples."}, known_text(quality.engine));
   table.add({"rate_hz", "Rate (Hz)", Unit::count, "Samples taken per second of CPU time."}, quality.rate_hz);
-  table.add(
-      {"samples", "Samples", Unit::count, "A share that rests on n samples is good to about 1 in sqrt(n)."},
-      quality.samples);
+  table.add({"samples", "Samples", Unit::count,
+             "A time that rests on n samples has a relative error of about 1 / sqrt(n)."},
+            quality.samples);
   table.add({"lost_samples", "Lost Samples", Unit::count, "Their time is still in their threads' totals."},
             quality.lost_samples);
   table.add({"losses", "Losses", Unit::text, "What was lost, by cause."}, losses);
@@ -79,7 +79,7 @@ Table quality_table(const Model& model) {
   table.add({"missing_hosts", "Missing Hosts", Unit::text, "Hosts that took part, but left no data here."},
             quality.missing_hosts);
   table.add({"unfinished_processes", "Unfinished Processes", Unit::count,
-             "Those that were not seen to end normally."},
+             "Processes that were not seen to end normally."},
             quality.unfinished_processes);
   table.add({"paused_s", "Paused", Unit::seconds, "The longest that a process had sampling off."},
             seconds(quality.paused));
@@ -124,7 +124,9 @@ Table events_table(const Model& model) {
   using analysis::MetricTotal;
   TableOf<MetricTotal> table("events", "Events");
   for (const MetricTotal& event : model.events()) table.add_row(event);
-  table.add_column({"name", "Event", Unit::name, "As it was asked for.", Show::always}, &MetricTotal::name);
+  table.add_column(
+      {"name", "Event", Unit::name, "The event's name, as given on the command line.", Show::always},
+      &MetricTotal::name);
   table.add_column({"count", "Count", Unit::count, "Over all threads.", Show::always}, &MetricTotal::total);
   table.add_column({"period", "Period", Unit::count, "Events between two samples."}, &MetricTotal::period);
   table.add_column({"partial", "Partial", Unit::text, "Whether some processes could not count it."},

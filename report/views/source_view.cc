@@ -156,7 +156,7 @@ void write_source_text(Output& output, const Model& model, std::span<const Table
       fmt::format("Lines under {}% are shown only beside hotter ones: see --threshold.", model.threshold_pct),
       options.width);
   if (!all_found) {
-    write_paragraph(output, "", "If the sources have moved, say where to with --source-map OLD=NEW.",
+    write_paragraph(output, "", "If the sources have moved, give their new folder with --source-map OLD=NEW.",
                     options.width);
   }
 }

@@ -102,8 +102,8 @@ def test_every_number_and_name_in_a_finding_is_in_its_linked_view(corpus, name):
     for finding in report["findings"]:
         program, *arguments = shlex.split(finding["command"])
         assert program == "ovcollect" and arguments[arguments.index("--view") + 1] == finding["view"]
-        shown = run.session.cli(*arguments).stdout
-        shown = shown.replace(finding["evidence"], "")  # The summary holds the finding itself.
+        shown = run.session.cli(*arguments, env={"COLUMNS": 80}).stdout
+        shown = " ".join(shown.split()).replace(finding["evidence"], "")  # The summary holds the finding itself.
         cited = {
             word
             for word in words_of(f"{finding['title']}. {finding['evidence']}") - PLAIN_WORDS

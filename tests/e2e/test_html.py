@@ -154,12 +154,14 @@ def test_summary_names_the_hot_spots_that_the_terminal_does(browser, shared, job
 
 
 def test_each_finding_leads_to_its_evidence(browser, job):
-    pages = {"mpi": "parallel", "openmp": "parallel", "tree": "flame"}
     assert len(job.json["findings"]) >= 2
     browser.open(job.path)
     for place, finding in enumerate(job.json["findings"], 1):
         browser.click(f"#findings li:nth-child({place}) a")
-        assert browser.view.partition("?")[0] == pages.get(finding["view"], finding["view"])
+        assert browser.view.partition("?")[0] == finding["address"][1:].partition("?")[0]
+        shown = browser.text("main")
+        for number in re.findall(r"\d[\d,.]*\d", finding["evidence"]):
+            assert number in shown, finding
         browser.back()
 
 
