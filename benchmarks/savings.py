@@ -20,9 +20,12 @@ def command_of(bench: Bench, pair: pairs.Pair, variant: pairs.Variant) -> list[o
     if source.suffix != ".py":
         program = bench.new_path()
         compiler = need("mpicc" if pair.ranks else "gcc")
-        bench.run([compiler, "-O2", "-g", "-pthread", "-o", program, source, *pair.compiler_flags(variant), "-lm"])
-    launcher = [need("mpirun"), "--oversubscribe", "--bind-to", "none", "-n", pair.ranks] if pair.ranks else []
-    return [*launcher, program, *pair.arguments(variant)]
+        flags = ["-O2", "-g", "-pthread", *pair.compiler_flags(variant), "-lm"]
+        bench.run([compiler, "-o", program, source, *flags])
+    command: list[object] = [program, *pair.arguments(variant)]
+    if pair.ranks:
+        return [need("mpirun"), "--oversubscribe", "--bind-to", "none", "-n", pair.ranks, *command]
+    return command
 
 
 @contextlib.contextmanager
@@ -41,7 +44,8 @@ def compare_pair(bench: Bench, pair: pairs.Pair) -> list[str]:
     faulty, fixed = (command_of(bench, pair, variant) for variant in (pair.faulty, pair.fixed))
     experiment = bench.new_path()
     with neighbour_of(pair.faulty):
-        bench.run([*settings, bench.ovcollect, "-q", "-o", experiment, "-F", 1000, *pair.faulty.options.split(), "--", *faulty])
+        options = pair.faulty.options.split() or ["--rate", "1000"]
+        bench.run([*settings, bench.ovcollect, "-q", "-o", experiment, *options, "--", *faulty])
     bench.report(experiment, "--format", "json")
     findings = json.loads((bench.folder / "report").read_text())["findings"]
     finding = next((each for each in findings if each["id"] == pair.finding), None)
@@ -53,7 +57,10 @@ def compare_pair(bench: Bench, pair: pairs.Pair) -> list[str]:
         with neighbour_of(variant):
             return pairs.timers(bench.run([*settings, *command]).output).wall_s
 
-    trials = {"faulty": functools.partial(wall, pair.faulty, faulty), "fixed": functools.partial(wall, pair.fixed, fixed)}
+    trials = {
+        "faulty": functools.partial(wall, pair.faulty, faulty),
+        "fixed": functools.partial(wall, pair.fixed, fixed),
+    }
     walls = interleave(trials, ROUNDS)
     real = (walls["faulty"] - walls["fixed"]) * 1000
     promised = Figure([1000 * finding["saving_s"]])

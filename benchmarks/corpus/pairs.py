@@ -1,6 +1,7 @@
 """The table of pairs. tests/e2e/test_findings.py checks each one, and benchmarks/savings.py times it.
 
-A program prints one line for each process, as corpus.h does, so that no check rests on the profiler's own figures:
+A program prints one line for each process, as corpus.h does, so that no check rests on the profiler's own
+figures:
 
     corpus: wall_s=0.412 cpu_wait_s=0.003
 """
@@ -66,16 +67,18 @@ PAIRS = [
     openmp("serial_setup", "serial_section", "is fill_grid", "Parallelise"),
     openmp("uneven_loop", "thread_imbalance", r"line {uneven}\].* thread 1 is busy", r"schedule\(dynamic\)"),
     openmp("one_core", "shared_cores", "2 busy threads", "each thread has a core"),
-    Pair("serial_main", "serial_section", "threads.c", "none of the threads", "Parallelise", "-fopenmp", cpus=2),
+    Pair("serial_main", "serial_section", "threads.c", "none of the threads", "Parallelise", "-fopenmp",
+         cpus=2),
     Pair("uneven_pthreads", "thread_imbalance", "threads.c", "works for", "more evenly", "-fopenmp", cpus=2),
     Pair("busy_host", "oversubscribed", "system.c", "was preempted for", "other programs",
          faulty=Variant(neighbour=True), fixed=Variant()),
     Pair("moving_thread", "migrations", "system.c", "moved to another CPU", "Bind", cpus=2),
     Pair("slow_pipe", "blocked_io", "system.c", r"Most .* write, called from send_block \(system.c:{pipe}\)",
          "its other end"),
-    Pair("fixed_delay", "sleeping", "system.c", r"Most .* usleep, called from await_child \(system.c:{delay}\)",
-         "the event itself"),
-    Pair("fresh_memory", "kernel_time", "system.c", r"is under touch_pages \(system.c:{touch}\)", "reuse memory"),
+    Pair("fixed_delay", "sleeping", "system.c",
+         r"Most .* usleep, called from await_child \(system.c:{delay}\)", "the event itself"),
+    Pair("fresh_memory", "kernel_time", "system.c", r"is under touch_pages \(system.c:{touch}\)",
+         "reuse memory"),
     Pair("scalar_sum", "scalar_loop", "loops.c", r"sum_squares \(loops.c:{sum}\)", "-O3 -march=native",
          fixed=Variant(flags="-O3 -march=native -fopenmp-simd")),
     Pair("python_loop", "slow_python", "interpreted.py", r"sum_squares \(interpreted.py:{element}\)", "whole arrays",

@@ -34,7 +34,7 @@ def test_loops_have_their_known_shares(ov, build, compiler, flags):
 def assert_work_of_200_and_50(run, region):
     """A region's work includes the wait for a CPU. The CPU time is known, and the program timed the rest.
 
-    The profiler spreads a thread's wait for a CPU over all that it did, so work can get the wait of its other time.
+    A thread's wait for a CPU is spread over all that it did, so its work can get any part of that wait.
     """
     threads = sorted(region["threads"], key=lambda thread: thread["omp_thread"])
     cpu_wait_ms = 1000 * pairs.timers(run.stdout).cpu_wait_s

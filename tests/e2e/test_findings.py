@@ -1,4 +1,4 @@
-"""The corpus in benchmarks/corpus: each faulty program gets its finding first, and loses it once it is fixed."""
+"""The corpus in benchmarks/corpus: a faulty program gets its finding first, and loses it once fixed."""
 
 import functools
 import os
@@ -26,7 +26,8 @@ def corpus(new_ov, build):
         variant = getattr(pair, side)
         if len(os.sched_getaffinity(0)) < pair.cpus:
             harness.lacking(f"{pair.cpus} CPUs")
-        program = build(pairs.FOLDER / pair.source, flags=pair.compiler_flags(variant), mpi=mpi if pair.ranks else None)
+        flags = pair.compiler_flags(variant)
+        program = build(pairs.FOLDER / pair.source, flags=flags, mpi=mpi if pair.ranks else None)
         launcher = harness.mpirun(pair.ranks, mpi) if pair.ranks else []
         if variant.neighbour:
             ov.start(pairs.neighbour_command())
@@ -44,7 +45,7 @@ def corpus(new_ov, build):
 
 
 def own_findings(run, report):
-    """The findings, less a wait for a CPU that the program itself saw: other programs may be using the machine."""
+    """The findings, less a wait for a CPU that the program itself saw: the machine may be busy."""
     findings = report["findings"]
     for finding in findings:
         if finding["id"] == "oversubscribed":
@@ -75,7 +76,9 @@ def test_the_fixed_program_does_not_get_it(corpus, name):
     assert BY_NAME[name].finding not in [finding["id"] for finding in own_findings(*corpus(name, "fixed"))]
 
 
-@pytest.mark.parametrize("name", ["busy_host", "no_optimiser", "fixed_delay", "serial_setup", "uneven_pthreads"])
+@pytest.mark.parametrize(
+    "name", ["busy_host", "no_optimiser", "fixed_delay", "serial_setup", "uneven_pthreads"]
+)
 def test_a_healthy_program_gets_none(corpus, name):
     assert own_findings(*corpus(name, "fixed")) == []
 
@@ -103,13 +106,14 @@ def test_every_number_and_name_in_a_finding_is_in_its_linked_view(corpus, name):
         program, *arguments = shlex.split(finding["command"])
         assert program == "ovcollect" and arguments[arguments.index("--view") + 1] == finding["view"]
         shown = run.session.cli(*arguments, env={"COLUMNS": 80}).stdout
-        shown = " ".join(shown.split()).replace(finding["evidence"], "")  # The summary holds the finding itself.
+        # The summary holds the finding itself.
+        shown_words = words_of(" ".join(shown.split()).replace(finding["evidence"], ""))
         cited = {
             word
             for word in words_of(f"{finding['title']}. {finding['evidence']}") - PLAIN_WORDS
             if word in names or re.search(r"[\d_.]", word)
         }
-        assert cited and cited <= words_of(shown), f"{cited - words_of(shown)} of\n{finding}\nare not in\n{shown}"
+        assert cited and cited <= shown_words, f"{cited - shown_words} of\n{finding}\nare not in\n{shown}"
         assert not re.search(r"\d ?(%|[mu]?s\b)", finding["advice"])
 
 
@@ -131,7 +135,7 @@ def test_a_saving_is_what_even_work_would_save(corpus, name, saving_ms, basis):
 
 @pytest.mark.parametrize("name", ["slow_pipe", "fixed_delay"])
 def test_a_measured_wait_is_the_programs_own(corpus, name):
-    """Both wait for 400 ms. A reader with no CPU can only lengthen that, up to the time that was not computing."""
+    """Both wait for 400 ms. A busy machine can lengthen that, up to all the time that was not computing."""
     run, _ = corpus(name, "faulty")
     finding = the_finding(corpus, name)
     assert finding["saving_basis"] == "measured"
@@ -166,4 +170,5 @@ def test_only_small_transfers_are_told_to_buffer(ov, block, count, advice):
 
 def test_python_is_not_told_to_build_with_g(ov):
     script = "import decimal, time\nwhile time.process_time() < 0.3: decimal.Context(prec=3000).sqrt(2)"
-    assert "no_debug_info" not in [each["id"] for each in ov.collect([harness.PYTHON, "-c", script], rate=RATE).report()["findings"]]
+    report = ov.collect([harness.PYTHON, "-c", script], rate=RATE).report()
+    assert "no_debug_info" not in [finding["id"] for finding in report["findings"]]

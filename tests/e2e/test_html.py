@@ -160,8 +160,8 @@ def test_each_finding_leads_to_its_evidence(browser, job):
         browser.click(f"#findings li:nth-child({place}) a")
         assert browser.view.partition("?")[0] == finding["address"][1:].partition("?")[0]
         shown = browser.text("main")
-        for number in re.findall(r"\d[\d,.]*\d", finding["evidence"]):
-            assert number in shown, finding
+        for figure in re.findall(r"\d[\d,.]*\d", finding["evidence"]):
+            assert figure in shown, finding
         browser.back()
 
 

@@ -172,7 +172,11 @@ export async function parallelPage(run) {
       card('Parallel efficiency', { about: '1 is perfect' }, efficiencyMeters(overview)),
     ),
     parallel.rank_times.depths.length > 0 &&
-      card(parallel.rank_times.title, { id: 'rank-times' }, new TableView(parallel.rank_times, { id: 'ranks' }).element),
+      card(
+        parallel.rank_times.title,
+        { id: 'rank-times' },
+        new TableView(parallel.rank_times, { id: 'ranks' }).element,
+      ),
     mpiCard(parallel),
     openMpCards(parallel),
     parallel.launches.depths.length > 0 &&
