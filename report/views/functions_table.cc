@@ -184,7 +184,7 @@ void add_time_columns(CodeTable& table, const Model& model, const TableOptions& 
   add_part_of_time(Metric::kernel, Show::on_request);
   if (model.clock == analysis::Clock::wall) add_part_of_time(Metric::blocked, Show::if_room);
   table.add_column({"samples", "Samples", Unit::count,
-                    "Its time is good to about 1 part in the square root of this.", Show::on_request},
+                    "With n samples, its relative error is about 1 / sqrt(n).", Show::on_request},
                    of_metrics(&Metrics::samples));
 }
 

@@ -60,7 +60,7 @@ std::vector<HostPhase> phases_of(const analysis::Host& host) {
 }
 
 constexpr const char* block_help = "The part of the collector that the phase belongs to.";
-constexpr const char* phase_help = "One step; a name in capitals contains the application's run.";
+constexpr const char* phase_help = "One step. A step in capitals includes the application's run.";
 
 }  // namespace
 
@@ -87,7 +87,7 @@ Table host_timings_table(const Model& model) {
   table.add_column({"block", "Block", Unit::name, block_help, Show::always}, &HostPhase::block);
   table.add_column({"name", "Phase", Unit::name, phase_help, Show::always}, &HostPhase::phase);
   table.add_column(
-      {"time_us", "Time", Unit::microseconds, "That of the host's slowest process.", Show::always},
+      {"time_us", "Time", Unit::microseconds, "The time of the host's slowest process.", Show::always},
       &HostPhase::time);
   return table;
 }
