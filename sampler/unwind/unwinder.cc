@@ -13,7 +13,7 @@ constexpr std::uint64_t longest_entry_code = 64;
 constexpr int scan_attempts = 6;
 
 // Rough costs, by which a thread's time in the unwinder is limited.
-constexpr Nanos step_cost = 10, row_cost = 200, fetch_cost = 1'500, scan_cost = 10'000;
+constexpr Nanos step_cost = 25, row_cost = 200, fetch_cost = 1'500, scan_cost = 10'000;
 // A false table can lead from a frame to itself for ever, and a path never fills.
 constexpr Nanos max_walk_cost = 100'000'000;
 

@@ -37,11 +37,11 @@ static void same_address(void) {
   EXPECT(repeats > 0);
 }
 
-// The test gives it plugins of its own under the names of libraries that the profiler uses.
 FRAME static void run_each(const char* const* names, int count) {
   for (int i = 0; i < count; ++i) run_and_unload(names[i], 25);
 }
 
+// The test gives it plugins of its own under the names of libraries that the profiler uses.
 static void own_libraries(void) {
   EXPECT(dlerror() == NULL);
   const char* const foreign[] = {"_Unwind_RaiseException", "__cxa_throw", "unw_backtrace", "lzma_code",
