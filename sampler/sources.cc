@@ -46,7 +46,7 @@ void Sources::open_events(Process& process, const Mutex::Held&) {
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
   attributes.sample_period = perf_period(config);
-  if (clock_.open(attributes, signal_, counters.empty() ? 0 : 1, budget))
+  if (clock_.open(attributes, signal_, counters.empty() ? 0 : 1, budget) && !switches.is_open())
     switches.open(config.clock_offset, budget);
 }
 
@@ -57,7 +57,6 @@ void Sources::close(Process& process) {
   }
   has_timer_ = has_opened_events_ = false;
   clock_.close(process.locked_page_budget);
-  switches.close(process.locked_page_budget);
   counters.close(process.locked_page_budget);
 }
 

@@ -31,6 +31,8 @@ class Sources {
   void start(Process& process, int signal);
   // Opens the perf events that the collector has asked for.
   void open_events(Process& process, const Mutex::Held& descriptor_mutex);
+  // Closes those that raise signals. `switches` stays open until the thread ends: a handler may call this
+  // while the code that it interrupted is reading that ring.
   void close(Process& process);
 
   int signal() const { return signal_; }

@@ -8,7 +8,6 @@
 #include <cstring>
 
 namespace ov::sampler {
-namespace {}  // namespace
 
 SystemInfo system_info;
 

@@ -195,6 +195,7 @@ void Thread::stop(const SignalsBlocked& blocked) {
   ThreadFacts& facts = slot->facts;
   is_catching_up_ = false;  // The application's handler may have jumped out of it.
   close_sources();
+  sources.switches.close(process->locked_page_budget);
   active = false;
   this_thread = nullptr;
 

@@ -83,7 +83,7 @@ struct Thread {
     team.region = membership.region;
   }
 
-  alignas(16) char work_stack[40 * 1024];  // First, so that an overflow meets the guard page below.
+  alignas(16) char work_stack[40 * 1024];  // No guard page lies below it.
 
   bool active;
   Process* process;
