@@ -119,6 +119,8 @@ void after_fork_in_child() {
   pause_mutex.reset_after_fork();
   forget_threads();
   if (for_child.follow) begin_profile(now(), for_child.paused_until);
+  // The thread that forked may not have been sampled, or may not have moved to the present signal yet.
+  if (sample_signal_bit != signal_bit(sampler::sample_signal)) adopt_mask();
   errno = saved;
 }
 

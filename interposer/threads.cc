@@ -98,9 +98,7 @@ ThreadState* make_state(sampler::Process& process) {
 ThreadState* take_state(sampler::Process& process, const SignalsBlocked& blocked) {
   const sampler::Mutex::Held held(states.mutex, blocked);
   ThreadState* const state = states.first_free;
-  if (state == nullptr || state->thread.log.is_half_full()) {
-    return make_state(process);
-  }
+  if (state == nullptr || state->thread.log.is_half_full()) return make_state(process);
   states.first_free = state->next_free;
   return state;
 }
