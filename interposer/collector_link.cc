@@ -19,6 +19,7 @@ using sampler::system_call;
 
 constexpr Nanos one_ms = 1'000'000;
 constexpr Nanos longest_attach = 250 * one_ms;
+constexpr Nanos longest_wait_for_queue = 5'000 * one_ms;
 constexpr Nanos longest_config = 2'000 * one_ms;
 constexpr Nanos longest_save = 5'000 * one_ms;
 // If the collector is killed before it has stored the names, the report reads them from the binaries. So the
@@ -86,16 +87,24 @@ long start_collector(const Origin& origin, sampler::Header& header, const sample
 long attach_to_collector(const Origin& origin, sampler::Header& header, long memory,
                          const sampler::SignalsBlocked& blocked) {
   rendezvous.emplace(origin.job, origin.folder);
-  const Nanos deadline = sampler::now() + longest_attach;
+  const Nanos start = sampler::now();
   for (int attempt = 0;; ++attempt) {
     long error = send_call(Socket(), job::Call::attach, memory);
     if (error == 0) return 0;
-    // Thousands of calls are waiting, or the kernel won't queue more descriptors for a stopped collector.
+    // Before Linux 5.4 the queue holds 128 calls, which one host's ranks can fill while the collector loads.
+    // A rank waits for room. A script's commands don't, since there may be thousands of them.
+    if (error == -EAGAIN && origin.has_mpi && sampler::now() - start < longest_wait_for_queue &&
+        (collector_pid == 0 || job::is_awake(collector_pid))) {
+      sampler::wait_on(&header.config.ready, 0, 5 * one_ms);
+      continue;
+    }
+    // The queue is full, or the kernel won't queue more descriptors for a stopped collector.
     if (error == -EAGAIN || (error == -ETOOMANYREFS && !job::is_awake(collector_pid))) return -EBUSY;
     // Refused, or hung up on: there is no collector, or one that is just ending.
     if (error == -ECONNREFUSED || error == -EPIPE) error = start_collector(origin, header, blocked);
     const bool may_pass = error == 0 || error == -EADDRINUSE || error == -ETOOMANYREFS;
-    if (!may_pass || (attempt >= 50 && sampler::now() > deadline)) return error != 0 ? error : -ECONNREFUSED;
+    const bool is_late = attempt >= 50 && sampler::now() - start > longest_attach;
+    if (!may_pass || is_late) return error != 0 ? error : -ECONNREFUSED;
     if (error != 0) sampler::wait_on(&header.config.ready, 0, one_ms);
   }
 }

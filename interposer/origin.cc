@@ -37,8 +37,9 @@ bool Origin::discover(bool uses_mpi) {
   settings = job::read_settings();
   launch = job::find_launch();
   role = job::find_role(executable, launch);
-  if (role == job::Role::helper && (uses_mpi || dlsym(RTLD_NEXT, "PMPI_Init") != nullptr))
-    role = job::Role::application;
+  const bool may_have_mpi = role == job::Role::helper || launch.rank >= 0;
+  has_mpi = uses_mpi || (may_have_mpi && dlsym(RTLD_NEXT, "PMPI_Init") != nullptr);
+  if (role == job::Role::helper && has_mpi) role = job::Role::application;
   const bool is_profiled = role == job::Role::application;
   // A preloaded launcher stays out, and still names the job for the ranks that it starts.
   if (!is_profiled && !job::is_launcher(executable)) return false;

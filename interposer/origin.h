@@ -19,6 +19,7 @@ struct Origin {
   job::Settings settings;
   job::Launch launch;
   job::Role role = job::Role::application;
+  bool has_mpi = false;  // Looked for only in a rank, or in what would pass for a helper.
   std::uint64_t job = 0;
   char executable[PATH_MAX] = "";
   char folder[PATH_MAX] = "";
