@@ -178,10 +178,13 @@ void Output::write_collection(const Binaries& binaries, const std::vector<std::s
 
 // profile/folder.cc says why this comes after the writes.
 void Output::confirm_owner() {
-  const std::vector<std::filesystem::path> made = std::exchange(unconfirmed_, {});
-  if (!is_claimed_ || (made.empty() && failure_.empty()) || profile::owner_of(folder_) == manifest_.job)
-    return;
-  for (const std::filesystem::path& path : made) ::unlink(path.c_str());
+  if (!is_claimed_ || (unconfirmed_.empty() && failure_.empty())) return;
+  const std::optional<std::uint64_t> owner = profile::owner_of(folder_);
+  if (owner == manifest_.job) return unconfirmed_.clear();
+  // A read that fails, as with ESTALE or EMFILE, is no reason to delete profiles. The next round asks again.
+  std::error_code error;
+  if (!owner && (std::filesystem::exists(folder_ / profile::manifest_name, error) || error)) return;
+  for (const std::filesystem::path& path : std::exchange(unconfirmed_, {})) ::unlink(path.c_str());
   throw profile::Error(folder_.string() +
                        " was removed or replaced while the job ran; leave it in place until the job ends");
 }
