@@ -51,8 +51,10 @@ PythonPart python_part_of_module(const profile::Module& module, Family family) {
   return has_part(module.path, "/mpi4py/MPI.") ? PythonPart::mpi4py : PythonPart::none;
 }
 
-// For an interpreter that is linked into the program.
 PythonPart python_part_of_function(PythonPart module, std::string_view name) {
+  // NumPy checks libm's floating-point flags around every operation, however small.
+  if (name == "fetestexcept" || name == "feclearexcept") return PythonPart::numpy;
+  // An interpreter may be linked into the program.
   const bool is_reserved = (name.starts_with("Py") || name.starts_with("_Py")) && !has_part(name, "(");
   return module == PythonPart::none && (is_reserved || name == "take_gil" || name == "drop_gil")
              ? PythonPart::interpreter

@@ -172,7 +172,7 @@ def test_an_unknown_version_says_why_it_has_no_names(ov, build):
     assert ms_under(stacks, "[Python]") > 0.9 * sum(stacks.values()) / 1000
 
 
-@pytest.mark.parametrize("kind, least, most", [("scalar_", 0, 0.25), ("array_", 0.7, 1.1)])
+@pytest.mark.parametrize("kind, least, most", [("scalar_", 0, 0.28), ("array_", 0.7, 1.1)])
 def test_numpy_scalars_are_python_and_arrays_are_math(ov, build, kind, least, most):
     pythons.need_module(harness.PYTHON, "numpy")
     command = [harness.PYTHON, build("python/arrays.py"), kind]
