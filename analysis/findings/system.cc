@@ -9,9 +9,9 @@ TransferSize transfer_size(const Model& model, const KernelEntries& list) {
   const Process& process = model.processes[model.threads[model.workers.threads[list.thread].thread].process];
   if (process.io_calls.value_or(0) == 0 || !process.bytes_read || !process.bytes_written)
     return TransferSize::unknown;
-  return (*process.bytes_read + *process.bytes_written) / *process.io_calls < threshold::large_transfer_bytes
-             ? TransferSize::small
-             : TransferSize::large;
+  if ((*process.bytes_read + *process.bytes_written) / *process.io_calls >= threshold::large_transfer_bytes)
+    return TransferSize::large;
+  return *process.io_calls >= threshold::least_small_transfers ? TransferSize::small : TransferSize::unknown;
 }
 
 bool has_over_half(const KernelEntries& list, const auto& is_wanted) {

@@ -92,6 +92,15 @@ std::uint32_t worst_worker(const Workers& workers, Micros ThreadTime::*time, con
   return worst;
 }
 
+// A list of blocked calls includes the wait for a process that computes, which ThreadTime::asleep leaves out.
+// If the first entry may be mostly that wait, the list doesn't show where the worker slept.
+bool explains_sleep(const KernelEntries& list, Micros asleep) {
+  Micros listed = 0;
+  for (const KernelEntry& entry : list.entries) listed += entry.time;
+  const Micros other_wait = excess(listed, asleep);
+  return 10 * other_wait <= asleep || 2 * excess(list.entries.front().time, other_wait) > asleep;
+}
+
 }  // namespace
 
 void find_kernel_entries(const Model& model, const Inputs& in, Workers& workers) {
@@ -113,6 +122,8 @@ void find_kernel_entries(const Model& model, const Inputs& in, Workers& workers)
   workers.asleep = list_entries(model, in, workers, sleeper, Metric::blocked, [&](Category category) {
     return category != Category::io && !(joins && category == Category::pthread);
   });
+  if (sleeper != none && !explains_sleep(workers.asleep, workers.threads[sleeper].asleep))
+    workers.asleep.entries.clear();
 }
 
 }  // namespace ov::analysis
