@@ -2,7 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(ovcollect_preload SHARED ${sources})
 ov_freestanding(ovcollect_preload)
 set_target_properties(ovcollect_preload PROPERTIES
-  OUTPUT_NAME ovcollect LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  OUTPUT_NAME ovcollect
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map;${CMAKE_CURRENT_SOURCE_DIR}/thread_locals.ld")
 target_link_libraries(ovcollect_preload PRIVATE ov_sampler ov_job ${CMAKE_DL_LIBS} pthread)
 # With -z now, no call from a handler goes through the loader.
 target_link_options(ovcollect_preload PRIVATE

@@ -150,7 +150,10 @@ void Thread::close_sources() {
 Nanos Thread::catch_up(Nanos time) {
   const Nanos cpu = read_clock(CpuClock::exact);
   // A clock that went back is that of a child of vfork, which runs on its parent's Thread.
-  if (is_catching_up_ || cpu < slot->facts.cpu) return cpu;
+  if (cpu < slot->facts.cpu) return cpu;
+  // A signal may have interrupted this function. If that was long ago, a handler has jumped out of it.
+  constexpr Nanos longest_interruption = 20'000'000;
+  if (is_catching_up_ && cpu - slot->facts.cpu < longest_interruption) return cpu;
   is_catching_up_ = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   off_cpu.update(time, cpu);

@@ -55,9 +55,9 @@ bool is_taken(int signal) {
 }
 
 // Does what the kernel would have done with a signal that is not ours.
-[[gnu::noinline]] void pass_on(siginfo_t& info, ucontext_t& context) {
+[[gnu::noinline]] void pass_on(siginfo_t& info, ucontext_t& context, bool is_blocked) {
   const int signal = info.si_signo;
-  if ((blocked_by_application(context.uc_sigmask) & signal_bit(signal)) != 0) {
+  if (is_blocked) {
     // Really block it, until the thread next changes its mask or waits, and leave the rest to the kernel.
     context.uc_sigmask.__val[0] |= signal_bit(signal);
     return send_again(info);
@@ -94,13 +94,16 @@ void handle_signal(int, siginfo_t* info, void* saved) {
     ++(cause == SignalCause::timer || cause == SignalCause::clock ? interruptions.by_sample
                                                                   : interruptions.by_wakeup);
   }
+  const bool is_blocked = (blocked_by_application(context.uc_sigmask) & signal_bit(info->si_signo)) != 0;
   if (thread != nullptr) {
     // The signal to halt may have merged with another.
     if (thread->process->stay_if_halted()) return;
     if (cause != SignalCause::foreign) thread->take_sample(cause, context, blocked);
+    // A signal that must stay pending can't carry samples meanwhile.
+    if (cause == SignalCause::foreign && is_blocked && info->si_signo == SIGURG) leave_sigurg();
     if (thread->sources.signal() != sampler::sample_signal) move_thread(*thread, context, blocked);
   }
-  if (take_forwarded(*info) || cause == SignalCause::foreign) pass_on(*info, context);
+  if (take_forwarded(*info) || cause == SignalCause::foreign) pass_on(*info, context, is_blocked);
 }
 
 void install_handler(int signal) {

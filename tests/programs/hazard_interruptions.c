@@ -96,6 +96,19 @@ static void signals_between_threads(void) {
   work(75);
 }
 
+// The signal stays pending until it is taken, and the work meanwhile is still sampled.
+static void blocked_signal(void) {
+  sigset_t urgent;
+  sigemptyset(&urgent);
+  sigaddset(&urgent, SIGURG);
+  work(50);
+  sigprocmask(SIG_BLOCK, &urgent, NULL);
+  kill(getpid(), SIGURG);
+  work(100);
+  EXPECT(sigtimedwait(&urgent, NULL, &(struct timespec){0}) == SIGURG);
+  EXPECT(sigtimedwait(&urgent, NULL, &(struct timespec){0}) == -1);
+}
+
 static struct sigaction under_plugin, under_program;
 static int calls[3];
 
@@ -152,6 +165,7 @@ int main(int argc, char** argv) {
   SCENARIO(stop_and_continue);
   SCENARIO(ignored_signals);
   SCENARIO(signals_between_threads);
+  SCENARIO(blocked_signal);
   SCENARIO(chained_handlers);
   SCENARIO(reset_past_libc);
   SCENARIO(print_timer);
