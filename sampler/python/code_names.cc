@@ -8,6 +8,8 @@ namespace {
 
 // The lines past this much of a table are unknown. It covers some 30,000 lines of one function or module.
 constexpr std::uint64_t longest_line_table = 1 << 20;
+// How much of a line table each walk compares, besides its size.
+constexpr std::uint32_t compared_line_bytes = 64;
 
 struct Bytes {
   std::uint64_t address = 0;  // 0 if the object makes no sense.
@@ -125,7 +127,12 @@ const Code* CodeNames::identify(std::uint64_t address, Known known, Interpreter&
   if (name_hash == 0 || last_file_hash_ == 0) return nullptr;
   const std::uint64_t key =
       hash_word(hash_word(name_hash, std::uint64_t{code.first_line} << 32 | units), last_file_hash_);
-  const std::uint64_t fingerprint = key ^ code.lines;
+  // Code that exec compiled can differ from the last at this address in its lines alone.
+  const char* const table = memory.view(code.lines, layout.bytes_data, known);
+  if (table == nullptr) return nullptr;
+  const auto table_size = load<std::uint32_t>(table, layout.object_size);
+  const Bytes table_start{code.lines + layout.bytes_data, std::min(table_size, compared_line_bytes)};
+  const std::uint64_t fingerprint = hash_word(key + table_size, hash_of(table_start, known, memory));
 
   Code* const pair = sets_[set_of(address)];
   Code& entry = pair[pair[1].address == address ? 1 : 0];

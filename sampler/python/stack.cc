@@ -132,6 +132,8 @@ WalkEnd Stack::add_frames(Thread& thread, const Thread& owner, Walk& walk, WalkE
 
 std::uint64_t Stack::hash_frames(Thread& thread) {
   Interpreter& interpreter = thread.process->python;
+  // The interpreter may have been unloaded since the last sample, and without being shut down.
+  if (thread.process->segment.modules()[interpreter.module].mapped_at == 0) return 0;
   const std::uint64_t state = own_state(interpreter, false);
   Workspace* const space = state != 0 ? workspace() : nullptr;
   if (space == nullptr) return 0;
