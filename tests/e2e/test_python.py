@@ -88,7 +88,9 @@ def test_lines_get_their_time(shapes):
         ticks = tolerance.at_random(shapes.spent[name], tolerance.TICK_MS)
         assert line_ms(source, shapes.script, f"# {name}") == ticks
     waiting = shapes.run.report("--view", "source", "--clock", "wall")
-    assert line_ms(waiting, shapes.script, "# asleep") == pytest.approx(60, abs=shapes.spent["asleep"] - 55)
+    blocked = ms_through(shapes.run.stacks("--clock", "wall"), "doze", "[blocked]")
+    assert line_ms(waiting, shapes.script, "# asleep") == about(blocked)
+    assert 30 < blocked < shapes.spent["asleep"] + 1
 
 
 def test_python_functions_are_rows_of_the_table(shapes):
