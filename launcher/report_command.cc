@@ -27,6 +27,11 @@ bool to_standard_output(const ReportRequest& request) {
   return request.output.empty() || request.output == "-";
 }
 
+bool is_side_by_side(const ReportRequest& request) {
+  return request.folders.size() > 1 || request.slowdown_limit_pct ||
+         analysis::is_study(request.folders.front());
+}
+
 void refuse_what_cannot_work(const ReportRequest& request, const report::Format& format) {
   const report::ViewOptions& options = request.view_options;
   if (!format.has_views && options.arrangement != report::Arrangement{}) {
@@ -59,6 +64,7 @@ analysis::Options analysis_options(const ReportRequest& request, const report::F
                                    const report::View* view) {
   analysis::Options options = request.analysis;
   options.detail = format.needs_detail;
+  options.fold_runtimes = request.fold_runtimes.value_or(format.folds_runtimes || is_side_by_side(request));
   if (&format == &report::formats().front()) {
     // What the user searches for is shown however small it is.
     const bool searching = !request.view_options.arrangement.filters.empty();
@@ -129,8 +135,7 @@ bool run_report(const ReportRequest& request) {
   const report::Format& format = chosen_format(request);
   refuse_what_cannot_work(request, format);
   const report::ReportOptions options = report_options(request);
-  if (request.folders.size() > 1 || request.slowdown_limit_pct || analysis::is_study(request.folders.front()))
-    return report_side_by_side(request, format, options);
+  if (is_side_by_side(request)) return report_side_by_side(request, format, options);
 
   const analysis::Model model = analysis::analyse(
       request.folders.front(), with_progress(analysis_options(request, format, options.view)));
@@ -140,7 +145,7 @@ bool run_report(const ReportRequest& request) {
 }
 
 void run_summary(const std::string& folder, bool timings, bool quiet) {
-  const analysis::Model model = analysis::analyse(folder, with_progress({}));
+  const analysis::Model model = analysis::analyse(folder, with_progress({.fold_runtimes = true}));
   const std::size_t width = report::terminal_width(STDERR_FILENO);
   write_to_standard_error([&](report::Output& output) {
     if (quiet) {
@@ -158,7 +163,7 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
 
 void run_study_summary(const std::string& folder, bool quiet) {
   const analysis::Study study =
-      analysis::analyse_study({folder}, {.may_change_clock = true}, with_progress({}));
+      analysis::analyse_study({folder}, {.may_change_clock = true}, with_progress({.fold_runtimes = true}));
   write_to_standard_error([&](report::Output& output) {
     if (quiet) return report::write_warnings(output, study.warnings);
     output.write("\n");

@@ -18,6 +18,7 @@ struct ReportRequest {
   std::string output;
   bool weak = false;
   bool chose_clock = false;
+  std::optional<bool> fold_runtimes;
   std::optional<double> slowdown_limit_pct;
   std::optional<double> threshold_pct;
   analysis::Options analysis;

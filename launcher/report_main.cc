@@ -123,6 +123,12 @@ void add_table_options(CLI::App& command, ReportRequest& request) {
       .add_flag("--callers", request.view_options.tables.inverted,
                 "Invert the tree: hot functions first, then their callers")
       ->group(group);
+  command
+      .add_flag_function(
+          "--unfold,!--fold", [&](std::int64_t count) { request.fold_runtimes = count < 0; },
+          "Show the functions inside MPI, OpenMP and Python (default for JSON, CSV and exports), or only the "
+          "calls that the program makes (text, HTML, several runs)")
+      ->group(group);
   add_number(command, "--width", request.width, "Fit text to this width, not the terminal's", 40)
       ->group(group);
 }

@@ -17,6 +17,7 @@ struct Format {
   void (*write)(Output&, const analysis::Model&, const ReportOptions&);
   bool has_views = false;       // It shows the views' tables, so it can be sorted and filtered.
   bool shows_warnings = false;  // Where a person will read them.
+  bool folds_runtimes = false;  // Unless the user chooses. Scripts get every function.
   bool needs_detail = false;    // Model::detail.
   bool binary = false;
   // For several runs. Null if it holds only one.

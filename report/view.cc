@@ -51,6 +51,10 @@ Tables summary_view(const Model& model, const ViewOptions& options) {
                    options, {functions})};
 }
 
+Tables findings_view(const Model& model, const ViewOptions& options) {
+  return {verdict_table(model), arranged(findings_table(model), options)};
+}
+
 Tables functions_view(const Model& model, const ViewOptions& options) {
   const TableOptions search = with_search(options);
   Tables tables{arranged(functions_table(model, search), options, {.outermost_rows = 50})};
@@ -116,6 +120,7 @@ void write_tables(Output& output, const Model&, std::span<const Table> tables, c
 
 constexpr std::array all_views{
     View{"summary", summary_view, write_summary_text, 0.01},
+    View{"findings", findings_view, write_findings_text, 0.01},
     View{"functions", functions_view, write_tables, 0.01},
     View{"tree", tree_view, write_tables, 0.5},
     View{"calls", calls_view, write_tables, 0.01},

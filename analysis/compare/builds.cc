@@ -7,7 +7,7 @@ namespace {
 
 // Without scopes, template arguments and parameters: "relax" for "grid::relax<2>(double*) const". Compilers
 // record no more than that for some inlined functions, such as static ones.
-std::string_view bare_name(std::string_view name) {
+std::string_view unqualified_name(std::string_view name) {
   std::size_t start = 0, end = name.size();
   int depth = 0;
   for (std::size_t i = 0; i < name.size(); ++i) {
@@ -22,7 +22,7 @@ std::string_view bare_name(std::string_view name) {
   return name.substr(start, end - start);
 }
 
-// The names have the same bare name. A name with no parameters may be a short form of the other.
+// The names have the same unqualified name. A name with no parameters may be a short form of the other.
 bool could_be_same(std::string_view first, std::string_view second) {
   if (first.size() > second.size()) std::swap(first, second);
   const bool is_short_form = first.find('(') == std::string_view::npos || first == "operator()";
@@ -44,7 +44,7 @@ Builds::Builds(std::span<const Model* const> models) : runs_(models.size()) {
                                   function.line};
       if (definition.name != function.name) ++bodies_.try_emplace(definition.name, runs_).first->second[run];
       if (defined.emplace(definition.name, definition.file).second)
-        definitions_.emplace(bare_name(definition.name), definition);
+        definitions_.emplace(unqualified_name(definition.name), definition);
     }
   }
 }
@@ -66,7 +66,7 @@ const Builds::Definition* Builds::definition_of(const Model& model, const Inline
   if (!was_rebuilt(model, model.functions[inlined.holder])) return nullptr;
   const std::string_view file = source_name(model, inlined.file);
   std::vector<const Definition*> candidates;
-  for (auto [entry, end] = definitions_.equal_range(bare_name(inlined.name)); entry != end; ++entry) {
+  for (auto [entry, end] = definitions_.equal_range(unqualified_name(inlined.name)); entry != end; ++entry) {
     const Definition& definition = entry->second;
     if (!file.empty() && !definition.file.empty() && definition.file != file) continue;
     if (definition.name == inlined.name) return &definition;

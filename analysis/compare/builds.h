@@ -35,7 +35,7 @@ class Builds {
   std::size_t runs_;
   std::map<std::string_view, std::set<const Model*>> users_;       // By build id.
   std::map<std::string_view, std::vector<std::uint32_t>> bodies_;  // By function, the number in each run.
-  std::multimap<std::string_view, Definition> definitions_;        // By bare name.
+  std::multimap<std::string_view, Definition> definitions_;        // By unqualified name.
 };
 
 // "solve" for "solve [OpenMP line 5]". Any other name stays.

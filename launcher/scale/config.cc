@@ -66,12 +66,14 @@ class ConfigReader {
     series.program = base.text("executable");
     series.runs.push_back(make_run(base, config));
     base.values.erase("name");
+    std::size_t bytes = 0;
     for (const JsonNode* entry : others == nullptr ? std::vector<const JsonNode*>() : objects_in(*others)) {
       if (series.runs.size() == analysis::StudyPlan::max_runs)
         fail(*entry, fmt::format("a study can have {} runs", analysis::StudyPlan::max_runs));
       RunSettings own = base;
       for (const JsonNode& member : entry->children) apply(member, own);
       series.runs.push_back(make_run(own, *entry));
+      check_series_size(bytes += series.runs.back().command.size() + own.environment_bytes);
       if (!own.values.contains("name")) number_namesake(series.runs);
     }
     if (!ignored_.empty()) {
@@ -252,8 +254,9 @@ class ConfigReader {
           is_closed ? tag_value(name, run, tags, for_shell) : std::nullopt;
       if (!value && !name.empty() && name.find(' ') == std::string::npos)
         fail(node, fmt::format("<{}> has no value. Set it, or take it out", name));
-      filled += value.value_or(std::string(1, rest[0]));
-      rest.remove_prefix(value ? close + 1 : 1);
+      const std::string_view taken = rest.substr(0, value ? close + 1 : rest.find('<', 1));
+      filled += value.value_or(std::string(taken));
+      rest.remove_prefix(taken.size());
     }
     return filled;
   }

@@ -73,6 +73,13 @@ std::string_view without_blanks(std::string_view text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
+void check_series_size(std::size_t bytes) {
+  if (bytes <= Series::max_bytes) return;
+  throw Error(fmt::format(
+      "the commands of all runs and repeats come to more than {} MiB. Shorten them, or split the study",
+      Series::max_bytes >> 20));
+}
+
 std::uint32_t parse_count(std::string_view text, const std::string& what) {
   const std::int32_t count = parse_integer<std::int32_t>(without_blanks(text)).value_or(0);
   if (count <= 0) throw Error(fmt::format("{}: '{}' is not a whole number from 1 up", what, text));

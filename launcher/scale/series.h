@@ -23,6 +23,8 @@ struct SeriesRun {
 };
 
 struct Series {
+  static constexpr std::size_t max_bytes = 32 << 20;  // Of the commands of all runs and repeats.
+
   std::string program;  // For the name of the default folder.
   std::vector<SeriesRun> runs;
   std::uint32_t repeats = 1;
@@ -56,6 +58,9 @@ std::string fill_placeholders(std::string_view text, const Placeholders& placeho
                               bool for_shell = false);
 
 std::string_view without_blanks(std::string_view text);
+
+// Throws profile::Error for more than Series::max_bytes.
+void check_series_size(std::size_t bytes);
 
 // A whole number from 1 up. Throws profile::Error, whose text starts with `what`.
 std::uint32_t parse_count(std::string_view text, const std::string& what);

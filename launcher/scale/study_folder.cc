@@ -22,8 +22,6 @@ using analysis::PlannedRun;
 using analysis::StudyPlan;
 using profile::Error;
 
-constexpr std::size_t most_script_bytes = 32 << 20;
-
 std::string plain_file_name(std::string_view name) {
   std::string plain;
   for (const unsigned char letter : name.substr(0, 80)) {
@@ -125,12 +123,7 @@ StudyPlan wanted_plan(const ScaleRequest& request, const Series& series) {
     if (std::error_code unreadable; !fs::is_directory(run.directory, unreadable))
       throw Error(fmt::format("{} should run in {}, which is not a folder", name, run.directory.native()));
     plan.runs.push_back({name, "", report::valid_utf8(run_summary_line(request, run)), repeats});
-    script_bytes += repeats * plan.runs.back().settings.size();
-    if (script_bytes > most_script_bytes) {
-      throw Error(fmt::format(
-          "the commands of all runs and repeats come to more than {} MiB. Shorten them, or split the study",
-          most_script_bytes >> 20));
-    }
+    check_series_size(script_bytes += repeats * plan.runs.back().settings.size());
   }
   return plan;
 }

@@ -38,7 +38,7 @@ std::string_view frame_kind_name(const Frame& frame) {
 Micros four_digits(Micros time) {
   Micros step = 1;
   while (time / step >= 10'000) step *= 10;
-  return (time + step / 2) / step * step;
+  return static_cast<Micros>(rounded_for_page(static_cast<double>(time) / static_cast<double>(step))) * step;
 }
 
 CallTree::CallTree(const analysis::Tree& tree, Omissions& omissions)

@@ -17,7 +17,8 @@ using analysis::Model;
 using analysis::none;
 
 constexpr std::size_t most_code_rows = 12'000;
-constexpr std::size_t most_callers = 12;
+constexpr std::size_t most_calls = 100;  // Of one function's callers, and again of its callees.
+constexpr std::size_t widest_routine_name = 200;
 constexpr std::size_t most_hot_lines = 10'000;
 constexpr std::size_t most_source_bytes = 1'000'000;
 constexpr std::size_t widest_source_line = 240;
@@ -64,29 +65,73 @@ class Excerpts {
   std::size_t bytes_ = 0;
 };
 
+// A region whose threads sleep has wall time, though its function may have no CPU time.
+std::set<std::uint32_t> functions_of_regions(const Model& model) {
+  std::set<std::uint32_t> functions;
+  for (const analysis::Region& region : model.openmp.regions)
+    functions.insert(function_of_region(model, region));
+  functions.erase(none);
+  return functions;
+}
+
 }  // namespace
 
-// Functions that only call others are in the table too, marked, so that every frame of a stack has a row.
+// A body that only jumps to another function is in no stack, and then the function that opens it stands for
+// it.
+std::uint32_t function_of_region(const Model& model, const analysis::Region& region) {
+  if (region.place.function != none) return region.place.function;
+  const std::string_view opener = std::string_view(region.name).substr(0, region.name.find(" [OpenMP "));
+  const auto found = std::ranges::find_if(model.functions, [&](const Function& function) {
+    return function.name == opener && function.file == region.place.file;
+  });
+  return found == model.functions.end() ? none : found - model.functions.begin();
+}
+
+// Functions that only call others, and inlined ones, are in the table too, marked, so that every frame of a
+// stack has a row. So is any that another page links to.
 void write_functions(JsonWriter& json, const Model& model, Omissions& omissions) {
-  TableOf<CodeRow> table = functions_table(model, {.by_callees = true});
+  TableOf<CodeRow> table =
+      functions_table(model, {.by_callees = true, .is_sought = [](const std::string&) { return true; }});
   table.notes = functions_table(model, {}).notes;
   cut_to_budget(table, most_code_rows, "functions", omissions);
   const auto number_of = [&model](const CodeRow& row) { return row.function - model.functions.data(); };
+  std::set<std::uint32_t> unlisted = functions_of_regions(model);
+  for (const Row& row : table.rows) unlisted.erase(number_of(table.item(row)));
+  for (const std::uint32_t function : unlisted) table.add_row({&model.functions[function]});
   table.add_column(link_column("function"), number_of);
   table.add_column(link_column("loop"), [&model](const CodeRow& row) {
     return row.loop != nullptr ? row.loop - model.loops.data() : -1;
   });
+  table.add_column(link_column("inlined"),
+                   [](const CodeRow& row) { return index_value(row.routine_number); });
   table.add_column(link_column("caller_only"), [](const CodeRow& row) {
-    return row.function->metrics.time == 0 || row.function->metrics.discarded ? 1 : 0;
+    return row.is_inlined() || row.function->metrics.time == 0 || row.function->metrics.discarded ? 1 : 0;
   });
   std::erase_if(table.columns, [](const Column& column) { return column.key == "callers_pct"; });
   write_table(json, "table", table);
+}
 
-  write_objects(json, "callers", table.rows, [&](const Row& row) {
-    const std::vector<analysis::Caller>& all = table.item(row).function->callers;
-    const auto callers = std::span(all).first(row.depth > 0 ? 0 : std::min(all.size(), most_callers));
-    write_array(json, "functions", callers, [](const auto& caller) { return index_value(caller.function); });
-    write_array(json, "pcts", callers, [](const auto& caller) { return std::round(caller.pct * 100) / 100; });
+void write_routines(JsonWriter& json, const Model& model) {
+  const std::vector<analysis::Routine> all = list_routines(model);
+  const auto routines = std::span(all).first(std::min(all.size(), most_code_rows));
+  const auto write_calls = [&](std::string_view key, std::vector<analysis::Call> calls) {
+    const std::size_t count = calls.size();
+    std::erase_if(calls, [&](const analysis::Call& call) { return call.routine >= routines.size(); });
+    calls.resize(std::min(calls.size(), most_calls));
+    json.key(key).begin_object();
+    write_array(json, "routines", calls, &analysis::Call::routine);
+    write_array(json, "times", calls, &analysis::Call::time);
+    json.key("left_out").value(count - calls.size());
+    json.end();
+  };
+  write_objects(json, "routines", routines, [&](const analysis::Routine& routine) {
+    json.key("name").value(shorten_name(printable(routine.name), widest_routine_name));
+    json.key("function").value(index_value(routine.function));
+    json.key("inlined").value(routine.kind == analysis::FrameKind::inlined);
+    json.key("self").value(routine.self);
+    json.key("total").value(routine.total);
+    write_calls("callers", routine.callers);
+    write_calls("callees", routine.callees);
   });
 }
 
@@ -109,6 +154,8 @@ void write_source(JsonWriter& json, const Model& model, const SourceOptions& opt
     excerpts.add_around(line.file, line.line);
     excerpts.add_around(function.file, function.line);
   }
+  for (const analysis::Region& region : model.openmp.regions)
+    excerpts.add_around(region.place.file, region.place.line);
   if (excerpts.is_full()) omissions.emplace_back("Source text is here for the hottest lines only.");
   json.key("read").value(options.read);
   excerpts.write(json);

@@ -1,6 +1,4 @@
 // The pictures' figures: by rank and thread, and over time.
-#include <algorithm>
-
 #include "report/html/call_tree.h"
 #include "report/html/parts.h"
 #include "report/strings.h"
@@ -28,22 +26,10 @@ void write_by_category(JsonWriter& json, const Model& model, const auto& cells) 
   json.end();
 }
 
-// The first place in a process from which on no process has a worker.
-std::size_t first_helper(const Model& model) {
-  std::size_t first = 0;
-  for (const analysis::Process& process : model.processes) {
-    for (std::size_t place = first; place < process.threads.count; ++place) {
-      if (model.threads[process.threads.first + place].worker) first = place + 1;
-    }
-  }
-  return std::max<std::size_t>(first, 1);
-}
-
 }  // namespace
 
 void write_grid(JsonWriter& json, const Model& model) {
   write_array(json, "columns", model.detail->columns);
-  json.key("first_helper").value(first_helper(model));
   write_objects(json, "lanes", model.detail->lanes, [&](const Lane& lane) {
     json.key("name").value(printable(lane.name));
     json.key("members").value(lane.members);
@@ -67,8 +53,11 @@ void write_timeline(JsonWriter& json, const Model& model) {
   json.key("slice_length").value(model.detail->slice_length);
   json.key("slices").value(model.detail->slices.size());
   write_by_category(json, model, model.detail->slices);
-  write_objects(json, "lanes", model.detail->lanes,
-                [&](const Lane& lane) { write_by_category(json, model, lane.slices); });
+  write_objects(json, "lanes", model.detail->lanes, [&](const Lane& lane) {
+    write_by_category(json, model, lane.slices);
+    write_array(json, "blocked", lane.slices,
+                [](const analysis::LaneSlice& slice) { return four_digits(slice.blocked); });
+  });
 }
 
 }  // namespace ov::report::html

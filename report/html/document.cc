@@ -36,12 +36,18 @@ std::string_view unit_name(Unit unit) {
 // A number, printable text, null for unknown, or "" for a cell that does not apply.
 Value page_cell(const Value& value, Unit unit) {
   if (const auto* real = value.as<double>(); real != nullptr && unit == Unit::percent)
-    return std::round(*real * 1e4) / 1e4;
+    return rounded_for_page(*real * 1e4) / 1e4;
   const bool is_number = value.as<double>() != nullptr || value.as<std::int64_t>() != nullptr;
   return is_number || value.as<Unknown>() != nullptr ? value : Value(cell_text(value, unit));
 }
 
 }  // namespace
+
+double rounded_for_page(double number) {
+  const double nearest = std::round(number);
+  if (nearest == number || std::fmod(nearest, 5) != 0) return nearest;
+  return number > nearest ? nearest + 1 : nearest - 1;
+}
 
 void begin_document(Output& output) {
   // The policy lets only our own script run, and nothing be fetched.

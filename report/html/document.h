@@ -20,6 +20,10 @@ void end_document(Output& output);
 // Writes a table by columns, with their titles and explanations, as a member of the open object.
 void write_table(JsonWriter& json, std::string_view key, const Table& table);
 
+// A whole number next to `number`. The page rounds it again, to fewer digits, and must get what one rounding
+// would. So it ends in 0 or 5, where that rounding may tip, only if `number` does.
+double rounded_for_page(double number);
+
 // A column that only the page's links read.
 inline Column link_column(std::string key) {
   return {.key = std::move(key), .unit = Unit::id, .group = "link"};

@@ -21,7 +21,6 @@ using analysis::Process;
 constexpr std::size_t most_process_rows = 16'384;
 constexpr std::size_t most_thread_rows = 16'384;
 constexpr std::size_t most_cpus = 131'072;
-constexpr std::size_t most_names_on_a_cpu = 6;
 
 // What a reader looks for first: the busiest, the least busy, and those that findings name.
 std::vector<bool> notable_processes(const Model& model) {
@@ -92,12 +91,10 @@ void write_host(JsonWriter& json, const Model& model, const Host& host) {
   write_array(json, "allowed", host.cpus, [](const CpuLoad& cpu) { return cpu.place.allowed; });
   write_array(json, "shared", host.cpus, &CpuLoad::shared);
   write_array(json, "milliseconds", host.cpus, [](const CpuLoad& cpu) { return cpu.time / 1000; });
-  write_array(json, "counts", host.cpus, [](const CpuLoad& cpu) { return cpu.threads.size(); });
   write_array(json, "threads", host.cpus, [&](const CpuLoad& cpu) {
     std::vector<std::uint32_t> threads = cpu.threads;
     std::ranges::stable_sort(threads, std::greater(),
                              [&](std::uint32_t thread) { return model.threads[thread].activity.time; });
-    threads.resize(std::min(threads.size(), most_names_on_a_cpu));
     Words names;
     for (const std::uint32_t thread : threads) names.push_back(brief_thread_name(model, thread));
     return names;

@@ -15,6 +15,9 @@ using Omissions = std::vector<std::string>;
 // A function's index, or -1 if the page has no row for it.
 Value function_with_row(const analysis::Model& model, std::uint32_t function);
 
+// The function that a link to a region opens, or `none`.
+std::uint32_t function_of_region(const analysis::Model& model, const analysis::Region& region);
+
 // With the columns that lead to each one's evidence.
 Table linked_findings(const analysis::Model& model);
 
@@ -24,6 +27,7 @@ void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& om
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 
 void write_functions(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
+void write_routines(JsonWriter& json, const analysis::Model& model);
 void write_source(JsonWriter& json, const analysis::Model& model, const SourceOptions& options,
                   Omissions& omissions);
 

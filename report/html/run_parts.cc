@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/findings/summary.h"
 #include "report/html/parts.h"
 #include "report/strings.h"
 #include "report/view.h"
+#include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/workers_tables.h"
 
@@ -31,6 +33,33 @@ Table hottest_table(const Model& model) {
   table.add_column(link_column("function"), [](const HotSpot& spot) { return index_value(spot.function); });
   table.add_column(link_column("call"), [](const HotSpot& spot) { return index_value(spot.mpi_call); });
   table.add_column(link_column("openmp"), [](const HotSpot& spot) { return spot.is_openmp ? 1 : 0; });
+  return table;
+}
+
+// `place_of(i)` is where the outermost row number i leads.
+void link_outermost_rows(Table& table, const auto& place_of) {
+  const auto places = std::make_shared<std::map<std::uint32_t, analysis::SourceLocation>>();
+  for (const Row& row : table.rows) {
+    if (row.depth == 0) places->emplace(row.index, place_of(places->size()));
+  }
+  table.columns.emplace_back(link_column("function")).value = [places](std::uint32_t row) {
+    return index_value(places->contains(row) ? places->at(row).function : none);
+  };
+  table.columns.emplace_back(link_column("line")).value = [places](std::uint32_t row) {
+    return places->contains(row) ? places->at(row).line : 0;
+  };
+}
+
+Table linked_hot_path(const Model& model) {
+  TableOf<std::uint32_t> table = hot_path_table(model);
+  const auto frame_of = [&model](std::uint32_t node) -> const analysis::Frame& {
+    return model.tree.frames[model.tree.nodes[node].frame];
+  };
+  table.add_column(link_column("function"),
+                   [frame_of](std::uint32_t node) { return index_value(frame_of(node).function); });
+  table.add_column(link_column("name"), [frame_of](std::uint32_t node) {
+    return frame_of(node).kind == analysis::FrameKind::inlined ? frame_of(node).name : "";
+  });
   return table;
 }
 
@@ -78,6 +107,8 @@ void write_overview(JsonWriter& json, const Model& model, const Omissions& omiss
     json.key("pct").value(category.pct);
   });
   write_table(json, "findings", linked_findings(model));
+  json.key("paused").value(model.quality.paused);
+  write_table(json, "hot_path", linked_hot_path(model));
   write_table(json, "hottest", hottest_table(model));
   write_table(json, "function_headings", function_headings(model));
   write_table(json, "run", run_table(model));
@@ -100,9 +131,17 @@ void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) 
   waits.add_column(link_column("region"), std::identity());
   write_table(json, "region_waits", waits);
   write_table(json, "launches", worlds_table(model));
+  link_outermost_rows(regions, [&](std::size_t i) {
+    const analysis::Region& region = model.openmp.regions[i];
+    return analysis::SourceLocation{function_of_region(model, region), region.place.file, region.place.line};
+  });
   write_table(json, "regions", regions);
   write_table(json, "openmp", openmp_table(model));
-  write_table(json, "serial", serial_functions_table(model));
+  Table serial = serial_functions_table(model);
+  link_outermost_rows(serial, [&](std::size_t i) {
+    return analysis::SourceLocation{model.openmp.serial_functions[i].function};
+  });
+  write_table(json, "serial", serial);
 }
 
 void write_timings(JsonWriter& json, const Model& model, Omissions& omissions) {

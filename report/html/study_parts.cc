@@ -85,6 +85,11 @@ void write_study(JsonWriter& json, const Study& study) {
     const std::uint32_t index = study.functions[function].runs[study.largest_run].index;
     return index_value(study.runs[study.largest_run].source.model_functions[index]);
   };
+  limits.columns.emplace_back(link_column("call")).value = [&study](std::uint32_t row) {
+    const std::vector<analysis::MpiCall>& calls = study.runs[study.largest_run].model.mpi.calls;
+    const auto call = std::ranges::find(calls, study.limits[row].name, &analysis::MpiCall::name);
+    return call == calls.end() ? -1 : call - calls.begin();
+  };
   write_table(json, "limits", limits);
 
   TableOf<const StudyObject*> objects = objects_table(study);

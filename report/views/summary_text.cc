@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "report/findings/summary.h"
 #include "report/strings.h"
+#include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/text_views.h"
 
@@ -14,6 +16,7 @@ using analysis::duration_text;
 using analysis::Model;
 
 constexpr std::size_t widest_summary = 110;
+constexpr std::ptrdiff_t most_summary_lines = 42;  // With its headline, a screen of 45.
 
 std::string finding_title(const WordedFinding& worded) {
   const std::optional<analysis::Saving>& saving = worded.finding->saving;
@@ -92,6 +95,46 @@ void write_next_steps(Output& output, const Model& model, std::size_t width) {
                 width);
 }
 
+// Findings past the first `explained` have only their titles.
+void write_verdict(Output& output, const Model& model, std::size_t explained, const TextOptions& options) {
+  const std::size_t width = std::min(options.width, widest_summary);
+  write_paragraph(output, "", verdict_text(model), width);
+  const std::vector<WordedFinding> findings = word_findings(model);
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const WordedFinding& finding = findings[i];
+    output.write(i == 0 ? "\n" : "");
+    write_paragraph(output, fmt::format("{}. ", i + 1), finding_title(finding), width);
+    if (i >= explained) continue;
+    write_paragraph(output, "   ", finding.evidence + ' ' + finding.advice, width);
+    if (finding.link.view != "summary")
+      write_command(output, "   See ", report_command(model, finding.link), options.width);
+  }
+  if (explained < findings.size())
+    write_command(output, "   See ", report_command(model, Words{"--view", "findings"}), options.width);
+}
+
+void write_summary_figures(Output& output, const Model& model, Table hottest, const TextOptions& options) {
+  const std::size_t width = std::min(options.width, widest_summary);
+  if (!hottest.rows.empty()) {
+    hottest.title.clear();
+    hottest.notes.clear();
+    write_text(output, hottest, width, false);
+    output.write("\n");
+  }
+
+  analysis::CategoryTimes times;
+  for (const analysis::CategoryTotal& category : model.categories) times.push_back(category.time);
+  constexpr std::size_t lead_and_wrapping = 22;
+  write_paragraph(output, "Hot path    ",
+                  hot_path_text(model, 2 * analysis::excess(width, lead_and_wrapping)), width);
+  write_paragraph(output, "Time        ", cell_text(category_shares(model, times), Unit::shares), width);
+  if (model.run.workers > 1)
+    write_paragraph(output, "Efficiency  ", efficiency_line(model.efficiency), width);
+  write_paragraph(output, "Events      ", events_line(model), width);
+  write_paragraph(output, "Quality     ", quality_line(model.quality), width);
+  write_next_steps(output, model, options.width);
+}
+
 }  // namespace
 
 std::string headline(const Model& model) {
@@ -115,37 +158,22 @@ std::string headline(const Model& model) {
   return line;
 }
 
+void write_findings_text(Output& output, const Model& model, std::span<const Table>,
+                         const TextOptions& options) {
+  write_verdict(output, model, SIZE_MAX, options);
+}
+
 void write_summary_text(Output& output, const Model& model, std::span<const Table> tables,
                         const TextOptions& options) {
-  const std::size_t width = std::min(options.width, widest_summary);
-  write_paragraph(output, "", verdict_text(model), width);
-  const std::vector<WordedFinding> findings = word_findings(model);
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    const WordedFinding& finding = findings[i];
-    output.write(i == 0 ? "\n" : "");
-    write_paragraph(output, fmt::format("{}. ", i + 1), finding_title(finding), width);
-    write_paragraph(output, "   ", finding.evidence + ' ' + finding.advice, width);
-    if (finding.link.view != "summary")
-      write_command(output, "   See ", report_command(model, finding.link), options.width);
+  // The last findings give up their explanations until it fits. The first always keeps its own.
+  for (std::size_t explained = model.verdict.findings.size();; --explained) {
+    const std::string text = write_to_string([&](Output& draft) {
+      write_verdict(draft, model, explained, options);
+      draft.write("\n");
+      write_summary_figures(draft, model, tables.front(), options);
+    });
+    if (explained <= 1 || std::ranges::count(text, '\n') <= most_summary_lines) return output.write(text);
   }
-  output.write("\n");
-
-  Table hottest = tables.front();
-  if (!hottest.rows.empty()) {
-    hottest.title.clear();
-    hottest.notes.clear();
-    write_text(output, hottest, width, false);
-    output.write("\n");
-  }
-
-  analysis::CategoryTimes times;
-  for (const analysis::CategoryTotal& category : model.categories) times.push_back(category.time);
-  write_paragraph(output, "Time        ", cell_text(category_shares(model, times), Unit::shares), width);
-  if (model.run.workers > 1)
-    write_paragraph(output, "Efficiency  ", efficiency_line(model.efficiency), width);
-  write_paragraph(output, "Events      ", events_line(model), width);
-  write_paragraph(output, "Quality     ", quality_line(model.quality), width);
-  write_next_steps(output, model, options.width);
 }
 
 }  // namespace ov::report

@@ -17,6 +17,8 @@ struct TextOptions {
 // Each takes its view's tables, already sorted and filtered.
 void write_summary_text(Output& output, const analysis::Model& model, std::span<const Table> tables,
                         const TextOptions& options);
+void write_findings_text(Output& output, const analysis::Model& model, std::span<const Table> tables,
+                         const TextOptions& options);
 void write_source_text(Output& output, const analysis::Model& model, std::span<const Table> tables,
                        const TextOptions& options);
 void write_timings_text(Output& output, const analysis::Model& model, std::span<const Table> tables,

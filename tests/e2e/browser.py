@@ -1,13 +1,16 @@
-"""Headless Chromium on a report file, which fails a test on any console error or network request."""
+"""Headless Chromium or Firefox on a report file. A test fails on any console error or network request."""
 
 import json
+import os
+import shutil
 
 import harness
 
 try:
     from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
+    from selenium.webdriver.chrome.service import Service as ChromeService
     from selenium.webdriver.common.by import By
+    from selenium.webdriver.firefox.service import Service as FirefoxService
 except ImportError:
     webdriver = None
 
@@ -17,15 +20,15 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 # The address changes at once, but the page hears of it, and starts to draw, in a later task.
 FOLLOW_ADDRESS = """
     window.addressHeard = location.href;
-    addEventListener('hashchange', ({newURL}) => (addressHeard = newURL));
+    addEventListener('hashchange', ({newURL}) => (window.addressHeard = newURL));
     for (const name of ['pushState', 'replaceState']) {
       const record = history[name].bind(history);
-      history[name] = (...all) => (record(...all), (addressHeard = location.href));
+      history[name] = (...all) => (record(...all), (window.addressHeard = location.href));
     }"""
 
 WAIT_UNTIL_DRAWN = """
     const done = arguments[0];
-    const isDrawn = () => addressHeard === location.href && document.querySelector('main[aria-busy=false]');
+    const isDrawn = () => window.addressHeard === location.href && document.querySelector('[aria-busy=false]');
     const check = () => (isDrawn() ? done() : setTimeout(check, 5));
     requestAnimationFrame(() => setTimeout(check));"""
 
@@ -40,28 +43,24 @@ READ_FIGURES = """
     const cells = [...document.querySelectorAll(`${arguments[0]} [data-key]`)];
     return Object.fromEntries(cells.map((cell) => [cell.dataset.key, cell.lastChild?.textContent]));"""
 
+FIREFOX_ERRORS = """
+    const all = Services.console.getMessageArray().filter((each) => each.sourceName?.startsWith('file:'));
+    Services.console.reset();
+    return all.filter((each) => each.logLevel === each.error).map((each) => each.message);"""
+
 
 class Browser:
     def __init__(self):
         if webdriver is None:
             harness.lacking("python3-selenium")
-        options = webdriver.ChromeOptions()
-        options.binary_location = harness.need("chromium")
-        for flag in FLAGS + ["--no-sandbox"] * harness.IS_ROOT:
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(harness.need("chromedriver")), options=options)
-        self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FOLLOW_ADDRESS})
+        self.driver = self.start()
         self.driver.set_script_timeout(120)
         self.resize(1366, 768)
-
-    def resize(self, width, height):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
     def open(self, path, view=""):
         self.driver.get("about:blank")
         self.driver.get(f"{path.as_uri()}#{view}")
+        self.run(FOLLOW_ADDRESS)
         self.settle()
 
     def settle(self):
@@ -126,6 +125,20 @@ class Browser:
         harness.wait_until(lambda: self.view != left, "the step back")
         self.settle()
 
+
+class Chromium(Browser):
+    def start(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = harness.need("chromium")
+        for flag in FLAGS + ["--no-sandbox"] * harness.IS_ROOT:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        return webdriver.Chrome(service=ChromeService(harness.need("chromedriver")), options=options)
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
     def complaints(self):
         """What the console got, and what was fetched beside the file itself, since the last call."""
         events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
@@ -134,6 +147,33 @@ class Browser:
         fetched += [each["documentURL"] for each in requests if each["documentURL"].startswith("http")]
         messages = [entry["message"] for entry in self.driver.get_log("browser")]
         return messages + [url for url in fetched if not url.startswith("data:")]
+
+
+class Firefox(Browser):
+    def start(self):
+        driver = shutil.which("geckodriver", path=harness.ROOT / "tests/tools/bin") or harness.need("geckodriver")
+        options = webdriver.FirefoxOptions()
+        options.binary_location = harness.need("firefox-esr")
+        options.add_argument("-headless")
+        options.set_preference("network.manage-offline-status", False)
+        options.set_preference("dom.ipc.processPrelaunch.enabled", False)
+        service = FirefoxService(driver, service_args=["--allow-system-access"], log_path=os.devnull)
+        return webdriver.Firefox(service=service, options=options)
+
+    def in_chrome(self, script, *arguments):
+        """Runs a script in the browser's own window, around the page."""
+        with self.driver.context(self.driver.CONTEXT_CHROME):
+            return self.run(script, *arguments)
+
+    def resize(self, width, height):
+        """A window can't be narrower than 500 px, but the part of it that holds the page can."""
+        self.driver.set_window_size(max(width, 600), height + 100)
+        self.in_chrome("gBrowser.tabpanels.style.maxWidth = `${arguments[0]}px`", width)
+        harness.wait_until(lambda: self.run("return innerWidth") == width, "the new width")
+
+    def complaints(self):
+        """The errors of report files since the last call. Their policy makes any request one."""
+        return self.in_chrome(FIREFOX_ERRORS)
 
 
 def number(text):

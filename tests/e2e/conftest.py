@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "cluster")
+pytest.register_assert_rewrite("harness", "cluster", "html_reports")
 
 import cluster  # noqa: E402
 import harness  # noqa: E402
+from browser import Chromium, Firefox  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -103,3 +104,28 @@ def on_slurm(slurm, ov):
     """A session on the login host, where srun and sbatch work. Its jobs are cancelled when the test ends."""
     yield slurm.enter(ov)
     slurm.cancel_all()
+
+
+@pytest.fixture(scope="session")
+def browsers():
+    """Gives the browser of a name, which is started when it is first wanted."""
+    started = {}
+
+    def get(name):
+        if name not in started:
+            started[name] = {"chromium": Chromium, "firefox": Firefox}[name]()
+        return started[name]
+
+    yield get
+    for each in started.values():
+        each.driver.quit()
+
+
+@pytest.fixture
+def browser(browsers, request):
+    """A browser.Browser: Chromium, unless the test has the indirect parameter (name, width)."""
+    name, width = getattr(request, "param", ("chromium", 1366))
+    opened = browsers(name)
+    opened.resize(width, 768)
+    yield opened
+    assert opened.complaints() == []

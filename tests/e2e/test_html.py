@@ -1,96 +1,15 @@
 """The HTML report in a browser: every page, against the JSON report of the same experiment."""
 
-import base64
 import json
 import re
 import shutil
-import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import harness
 import pytest
-from browser import Browser, number
-
-PAGES = ["summary", "functions", "flame", "timeline", "topology", "parallel", "workers", "timings"]
-HOSTILE = "</script><img src=x onerror=console.error(1)><!--"
-MISPRINT = re.compile(r"(?<![A-Za-z_])(NaN|undefined|Infinity)(?![A-Za-z_])|\[object")
-# WebDriver's codes for keys.
-ENTER, SHIFT, ESCAPE, END, UP, RIGHT, DOWN = "\ue007\ue008\ue00c\ue010\ue013\ue014\ue015"
-
-
-@dataclass
-class Report:
-    folders: list
-    path: Path
-    json: dict
-
-
-def write_report(ov, *folders, options=(), with_json=True):
-    path = ov.dir / f"report-{next(ov.serial)}.html"
-    ov.cli("report", *folders, "--format", "html", "-o", path, *options)
-    return Report(folders, path, ov.report(*folders, *options) if with_json else {})
-
-
-def made_up(ov, name, *shape):
-    """See tests/support/made_up_job_main.cc."""
-    program = harness.BUILD / "tests" / "made-up-job"
-    if not program.exists():
-        harness.lacking("a build with OVCOLLECT_TESTS")
-    ov.run([program, ov.dir / name, *shape], root=True)
-    harness.make_readable(ov.dir / name)
-    return ov.dir / name
-
-
-def unpacked(path):
-    """All the data in a report file, as text."""
-    parts = re.findall(r'id="part-[^"]*">([^<]*)<', path.read_text())
-    return "".join(zlib.decompress(base64.b64decode(part)).decode() for part in parts)
-
-
-def micros(text):
-    value, unit = re.search(r"([\d.,]+) (µs|ms|s)\b", text).groups()
-    return number(value) * {"µs": 1, "ms": 1e3, "s": 1e6}[unit]
-
-
-def assert_same(shown, expected):
-    """Compares each figure of a row with the JSON's, to the digits that are shown."""
-    compared = 0
-    for key, text in shown.items():
-        value = expected
-        for step in key.split("."):
-            value = value.get(step, "absent") if isinstance(value, dict) else "absent"
-        if value is None:
-            assert text in ("?", "unknown"), key
-        elif type(value) in (int, float) and "bytes" not in key:
-            digits = len(text.split()[0].rstrip("%").partition(".")[2])
-            assert number(text) == pytest.approx(value, abs=0.51 * 10**-digits), key
-            compared += 1
-    assert compared > 0, shown
-
-
-def assert_rows(rows, expected):
-    assert [row["name"] for row in rows] == [each["name"] for each in expected]
-    assert rows
-    for row, each in zip(rows, expected):
-        assert_same(row, each)
-
-
-def outermost(rows):
-    return [row for row in rows if row["level"] == 1]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    opened = Browser()
-    yield opened
-    opened.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.complaints() == []
+from browser import number
+from html_reports import DOWN, END, ENTER, ESCAPE, HOSTILE, MISPRINT, PAGES, RIGHT, SHIFT, UP
+from html_reports import assert_rows, assert_same, made_up, micros, outermost, unpacked, write_report
 
 
 @pytest.fixture(scope="module")
@@ -245,7 +164,7 @@ def test_source_is_annotated_unless_left_out(browser, shared, real):
 
 
 def test_flame_graph_zooms_searches_turns_and_narrows(browser, shared, job):
-    stacks = shared.stacks(*job.folders)
+    stacks = shared.stacks(*job.folders, "--fold")
     total = sum(stacks.values())
     browser.open(job.path, "flame")
     assert micros(browser.text("#flame-status span")) == pytest.approx(total, rel=0.005)
@@ -295,14 +214,6 @@ def test_the_timeline_scales_a_share_and_calls_no_blocked_thread_busy(browser, s
     assert "8.0 threads running or blocked" in browser.tooltip_at("#time-chart", 0.1, 60)
 
 
-def test_heat_maps_tell_helpers_from_idle_workers(browser, real):
-    later = [thread for process in harness.processes(real.json) for thread in process["threads"][2:]]
-    browser.open(real.path, "topology")
-    assert browser.tooltip_at("#heat", 0.38, 30).startswith("rank 0, thread 1")
-    kind = "thread" if any(thread["worker"] for thread in later) else "helper thread"
-    assert browser.tooltip_at("#heat", 0.52, 30).startswith(f"rank 0, {kind} 2")
-
-
 def test_topology_has_every_thread_and_marks_shared_cores(browser, job):
     browser.open(job.path, "topology")
     browser.click(".chooser summary")
@@ -316,7 +227,7 @@ def test_topology_has_every_thread_and_marks_shared_cores(browser, job):
     place, time = browser.tooltip_at("#heat", 0.25, 55).splitlines()
     assert place == "rank 1, thread 0"
     assert micros(time) == pytest.approx(1e6 * harness.threads(job.json)[2]["time_s"], rel=0.005)
-    assert [sorted(cpu.text.split()) for cpu in browser.all("#host-map .shared")] == [
+    assert [sorted(cpu.text.split()) for cpu in browser.all("#host-map .shared > span")] == [
         ["0.0", "1.0"],
         ["0.1", "1.1"],
     ]

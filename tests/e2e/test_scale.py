@@ -275,6 +275,40 @@ def test_a_broken_config_gets_its_line_and_cause(ov, third_line, cause):
     assert "config.json, line 3: " in message and cause in message
 
 
+def test_a_config_with_keys_and_variables_as_people_type_them(ov):
+    tools = ov.mkdir("my tools")
+    ov.script("my tools/tool", f'echo "$@ $A $B" >>{ov.dir}/ran')
+    config = {
+        "Executable": "tool",
+        "Run-Command": "<Executable> <number-processes> <Number Nodes> <B>",
+        "ENVV_PATH": f"{tools}:$PATH",
+        "envv_B": "$HOME",
+        "envv_A": "${B}/x:\\$B:$(false):$ORIGIN",
+    }
+    (ov.dir / "config.json").write_text(json.dumps({"Config": config}))
+    ov.cli("scale", "-c", "config.json", "-o", "study")
+    home = str(ov.dir)
+    assert ran(ov) == ["1", "1", home, home + "/x:$B:$(false):${ORIGIN}", home]
+
+
+@pytest.mark.parametrize(
+    "more, cause",
+    [
+        ({"run_command": "<executable> " * 300_000}, "128 KiB"),
+        ({"run_command": "<executable> " * 2_000, "executable": "x" * 100_000}, "128 KiB"),
+        ({"run_command": "x" * 3_000_000, "multiruns_params": [{}] * 999}, "128 KiB"),
+        ({"run_command": "x" * 100_000, "multiruns_params": [{}] * 999}, "32 MiB"),
+        ({"environment_variables": [{"name": "A", "value": "x$A$A"}] * 99}, "128 KiB"),
+    ],
+    ids=["tags", "long tags", "command", "runs", "variable"],
+)
+def test_an_oversized_config_is_refused_in_little_time_and_memory(ov, more, cause):
+    (ov.dir / "config.json").write_text(json.dumps({"executable": "true", **more}))
+    limited = ["sh", "-c", 'ulimit -t 10; ulimit -v 1000000; exec "$@"', "sh"]
+    (message,) = ov.run([*limited, ov.ovcollect, "scale", "-c", "config.json"], check=False).messages
+    assert cause in message
+
+
 def test_a_runs_variables_reach_other_hosts(on_cluster, build):
     job = [harness.need("mpirun.openmpi"), "--host", "node1,node2", "--bind-to", "none"]
     program = build("busy_ranks.c", flags="-fopenmp", mpi="openmpi")

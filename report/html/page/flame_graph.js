@@ -4,10 +4,10 @@ import { clamp, largest } from './data.js';
 import { el, fill, onKeys } from './dom.js';
 import { FlameBoxes } from './flame_boxes.js';
 import { beginDrawing, drawLabel, drawOutline, explainPoint, fittedText, newCanvas } from './picture.js';
-import { indexParam, pageLink, param, recordQuietly, recordStep } from './route.js';
-import { durationText, matcher, shareText } from './text.js';
+import { indexParam, pageLink, param, recordStep } from './route.js';
+import { countedText, durationText, matcher, shareText, splitName } from './text.js';
 import { hideTooltip, tooltipText } from './tooltip.js';
-import { link, note, searchBox } from './widgets.js';
+import { clippedName, link, note, searchBox } from './widgets.js';
 
 /** @typedef {import('./flame_boxes.js').Box} Box */
 /**
@@ -22,6 +22,14 @@ const levelHeight = 20;
 const mostLevels = 150;
 const mostLevelsAbove = 12;
 const topBarRoom = 90;
+
+/** In quotes, a query is a whole name, whose parameters may be left out. @param {string} query */
+function frameMatcher(query) {
+  const exact = /^"(.+)"$/.exec(query.trim())?.[1];
+  return exact
+    ? (/** @type {string} */ name) => name === exact || name.startsWith(`${exact}(`)
+    : matcher(query);
+}
 
 export class FlameGraph {
   /** @param {FlameBoxes} boxes @param {FlameOptions} options */
@@ -57,8 +65,8 @@ export class FlameGraph {
   tools() {
     return [
       this.matched,
-      searchBox('flame-search', 'Search frames', param('find'), (query) => {
-        recordQuietly({ find: query, fn: '' });
+      searchBox('flame-search', 'Search, or "exact name"', param('find'), (query) => {
+        recordStep({ find: query, fn: '' }, 'flame-search');
         this.find(query);
         this.draw();
       }),
@@ -73,9 +81,12 @@ export class FlameGraph {
     this.found = null;
     let text = '';
     if (query.trim()) {
-      const matches = matcher(query);
-      this.found = tree.names.map((name, frame) => matches(`${name} ${tree.modules[frame]}`));
-      text = `${share(this.found)} matches`;
+      const found = tree.names.map(frameMatcher(query));
+      const drawn = tree.frames.filter((frame, node) => found[frame] && this.boxes.totals[node] > 0);
+      // A function is one, wherever it is inlined.
+      const functions = new Set(drawn.map((frame) => (tree.kinds[frame] === '' ? frame : tree.names[frame])));
+      this.found = found;
+      text = `${share(found)} in ${countedText(functions.size, 'function')}`;
     } else if (wanted >= 0) {
       const own = tree.functions.map((index, frame) => index === wanted && tree.kinds[frame] === '');
       if (own.includes(true)) this.found = own;
@@ -115,9 +126,17 @@ export class FlameGraph {
     const index = boxes.tree.functions[zoom.frame] ?? -1;
     fill(
       this.status,
-      el('strong', { class: 'clipped' }, this.nameOf(zoom)),
+      el('strong', {}, clippedName(this.nameOf(zoom))),
       el('span', {}, this.figuresOf(zoom)),
-      index >= 0 && link(pageLink('functions', { run: options.run, fn: index }), 'Open function'),
+      index >= 0 &&
+        link(
+          pageLink('functions', {
+            run: options.run,
+            fn: index,
+            name: boxes.tree.kinds[zoom.frame] === 'inlined' ? this.nameOf(zoom) : '',
+          }),
+          'Open function',
+        ),
       zoom === boxes.root
         ? el('span', { class: 'muted' }, 'Click a frame to zoom in.')
         : el('button', { onclick: () => this.zoomTo(boxes.root) }, 'Zoom out'),
@@ -164,12 +183,11 @@ export class FlameGraph {
   labelOf(box, context, room) {
     const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
     if (fits(this.nameOf(box))) return this.nameOf(box);
-    let label = (this.boxes.tree.brief_names[box.frame] || this.nameOf(box)).replace(
-      /(?<=\w)\(.*\)( const)?$/,
-      '',
-    );
-    while (!fits(label) && /^\w*::/.test(label)) label = label.replace(/^\w*::/, '');
-    return fittedText(context, label, room);
+    const [name, suffix] = splitName(this.boxes.tree.brief_names[box.frame] || this.nameOf(box));
+    let label = name.replace(/(?<=\w)\(.*\)( const)?$/, '');
+    while (!fits(label + suffix) && /^\w*::/.test(label)) label = label.replace(/^\w*::/, '');
+    const start = fittedText(context, label, room - context.measureText(suffix).width);
+    return start ? start + suffix : fittedText(context, label, room);
   }
 
   draw() {

@@ -17,9 +17,8 @@ import { tooltipText } from './tooltip.js';
 const threadAxisHeight = 20;
 
 /** @param {Grid} grid @param {HeatOptions} options */
-export function heatMap({ lanes, columns, first_helper: firstHelper }, { id, value, text, open }) {
-  const isHelper = columns.map((places) => parseInt(places) >= firstHelper);
-  const headings = columns.map((places, i) => (isHelper[i] ? `h${places}` : places));
+export function heatMap({ lanes, columns }, { id, value, text, open }) {
+  const isHelper = columns.map((places) => places.startsWith('h'));
   const values = lanes.map(({ threads }, lane) =>
     columns.map((_, i) => (threads[i] > 0 ? value(lane, i) : null)),
   );
@@ -34,7 +33,7 @@ export function heatMap({ lanes, columns, first_helper: firstHelper }, { id, val
     if (typeof figure !== 'number') return null;
     const threads = lanes[lane].threads[column];
     return tooltipText(
-      `${lanes[lane].name}, ${isHelper[column] ? 'helper ' : ''}thread ${columns[column]}`,
+      `${lanes[lane].name}, ${isHelper[column] ? 'helper ' : ''}thread ${columns[column].replace('h', '')}`,
       text(figure) + (threads > 1 ? `, the mean of ${countText(threads)} threads` : ''),
     );
   };
@@ -49,8 +48,8 @@ export function heatMap({ lanes, columns, first_helper: firstHelper }, { id, val
       threadAxisHeight + lane * cellHeight,
     ];
     drawLabel(context, 'thread', laneLabelWidth - 8, 9, 'right');
-    const columnStep = Math.ceil((10 + 7 * largest(headings.map((name) => name.length))) / cellWidth);
-    headings.forEach(
+    const columnStep = Math.ceil((10 + 7 * largest(columns.map((name) => name.length))) / cellWidth);
+    columns.forEach(
       (name, i) =>
         i % columnStep === 0 && drawLabel(context, name, corner(0, i)[0] + cellWidth / 2, 9, 'center'),
     );
@@ -103,7 +102,8 @@ export function heatMap({ lanes, columns, first_helper: firstHelper }, { id, val
     }),
   );
   const key = heatKey(text(0), text(most));
-  if (isHelper.includes(true)) key.append(el('p', {}, "h: a helper thread, such as MPI's"));
+  if (isHelper.includes(true))
+    key.append(el('p', {}, "h: a helper thread, such as MPI's, or a wrapper script"));
   return el('div', {}, canvas, key);
 }
 

@@ -1,17 +1,29 @@
 // Draws the page that the URL names.
+import { arrive, currentPosition, rememberPosition } from './arrival.js';
 import { runPart, sharedPart } from './data.js';
 import { el, fill, fitAll } from './dom.js';
 import { flamePage } from './pages/flame.js';
-import { functionsPage } from './pages/functions.js';
+import { chosenFunctionByName, functionsPage } from './pages/functions.js';
 import { parallelPage } from './pages/parallel.js';
 import { scalingPage } from './pages/scaling.js';
-import { pageOfView, summaryPage } from './pages/summary.js';
+import { pageOfView, summaryPage, warningList } from './pages/summary.js';
 import { timelinePage } from './pages/timeline.js';
 import { timingsPage } from './pages/timings.js';
 import { topologyPage } from './pages/topology.js';
 import { workersPage } from './pages/workers.js';
-import { currentRoute, follow, indexParam, pageLink, param, recordQuietly } from './route.js';
+import {
+  changedLink,
+  currentRoute,
+  follow,
+  indexParam,
+  linkForAnotherRun,
+  markVisited,
+  pageLink,
+  param,
+  recordQuietly,
+} from './route.js';
 import { closeChoosers } from './table_columns.js';
+import { briefNames } from './text.js';
 import { hideTooltip, startTooltips } from './tooltip.js';
 import { menu } from './widgets.js';
 
@@ -31,8 +43,6 @@ const allPages = [
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 const topBar = el('header', { class: 'top' });
 const mainArea = el('main', { tabindex: -1 });
-/** By address, for coming back. @type {Map<string, number>} */
-const scrollWhenLeft = new Map();
 let drawings = 0;
 /** By the button. It outlasts Back, which returns to addresses from before the choice. */
 let chosenTheme = '';
@@ -62,13 +72,16 @@ function drawTopBar(pages, current, runs, run, headline) {
     el('span', { class: 'muted clipped grow' }, runs.length === 1 && current !== 'summary' && headline),
     runs.length > 1 &&
       current !== 'scaling' &&
-      menu('run', 'Run', [...runs.entries()], run, (chosen) => follow(pageLink(current, { run: chosen }))),
+      menu('run', 'Run', [...briefNames(runs).entries()], run, async (chosen) =>
+        follow(linkForAnotherRun({ ...(await chosenFunctionByName(run)), run: chosen })),
+      ),
     el(
       'button',
       {
         id: 'theme',
         onclick: () => {
           chosenTheme = other;
+          rememberPosition(changedLink({ theme: other, at: param('at') }));
           showPage();
         },
       },
@@ -80,6 +93,7 @@ function drawTopBar(pages, current, runs, run, headline) {
 async function drawPage() {
   const drawing = ++drawings;
   mainArea.setAttribute('aria-busy', 'true');
+  const isReturn = markVisited();
   if (chosenTheme) recordQuietly({ theme: chosenTheme });
   const isDark = param('theme') ? param('theme') === 'dark' : prefersDark.matches;
   document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
@@ -87,22 +101,19 @@ async function drawPage() {
   const pages = allPages.filter(({ id }) => id !== 'scaling' || index.is_study);
   const named = (/** @type {string} */ name) => pages.find(({ id }) => id === name);
   const page = named(currentRoute().page) ?? (named(pageOfView[index.view]) || pages[0]);
-  if (page.id !== currentRoute().page) history.replaceState(null, '', pageLink(page.id));
+  if (page.id !== currentRoute().page) history.replaceState(history.state, '', pageLink(page.id));
   const run = indexParam('run', index.runs.length, index.first_run);
-  const [content, { headline }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);
+  const [content, { headline, warnings }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);
   if (drawing !== drawings) return;
 
-  const focused = document.activeElement?.id ?? '';
-  const scrolled = mainArea.dataset.page === page.id ? scrollY : (scrollWhenLeft.get(location.hash) ?? 0);
+  const [before, isSamePage] = [currentPosition(), mainArea.dataset.page === page.id];
   hideTooltip();
   document.title = `${page.name} · ${page.id === 'scaling' ? index.runs.join(', ') : index.runs[run]} · ovcollect`;
   mainArea.dataset.page = page.id;
   drawTopBar(pages, page.id, index.runs, run, headline);
-  fill(mainArea, content);
-  (document.getElementById(focused) ?? mainArea).focus({ preventScroll: true });
-  scrollTo(0, scrolled);
-  document.getElementById(param('at'))?.scrollIntoView();
-  if (param('at')) recordQuietly({ at: '' });
+  // These two pages have a place of their own for warnings.
+  fill(mainArea, !['summary', 'scaling'].includes(page.id) && warningList(warnings), content);
+  arrive(mainArea, before, isSamePage, isReturn);
   mainArea.setAttribute('aria-busy', 'false');
 }
 
@@ -139,7 +150,7 @@ document.getElementById('waiting')?.replaceWith(topBar, mainArea);
 startTooltips();
 history.scrollRestoration = 'manual';
 addEventListener('hashchange', ({ oldURL }) => {
-  scrollWhenLeft.set(new URL(oldURL).hash, scrollY);
+  rememberPosition(new URL(oldURL).hash);
   showPage();
 });
 addEventListener('resize', () => fitAll(mainArea));

@@ -4,6 +4,11 @@ import { clamp } from './data.js';
 
 /** These stay from page to page. */
 const lastingParams = ['run', 'theme'];
+/** These mean the same in every run. */
+const paramsForAnyRun = /\.(search|sort|columns)$|^(callers|category|direction|find|heat|module|name)$/;
+/** The state of an entry in the history that has been drawn. */
+const visited = 'visited';
+let openGesture = '';
 
 export function currentRoute() {
   const [page, ...query] = location.hash.slice(1).split('?');
@@ -54,7 +59,13 @@ export function addressLink(address) {
 /** This view, with changes. @param {Params} changes */
 export function changedLink(changes) {
   const { page, params } = currentRoute();
-  return fragment(page, params, changes);
+  return fragment(page, params, { at: '', ...changes });
+}
+
+/** This view in another run, without what names rows by their place in this one. @param {Params} changes */
+export function linkForAnotherRun(changes) {
+  const kept = [...currentRoute().params].filter(([name]) => paramsForAnyRun.test(name));
+  return pageLink(currentRoute().page, { ...Object.fromEntries(kept), ...changes });
 }
 
 /** @param {string} link */
@@ -62,12 +73,31 @@ export function follow(link) {
   location.hash = link;
 }
 
-/** Records a change as a step that Back undoes. @param {Params} changes */
-export function recordStep(changes) {
-  if (changedLink(changes) !== location.hash) history.pushState(null, '', changedLink(changes));
+/**
+ * Records a change as a step that Back undoes. Changes in a row with one `gesture`, such as the letters of a
+ * search, are one step.
+ * @param {Params} changes
+ */
+export function recordStep(changes, gesture = '') {
+  if (changedLink(changes) === location.hash) return;
+  if (gesture !== '' && gesture === openGesture) history.replaceState(visited, '', changedLink(changes));
+  else history.pushState(visited, '', changedLink(changes));
+  openGesture = gesture;
 }
 
-/** Records a change too small to be a step, such as a typed letter. @param {Params} changes */
+export function endGesture() {
+  openGesture = '';
+}
+
+/** Whether Back, Forward or reloading led to this address, and not a link. Call it once for each address. */
+export function markVisited() {
+  const wasVisited = history.state === visited;
+  history.replaceState(visited, '');
+  endGesture();
+  return wasVisited;
+}
+
+/** Records a change that is no step, such as the theme. @param {Params} changes */
 export function recordQuietly(changes) {
-  history.replaceState(null, '', changedLink(changes));
+  history.replaceState(history.state, '', changedLink({ at: param('at'), ...changes }));
 }

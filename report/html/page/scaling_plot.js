@@ -2,7 +2,7 @@
 import { largest, upTo } from './data.js';
 import { svg } from './dom.js';
 import { pageLink } from './route.js';
-import { countText, roundTicks } from './text.js';
+import { briefNames, countedText, countText, roundTicks } from './text.js';
 
 const plotBox = { width: 600, height: 230, left: 44, right: 580, top: 22, bottom: 188 };
 
@@ -47,8 +47,12 @@ export function scalingPlot(id, title, runs, measured, ideal) {
         .map(([size, value]) => `${xOf(size)},${yOf(value)}`)
         .join(' '),
     });
-  const spaced = (/** @type {number} */ size, /** @type {number} */ i) =>
-    i === 0 || xOf(size) - xOf(sizes[i - 1]) > 24;
+  // From the largest, which always has its label.
+  const labelled = sizes.reduceRight(
+    (kept, size) => (xOf(kept[0]) - xOf(size) > 8 * countText(kept[0]).length + 8 ? [size, ...kept] : kept),
+    sizes.slice(-1),
+  );
+  const names = briefNames(runs.map(({ name }) => name));
   return svg(
     'svg',
     {
@@ -62,16 +66,16 @@ export function scalingPlot(id, title, runs, measured, ideal) {
       svg('line', { x1: left, x2: right, y1: yOf(value), y2: yOf(value) }),
       svg('text', { x: left - 8, y: yOf(value) + 4, 'text-anchor': 'end' }, String(value)),
     ]),
-    sizes
-      .filter(spaced)
-      .map((size) => svg('text', { x: xOf(size), y: bottom + 18, 'text-anchor': 'middle' }, countText(size))),
+    labelled.map((size) =>
+      svg('text', { x: xOf(size), y: bottom + 18, 'text-anchor': 'middle' }, countText(size)),
+    ),
     svg('text', { x: (left + right) / 2, y: height - 4, 'text-anchor': 'middle' }, 'Workers'),
     line('ideal', ideal),
     line('measured', measured),
     runs.map((run, i) => {
       const value = measured(run);
       if (value === null) return null;
-      const help = `${run.name}: ${title.toLowerCase()} ${value.toFixed(2)} with ${countText(run.workers)} workers`;
+      const help = `${run.name}: ${title.toLowerCase()} ${value.toFixed(2)} with ${countedText(run.workers, 'worker')}`;
       const alike = runs.filter(({ workers }) => workers === run.workers);
       const onRight =
         alike.indexOf(run) % 2 === 1 ? run.workers < sizes[sizes.length - 1] : run.workers === sizes[0];
@@ -90,7 +94,7 @@ export function scalingPlot(id, title, runs, measured, ideal) {
             : svg(
                 'text',
                 { x: x + (onRight ? 9 : -9), y: y + 4, 'text-anchor': onRight ? 'start' : 'end' },
-                run.name.slice(0, 12),
+                names[i].slice(0, 24),
               )),
       );
     }),

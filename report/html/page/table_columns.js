@@ -67,7 +67,8 @@ function widthRange(column, extra) {
  */
 export function columnWidths(columns, room, indentation) {
   const ranges = columns.map((column, i) => widthRange(column, i === 0 ? indentation : 0));
-  if (ranges.length > 0) ranges[0][0] = clamp(Math.min(0.6 * room, 380), ranges[0][0], ranges[0][1]);
+  if (ranges.length > 0)
+    ranges[0][0] = clamp(Math.min(0.6 * room, 380), Math.min(ranges[0][0], 0.6 * room), ranges[0][1]);
   const [least, liked] = [0, 1].map((end) => sum(ranges.map((range) => range[end])));
   const share = clamp((room - least) / (liked - least || 1), 0, 1);
   return ranges.map(([low, high]) => Math.floor(low + share * (high - low)));

@@ -1,11 +1,13 @@
 // A tree table that sorts, searches and chooses columns. Only the rows near the viewport exist as elements, so
-// its cost doesn't grow with its length. Its state is in the URL, under names that start with its id.
+// its cost doesn't grow with its length.
 import { clamp, largest, sum } from './data.js';
 import { el, fill, onKeys, whenPlaced } from './dom.js';
-import { param, recordQuietly, recordStep } from './route.js';
+import { recordStep } from './route.js';
+import { figureCell, nameCell } from './table_cells.js';
 import { columnChooser, columnWidths, isNumeric, offeredColumns } from './table_columns.js';
 import { descendsFirst, parentRows, rowOrder, rowsInSight, searchRows } from './table_rows.js';
-import { cellText, matcher } from './text.js';
+import { TableState } from './table_state.js';
+import { matcher } from './text.js';
 import { note, searchBox } from './widgets.js';
 
 /**
@@ -17,7 +19,8 @@ import { note, searchBox } from './widgets.js';
  * @property {(row: number) => boolean} [startsOpen]
  * @property {(row: number, query: string, sortKey: string) => boolean} [isListed]
  * @property {(row: number) => string | false} [link] Where a row's name leads.
- * @property {(row: number) => void} [select] Called on a click, or Enter.
+ * @property {(row: number) => Params} [select] Called on a click, or Enter. Gives what names the row in the URL.
+ * @property {(row: number) => string | false} [rowClass]
  * @property {number} [selected]
  */
 
@@ -29,6 +32,7 @@ export class TableView {
   constructor(table, options) {
     this.table = table;
     this.options = options;
+    this.state = new TableState(options.id);
     this.parents = parentRows(table.depths);
     this.isTree = table.depths.includes(1);
     const offered = [...offeredColumns(table), ...(options.pictures ?? [])];
@@ -37,18 +41,10 @@ export class TableView {
       this.usual.includes(key) ? this.usual.indexOf(key) : 1e6;
     this.offered = offered.sort((a, b) => place(a) - place(b));
     // A key may hold commas itself, as a raw event's does.
-    const listed = `,${this.stored('columns') || this.usual.join(',')},`;
+    const listed = `,${this.state.stored('columns') || this.usual.join(',')},`;
     this.chosen = new Set(offered.map(({ key }) => key).filter((key) => listed.includes(`,${key},`)));
-    this.sort = this.stored('sort');
-    this.query = this.stored('search');
-    /** Rows that the reader has opened or closed. */
-    this.flipped = new Set(this.stored('flip').split(',').filter(Boolean).map(Number));
     this.selected = options.selected ?? -1;
     this.cursor = this.selected;
-    for (let row = this.selected; row >= 0; row = this.parents[row]) {
-      if (options.startsOpen?.(row)) this.flipped.delete(row);
-      else this.flipped.add(row);
-    }
     /** @type {Uint8Array | undefined} */
     this.leads = undefined;
     this.sight = rowsInSight(
@@ -84,33 +80,29 @@ export class TableView {
     this.empty = note(this.scroller.hidden ? 'Nothing was recorded.' : 'Nothing matches.');
     this.element = el('div', { class: 'table' }, this.scroller, this.empty, table.notes.map(note));
     this.refresh();
-    let placed = false;
+    let height = -1;
     whenPlaced(this.scroller, () => {
       this.drawHead();
-      if (!placed) this.reveal(this.cursor, 4);
-      placed = true;
+      // A panel that opens can leave the table less room.
+      if (height !== this.scroller.clientHeight) this.reveal(this.cursor, 4);
+      height = this.scroller.clientHeight;
     });
-  }
-
-  /** @param {string} name */
-  stored(name) {
-    return param(`${this.options.id}.${name}`);
   }
 
   /** The search box and the column chooser. @param {string} label */
   tools(label) {
     const { id } = this.options;
     return [
-      searchBox(`${id}-search`, label, this.query, (query) => {
-        this.query = query;
-        this.flipped.clear();
-        recordQuietly({ [`${id}.search`]: query, [`${id}.flip`]: '' });
+      searchBox(`${id}-search`, label, this.state.query, (query) => {
+        this.state.query = query;
+        this.state.opened.clear();
+        this.state.record(`${id}-search`);
         this.scroller.scrollTop = 0;
         this.refresh();
       }),
       columnChooser(this.offered, this.chosen, this.usual, () => {
         const isUsual = this.offered.every(({ key }) => this.chosen.has(key) === this.usual.includes(key));
-        recordQuietly({ [`${id}.columns`]: isUsual ? '' : [...this.chosen].join(',') });
+        recordStep({ [`${id}.columns`]: isUsual ? '' : [...this.chosen].join(',') });
         this.refresh();
       }),
     ];
@@ -118,24 +110,35 @@ export class TableView {
 
   /** @param {number} row */
   isOpen(row) {
-    return Boolean(this.leads?.[row] || this.options.startsOpen?.(row)) !== this.flipped.has(row);
+    return (
+      this.state.opened.get(row) ??
+      Boolean(this.leads?.[row] || this.options.startsOpen?.(row) || this.selectedPath().includes(row))
+    );
+  }
+
+  /** The selected row and its ancestors. */
+  selectedPath() {
+    const rows = [];
+    for (let row = this.selected; row >= 0; row = this.parents[row]) rows.push(row);
+    return rows;
   }
 
   refresh() {
-    const sortKey = this.sort.replace(/^-/, '');
+    const { sort, query } = this.state;
+    const sortKey = sort.replace(/^-/, '');
     const sorted = this.offered.find(({ key }) => key === sortKey);
     this.columns = this.offered.filter(({ key }, i) => i === 0 || this.chosen.has(key));
     const texts = this.columns.filter(({ unit }) => unit === 'name' || unit === 'text');
-    const matches = matcher(this.query);
-    const found = this.query
+    const matches = matcher(query);
+    const found = query
       ? searchRows(this.parents, (row) => matches(texts.map(({ values }) => values[row]).join(' ')))
       : undefined;
     this.leads = found?.leads;
     this.sight = rowsInSight(
       this.parents,
-      (row) => found?.kept[row] !== 0 && (this.options.isListed?.(row, this.query, sortKey) ?? true),
+      (row) => found?.kept[row] !== 0 && (this.options.isListed?.(row, query, sortKey) ?? true),
       (row) => this.isOpen(row),
-      sorted && rowOrder(sorted, sortKey !== this.sort),
+      sorted && rowOrder(sorted, sortKey !== sort),
     );
     this.empty.hidden = this.sight.rows.length > 0;
     this.drawHead();
@@ -154,8 +157,8 @@ export class TableView {
         'tr',
         {},
         this.columns.map((column, i) => {
-          const isSorted = this.sort.replace(/^-/, '') === column.key;
-          const descends = descendsFirst(column.unit) === (this.sort === column.key);
+          const isSorted = this.state.sort.replace(/^-/, '') === column.key;
+          const descends = descendsFirst(column.unit) === (this.state.sort === column.key);
           return el(
             'th',
             {
@@ -175,8 +178,8 @@ export class TableView {
 
   /** @param {string} key */
   sortBy(key) {
-    this.sort = this.sort === key ? `-${key}` : key;
-    recordStep({ [`${this.options.id}.sort`]: this.sort });
+    this.state.sort = this.state.sort === key ? `-${key}` : key;
+    this.state.record();
     this.scroller.scrollTop = 0;
     this.refresh();
   }
@@ -220,43 +223,20 @@ export class TableView {
         'data-row': row,
         'aria-level': this.table.depths[row] + 1,
         'aria-expanded': branches && String(this.isOpen(row)),
-        class: (branches || this.options.select) && 'active',
+        class: [(branches || this.options.select) && 'active', this.options.rowClass?.(row)]
+          .filter(Boolean)
+          .join(' '),
         onclick: (/** @type {MouseEvent} */ { target }) => {
           if (!(target instanceof Element) || target.closest('a')) return;
           if (target.closest('.twisty') || !this.options.select) this.flip(row);
           else this.choose(row);
         },
       },
-      this.columns.map((column, i) => (i === 0 ? this.drawName(column, row) : this.drawCell(column, row))),
-    );
-  }
-
-  /** @param {Column} column @param {number} row */
-  drawName({ key, values, unit }, row) {
-    const href = this.options.link?.(row);
-    const text = cellText(values[row], unit);
-    return el(
-      'td',
-      { class: 'clipped', 'data-key': key, style: `padding-left:${8 + 16 * this.table.depths[row]}px` },
-      this.isTree && el('span', { class: 'twisty' }),
-      href ? el('a', { href, tabindex: -1 }, text) : text,
-    );
-  }
-
-  /** @param {import('./table_columns.js').ShownColumn} column @param {number} row */
-  drawCell(column, row) {
-    if (column.draw) return el('td', {}, column.draw(row));
-    const cell = column.values[row];
-    const scale = this.barScales.get(column.key);
-    return el(
-      'td',
-      {
-        class: isNumeric(column) ? 'number' : 'clipped',
-        'data-key': column.key,
-        'data-help': cell === null && 'Unknown: it could not be measured.',
-        style: scale && typeof cell === 'number' ? `--bar:${(100 * Math.max(cell, 0)) / scale}%` : null,
-      },
-      cellText(cell, column.unit),
+      this.columns.map((column, i) =>
+        i === 0
+          ? nameCell(column, row, this.isTree ? this.table.depths[row] : null, this.options.link?.(row))
+          : figureCell(column, row, this.barScales.get(column.key)),
+      ),
     );
   }
 
@@ -264,17 +244,23 @@ export class TableView {
   flip(row) {
     this.cursor = row;
     if (!this.sight.hasChildren(row)) return this.markRows();
-    if (!this.flipped.delete(row)) this.flipped.add(row);
-    recordQuietly({ [`${this.options.id}.flip`]: [...this.flipped].join(',') });
+    this.state.opened.set(row, !this.isOpen(row));
+    this.state.record();
     this.refresh();
   }
 
-  /** @param {number} row */
+  /** Selects a row, or none for -1. @param {number} row */
   choose(row) {
-    this.selected = this.cursor = row;
-    if (this.sight.hasChildren(row) && !this.isOpen(row)) this.flip(row);
-    this.markRows();
-    this.options.select?.(row);
+    // What the last selection opened stays open, so that no row moves under the pointer.
+    for (const open of this.selectedPath()) {
+      if (this.sight.hasChildren(open) && !this.options.startsOpen?.(open))
+        this.state.opened.set(open, this.isOpen(open));
+    }
+    this.selected = row;
+    if (row >= 0) this.cursor = row;
+    if (this.state.opened.get(row) === false) this.state.opened.delete(row);
+    recordStep({ ...this.state.params(), ...this.options.select?.(row) });
+    this.refresh();
   }
 
   /** Scrolls to a row, and `margin` rows more. @param {number} row */

@@ -5,6 +5,11 @@ export function countText(number) {
   return Math.round(number).toLocaleString('en-US');
 }
 
+/** "1 worker", "1,120 workers". @param {number} count @param {string} noun */
+export function countedText(count, noun) {
+  return `${countText(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 /** @param {number} bytes */
 function bytesText(bytes) {
   const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
@@ -43,6 +48,26 @@ export function shareText(part, whole) {
 /** @param {string} path */
 export function fileName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/** A function's name, and the suffix that tells its OpenMP bodies apart. @param {string} name */
+export function splitName(name) {
+  const at = name.indexOf(' [OpenMP ');
+  return at < 0 ? [name, ''] : [name.slice(0, at), name.slice(at)];
+}
+
+/** Long names of runs, without the words that all of them start and end with. @param {string[]} names */
+export function briefNames(names) {
+  if (names.length < 2 || names.every((name) => name.length <= 12)) return names;
+  const words = names.map((name) => name.split(/(?<=[-_/. ])|(?=[-_/. ])/));
+  const most = Math.min(...words.map((each) => each.length)) - 1;
+  let [first, last] = [0, 0];
+  while (first < most && words.every((each) => each[first] === words[0][first])) first++;
+  while (first + last < most && words.every((each) => each.at(-1 - last) === words[0].at(-1 - last))) last++;
+  return words.map(
+    (each) =>
+      `${first > 0 ? '…' : ''}${each.slice(first, each.length - last).join('')}${last > 0 ? '…' : ''}`,
+  );
 }
 
 /** Tells whether a text has every word of a query, in either case. @param {string} query */

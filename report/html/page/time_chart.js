@@ -13,10 +13,12 @@ import { swatch } from './widgets.js';
  * @property {string[]} categories Their names.
  * @property {number} single The one category whose share colours the ranks, or -1 for all.
  * @property {boolean} countsBlocked
+ * @property {boolean} wasPaused Whether sampling was ever off.
  * @property {Span} span
- * @property {(span: Span) => void} select
+ * @property {(span: Span, gesture?: string) => void} select
  */
 
+const idleTexts = { blocked: 'asleep or blocked', paused: 'not sampled: paused' };
 const chartTop = 8;
 const stackHeight = 130;
 const lanesTop = chartTop + stackHeight + 32;
@@ -76,6 +78,24 @@ export class TimeChart {
     return times[this.options.single] / sum(times);
   }
 
+  /**
+   * Why a lane has next to no time in a slice, or ''. While sampling is paused, not even blocked time is recorded.
+   * @param {number} lane @param {number} slice
+   */
+  idleState(lane, slice) {
+    const { categories, blocked } = this.timeline.lanes[lane] ?? {};
+    if (!categories || sum(timesInSlice(categories, slice)) > this.timeline.slice_length / 20) return '';
+    return blocked[slice] > 0 ? 'blocked' : this.options.wasPaused ? 'paused' : '';
+  }
+
+  /** For a legend. @returns {[string, string][]} */
+  otherColours() {
+    const states = this.lanes.flatMap((_, lane) =>
+      upTo(this.timeline.slices).map((slice) => this.idleState(lane, slice)),
+    );
+    return [...new Set(states)].flatMap((state) => (state ? [[themeColour(state), idleTexts[state]]] : []));
+  }
+
   /** Where a slice starts. @param {number} slice */
   edge(slice) {
     return Math.round(
@@ -109,10 +129,13 @@ export class TimeChart {
     const slice = this.sliceAt(x);
     const lane = Math.floor((y - lanesTop) / this.laneHeight);
     const times = timesInSlice((this.timeline.lanes[lane] ?? this.timeline).categories, slice);
+    const idle = this.idleState(lane, slice);
     const used = [...times.keys()].filter((i) => times[i] > 0).sort((a, b) => times[b] - times[a]);
     return tooltipText(
       `${this.lanes[lane]?.name ?? 'All ranks'}, ${spanText(this.timeline, [slice, slice])}`,
-      `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads ${this.options.countsBlocked ? 'running or blocked' : 'busy'}`,
+      idle
+        ? idleTexts[idle]
+        : `${(sum(times) / this.timeline.slice_length).toFixed(1)} threads ${this.options.countsBlocked ? 'running or blocked' : 'busy'}`,
       ...used.map((i) => [
         swatch(categoryColour(i)),
         `${this.options.categories[i]} ${shareText(times[i], sum(times))}`,
@@ -152,7 +175,10 @@ export class TimeChart {
       drawLabel(context, word, 0, bottom - stackHeight / 2 + 14 * i - 7, 'left'),
     );
     this.drawStacks(context, categories, bottom, stackHeight / most);
-    for (const seconds of roundTicks((slices * length) / 1e6, 12)) {
+    for (const seconds of roundTicks(
+      (slices * length) / 1e6,
+      clamp((this.edge(slices) - this.left) / 64, 2, 12),
+    )) {
       drawLabel(context, `${seconds} s`, this.edge((seconds * 1e6) / length), bottom + 16, 'center');
     }
   }
@@ -173,7 +199,15 @@ export class TimeChart {
       const { name, members } = this.lanes[lane];
       if (lane % Math.ceil(16 / this.laneHeight) === 0)
         drawLabel(context, name, this.left - 8, top + height / 2, 'right');
-      if (single < 0) return this.drawStacks(context, categories, top + height, height / busiest / members);
+      if (single < 0) {
+        for (const slice of upTo(slices)) {
+          const state = this.idleState(lane, slice);
+          if (!state) continue;
+          context.fillStyle = themeColour(state);
+          context.fillRect(this.edge(slice), top, this.edge(slice + 1) - this.edge(slice), height);
+        }
+        return this.drawStacks(context, categories, top + height, height / busiest / members);
+      }
       for (const slice of upTo(slices)) {
         const share = this.singleShare(categories, slice);
         if (Number.isNaN(share)) continue;
@@ -209,7 +243,7 @@ export class TimeChart {
       const slice = clamp(end, 0, this.timeline.slices - 1);
       if (!event.shiftKey || !this.span) this.anchor = slice;
       this.stretch(slice);
-      this.options.select(this.span);
+      this.options.select(this.span, 'arrows');
     };
     onKeys(event, { ArrowRight: move(1), ArrowLeft: move(-1), Escape: () => this.clear() });
   }

@@ -34,6 +34,8 @@ interface Overview {
   omitted: string[];
   categories: { name: string; time: number; pct: number }[];
   findings: Table;
+  paused: number;
+  hot_path: Table;
   hottest: Table;
   /** The columns of the functions table, with no rows. */
   function_headings: Table;
@@ -76,9 +78,8 @@ interface GridLane {
 }
 
 interface Grid {
+  /** Those of helpers start with "h". */
   columns: string[];
-  /** No process has a worker at this place, or after it. */
-  first_helper: number;
   lanes: GridLane[];
 }
 
@@ -87,7 +88,7 @@ interface Timeline {
   slice_length: number;
   slices: number;
   categories: number[][];
-  lanes: { categories: number[][] }[];
+  lanes: { categories: number[][]; blocked: number[] }[];
 }
 
 /** Its arrays are by hardware thread. */
@@ -101,8 +102,25 @@ interface Host {
   allowed: boolean[];
   shared: boolean[];
   milliseconds: number[];
-  counts: number[];
   threads: string[][];
+}
+
+/** The other ends of a routine's calls, hottest first. */
+interface Calls {
+  routines: number[];
+  times: number[];
+  left_out: number;
+}
+
+/** A function, or all the inlined copies of one. Then `function` is the holder of the hottest. */
+interface Routine {
+  name: string;
+  function: number;
+  inlined: boolean;
+  self: number;
+  total: number;
+  callers: Calls;
+  callees: Calls;
 }
 
 interface SourceFile {
@@ -148,7 +166,8 @@ interface Study {
 interface RunParts {
   pair: PairedTree;
   overview: Overview;
-  functions: { table: Table; callers: { functions: number[]; pcts: number[] }[] };
+  functions: { table: Table };
+  routines: { routines: Routine[] };
   source: { read: boolean; lines: Table; files: SourceFile[] };
   spreads: { spreads: { function: number; times: number[] }[] };
   tree: PackedTree;

@@ -1,9 +1,9 @@
 // Small pieces that several pages use.
 import { categoryColour } from './colours.js';
-import { clamp, isKnown, numberAt, sum } from './data.js';
+import { clamp, isKnown, numberAt, sum, textAt } from './data.js';
 import { el } from './dom.js';
-import { pageLink } from './route.js';
-import { figureText, shareText } from './text.js';
+import { endGesture, pageLink } from './route.js';
+import { figureText, shareText, splitName } from './text.js';
 
 /** @param {string} title @param {{id?: string, tools?: Child, about?: string}} options @param {...Child} content */
 export function card(title, { id, tools, about }, ...content) {
@@ -28,7 +28,23 @@ export function sideBySide(...cards) {
 
 /** @param {Child} text */
 export function note(text) {
-  return el('p', { class: 'note' }, text);
+  return el('p', { class: 'note' }, typeof text === 'string' ? withCommands(text) : text);
+}
+
+/** Messages put a `command` between backticks. @param {string} text */
+export function withCommands(text) {
+  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? el('code', {}, piece) : piece));
+}
+
+/** A function's name that is cut to fit, but never in its OpenMP suffix. @param {string} name */
+export function clippedName(name) {
+  const [start, suffix] = splitName(name);
+  return el(
+    'span',
+    { class: 'name' },
+    el('span', { class: 'clipped' }, start),
+    suffix && el('span', {}, suffix),
+  );
 }
 
 export function noTimeNote() {
@@ -43,7 +59,14 @@ export function link(href, text) {
 /** The address of a row's function, if it has one. @param {Table} table @param {number} row */
 export function functionLink(table, row) {
   const index = numberAt(table, 'link.function', row);
-  return index >= 0 && pageLink('functions', { fn: index });
+  return (
+    index >= 0 &&
+    pageLink('functions', {
+      fn: index,
+      line: numberAt(table, 'link.line', row) || '',
+      name: textAt(table, 'link.name', row),
+    })
+  );
 }
 
 /**
@@ -69,6 +92,7 @@ export function searchBox(id, label, query, search) {
     value: query,
     spellcheck: 'false',
     oninput: () => search(input.value),
+    onchange: endGesture,
   });
   return input;
 }

@@ -5,7 +5,7 @@ import { runPart, sum } from '../data.js';
 import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { changedLink, follow, indexParam, param } from '../route.js';
-import { durationText } from '../text.js';
+import { briefNames, durationText } from '../text.js';
 import { card, legend, menu, note } from '../widgets.js';
 
 const [moreTimeColour, lessTimeColour] = ['#e8761a', '#2f7fc1'];
@@ -17,6 +17,7 @@ export async function differenceCard({ points, largest_run: largestRun }) {
   const tree = unpackTree(pair);
   const [before, after] = [pair.self_before, pair.self].map((own) => totalTimes(tree, own));
   const [first, second] = [points[0], points[run]];
+  const names = briefNames(points.map(({ name }) => name));
   const ideal = second.ideal_speedup ?? 1;
   const neutral = themeColour('unchanged');
   const changeIn = (/** @type {import('../flame_boxes.js').Box} */ { nodes }) => {
@@ -60,16 +61,14 @@ export async function differenceCard({ points, largest_run: largestRun }) {
       tools: [
         graph.tools(),
         points.length > 2 &&
-          menu('against', 'Run', [...points.map(({ name }) => name).entries()].slice(1), run, (against) =>
-            go({ against }),
-          ),
+          menu('against', 'Run', [...names.entries()].slice(1), run, (against) => go({ against })),
         menu(
           'widths',
           'Widths of',
           [
             ['', 'both runs'],
-            ['first', first.name],
-            ['second', second.name],
+            ['first', names[0]],
+            ['second', names[run]],
           ],
           param('widths'),
           (widths) => go({ widths }),

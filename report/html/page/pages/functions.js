@@ -1,9 +1,10 @@
 // Functions and loops, with a panel for the chosen one.
-import { cellsOf, runPart } from '../data.js';
-import { el, fill, fitAll } from '../dom.js';
+import { cellsOf, runPart, textAt } from '../data.js';
+import { el, fill, fitAll, onKeys } from '../dom.js';
 import { indexParam, param, recordStep } from '../route.js';
 import { TableView } from '../table_view.js';
 import { card, checkbox, note } from '../widgets.js';
+import { noCodeRow } from './call_lists.js';
 import { functionPanel } from './function_panel.js';
 
 const usualFunctionColumns = [
@@ -21,37 +22,48 @@ const usualFunctionColumns = [
 
 /** The row that the URL names, or -1. @param {Table} table */
 function chosenCodeRow(table) {
-  const [name, module] = [param('name'), param('module')];
-  if (name) {
-    const modules = cellsOf(table, 'module');
-    return cellsOf(table, 'name').findIndex(
-      (each, row) => each === name && (!module || modules[row] === module),
-    );
-  }
-  const loop = param('loop') ? cellsOf(table, 'link.loop').indexOf(indexParam('loop', Infinity, NaN)) : -1;
-  return loop >= 0 ? loop : cellsOf(table, 'link.function').indexOf(indexParam('fn'));
+  const rowOf = (/** @type {string} */ key, /** @type {string} */ name) =>
+    cellsOf(table, `link.${key}`).indexOf(indexParam(name, Infinity, NaN));
+  const holder = rowOf('function', 'fn');
+  // A name beside a function is that of a function inlined in it.
+  const [name, module] = [param('name'), param('module') || textAt(table, 'module', holder)];
+  const named =
+    name === '' || name === textAt(table, 'name', holder)
+      ? -1
+      : cellsOf(table, 'name').findIndex(
+          (each, row) =>
+            each === name &&
+            (!module || textAt(table, 'module', row) === module) &&
+            (holder < 0 || cellsOf(table, 'link.inlined')[row] !== -1),
+        );
+  return [rowOf('inlined', 'inlined'), rowOf('loop', 'loop'), named].find((row) => row >= 0) ?? holder;
+}
+
+/** What names the chosen function in any run. @param {number} run @returns {Promise<Params>} */
+export async function chosenFunctionByName(run) {
+  if (param('fn') === '' && param('inlined') === '') return {};
+  const { table } = await runPart(run, 'functions');
+  const row = table.depths.lastIndexOf(0, chosenCodeRow(table));
+  return chosenCodeRow(table) < 0 ? {} : { name: textAt(table, 'name', row), module: '' };
 }
 
 /** @param {number} run */
 export async function functionsPage(run) {
   const { table } = await runPart(run, 'functions');
-  const [functions, loops, callerOnly] = ['function', 'loop', 'caller_only'].map((key) =>
+  const [functions, loops, inlined, callerOnly] = ['function', 'loop', 'inlined', 'caller_only'].map((key) =>
     cellsOf(table, `link.${key}`),
   );
   const holder = el('div', { class: 'panel-holder' });
   let chosen = chosenCodeRow(table);
 
   const close = () => {
-    recordStep({ fn: '', loop: '', name: '', module: '' });
-    view.selected = chosen = -1;
-    view.markRows();
-    fill(holder);
-    fitAll(view.element);
+    view.choose(-1);
     view.grid.focus();
   };
-  const open = async (/** @type {number} */ row) => {
+  /** `line` is the source line that a link named, or NaN. */
+  const open = async (/** @type {number} */ row, /** @type {number} */ line) => {
     chosen = row;
-    const panel = await functionPanel(run, row, close);
+    const panel = row >= 0 && (await functionPanel(run, row, line, close));
     if (chosen !== row) return;
     fill(holder, panel);
     fitAll(view.element);
@@ -73,9 +85,12 @@ export async function functionsPage(run) {
       query !== '' ||
       sortKey.startsWith('with_callees') ||
       param('callers') !== '',
+    rowClass: (row) => inlined[row] !== -1 && 'inlined',
     select: (row) => {
-      recordStep({ fn: functions[row], loop: loops[row] === -1 ? '' : loops[row], name: '', module: '' });
-      void open(row);
+      void open(row, NaN);
+      if (row < 0) return noCodeRow;
+      if (inlined[row] !== -1) return { ...noCodeRow, inlined: inlined[row] };
+      return { ...noCodeRow, fn: functions[row], loop: loops[row] === -1 ? '' : loops[row] };
     },
   });
   const callers = checkbox(
@@ -85,15 +100,29 @@ export async function functionsPage(run) {
       recordStep({ callers: checked ? 1 : '' });
       view.refresh();
     },
-    'Also lists functions with next to no time of their own, such as main.',
+    'Also lists inlined functions, and those with next to no time of their own, such as main.',
   );
 
-  if (chosen >= 0) await open(chosen);
+  if (chosen >= 0) await open(chosen, indexParam('line', Infinity, NaN));
   return [
-    chosen < 0 && (param('fn') || param('name')) && note('That function has too little time to be listed.'),
+    chosen < 0 &&
+      (param('fn') || param('name')) &&
+      note(
+        param('name')
+          ? `This run has too little time in ${param('name')} to list it.`
+          : 'That function has too little time to be listed.',
+      ),
     el(
       'div',
-      { class: 'with-panel' },
+      {
+        class: 'with-panel',
+        // In a search box or a menu, Escape has a meaning of its own.
+        onkeydown: (/** @type {KeyboardEvent} */ event) => {
+          const isTaken =
+            event.target instanceof Element && event.target.closest('input[type=search], .chooser');
+          if (chosen >= 0 && !isTaken) onKeys(event, { Escape: close });
+        },
+      },
       card(
         'Functions and loops',
         {

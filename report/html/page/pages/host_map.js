@@ -2,7 +2,8 @@
 import { heatScale, inkOn } from '../colours.js';
 import { sum, upTo } from '../data.js';
 import { el } from '../dom.js';
-import { countText, durationText, shareText } from '../text.js';
+import { changedLink, indexParam } from '../route.js';
+import { countedText, countText, durationText, shareText } from '../text.js';
 import { note } from '../widgets.js';
 
 /** @param {number[]} cpus @param {(cpu: number) => number} keyOf */
@@ -13,36 +14,47 @@ function groupCpus(cpus, keyOf) {
   return [...groups].sort((a, b) => a[0] - b[0]);
 }
 
-/** @param {Host} host @param {number} cpu @param {number} wall @param {(share: number) => string} heat */
-function cpuBox(host, cpu, wall, heat) {
+/** @param {Host} host @param {number} cpu @param {number} wall @param {number} most Threads to name. */
+function cpuText(host, cpu, wall, most) {
   const time = 1000 * host.milliseconds[cpu];
   const names = host.threads[cpu];
-  const more = host.counts[cpu] - names.length;
-  const help = [
+  const more = names.length > most ? ` and ${countText(names.length - most)} more: click to list them` : '';
+  return [
     `CPU ${host.cpus[cpu]}${host.cores[cpu] >= 0 ? `, core ${host.cores[cpu]}` : ''}: ` +
       (host.allowed[cpu]
         ? `the job used ${durationText(time)}, ${shareText(time, wall)} of the run.`
         : 'not given to the job.'),
-    names.length > 0 &&
-      `Threads that ran mostly here: ${names.join(', ')}${more > 0 ? ` and ${countText(more)} more` : ''}.`,
+    names.length > 0 && `Threads that ran mostly here: ${names.slice(0, most).join(', ')}${more}.`,
     host.shared[cpu] && 'Shared: several busy workers took turns on it.',
   ]
     .filter(Boolean)
     .join(' ');
-  const colour = heat(time / (wall || 1));
+}
+
+/** @param {Host} host @param {number} cpu @param {number} wall @param {(share: number) => string} heat */
+function cpuBox(host, cpu, wall, heat) {
+  const names = host.threads[cpu];
+  const help = cpuText(host, cpu, wall, 6);
+  const colour = heat((1000 * host.milliseconds[cpu]) / (wall || 1));
   const shown = host.shared[cpu] || host.cpus.length <= 16 ? 2 : 1;
   return el(
-    'div',
+    names.length > 0 ? 'a' : 'div',
     {
+      id: `cpu-${host.cpus[cpu]}`,
       class: `cpu${host.shared[cpu] ? ' shared' : ''}${host.allowed[cpu] ? '' : ' excluded'}`,
+      href: names.length > 0 && changedLink({ cpu: host.cpus[cpu], at: 'cpu-threads' }),
       'data-help': help,
-      role: 'img',
       'aria-label': help,
-      tabindex: host.shared[cpu] && 0,
-      style: time > 0 && `background:${colour};color:${inkOn(colour)}`,
+      tabindex: names.length > shown || host.shared[cpu] ? 0 : -1,
+      style: host.milliseconds[cpu] > 0 && `background:${colour};color:${inkOn(colour)}`,
     },
-    names.slice(0, shown).join(' '),
-    host.counts[cpu] > shown && el('small', {}, `+${host.counts[cpu] - shown}`),
+    el('small', { class: 'cpu-number' }, `CPU ${host.cpus[cpu]}`),
+    el(
+      'span',
+      {},
+      names.slice(0, shown).join(' '),
+      names.length > shown && el('small', {}, `+${names.length - shown}`),
+    ),
   );
 }
 
@@ -56,16 +68,22 @@ export function hostMap(host, wall) {
     groupCpus(cpus, (cpu) => (host.cores[cpu] >= 0 ? host.cores[cpu] : cpu)).map(([, threads]) =>
       el(
         'div',
-        { class: 'core' },
+        threads.filter((cpu) => 2000 * host.milliseconds[cpu] > wall).length > 1
+          ? {
+              class: 'core doubled',
+              'data-help': 'Several hardware threads of this core are busy, and share its units.',
+            }
+          : { class: 'core' },
         threads.map((cpu) => cpuBox(host, cpu, wall, heat)),
       ),
     );
+  const chosen = host.cpus.indexOf(indexParam('cpu'));
   const shared = sum(host.shared.map(Number));
   return [
     el(
       'p',
       { class: 'muted' },
-      [host.model, `${host.cpus.length} CPUs`].filter(Boolean).join(' · '),
+      [host.model, countedText(host.cpus.length, 'CPU')].filter(Boolean).join(' · '),
       shared > 0 && el('strong', { class: 'alarm' }, ` · ${shared} shared`),
     ),
     el(
@@ -81,5 +99,6 @@ export function hostMap(host, wall) {
         ),
       ),
     ),
+    chosen >= 0 && el('p', { id: 'cpu-threads' }, cpuText(host, chosen, wall, Infinity)),
   ];
 }

@@ -6,7 +6,7 @@ import { indexParam, pageLink } from '../route.js';
 import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
 import { durationText } from '../text.js';
-import { card, categoryBar, categoryLegend, note, sideBySide, tiles } from '../widgets.js';
+import { card, categoryBar, categoryLegend, functionLink, note, sideBySide, tiles } from '../widgets.js';
 import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
@@ -108,14 +108,12 @@ function workColumn(regions) {
 function openMpCards({ regions, region_waits: waits, openmp, serial }) {
   if (regions.depths.length === 0) return card('OpenMP regions', { id: 'openmp' }, regions.notes.map(note));
   const selected = outermostRow(regions, 'region');
-  const byName = (/** @type {Table} */ table) => (/** @type {number} */ row) =>
-    table.depths[row] === 0 && namedFunctionLink(table, row);
   const view = new TableView(regions, {
     id: 'regions',
     bars: ['wall_pct'],
     pictures: [workColumn(regions)],
     selected,
-    link: byName(regions),
+    link: (row) => functionLink(regions, row),
     usual: [
       'name',
       'wall_pct',
@@ -154,7 +152,8 @@ function openMpCards({ regions, region_waits: waits, openmp, serial }) {
       card(
         'Serial functions',
         { about: 'On the main thread, outside every region' },
-        new TableView(serial, { id: 'serial', bars: ['time_s'], link: byName(serial) }).element,
+        new TableView(serial, { id: 'serial', bars: ['time_s'], link: (row) => functionLink(serial, row) })
+          .element,
       ),
   ];
 }

@@ -4,7 +4,7 @@ import { el } from '../dom.js';
 import { pageLink } from '../route.js';
 import { scalingPlot } from '../scaling_plot.js';
 import { TableView } from '../table_view.js';
-import { durationText } from '../text.js';
+import { briefNames, durationText } from '../text.js';
 import { card, categoryBar, categoryLegend, sideBySide } from '../widgets.js';
 import { differenceCard } from './difference.js';
 import { findingItem, warningList } from './summary.js';
@@ -13,7 +13,8 @@ import { findingItem, warningList } from './summary.js';
 function limitEvidence(limits, row, run) {
   const kind = textAt(limits, 'kind', row);
   const index = numberAt(limits, 'link.function', row);
-  if (kind === 'mpi') return pageLink('parallel', { run, call: textAt(limits, 'name', row) });
+  const call = numberAt(limits, 'link.call', row);
+  if (call >= 0) return pageLink('parallel', { run, call });
   if (index >= 0) return pageLink('functions', { run, fn: index });
   if (kind === 'cpu_contention' || kind === 'off_cpu') return pageLink('topology', { run });
   return kind === 'startup' ? pageLink('timeline', { run }) : pageLink('parallel', { run });
@@ -92,7 +93,7 @@ function categoriesPerRun({ points, weak, scales }, overviews) {
     el(
       'div',
       { class: 'meters tall', id: 'run-categories' },
-      points.map(({ name }, run) =>
+      briefNames(points.map(({ name }) => name)).map((name, run) =>
         el(
           'div',
           {},
@@ -110,18 +111,54 @@ function categoriesPerRun({ points, weak, scales }, overviews) {
   );
 }
 
+/** @param {Study} study */
+function withBriefHeadings({ objects, points }) {
+  const names = points.map(({ name }) => name);
+  const brief = briefNames(names);
+  const columns = objects.columns.map((column) =>
+    column.item
+      ? {
+          ...column,
+          heading: brief[names.indexOf(column.item)] + column.heading.slice(column.item.length),
+          help: `${column.item}: ${column.help}`,
+        }
+      : column,
+  );
+  return { ...objects, columns };
+}
+
+/** @param {Table} runs */
+function withBriefRuns(runs) {
+  const [names, ...others] = runs.columns;
+  return { ...runs, columns: [{ ...names, values: briefNames(names.values.map(String)) }, ...others] };
+}
+
+/** The usual columns, with the change or the largest run first, so that they are on the screen. @param {Study} study */
+function decidingFirst({ objects, points, scales, largest_run: run }) {
+  const deciding = scales
+    ? ['potential_speedup_pct', 'efficiency', 'scaling_time_s'].map(
+        (key) => `runs.${points[run].name}.${key}`,
+      )
+    : ['change_s', 'within_sampling_error'];
+  return [
+    ...new Set(['name', ...deciding, ...objects.columns.filter(({ usual }) => usual).map(({ key }) => key)]),
+  ];
+}
+
 export async function scalingPage() {
   const study = await sharedPart('study');
   const { points, objects } = study;
   const overviews = await Promise.all(points.map((_, run) => runPart(run, 'overview')));
-  const view = new TableView(objects, {
+  const view = new TableView(withBriefHeadings(study), {
     id: 'objects',
+    usual: decidingFirst(study),
     bars: objects.columns.map(({ key }) => key).filter((key) => key.endsWith('.potential_speedup_pct')),
     link: (row) =>
       numberAt(objects, 'link.function', row) >= 0 &&
       pageLink('functions', {
         run: numberAt(objects, 'link.run', row),
         fn: numberAt(objects, 'link.function', row),
+        name: textAt(objects, 'link.name', row),
         loop: numberAt(objects, 'link.loop', row) >= 0 ? numberAt(objects, 'link.loop', row) : '',
       }),
   });
@@ -139,7 +176,8 @@ export async function scalingPage() {
     card(
       'Runs',
       {},
-      new TableView(study.runs, { id: 'runs', link: (run) => pageLink('summary', { run }) }).element,
+      new TableView(withBriefRuns(study.runs), { id: 'runs', link: (run) => pageLink('summary', { run }) })
+        .element,
     ),
     card(objects.title, { tools: view.tools('Search functions') }, view.element),
     points.length > 1 && (await differenceCard(study)),

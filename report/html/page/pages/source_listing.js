@@ -10,30 +10,30 @@ const linesAround = 5;
 
 /**
  * The lines to show: the hot ones, and the text that the file has between and around them.
- * @param {number[]} hot @param {SourceFile | undefined} file @param {number} start Of the function, or NaN.
+ * @param {number[]} hot @param {SourceFile | undefined} file @param {number[]} others Lines to show too.
  */
-function listedLines(hot, file, start) {
+function listedLines(hot, file, others) {
   const near = new Set(
-    [...hot, start].flatMap((line) => upTo(2 * linesAround + 1).map((i) => line - linesAround + i)),
+    [...hot, ...others].flatMap((line) => upTo(2 * linesAround + 1).map((i) => line - linesAround + i)),
   );
-  return [...new Set([...hot, ...(file?.numbers ?? []).filter((line) => near.has(line))])].sort(
+  return [...new Set([...hot, ...others, ...(file?.numbers ?? []).filter((line) => near.has(line))])].sort(
     (a, b) => a - b,
   );
 }
 
 /**
  * @param {RunParts['source']} source @param {string} path @param {number[]} rows Of the table of lines.
- * @param {number} start @param {LineRange | null} marked
+ * @param {number} start @param {LineRange | null} marked @param {number} named A line of this file, or NaN.
  */
-function fileListing(source, path, rows, start, marked) {
+function fileListing(source, path, rows, start, marked, named) {
   const file = source.files.find((each) => each.path === path);
   const texts = new Map(file?.numbers.map((line, i) => [line, file.texts[i]]));
   const rowOfLine = new Map(rows.map((row) => [numberAt(source.lines, 'line', row), row]));
   const figures = ['coverage_pct', 'with_callees_pct'].flatMap((key) => findColumn(source.lines, key) ?? []);
   const most = largest(rows.map((row) => figures[1].values[row]));
-  const lines = listedLines([...rowOfLine.keys()], file, start);
+  const lines = listedLines([...rowOfLine.keys()], file, [start, named].filter(Boolean));
   const isMarked = (/** @type {number} */ line) =>
-    marked?.path === path && line >= marked.first && line <= marked.last;
+    line === named || (marked?.path === path && line >= marked.first && line <= marked.last);
   const body = el(
     'tbody',
     {},
@@ -46,7 +46,7 @@ function fileListing(source, path, rows, start, marked) {
           el('tr', { class: 'skip' }, el('td', { colspan: 4 })),
         el(
           'tr',
-          { class: isMarked(line) && 'marked', 'data-line': line },
+          { class: line === named ? 'marked named-line' : isMarked(line) && 'marked', 'data-line': line },
           figures.map(({ values, unit }) =>
             el(
               'td',
@@ -83,7 +83,7 @@ function fileListing(source, path, rows, start, marked) {
       body,
     ),
   );
-  const hottest = [...rowOfLine.keys()].find(isMarked) ?? [...rowOfLine.keys()][0];
+  const hottest = named || ([...rowOfLine.keys()].find(isMarked) ?? [...rowOfLine.keys()][0]);
   whenPlaced(scroller, () => {
     const target = body.querySelector(`[data-line="${hottest}"]`);
     if (target instanceof HTMLElement && scroller.scrollTop === 0)
@@ -100,10 +100,11 @@ function fileListing(source, path, rows, start, marked) {
 /**
  * @param {RunParts['source']} source @param {number} index The function's.
  * @param {LineRange} own Where it starts. @param {LineRange | null} marked A loop's lines.
+ * @param {number} line One that a link named, or NaN.
  */
-export function sourceListing(source, index, own, marked) {
+export function sourceListing(source, index, own, marked, line) {
   const rows = cellsOf(source.lines, 'link.function').flatMap((each, row) => (each === index ? [row] : []));
-  if (rows.length === 0) {
+  if (rows.length === 0 && !(line && own.path)) {
     return note(
       own.path
         ? 'None of its lines has enough time to be listed.'
@@ -111,8 +112,12 @@ export function sourceListing(source, index, own, marked) {
     );
   }
   const pathOf = (/** @type {number} */ row) => textAt(source.lines, 'file', row);
-  const first = marked?.path ?? own.path;
-  const paths = [...new Set(rows.map(pathOf))].sort((a, b) => Number(b === first) - Number(a === first));
+  // A line of an inlined function can be in another file than the function's own.
+  const withLine = rows.filter((row) => numberAt(source.lines, 'line', row) === line).map(pathOf);
+  const first = marked?.path ?? (withLine.includes(own.path) ? undefined : withLine[0]) ?? own.path;
+  const paths = [...new Set([...(line ? [first] : []), ...rows.map(pathOf)])].sort(
+    (a, b) => Number(b === first) - Number(a === first),
+  );
   return paths.map((path) =>
     fileListing(
       source,
@@ -120,6 +125,7 @@ export function sourceListing(source, index, own, marked) {
       rows.filter((row) => pathOf(row) === path),
       path === own.path ? own.first : NaN,
       marked,
+      path === first ? line : NaN,
     ),
   );
 }

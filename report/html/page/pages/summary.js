@@ -8,6 +8,7 @@ import { cellText, durationText } from '../text.js';
 import {
   card,
   categoryBar,
+  clippedName,
   factList,
   functionLink,
   link,
@@ -17,13 +18,16 @@ import {
   sideBySide,
   swatch,
   tiles,
+  withCommands,
 } from '../widgets.js';
 
 /** The page that stands for each of the terminal's views. @type {Record<string, string>} */
 export const pageOfView = {
   summary: 'summary',
+  findings: 'summary',
   functions: 'functions',
   source: 'functions',
+  calls: 'functions',
   tree: 'flame',
   mpi: 'parallel',
   openmp: 'parallel',
@@ -61,9 +65,13 @@ export function findingItem(title, share, amount, ...lines) {
 
 /** A browser would break a line after the hyphen of -march. @param {string} advice */
 function withOptionsWhole(advice) {
-  return advice
-    .split(/((?<=[ (])--?[a-z][\w=-]*)/i)
-    .map((piece, i) => (i % 2 ? el('span', { class: 'unbroken' }, piece) : piece));
+  return withCommands(advice).map((part) =>
+    typeof part === 'string'
+      ? part
+          .split(/((?<=[ (])--?[a-z][\w=-]*)/i)
+          .map((piece, i) => (i % 2 ? el('span', { class: 'unbroken' }, piece) : piece))
+      : part,
+  );
 }
 
 /** @param {Table} findings */
@@ -143,6 +151,28 @@ function hotSpotLink(hottest, row) {
   return functionLink(hottest, row) || pageLink('flame');
 }
 
+/** @param {Table} path */
+function hotPath(path) {
+  return el(
+    'ol',
+    {
+      id: 'hot-path',
+      'aria-label': path.title,
+      'data-help':
+        'The hot path: from main, the hottest callee of each function, with its share of all time.',
+    },
+    path.depths.map((_, row) => {
+      const href = functionLink(path, row);
+      return el(
+        'li',
+        {},
+        el(href ? 'a' : 'span', { href }, clippedName(textAt(path, 'name', row))),
+        `${numberAt(path, 'total_pct', row).toFixed(0)}%`,
+      );
+    }),
+  );
+}
+
 /** @param {string[]} warnings */
 export function warningList(warnings) {
   return (
@@ -150,7 +180,7 @@ export function warningList(warnings) {
     el(
       'ul',
       { class: 'warnings', id: 'warnings', 'aria-label': 'Warnings' },
-      warnings.map((text) => el('li', {}, text)),
+      warnings.map((text) => el('li', {}, withCommands(text))),
     )
   );
 }
@@ -204,6 +234,7 @@ export async function summaryPage(run) {
     card(
       'Hot spots',
       { tools: link(pageLink('functions'), 'All functions and loops') },
+      hotPath(overview.hot_path),
       new TableView(hottest, {
         id: 'hottest',
         bars: ['coverage_pct'],

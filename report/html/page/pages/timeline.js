@@ -9,7 +9,7 @@ import { changedLink, follow, indexParam, pageLink, param, recordStep, spanParam
 import { TableView } from '../table_view.js';
 import { durationText, shareText } from '../text.js';
 import { spanText, TimeChart } from '../time_chart.js';
-import { card, categoryLegend, menu, noTimeNote } from '../widgets.js';
+import { card, categoryLegend, legend, menu, noTimeNote } from '../widgets.js';
 import { directionMenu } from './flame.js';
 import { aggregationNote } from './summary.js';
 
@@ -80,8 +80,9 @@ export async function timelinePage(run) {
     single,
     countsBlocked: textAt(overview.run, 'clock') === 'wall',
     span: spanParam(timeline.slices),
-    select: (span) => {
-      recordStep({ span: span?.join('-'), zoom: '' });
+    wasPaused: overview.paused > 0,
+    select: (span, gesture) => {
+      recordStep({ span: span?.join('-'), zoom: '' }, gesture);
       narrow(span);
     },
   });
@@ -110,6 +111,7 @@ export async function timelinePage(run) {
         'div',
         { class: 'keys' },
         categoryLegend(overview),
+        single < 0 && legend(chart.otherColours()),
         single >= 0 && heatKey(`${categories[single]} 0%`, shareText(chart.largestShare, 1)),
         aggregationNote(overview),
       ),

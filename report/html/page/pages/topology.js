@@ -1,8 +1,8 @@
 // Ranks and threads: as a heat map, on their hosts' cores, and as a tree.
 import { cellsOf, runPart, sum } from '../data.js';
-import { el, fill } from '../dom.js';
+import { el } from '../dom.js';
 import { heatKey, heatMap } from '../heat_map.js';
-import { changedLink, follow, indexParam, param, recordStep } from '../route.js';
+import { changedLink, follow, indexParam, param } from '../route.js';
 import { parentRows } from '../table_rows.js';
 import { TableView } from '../table_view.js';
 import { durationText, shareText } from '../text.js';
@@ -29,34 +29,25 @@ function threadHeatCard(overview, grid) {
         durationText,
       ];
   });
-  const holder = el('div');
-  const show = (/** @type {string} */ key) => {
-    const [, value, text] = Object.hasOwn(figures, key) ? figures[key] : figures.useful;
-    fill(
-      holder,
-      heatMap(grid, {
-        id: 'heat',
-        text,
-        value: (lane, i) => value(grid.lanes[lane], i),
-        open: (lane) => follow(changedLink({ process: grid.lanes[lane].process, host: '', at: 'software' })),
-      }),
-    );
-  };
-  show(param('heat'));
+  const [, value, text] = Object.hasOwn(figures, param('heat')) ? figures[param('heat')] : figures.useful;
+  const picture = heatMap(grid, {
+    id: 'heat',
+    text,
+    value: (lane, i) => value(grid.lanes[lane], i),
+    open: (lane) =>
+      follow(changedLink({ process: grid.lanes[lane].process, host: '', cpu: '', at: 'software' })),
+  });
   const choice = menu(
     'heat-figure',
     'Show',
     Object.entries(figures).map(([key, [name]]) => [key, name]),
     param('heat'),
-    (heat) => {
-      recordStep({ heat });
-      show(heat);
-    },
+    (heat) => follow(changedLink({ heat })),
   );
   return card(
     'Ranks and threads',
     { tools: choice },
-    holder,
+    picture,
     note('Useful time is outside MPI and OpenMP, on a CPU or waiting for I/O.'),
     aggregationNote(overview),
   );
@@ -65,20 +56,17 @@ function threadHeatCard(overview, grid) {
 /** @param {RunParts['hosts']} part @param {number} first The host to show unless the URL names one. */
 function coresCard({ hosts, wall }, first) {
   if (hosts.length === 0) return null;
-  const holder = el('div');
   const chosen = indexParam('host', hosts.length, first);
-  fill(holder, hostMap(hosts[chosen], wall));
   const names = hosts.map(
     ({ name, shared }) => name + (shared.includes(true) ? ` (${sum(shared.map(Number))} shared)` : ''),
   );
-  const choice = menu('host', 'Host', [...names.entries()], chosen, (host) => {
-    recordStep({ host });
-    fill(holder, hostMap(hosts[Number(host)], wall));
-  });
+  const choice = menu('host', 'Host', [...names.entries()], chosen, (host) =>
+    follow(changedLink({ host, cpu: '' })),
+  );
   return card(
     'Cores',
     { tools: choice },
-    holder,
+    hostMap(hosts[chosen], wall),
     el(
       'div',
       { class: 'keys' },
@@ -86,11 +74,12 @@ function coresCard({ hosts, wall }, first) {
         'div',
         { class: 'legend' },
         el('span', {}, el('span', { class: 'cpu shared' }), 'shared by busy workers'),
+        el('span', {}, el('span', { class: 'core doubled' }), 'core with several busy hardware threads'),
       ),
       heatKey('idle', 'busy'),
     ),
     note(
-      '3.1 is OpenMP thread 1 of rank 3, and t42 the thread with id 42. Each is on the CPU where it ran most.',
+      '3.1 is OpenMP thread 1 of rank 3, and t42 the thread with id 42. Each is on the CPU where it ran most. Click a CPU to list its threads.',
     ),
   );
 }

@@ -1,0 +1,106 @@
+"""Two runs of a program that was changed or rebuilt, and --fail-if-slower."""
+
+import json
+import os
+
+import harness
+import pytest
+import tolerance
+
+RATE = 1000
+
+
+def profile(ov, *command, **options):
+    return ov.collect(command, rate=RATE, **options).experiment
+
+
+def sampled(ms):
+    return tolerance.in_stretches(ms, tolerance.period_ms(RATE), stretches=20)
+
+
+def times_ms(row):
+    return [1000 * run["scaling_time_s"] for run in row["runs"]]
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ({}, {"flags": "-O3 -DINLINE"}),
+        ({"flags": "-O0"}, {"flags": "-flto -DINLINE"}),
+        ({}, {"flags": "-DINLINE -Wno-unknown-attributes", "compiler": "clang"}),
+    ],
+    ids=["inlined", "lto", "clang"],
+)
+def test_a_function_keeps_its_row_and_its_loop_in_another_build(ov, build, first, second):
+    report = ov.report(profile(ov, build("rebuilt.c", **first), 20), profile(ov, build("rebuilt.c", **second), 8))
+    solve = report["functions"][0]
+    assert solve["name"] == "solve" and times_ms(solve) == [sampled(200), sampled(80)]
+    assert "solve changed most" in report["verdict"]
+    assert times_ms(solve["loops"][0]) == [sampled(200), sampled(80)]
+    assert all(row["within_sampling_error"] for row in report["functions"] if row["name"] in ("main", "setup"))
+
+
+def test_a_function_keeps_its_row_when_openmp_is_switched_on(ov, build):
+    parallel = profile(ov, build("rebuilt.c", flags="-fopenmp"), env={"OMP_NUM_THREADS": 2})
+    report = ov.report(profile(ov, build("rebuilt.c")), parallel)
+    assert times_ms(harness.function(report, "solve")) == [sampled(200), sampled(100)]
+    limits = [each["name"] for each in report["limits"] if each["kind"] in ("serial", "function")]
+    assert limits == ["setup"]
+    assert not [row for row in report["functions"] if "+0x" in row["name"] and "gomp" in row["name"]]
+
+
+def test_a_longer_sleep_is_named(ov, build):
+    runs = [profile(ov, build("rebuilt.c"), 1, sleep) for sleep in (1000, 400_000)]
+    report = ov.report(*runs)
+    assert "usleep changed most" in report["verdict"] and report["clock"] == "wall"
+    assert report["runs"][1]["blocked_s"] - report["runs"][0]["blocked_s"] == pytest.approx(0.4, abs=0.1)
+    assert ov.report(*runs, "--clock", "cpu")["clock"] == "cpu"
+
+
+def gate(ov, *folders, limit=10):
+    run = ov.cli("report", *folders, "--fail-if-slower", limit, "--format", "json", check=False)
+    return run.returncode, json.loads(run.stdout)["gate"], run.stderr
+
+
+def test_the_gate_passes_a_run_that_shared_its_cpu_and_fails_a_slower_one(ov, build):
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    program = build("rebuilt.c")
+    reference, slower = profile(ov, program, 30), profile(ov, program, 38)
+    rival = ov.start([*one_cpu, program, 1000])
+    crowded = profile(ov, *one_cpu, program, 30)
+    rival.kill()
+
+    status, verdict, _ = gate(ov, reference, crowded)
+    assert (status, verdict["passed"]) == (0, True), verdict
+    status, verdict, message = gate(ov, reference, slower)
+    assert status == 3 and verdict["slowdown_pct"] == pytest.approx(20, abs=8) and "over the limit" in message
+    assert gate(ov, reference, slower, limit="50%")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "script, reason",
+    [
+        ("{} 1; exit 4", "exit status 4"),
+        ("exec timeout --preserve-status 0.1 {} 500", "killed by signal 15"),
+        ("timeout -s KILL 1 {} 500; true", "was killed"),
+    ],
+    ids=["failed", "killed", "hidden"],
+)
+def test_the_gate_fails_a_run_that_did_not_end_well(ov, build, script, reason):
+    program = build("rebuilt.c")
+    good, bad = profile(ov, program, 1), profile(ov, "sh", "-c", script.format(program), check=False)
+    status, verdict, _ = gate(ov, good, bad, limit=10_000)
+    assert status == 3 and reason in verdict["reason"] and verdict["slowdown_pct"] is None
+    refused = ov.cli("report", bad, good, "--fail-if-slower", 10, check=False)
+    assert refused.returncode == 1 and "reference" in refused.stderr
+
+
+def test_the_gate_takes_two_runs_or_two_studies(ov, build):
+    for name, script in {"good": "true", "bad": "false"}.items():
+        ov.cli("scale", "-o", name, "--repeat", 2, "--", "sh", "-c", f"{build('busy.c')} 20; {script}", check=False)
+    status, verdict, _ = gate(ov, "good", "bad")
+    assert status == 3 and "failed with status 1" in verdict["reason"]
+    assert gate(ov, "good", "good")[0] == 0
+    assert "compares two runs" in ov.cli("report", "good", "--fail-if-slower", 10, check=False).stderr
+    assert ov.cli("report", "good", "good", "--fail-if-slower", "nan", check=False).returncode == 2
+    assert "scaling" not in ov.text("good") + ov.text("good", "good", "good")
