@@ -5,7 +5,9 @@ find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config-21 llvm-config-20 llvm
 if(LLVM_CONFIG AND NOT CMAKE_CROSSCOMPILING)
   execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version OUTPUT_STRIP_TRAILING_WHITESPACE)
   execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
-  execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles mca x86disassembler aarch64disassembler
+  execute_process(COMMAND ${LLVM_CONFIG} --has-rtti OUTPUT_VARIABLE llvm_has_rtti OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles
+      mca x86desc x86disassembler aarch64desc aarch64disassembler
     OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE llvm_status ERROR_QUIET)
 endif()
 if(NOT llvm_status EQUAL 0 OR llvm_version VERSION_LESS 19 OR NOT EXISTS ${llvm_headers}/llvm/MCA)
@@ -17,7 +19,7 @@ separate_arguments(llvm_libraries)
 add_executable(ovcollect-analyser main.cc)
 target_include_directories(ovcollect-analyser SYSTEM PRIVATE ${llvm_headers})
 # All its time is spent inside LLVM, so optimising it would only lengthen the build.
-target_compile_options(ovcollect-analyser PRIVATE -O0 -fno-rtti)
+target_compile_options(ovcollect-analyser PRIVATE -O0 $<$<NOT:$<BOOL:${llvm_has_rtti}>>:-fno-rtti>)
 target_link_libraries(ovcollect-analyser PRIVATE ${llvm_libraries})
 target_link_options(ovcollect-analyser PRIVATE -Wl,--gc-sections -s)
 set_target_properties(ovcollect-analyser PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OVCOLLECT_PRIVATE_DIRECTORY})

@@ -59,6 +59,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   model.openmp = describe_openmp(model, in);
   model.quality = describe_quality(model, in);
   model.workers = measure_workers(model, in);
+  model.hot_loops = describe_hot_loops(model, in);
   model.verdict = judge(model);
   if (options.detail) model.detail = read_detail(model, in);
   if (options.inlining) model.inlining = find_inlining(model, in);

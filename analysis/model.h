@@ -5,6 +5,7 @@
 // Every order is total, so the same experiment always gives the same model.
 #pragma once
 
+#include "analysis/loops/loop_model.h"
 #include "analysis/model/code.h"
 #include "analysis/model/detail.h"
 #include "analysis/model/inlining.h"
@@ -120,6 +121,7 @@ struct Model : Job, FlatProfile {
   Mpi mpi;
   OpenMp openmp;
   Workers workers;
+  HotLoops hot_loops;
 
   std::optional<Detail> detail;
   std::optional<Inlining> inlining;

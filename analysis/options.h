@@ -63,6 +63,7 @@ struct Options {
   bool fold_runtimes = false;   // See attribute/folding.h.
   bool detail = false;          // Also fill Model::detail, which reads the files a second time.
   bool inlining = false;        // Also fill Model::inlining.
+  bool measure_roofs = false;   // Time this host's arithmetic and memory, for HotLoops::roofs.
   unsigned threads = 0;         // To analyse with. 0 is every core.
   // Called as files are read, from any thread but one call at a time.
   std::function<void(std::size_t done, std::size_t total)> progress;

@@ -107,7 +107,7 @@ void Binaries::resolve(profile::Collection& collection) const {
     numbers[key] = requests.size();
     requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
   }
-  auto [names, loops] = symbols::resolve_with_loops(std::move(requests), {});
+  auto [names, loops] = symbols::resolve_with_loops(std::move(requests), registers_.samples(numbers));
   if (!loops.empty()) collection.loops = {registers_.processor(), std::move(loops)};
   // A report that lacked these would have to read every process's file twice.
   std::vector<profile::NamedLine> lines;

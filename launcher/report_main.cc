@@ -152,7 +152,7 @@ void add_meaning_options(CLI::App& command, ReportRequest& request) {
       ->group(group);
   command
       .add_flag_callback(
-          "--no-source", [&] { source.read = false; }, "Keep source text out of the report")
+          "--no-source", [&] { source.read = false; }, "Keep source text and assembly out of the report")
       ->group(group);
 }
 
@@ -182,6 +182,8 @@ void add_report_command(CLI::App& app, int& status) {
                    "The runs are a weak scaling study: the work grew with the workers");
   add_percentage(command, "--fail-if-slower", request->slowdown_limit_pct, HUGE_VAL,
                  "With two runs: exit with 3 if the second is slower by more than this, or didn't end well");
+  command.add_flag("--measure-roofs", request->analysis.measure_roofs,
+                   "Time this host's arithmetic, caches and memory, for the roofline");
   add_scope_options(command, request->analysis.scope);
   add_table_options(command, *request);
   add_meaning_options(command, *request);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "report/findings/summary.h"
+#include "report/loops/loop_tables.h"
 #include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/workers_tables.h"
@@ -127,6 +128,8 @@ constexpr std::array all_views{
     View{"mpi", mpi_view, write_tables, 0.01},
     View{"openmp", openmp_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},
+    View{"loops", loops_view, write_tables, 0.01},
+    View{"assembly", assembly_view, write_assembly_text, 0.5},
     View{"topology", topology_view, write_tables, 0.01},
     View{"workers", workers_view, write_tables, 0.01},
     View{"timings", timings_view, write_timings_text, 0.01},

@@ -6,15 +6,14 @@
 namespace ov::analysis {
 namespace {
 
-// Guesses that only rank a finding: the share of the time that each fix takes away.
-constexpr double vector_gain = 0.25;
+// A guess that only ranks the finding: the share of the time that the fix takes away.
 constexpr double optimiser_gain = 0.5;
 
 bool is_application_code(const Metrics& metrics) {
   return metrics.categories[index(Category::exe)] > 0;
 }
 
-// The functions or loops that have some fault.
+// The functions that have some fault.
 struct Affected {
   std::uint32_t hottest = none;
   std::uint32_t count = 0;
@@ -105,24 +104,6 @@ void NoDebugInfo::find(const Model& model, Proposals& proposals) {
   if (share_of(found.user_time, working) >= threshold::no_lines_of_user_time &&
       share_of(found.user_time, all_cpu_time(model)) >= threshold::no_lines_of_cpu_time)
     propose(proposals, NoDebugInfo{found.hottest}, {.least_share = 0});
-}
-
-void ScalarLoop::find(const Model& model, Proposals& proposals) {
-  if (model.quality.samples < least_samples) return;
-  const double cpu = all_cpu_time(model);
-  Affected found;
-  for (std::uint32_t i = 0; i < model.loops.size(); ++i) {
-    const Loop& loop = model.loops[i];
-    const Function& function = model.functions[loop.function];
-    const bool is_inner = loop.kind == LoopKind::single || loop.kind == LoopKind::innermost;
-    if (is_inner && is_application_code(loop.metrics) && loop.vector_pct.value_or(100) < 10 &&
-        percent(loop.metrics.time, cpu) >= 2 && !is_prebuilt(model.modules[function.module]) &&
-        !build_options(function.producer).unoptimised) {
-      found.add(i, loop.metrics);
-    }
-  }
-  if (found.count > 0)
-    propose(proposals, ScalarLoop{found.hottest, found.count > 1}, {vector_gain * found.wall_time});
 }
 
 void FewSamples::find(const Model& model, Proposals& proposals) {

@@ -36,14 +36,6 @@ struct NoDebugInfo {
   std::uint32_t function = 0;  // The hottest.
 };
 
-struct ScalarLoop {
-  static constexpr std::string_view id = "scalar_loop";
-  static void find(const Model& model, Proposals& proposals);
-
-  std::uint32_t loop = 0;  // The hottest.
-  bool has_others = false;
-};
-
 struct FewSamples {
   static constexpr std::string_view id = "few_samples";
   static void find(const Model& model, Proposals& proposals);

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "analysis/findings/build.h"
+#include "analysis/findings/loops.h"
 #include "analysis/findings/placement.h"
 #include "analysis/findings/ranks.h"
 #include "analysis/findings/system.h"
@@ -24,7 +25,7 @@ using Kinds = std::variant<
     SharedCores, Oversubscribed, BusyHelper, Migrations,
     BlockedIo, Sleeping, KernelTime,
     Unoptimised, NoDebugInfo,
-    ScalarLoop,
+    StridedAccess, ChainedLoop, SlowArithmetic, MemoryBound, NarrowVectors, ShortLoop, ScalarLoop,
     SlowPython,
     FewSamples>;
 // clang-format on

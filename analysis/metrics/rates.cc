@@ -7,6 +7,14 @@ namespace {
 
 using profile::EventRole;
 
+std::optional<double> gigaflops_over(const Model& model, const Amounts& counts, Micros time) {
+  const std::optional<double> flops = count_of_role(model, counts, EventRole::flops);
+  if (!flops || time == 0) return std::nullopt;
+  return *flops / static_cast<double>(time) / 1e3;
+}
+
+}  // namespace
+
 // The parts of a FLOP count add up. Two events for cycles are the same cycles.
 std::optional<double> count_of_role(const Model& model, const Amounts& counts, EventRole role) {
   std::optional<double> sum;
@@ -19,14 +27,6 @@ std::optional<double> count_of_role(const Model& model, const Amounts& counts, E
   }
   return sum;
 }
-
-std::optional<double> gigaflops_over(const Model& model, const Amounts& counts, Micros time) {
-  const std::optional<double> flops = count_of_role(model, counts, EventRole::flops);
-  if (!flops || time == 0) return std::nullopt;
-  return *flops / static_cast<double>(time) / 1e3;
-}
-
-}  // namespace
 
 bool has_role(const Model& model, EventRole role) {
   return std::ranges::count(model.metrics, role, &MetricTotal::role) > 0;

@@ -11,6 +11,8 @@ bool has_role(const Model& model, profile::EventRole role);
 // Of the whole run. A metric that was not measured has 0.
 Amounts metric_totals(const Model& model);
 
+std::optional<double> count_of_role(const Model& model, const Amounts& counts, profile::EventRole role);
+
 std::optional<double> instructions_per_cycle(const Model& model, const Amounts& counts);
 
 // Of all threads together: for a function or a loop, over the longest that one thread spent in it.

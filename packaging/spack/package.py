@@ -26,6 +26,8 @@ class Ovcollect(CMakePackage):
         depends_on(headers, type="build")
     for library in ["abseil-cpp", "elfutils", "fmt", "hwloc@2:", "libdeflate", "libpfm4"]:
         depends_on(library)
+    variant("llvm", default=False, description="The bounds of loops, from LLVM's processor models")
+    depends_on("llvm@19: targets=x86,aarch64", when="+llvm", type="build")
     for library in ["libiberty+pic", "xz", "zlib-api", "zstd", "zydis@4"]:
         depends_on(library)
     depends_on("mpi", when="+mpi")

@@ -65,6 +65,7 @@ struct LoopAccess {
   // Bytes for each iteration of the machine loop, then of the loops around it, as far as they are known.
   std::vector<std::int64_t> strides;
   std::optional<std::uint64_t> footprint_bytes;  // The range that one thread covers.
+  std::uint32_t array = 0;                       // The loop's first access to the same range of memory.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.is_store);
@@ -72,6 +73,7 @@ struct LoopAccess {
     field(3, self.element_bytes);
     field(4, self.strides);
     field(5, self.footprint_bytes);
+    field(6, self.array);
   }
   bool operator==(const LoopAccess&) const = default;
 };

@@ -15,20 +15,6 @@ std::string function_share_text(const Model& model, std::uint32_t number) {
                      model.modules[function.module].name, percent_text(function.metrics.coverage_pct));
 }
 
-// It names only options that the code is known to lack.
-std::string vectorising_advice(const analysis::BuildOptions& options) {
-  Words missing;
-  if (options.recorded && (options.gcc || options.clang)) {
-    if (!options.has_o3) missing.emplace_back("-O3");
-    if (!options.has_target) missing.emplace_back("-march=native");
-  }
-  return fmt::format("{}sk the compiler what stops it{}. A sum needs \"omp simd reduction\".",
-                     missing.empty() ? "A" : fmt::format("Build with {}, and a", fmt::join(missing, " ")),
-                     options.gcc     ? " (-fopt-info-vec-missed)"
-                     : options.clang ? " (-Rpass-analysis=loop-vectorize)"
-                                     : "");
-}
-
 }  // namespace
 
 Wording word(const Model& model, const analysis::Unoptimised& found) {
@@ -46,18 +32,6 @@ Wording word(const Model& model, const analysis::NoDebugInfo& found) {
           "To see lines and inlined calls, rebuild that module with -g, which does not slow it, or install "
           "its debug symbols.",
           link_to_function(model, found.function, {"file"}), found.function};
-}
-
-Wording word(const Model& model, const analysis::ScalarLoop& found) {
-  const analysis::Loop& loop = model.loops[found.loop];
-  return {"Hot loops are not vectorised",
-          fmt::format(
-              "Loop {} of {} has {} of the time, and {} of its arithmetic instructions are vector ones.{}",
-              loop.number, location_text(model, {loop.function, loop.file, loop.first_line}),
-              percent_text(loop.metrics.coverage_pct), percent_text(*loop.vector_pct),
-              found.has_others ? " Other hot loops are scalar too." : ""),
-          vectorising_advice(analysis::build_options(model.functions[loop.function].producer)),
-          link_to_loop(model, found.loop, {"vector_pct"}), loop.function};
 }
 
 Wording word(const Model& model, const analysis::FewSamples& found) {

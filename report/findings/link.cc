@@ -51,12 +51,6 @@ Link link_to_function(const Model& model, std::uint32_t function, const Words& c
   return link;
 }
 
-Link link_to_loop(const Model& model, std::uint32_t loop, const Words& columns) {
-  Link link = link_to_function(model, model.loops[loop].function, columns);
-  link.address += fmt::format("&loop={}", loop);
-  return link;
-}
-
 Link link_to_mpi_call(const Model& model, std::uint32_t call) {
   if (call == analysis::none) return {"mpi", wide_enough, "#parallel?at=rank-times"};
   return {"mpi",

@@ -15,7 +15,6 @@ struct Link {
 
 // `columns` are those that the finding cites. They are shown however narrow the terminal is.
 Link link_to_function(const analysis::Model& model, std::uint32_t function, const Words& columns = {});
-Link link_to_loop(const analysis::Model& model, std::uint32_t loop, const Words& columns = {});
 // `call` may be `none`.
 Link link_to_mpi_call(const analysis::Model& model, std::uint32_t call);
 Link link_to_region(std::uint32_t region);

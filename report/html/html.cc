@@ -27,6 +27,7 @@ void write_run_parts(Output& output, std::size_t run, const Model& model, const 
   part("functions", [&](JsonWriter& json) { write_functions(json, model, omissions); });
   part("routines", [&](JsonWriter& json) { write_routines(json, model); });
   part("source", [&](JsonWriter& json) { write_source(json, model, source, omissions); });
+  part("loops", [&](JsonWriter& json) { write_loops(json, model, source, omissions); });
   part("spreads", [&](JsonWriter& json) { write_spreads(json, model); });
   part("grid", [&](JsonWriter& json) { write_grid(json, model); });
   part("timeline", [&](JsonWriter& json) { write_timeline(json, model); });

@@ -30,6 +30,8 @@ void write_functions(JsonWriter& json, const analysis::Model& model, Omissions& 
 void write_routines(JsonWriter& json, const analysis::Model& model);
 void write_source(JsonWriter& json, const analysis::Model& model, const SourceOptions& options,
                   Omissions& omissions);
+void write_loops(JsonWriter& json, const analysis::Model& model, const SourceOptions& options,
+                 Omissions& omissions);
 
 void write_topology(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_hosts(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

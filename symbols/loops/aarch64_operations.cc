@@ -39,6 +39,8 @@ Operation ArmTranslation::operation() {
     const unsigned group = field(29, 3);
     group >= 4 ? sve_memory() : group == 3 ? sve_float() : group == 1 ? sve_predicate() : sve_integer();
   }
+  result_.steps_address =
+      result_.memory && !result_.steps.empty() && result_.steps.back().effect == Effect::add;
   return std::move(result_);
 }
 
@@ -145,6 +147,7 @@ void ArmTranslation::with_registers() {
                 or_zero(16));
   if (is(0x1fe00000, 0x1a400000))
     return uses({flags_register}, {or_zero(5), bit(11) ? no_register : or_zero(16), flags_register});
+  result_.divides_integers = is(0x7fe0f800, 0x1ac00800);
   const bool sets_flags = is(0x1f000000, 0x0a000000) ? field(29, 2) == 3 : bit(29);
   const bool reads_flags = is(0x1f600000, 0x1a000000);  // adc, csel
   uses({or_zero(0), sets_flags ? flags_register : no_register},

@@ -14,6 +14,7 @@ void ArmTranslation::scalar_float() {
   does(Work::convert, size, 0);
   if (bit(24)) {
     result_.work = Work::fused;
+    result_.last_operand = vector(10);
     uses({vector(0)}, {vector(5), vector(16), vector(10)});
   } else if (!bit(21) || field(10, 6) == 0) {  // To or from a general register.
     const unsigned opcode = field(16, 3);
@@ -27,7 +28,7 @@ void ArmTranslation::scalar_float() {
     using enum Work;
     constexpr Work works[] = {multiply, divide, add, add, convert, convert, convert, convert, multiply};
     result_.work = works[std::min(field(12, 4), 8U)];
-    result_.negates = field(12, 4) == 3;
+    result_.last_operand = vector(16);
     uses({vector(0)}, {vector(5), vector(16)});
   } else if (field(10, 2) == 3) {  // fcsel
     uses({vector(0)}, {vector(5), vector(16), flags_register});
@@ -58,7 +59,7 @@ void ArmTranslation::neon_three_same(unsigned vector_bytes) {
                       : opcode == 0x1f && bit(29) ? Work::divide
                                                   : Work::convert;
     does(work, bit(22) ? 8 : 4, vector_bytes);
-    result_.negates = bit(23);
+    result_.last_operand = vector(accumulates ? 0 : 16);
   } else if (opcode == 3) {  // Bitwise.
     accumulates = bit(29) && field(22, 2) != 0;
     result_.copies = !bit(29) && field(22, 2) == 2 && vector(5) == vector(16);
@@ -73,6 +74,7 @@ void ArmTranslation::neon() {
   const unsigned vector_bytes = bit(28) ? 0 : bit(30) ? 16 : 8;
   const unsigned float_bytes = bit(22) ? 8 : 4;
   does(Work::shuffle, 0, vector_bytes);
+  result_.last_operand = vector(0);
   if (is(0x8f200400, 0x0e200400)) return neon_three_same(vector_bytes);
   if (is(0x8f2e0c00, 0x0e200800)) {  // One source: lane by lane, or across the lanes.
     const unsigned opcode = field(12, 5);
@@ -154,8 +156,9 @@ void ArmTranslation::sve_predicate() {
 
 void ArmTranslation::sve_float() {
   does(Work::convert, 1 << field(22, 2), sve_bytes_);
+  // fmad adds its last operand, fdiv divides by it, and the others add or divide by their destination.
+  result_.last_operand = vector(is(0xff208000, 0x65208000) ? 16 : is(0xff3fe000, 0x650d8000) ? 5 : 0);
   const auto basic = [&](unsigned opcode) {
-    result_.negates = opcode == 1 || opcode == 3;
     if (opcode <= 3) result_.work = opcode == 2 ? Work::multiply : Work::add;
     if (opcode == 12 || opcode == 13) result_.work = Work::divide;
   };

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t max_stride_levels = 4;
 constexpr std::size_t max_access_readings = 256;
+constexpr std::size_t max_compared_accesses = 64;
 constexpr std::int64_t neighbourhood_bytes = 64;
 
 struct AccessGroup {
@@ -101,6 +102,13 @@ class AccessFinder {
     return access;
   }
 
+  // Whether two accesses start so close together that they cover much the same memory.
+  bool overlap(const AccessGroup& a, const AccessGroup& b, std::uint64_t footprint) {
+    if (a.moves.pattern != b.moves.pattern || a.moves.step != b.moves.step) return false;
+    const std::optional<std::int64_t> apart = usual_value(model_.values().subtract(a.key, b.key));
+    return apart && std::abs(static_cast<double>(*apart)) <= static_cast<double>(footprint) / 2;
+  }
+
  private:
   // The median over time, which is how much most of the time is spent on.
   std::optional<double> typical_trips(std::uint32_t loop) {
@@ -179,7 +187,17 @@ void add_accesses(SampledStacks& stacks, FunctionModel& model, std::uint32_t loo
       if (same == groups.end()) groups.push_back(group);
     }
   }
-  for (const AccessGroup& group : groups) result.accesses.push_back(finder.describe(group));
+  for (const AccessGroup& group : groups) {
+    profile::LoopAccess access = finder.describe(group);
+    const auto is_same_array = [&](std::uint32_t other) {
+      return result.accesses[other].array == other &&
+             finder.overlap(groups[other], group, access.footprint_bytes.value_or(0));
+    };
+    while (access.array < result.accesses.size() &&
+           (groups.size() > max_compared_accesses || !is_same_array(access.array)))
+      ++access.array;
+    result.accesses.push_back(std::move(access));
+  }
   for (profile::LoopInstruction& instruction : result.instructions) {
     if (const auto group = group_at.find(instruction.address); group != group_at.end())
       instruction.access = group->second;

@@ -25,6 +25,7 @@ double CountedExit::iterations(double distance, double step) const {
 
 Induction::Induction(const FunctionBody& body, Execution& execution)
     : body_(body), execution_(execution), values_(execution.values), exits_(body.forest.loops.size()) {
+  if (!execution.is_complete) return;
   for (const std::uint32_t block : body.order) {
     for (const Execution::MemoryUse& use : execution.memory_uses[block]) {
       if (body.at(use.place).memory->writes) stores_.emplace(use.address, block);

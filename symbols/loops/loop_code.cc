@@ -12,6 +12,8 @@ using profile::MemoryRole;
 
 // A block with no sample is taken never to run if it would have had this many, had it always run.
 constexpr double samples_of_a_live_block = 25;
+// A shorter block may retire all at once, and then gets no sample however often it runs.
+constexpr std::size_t retire_width = 8;
 
 // One iteration's paths through a loop's blocks. A nested loop is passed straight through.
 class LoopPaths {
@@ -33,9 +35,9 @@ class LoopPaths {
       instructions += static_cast<double>(size_of(block));
     for (const std::uint32_t block : body_.own_blocks(loop)) {
       if (samples_[block] > 0 || body_.always_runs(block, loop)) continue;
-      is_dead_[block] =
-          own_samples * static_cast<double>(size_of(block)) / instructions >= samples_of_a_live_block ||
-          (size_of(block) > 0 && body_.blocks[block].operations.back().work == Work::call);
+      const bool calls = size_of(block) > 0 && body_.blocks[block].operations.back().work == Work::call;
+      const double expected = own_samples * static_cast<double>(size_of(block)) / instructions;
+      is_dead_[block] = calls || (expected >= samples_of_a_live_block && size_of(block) > retire_width);
       if (is_dead_[block] && count_paths()[header_].second == 0) is_dead_[block] = false;
     }
   }

@@ -91,7 +91,10 @@ struct Operation {
   std::uint16_t vector_bits = 0;   // 0 if it is scalar.
   bool copies = false;             // From one register to another, which renaming makes free.
   bool counts_lanes = false;       // SVE's `while`, which lets a vector loop end with a partial vector.
-  bool negates = false;            // A fused operation that subtracts, or a subtraction.
+  bool divides_integers = false;
+  bool steps_address = false;  // A load or store that also moves its base register on.
+  // What a fused operation adds, or a division divides by. `no_register` if that is in memory.
+  Register last_operand = no_register;
   Condition condition = Condition::other;
   Register tested = flags_register;  // By a branch.
   RegisterSet reads;

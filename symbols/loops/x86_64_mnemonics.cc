@@ -82,7 +82,9 @@ X86Mnemonic read_mnemonic(std::string_view name) {
   if (name.size() < 3) return result;
   if (const auto* sse = std::ranges::find_if(sse_stems, begins); sse != std::end(sse_stems))
     result.work = sse->work;
-  result.negates = name.find("sub") != std::string_view::npos;
+  result.addend_place = name.find("132") != std::string_view::npos   ? 1
+                        : name.find("213") != std::string_view::npos ? 2
+                                                                     : 0;
   result.clears_with_itself = name.starts_with("xor") || name.starts_with("pxor");
   if (name.find("gatherq") != std::string_view::npos || name.find("scatterq") != std::string_view::npos)
     result.index_bytes = 8;

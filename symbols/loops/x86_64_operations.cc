@@ -169,10 +169,13 @@ class X86Translation {
     const int last = decoded_.operand_count_visible - 1;
     result_.work = mnemonic.work;
     result_.element_bytes = mnemonic.element_bytes;
-    result_.negates = mnemonic.negates;
     if (mnemonic.is_packed) result_.vector_bits = widest_vector_;
     if (mnemonic.clears_with_itself && last > 0 && register_of(last) == register_of(last - 1))
       result_.reads.reset();
+    // AVX-512's mask stands between the destination and the sources.
+    if (mnemonic.work == Work::fused)
+      result_.last_operand = register_of(mnemonic.addend_place == 0 ? 0 : last - 2 + mnemonic.addend_place);
+    if (mnemonic.work == Work::divide && last >= 0) result_.last_operand = register_of(last);
     if (mnemonic.work != Work::move) return;
 
     if (!result_.memory) {
@@ -234,6 +237,8 @@ class X86Translation {
   }
 
   void add_integer_steps() {
+    result_.divides_integers =
+        decoded_.mnemonic == ZYDIS_MNEMONIC_DIV || decoded_.mnemonic == ZYDIS_MNEMONIC_IDIV;
     const bool is_narrow = decoded_.operand_count_visible > 0 && operands_[0].size < 32;
     if (is_narrow && operands_[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return;
     const bool by_constant = operands_[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;

@@ -83,8 +83,8 @@ def test_unusual_regions_have_their_team_and_its_work(ov, build, mode, compiler,
 
 
 def test_the_hottest_line_is_the_loop(ov, build):
-    source = pairs.FOLDER / "loops.c"
-    report = ov.collect([build(source), "scalar_sum"], rate=RATE).report("--view", "source")
+    source = pairs.FOLDER / "hot_loops.c"
+    report = ov.collect([build(source), "serial_sum"], rate=RATE).report("--view", "source")
     hottest = report["lines"][0]
     assert hottest["line"] == line_of(source, "sum")
     assert hottest["coverage_pct"] == tolerance.share(99, report["quality"]["samples"])

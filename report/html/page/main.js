@@ -2,6 +2,7 @@
 import { arrive, currentPosition, rememberPosition } from './arrival.js';
 import { runPart, sharedPart } from './data.js';
 import { el, fill, fitAll } from './dom.js';
+import { loopsPage } from './loops/loops.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
 import { parallelPage } from './pages/parallel.js';
@@ -37,6 +38,7 @@ const allPages = [
   { id: 'topology', name: 'Topology', draw: topologyPage },
   { id: 'parallel', name: 'MPI and OpenMP', draw: parallelPage },
   { id: 'workers', name: 'Workers', draw: workersPage },
+  { id: 'loops', name: 'Loops', draw: loopsPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
 ];
 

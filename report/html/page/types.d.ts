@@ -169,6 +169,16 @@ interface RunParts {
   functions: { table: Table };
   routines: { routines: Routine[] };
   source: { read: boolean; lines: Table; files: SourceFile[] };
+  /** `sources` has the text around each row of `loops`. */
+  loops: {
+    loops: Table;
+    accesses: Table;
+    instructions: Table;
+    sources: { first: number; texts: string[] }[];
+    roofs: Table;
+    global: Table;
+    processor: Table;
+  };
   spreads: { spreads: { function: number; times: number[] }[] };
   tree: PackedTree;
   lane_profiles: { profiles: PackedProfile[] };

@@ -28,6 +28,8 @@ export const pageOfView = {
   functions: 'functions',
   source: 'functions',
   calls: 'functions',
+  loops: 'loops',
+  assembly: 'loops',
   tree: 'flame',
   mpi: 'parallel',
   openmp: 'parallel',

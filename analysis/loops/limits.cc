@@ -1,0 +1,77 @@
+// What limits a loop. Near its bound, that is whatever sets the bound. Well above it, the loop waits for
+// something that the model leaves out, and its accesses, trip count and branches say what.
+#include "analysis/loops/code_facts.h"
+#include "analysis/loops/thresholds.h"
+
+namespace ov::analysis {
+namespace {
+
+constexpr std::uint32_t main_memory = 0;
+
+bool is_beyond(const std::optional<std::uint32_t>& cache_level, std::uint32_t level) {
+  return cache_level && (*cache_level == main_memory || *cache_level > level);
+}
+
+// A strided access brings in a whole line for each element, and the lines of one run must outgrow a cache.
+bool is_strided(const HotLoop& loop, std::uint32_t beyond_level) {
+  return std::ranges::any_of(loop.accesses, [&](const ArrayAccess& access) {
+    return access.wastes_cache_lines && is_beyond(access.cache_level, beyond_level);
+  });
+}
+
+bool is_indirect(const HotLoop& loop, std::uint32_t beyond_level) {
+  return std::ranges::any_of(loop.accesses, [&](const ArrayAccess& access) {
+    return access.pattern != AccessPattern::regular && is_beyond(access.cache_level, beyond_level);
+  });
+}
+
+// Streaming its bytes from where they are must explain a good part of its time. A core gets far less than the
+// usual rate when its neighbours use the memory too.
+bool waits_for_bytes(const HotLoop& loop, double least, bool is_slow) {
+  if (least == 0 || loop.memory_cycles == 0) return false;
+  if (is_slow) {
+    return is_beyond(loop.cache_level, 1) && loop.memory_cycles >= *loop.own_cycles / 6 &&
+           (loop.memory_cycles >= least / 2 || is_beyond(loop.cache_level, 2));
+  }
+  if (!is_beyond(loop.cache_level, 2)) return false;
+  if (!loop.own_cycles) return loop.memory_cycles >= threshold::clearly_longer * least;
+  return *loop.own_cycles > threshold::clearly_longer * least && loop.memory_cycles >= 0.8 * *loop.own_cycles;
+}
+
+}  // namespace
+
+std::optional<LoopLimit> limit_of(const HotLoop& loop) {
+  if (loop.in_callees > loop.time) return LoopLimit::calls;
+  const bool is_short = loop.trip_count && *loop.trip_count <= threshold::short_trip_count;
+  const bool can_swap = loop.better_inner_loop != none;
+  const double least = loop.bound ? loop.bound->cycles : 0;
+  const bool is_compared = loop.bound && loop.own_cycles;
+  const bool is_slow = is_compared && *loop.own_cycles > threshold::near_bound * least;
+  // Swapping the loops also breaks a chain, such as the sum of a column.
+  const bool is_chain = loop.bound && loop.bound->cause == LoopLimit::dependency_chain;
+  if (!is_short &&
+      ((is_slow || (is_chain && can_swap)) ? is_strided(loop, 1) : !is_compared && is_strided(loop, 2)))
+    return LoopLimit::strided_access;
+  if ((is_slow || !is_compared) && is_indirect(loop, is_slow ? 1 : 2)) return LoopLimit::indirect_access;
+  if (is_chain && loop.bound->chain_kind == ChainKind::pointer_chase) return LoopLimit::dependency_chain;
+
+  if (waits_for_bytes(loop, least, is_slow)) return LoopLimit::memory;
+  if (is_short) return LoopLimit::short_loop;
+  if (!loop.bound) return std::nullopt;
+  const auto is_conditional = [](const AssemblyLine& line) {
+    return line.frequency == Frequency::usually || line.frequency == Frequency::sometimes;
+  };
+  if (is_slow && std::ranges::any_of(loop.assembly, is_conditional)) return LoopLimit::branches;
+  if (is_compared && *loop.own_cycles > 2 * threshold::near_bound * least) return std::nullopt;
+  return loop.bound->cause;
+}
+
+double HotLoop::gain_at(double cycles) const {
+  const double now = own_cycles.value_or(std::max(bound->cycles, memory_cycles));
+  // What keeps it from its bound now is taken to stay in proportion, as far as the model's own error goes.
+  const double then =
+      std::max(cycles * std::clamp(now / bound->cycles, 0.0, threshold::near_bound), memory_cycles);
+  return std::clamp(1 - then / now, 0.0, 1.0);
+}
+
+}  // namespace ov::analysis

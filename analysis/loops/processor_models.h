@@ -1,0 +1,32 @@
+// Which of LLVM's models describes a processor, and instructions by which to ask that model for peak rates.
+#pragma once
+
+#include <array>
+
+#include "profile/loops/hot_loop.h"
+
+namespace ov::analysis {
+
+// Empty if none does. A processor that is newer than the list gets the model of its maker's latest.
+std::string_view llvm_processor_name(const profile::Processor& processor);
+
+// At the processor's full vector width.
+enum class Reference : std::uint8_t {
+  fused,
+  load,
+  divide_double,
+  divide_single,
+  root_double,
+  root_single,
+  count
+};
+
+// Their machine code.
+std::array<std::string, static_cast<std::size_t>(Reference::count)> reference_instructions(
+    const profile::Processor& processor);
+
+inline bool is_arm(const profile::Processor& processor) {
+  return processor.vendor == "arm";
+}
+
+}  // namespace ov::analysis
