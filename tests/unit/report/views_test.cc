@@ -61,8 +61,7 @@ TEST_F(Views, SummaryFitsOneScreen) {
   EXPECT_THAT(text,
               AllOf(HasSubstr("2 ranks, 4 threads on 2 hosts"), HasSubstr("Exe 60.0%, MPI 30.0%, IO 10.0%"),
                     ContainsRegex("solve +app +60.00"), HasSubstr("--format html")));
-  // Five findings, each with a command that takes two lines for this folder's long name.
-  EXPECT_LE(std::ranges::count(text, '\n'), 45 + 5 * 2);
+  EXPECT_LE(std::ranges::count(text, '\n'), 45);
 }
 
 TEST_F(Views, SummaryNamesMpiCallsAndNotTheirInsides) {
