@@ -22,6 +22,9 @@ namespace {
 
 // Starting and ending a process varies by this much.
 constexpr double least_noise = 10'000;
+// On a busy machine, a process can be blocked this long before it is sampled, as the collector starts. Only
+// with MPI is that outside the window.
+constexpr double longest_start = 100'000;
 
 // A script can hide its program's death, and may kill a helper on purpose. So the exit status is not enough,
 // and only the processes that did the work count.
@@ -124,7 +127,7 @@ RunTiming timing_of(const Model& model) {
   timing.work = std::max(timing.work,
                          cpu_work / std::max(1.0, std::min<double>(model.run.workers, usable_cpus(model))));
   const auto window = static_cast<double>(model.run.window);
-  timing.least_window = std::max(0.0, window - preempted);
+  timing.least_window = std::max(0.0, window - preempted - (model.run.ranks == 0 ? longest_start : 0));
   timing.most_window =
       model.run.workers == 1 && model.run.ranks == 0 ? std::max(timing.least_window, timing.work) : window;
   timing.lifetime = timing.wall - split_wall_time(model).outside;
