@@ -25,6 +25,7 @@ enum class Loss : std::uint8_t {
   ticks_unfair,
 };
 
+// The report's warning reads "<count> <cause>; <remedy>", so each cause is worded to follow a number.
 struct LossKind {
   std::string_view name;
   bool counts_samples;  // The count is of lost samples. Their time stays in the thread's total.

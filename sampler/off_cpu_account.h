@@ -1,4 +1,5 @@
-// A thread's time off the CPU: the wall clock less its CPU clock, and how much of that is under a known call.
+// Tracks a thread's time off the CPU (wall-clock time less CPU time, so blocked or preempted), and how much
+// of that time has been charged to a known call.
 //
 // This class reads no clock and makes no system call. sampler/blocking.h drives it.
 #pragma once

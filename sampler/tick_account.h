@@ -6,12 +6,12 @@
 //
 // That needs a signal on every tick, which a thread that only computes should not pay for. The timer
 // therefore has two modes. It fires on *every tick* while more than 3% of the thread's time is in the kernel.
-// Otherwise it is *relaxed*: under the perf engine it is pushed back at each sample, so that it only fires
+// Otherwise it is *relaxed*: under the perf engine it is restarted at each sample, so that it only fires
 // after a long stay in the kernel, and under the timer engine it fires once a period. Kernel time that passes
-// unseen in that mode has no caller, and is at most that 3%.
+// unseen in that mode has no caller, and is at most 3% of the thread's time.
 //
 // On a shared CPU, a thread's turns can fall between the ticks, or end at them. Its ticks then say nothing
-// about where its time went. That shows as more or fewer ticks than its CPU clock makes due, and under the
+// about where its time went. That shows as more or fewer ticks than its CPU time predicts, and under the
 // timer engine such time is charged as unknown.
 //
 // This class reads no clock and makes no system call.

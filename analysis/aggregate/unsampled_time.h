@@ -1,5 +1,5 @@
-// The CPU time that a process's clock has and its threads' clocks lack. Both steps are parts of
-// scale_to_clocks.
+// Accounts for the CPU time by which a process's clock exceeds the sum of its threads' clocks: its start,
+// its exit, and threads that have no record. scale_to_clocks calls both functions.
 #pragma once
 
 #include "profile/process.h"

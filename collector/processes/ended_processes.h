@@ -1,8 +1,9 @@
 // What becomes of a process's profile once the process has ended.
 //
-// A rank, or a process with samples, has a file of its own. Short processes, and the many runs of one
-// program, are added up by program instead. Either way, time may still be added after the end: the exit
-// itself takes CPU time, and the ProcessTree finds it. Whatever can't be written is kept and tried again.
+// A rank has a file of its own, as does a process that has samples and is not short. Other processes, and
+// brief runs of one program past the 32nd, are added up by program (docs/accounting.md has the rules).
+// Either way, time may still be added after the end: the exit itself takes CPU time, and the ProcessTree
+// finds it. Whatever can't be written is kept and tried again.
 #pragma once
 
 #include <list>
