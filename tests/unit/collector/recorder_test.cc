@@ -27,7 +27,7 @@ class RecorderTest : public testing::Test {
     }
     slot = reinterpret_cast<sampler::Slot*>(bytes_ + geometry_.tables_size());
     log.attach(slot, geometry_, start);
-    recorder.emplace(view_.emplace(memory_.get()), folder_, start);
+    recorder.emplace(view_.emplace(memory_.get()), folder_, start, registers_);
   }
   ~RecorderTest() override { ::munmap(bytes_, geometry_.file_size()); }
 
@@ -60,6 +60,7 @@ class RecorderTest : public testing::Test {
       .text_bytes = 64, .modules = 1, .nodes = 8, .log_words = 1000, .slots = 1};
   const Descriptor memory_{::memfd_create("test", MFD_ALLOW_SEALING)};
   const ProcessFolder folder_{::getpid()};
+  RegisterStore registers_;
   char* bytes_ = nullptr;
   std::optional<SharedView> view_;
 };
