@@ -55,9 +55,11 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
                   std::move(launches.all),
                   std::move(code.function_at),
                   std::move(calls.nodes)};
-  model.mpi = describe_mpi(model, in);
   model.openmp = describe_openmp(model, in);
   model.quality = describe_quality(model, in);
+  model.mpi = describe_mpi(model, in);
+  model.efficiency = with_communication_split(model.efficiency, model.mpi);
+  for (World& world : model.worlds) world.efficiency = with_communication_split(world.efficiency, model.mpi);
   model.workers = measure_workers(model, in);
   model.hot_loops = describe_hot_loops(model, in);
   model.verdict = judge(model);

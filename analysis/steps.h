@@ -76,6 +76,7 @@ struct Inputs : ProcessIndex {
 };
 
 Mpi describe_mpi(const Model& model, const Inputs& in);
+Efficiency with_communication_split(Efficiency efficiency, const Mpi& mpi);
 OpenMp describe_openmp(const Model& model, const Inputs& in);
 Quality describe_quality(const Model& model, const Inputs& in);
 Workers measure_workers(const Model& model, const Inputs& in);

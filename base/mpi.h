@@ -60,4 +60,10 @@ constexpr std::uint64_t round_unit(std::uint8_t round_class) {
 }
 inline constexpr std::uint64_t longest_round_in_units = 2048;
 
+// That of a round in the middle of its class.
+constexpr double round_length_in_units(std::uint8_t round_class) {
+  return shortest_round_ns *
+         (1 + (round_class % round_classes_per_doubling + 0.5) / round_classes_per_doubling);
+}
+
 }  // namespace ov::mpi

@@ -23,7 +23,7 @@ constexpr Micros generated_length = 100'000'000;
 constexpr std::size_t stacks_in_timeline = 40;
 
 struct Shape {
-  std::uint32_t ranks, threads, contexts;
+  std::uint32_t ranks, threads, contexts, peers;
 };
 
 // Returns a cell for each stack of the job, whose contexts it adds to the process.
@@ -59,20 +59,25 @@ std::vector<Cell> draw(const std::vector<Cell>& cells, std::size_t count, Random
   return drawn;
 }
 
-// Keeps the contexts that `cells` need, and numbers them afresh.
+// Keeps the contexts that `cells` and MPI's counts need, and numbers them afresh.
 void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
   std::vector<std::uint32_t> numbers(process.contexts.size(), profile::none);
   numbers[0] = 0;
-  for (const Cell& cell : cells) {
-    for (auto at = cell.context; numbers[at] != 0; at = process.contexts[at].parent) numbers[at] = 0;
-  }
+  const auto for_each_use = [&](auto visit) {
+    for (Cell& cell : cells) visit(cell.context);
+    for (profile::MpiCalls& row : process.mpi.calls) visit(row.context);
+    for (profile::MpiRounds& row : process.mpi.rounds) visit(row.context);
+  };
+  for_each_use([&](std::uint32_t context) {
+    for (auto at = context; numbers[at] != 0; at = process.contexts[at].parent) numbers[at] = 0;
+  });
   profile::Table<profile::Context> kept;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     if (numbers[i] == profile::none) continue;
     numbers[i] = kept.size();
     kept.emplace_back(process.contexts[i]).parent = numbers[process.contexts[i].parent];
   }
-  for (Cell& cell : cells) cell.context = numbers[cell.context];
+  for_each_use([&](std::uint32_t& context) { context = numbers[context]; });
   process.contexts = std::move(kept);
 }
 
@@ -95,6 +100,26 @@ profile::Thread make_thread(std::vector<Cell> cells, std::uint32_t cpu, Micros p
   return thread;
 }
 
+// The calls and rounds stay the real rank's. Each stack of the main thread is work in two kinds of round.
+void add_messages_and_work(profile::Process& process, const Shape& shape, std::uint32_t rank,
+                           Random& random) {
+  profile::MpiCounts& mpi = process.mpi;
+  for (std::uint32_t step = 1; step <= std::min(shape.peers, shape.ranks - 1); ++step) {
+    const std::uint32_t to = (rank + step) % shape.ranks;
+    mpi.messages.push_back(
+        {to, to / ranks_per_host == rank / ranks_per_host, 100, 800 * (1 + random() % 16)});
+  }
+  combine(mpi.messages);
+  for (const Cell& cell : process.threads[0].cells) {
+    for (std::size_t part = 0; part < 2 && !mpi.rounds.empty(); ++part) {
+      const profile::MpiRounds& rounds = mpi.rounds[(cell.context + part) % mpi.rounds.size()];
+      mpi.round_work.push_back({rounds.context, rounds.length_class, cell.context, cell.amount / 2,
+                                cell.amount / 2 * rounds.exchange / rounds.count});
+    }
+  }
+  combine(mpi.round_work);
+}
+
 profile::Process make_process(profile::Process process, const std::vector<Cell>& stacks, const Shape& shape,
                               std::uint32_t rank) {
   Random random(rank);
@@ -115,6 +140,7 @@ profile::Process make_process(profile::Process process, const std::vector<Cell>&
     thread.omp_thread = thread.serial = number;
     thread.tid = identity.pid + number;
   }
+  add_messages_and_work(process, shape, rank, random);
   profile::Timeline& timeline = process.timeline;
   timeline.coarsen(generated_length / profile::Timeline::max_slices + 1);
   for (std::uint32_t slice = 0; slice * timeline.slice_length < generated_length; ++slice) {
@@ -158,10 +184,12 @@ void generate(char** arguments) {
   RealProfile real(arguments[0]);
   const std::filesystem::path experiment = arguments[1];
   const Shape shape{positive_number(arguments[2]), positive_number(arguments[3]),
-                    positive_number(arguments[4])};
+                    positive_number(arguments[4]), positive_number(arguments[5])};
   const std::vector<Cell> stacks = graft_stacks(real.process, 8 * shape.contexts);
   real.process.threads.clear();
   real.process.regions.clear();
+  real.process.mpi.messages.clear();
+  real.process.mpi.round_work.clear();
   real.process.timeline = {};
 
   real.manifest.name = "generated";
@@ -185,7 +213,7 @@ void generate(char** arguments) {
 }  // namespace ov::benchmarks
 
 int main(int argc, char** argv) {
-  return ov::benchmarks::run_program(argc, argv, 5,
-                                     "Usage: generate-experiment SOURCE FOLDER RANKS THREADS CONTEXTS",
+  return ov::benchmarks::run_program(argc, argv, 6,
+                                     "Usage: generate-experiment SOURCE FOLDER RANKS THREADS CONTEXTS PEERS",
                                      ov::benchmarks::generate);
 }

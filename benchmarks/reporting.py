@@ -7,7 +7,7 @@ from typing import Iterator
 
 from bench import PROGRAMS, Bench, Figure, need, row, size_of
 
-VIEWS = ["summary", "functions", "tree", "mpi", "openmp", "source", "topology", "timings"]
+VIEWS = ["summary", "functions", "tree", "mpi", "messages", "openmp", "source", "topology", "timings"]
 FORMATS = ["json", "csv", "html", "folded", "pprof", "speedscope", "perfetto"]
 REPORTS = [["--view", view] for view in VIEWS] + [["--format", name] for name in FORMATS]
 REPORTS += [["--view", "tree", "--callers"]]
@@ -16,9 +16,9 @@ RANKS_OF_100_000_THREADS = 7143
 
 @functools.cache
 def generated(bench: Bench, ranks: int) -> Path:
-    """An experiment with 14 threads in a rank, and 1,000 contexts in a thread."""
+    """An experiment with 14 threads in a rank, 1,000 contexts in a thread, and 6 peers for a rank."""
     source, folder = bench.real_experiment, bench.new_path()
-    bench.run([bench.program("generate-experiment"), source, folder, ranks, 14, 1000])
+    bench.run([bench.program("generate-experiment"), source, folder, ranks, 14, 1000, 6])
     return folder
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import footprint
+import messages
 import python_stacks
 import reporting
 import sampling
@@ -19,7 +20,7 @@ from bench import Bench, Unavailable
 # These share one table. Each of the others gives its own heading first.
 TARGETS = [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown, sampling.wrappers]
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
-TARGETS += [python_stacks.python, reporting.scale]
+TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"

@@ -31,11 +31,11 @@ void write_json_report(Output& output, const Model& model, const ReportOptions& 
   std::vector<Table> tables = view.tables(model, options.view_options);
   tables.insert(tables.begin(), {run_table(model), quality_table(model)});
   if (&view == &views().front()) {
-    tables.insert(tables.end(),
-                  {modules_table(model), mpi_calls_table(model), rank_times_table(model), worlds_table(model),
-                   time_parts_table(model), region_waits_table(model), openmp_table(model),
-                   regions_table(model), serial_functions_table(model), phase_timings_table(model),
-                   launch_table(model), topology_table(model, options.view_options.tables)});
+    tables.insert(tables.end(), {modules_table(model), mpi_calls_table(model), delays_table(model),
+                                 rank_times_table(model), worlds_table(model), time_parts_table(model),
+                                 region_waits_table(model), openmp_table(model), regions_table(model),
+                                 serial_functions_table(model), phase_timings_table(model),
+                                 launch_table(model), topology_table(model, options.view_options.tables)});
   }
   JsonWriter json(output);
   json.begin_object();

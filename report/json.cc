@@ -70,6 +70,7 @@ void JsonWriter::value(const Value& value) {
   };
   if (const auto* words = value.as<Words>()) return array(*words);
   if (const auto* numbers = value.as<Numbers>()) return array(*numbers);
+  if (const auto* objects = value.as<Objects>()) return array(*objects);
   if (const auto* object = value.as<Members>()) {
     begin_object();
     for (const auto& [name, held] : *object) key(name).value(held);

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "analysis/model/basics.h"
 #include "report/strings.h"
@@ -49,6 +50,8 @@ Value::Value(double number) {
 
 Value::Value(Members members) : variant(std::make_shared<Members>(std::move(members))) {}
 
+Value::Value(Objects objects) : variant(std::make_shared<Objects>(std::move(objects))) {}
+
 std::optional<double> Value::number() const {
   if (const auto* real = as<double>()) return *real;
   if (const auto* integer = as<std::int64_t>()) return static_cast<double>(*integer);
@@ -68,6 +71,12 @@ std::string plain_text(const Value& value) {
   if (const auto* words = value.as<Words>()) return shell_command(*words);
   if (const auto* numbers = value.as<Numbers>()) return analysis::number_list(*numbers);
   std::string text;
+  // Only their values, as in "8:100 64:2".
+  for (std::size_t i = 0; value.as<Objects>() != nullptr && i < value.as<Objects>()->size(); ++i) {
+    const char* separator = i > 0 ? " " : "";
+    for (const Member& member : (*value.as<Objects>())[i])
+      text += std::exchange(separator, ":") + plain_text(member.value);
+  }
   if (const auto* members = value.as<Members>()) {
     for (const auto& [name, held] : *members)
       text += fmt::format("{}{}={}", text.empty() ? "" : "; ", name, plain_text(held));

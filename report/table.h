@@ -23,9 +23,10 @@ using Words = std::vector<std::string>;
 using Numbers = std::vector<std::uint32_t>;  // Ascending.
 struct Member;
 using Members = std::vector<Member>;  // An object in JSON.
+using Objects = std::vector<Members>;
 
 struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::string, Words, Numbers,
-                            std::shared_ptr<Members>> {
+                            std::shared_ptr<Members>, std::shared_ptr<Objects>> {
   Value() = default;
   Value(Unknown) {}
   Value(Absent absent) : variant(absent) {}
@@ -39,13 +40,15 @@ struct Value : std::variant<Unknown, Absent, bool, std::int64_t, double, std::st
   Value(Words words) : variant(std::move(words)) {}
   Value(Numbers numbers) : variant(std::move(numbers)) {}
   Value(Members members);
+  Value(Objects objects);
   template <class Known>
   Value(const std::optional<Known>& known) : Value(known ? Value(*known) : Value()) {}
 
   template <class Kind>
   const Kind* as() const {
-    if constexpr (std::same_as<Kind, Members>) {  // Held by pointer, since they hold values in turn.
-      const auto* shared = as<std::shared_ptr<Members>>();
+    if constexpr (std::same_as<Kind, Members> ||
+                  std::same_as<Kind, Objects>) {  // Held by pointer, since they hold values in turn.
+      const auto* shared = as<std::shared_ptr<Kind>>();
       return shared != nullptr ? shared->get() : nullptr;
     } else {
       return std::get_if<Kind>(static_cast<const variant*>(this));

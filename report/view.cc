@@ -75,10 +75,26 @@ Tables tree_view(const Model& model, const ViewOptions& options) {
 }
 
 Tables mpi_view(const Model& model, const ViewOptions& options) {
-  Tables tables{arranged(mpi_calls_table(model), options)};
-  if (!model.mpi.calls.empty()) tables.push_back(mpi_total_table(model));
+  Table calls = mpi_calls_table(model);
+  const bool has_callers = std::ranges::any_of(calls.rows, [](const Row& row) { return row.depth > 1; });
+  if (options.tables.for_text && !options.arrangement.depth && has_callers) {
+    limit_depth(calls, 2);
+    calls.notes.emplace_back("--depth 3 or more unfolds each site into its callers.");
+  }
+  Tables tables{arranged(std::move(calls), options)};
+  if (!model.mpi.calls.empty() || !options.tables.for_text)
+    tables.push_back(arranged(delays_table(model), {options.tables}, {.outermost_rows = 10}));
+  if (!model.mpi.calls.empty())
+    tables.insert(tables.end(), {mpi_total_table(model), efficiency_table(model)});
   if (!model.worlds.empty()) tables.insert(tables.end(), {rank_times_table(model), worlds_table(model)});
   return tables;
+}
+
+Tables messages_view(const Model& model, const ViewOptions& options) {
+  constexpr std::size_t most_text_rows = 40;
+  const bool is_cut = options.tables.for_text && options.arrangement == Arrangement{};
+  return {arranged(messages_table(model, is_cut ? most_text_rows : SIZE_MAX), options, {most_text_rows}),
+          message_totals_table(model)};
 }
 
 Tables openmp_view(const Model& model, const ViewOptions& options) {
@@ -126,6 +142,7 @@ constexpr std::array all_views{
     View{"tree", tree_view, write_tables, 0.5},
     View{"calls", calls_view, write_tables, 0.01},
     View{"mpi", mpi_view, write_tables, 0.01},
+    View{"messages", messages_view, write_tables, 0.01},
     View{"openmp", openmp_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},
     View{"loops", loops_view, write_tables, 0.01},

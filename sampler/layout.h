@@ -114,7 +114,6 @@ struct Slot {
   ThreadFacts facts;
   std::uint64_t handler_histogram[histogram_size];  // As profile::Status has it.
   Nanos handler_time;
-  mpi::CallState mpi;
   std::atomic<std::uint64_t> head;
   alignas(64) std::atomic<std::uint64_t> tail;
 

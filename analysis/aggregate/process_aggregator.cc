@@ -78,7 +78,9 @@ ProcessAggregator::ProcessAggregator(const CodeTable& code, const Options& optio
 void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool wanted) {
   ProcessSums result{.file = file, .uses_mpi = process.status.mpi_init.has_value()};
   result.cpu = cpu_time_of(process);
+  aggregate.mpi_counts.add_durations(aggregate, process);
   if (wanted && process.identity.sampled) {
+    name_mpi_wrappers(process);
     scale_to_clocks(process);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(options_.scope, thread); });
@@ -131,6 +133,15 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
     aggregate.sums.objects[object].process_maxima += std::exchange(objects_[object].process_max, 0);
   }
   result.uses_mpi |= current.mpi[0].time > 0;
+  const auto is_named_call = [&](std::uint32_t path) {
+    const std::uint32_t call = aggregate.attributions[path].mpi_call;
+    return call != none && call > CodeTable::mpi_unnamed;
+  };
+  result.lacks_mpi_start = !process.status.mpi_init && process.identity.rank &&
+                           (process.mpi.is_linked_in || std::ranges::any_of(current.paths, is_named_call));
+  // Calls are counted for a whole process.
+  if (!options_.scope.omp_thread && !options_.scope.tid)
+    aggregate.mpi_counts.add(aggregate, process, current.paths);
   result.in_mpi_init = current.in_mpi_init;
   for (MpiSums& entry : current.mpi) entry.min = entry.max = entry.time;
   if (result.uses_mpi) aggregate.add_mpi(current.mpi, result.file);

@@ -106,8 +106,8 @@ std::uint32_t ProfileAggregate::path(const PathKey& key) {
       folding_target(code, attribution, attributions[key.parent], accounts[key.parent].folds_into);
   if (attribution.region != none) added.region = region(attribution.region);
   if (attribution.mpi_call != none) added.mpi_call = mpi({attribution.mpi_call});
-  if (attribution.mpi_call != none && attribution.own_site != none) {
-    const profile::Site& site = code.sites[attribution.own_site];
+  if (attribution.mpi_call != none && attribution.users_site != none) {
+    const profile::Site& site = code.sites[attribution.users_site];
     const auto [file, line] = code.own_line(site);
     added.mpi_site = mpi({attribution.mpi_call, site.function, file, line});
   }
@@ -214,6 +214,7 @@ void ProfileAggregate::merge(Sums other) {
     sums.processes.push_back(std::move(process));
   }
   add_mpi(group, first_mpi_file);
+  mpi_counts.merge(sums.mpi_counts, std::move(other.mpi_counts), here);
 
   for (const RegionSums& more : other.regions) {
     const std::uint32_t at = region(more.site);

@@ -45,6 +45,7 @@ class ProfileAggregate {
   Sums sums;
   std::vector<PathAttribution> attributions;  // These two are parallel to sums.paths.
   std::vector<Accounts> accounts;
+  MpiCountAdder mpi_counts;
 
  private:
   struct PathHash {

@@ -3,6 +3,7 @@
 // plus threads. They refer to one CodeTable, and profile/codec.h can encode them.
 #pragma once
 
+#include "analysis/aggregate/mpi/count_sums.h"
 #include "analysis/aggregate/occupation.h"
 #include "analysis/aggregate/region_sums.h"
 #include "analysis/attribute/path_attribution.h"
@@ -140,6 +141,7 @@ struct ProcessSums {
   profile::Status status;
   Micros cpu = 0;
   bool uses_mpi = false;
+  bool lacks_mpi_start = false;  // It has MPI, but the moment at which that started is unknown.
   Micros in_mpi_init = 0;
   Micros in_regions = 0;      // Wall time, within the window.
   Micros region_waiting = 0;  // The part of that which its mean thread spent waiting.
@@ -155,6 +157,7 @@ struct ProcessSums {
     field(7, self.in_regions);
     field(8, self.region_waiting);
     field(9, self.threads);
+    field(13, self.lacks_mpi_start);
   }
 
   bool counts_in_mpi() const { return uses_mpi && !threads.empty(); }
@@ -195,6 +198,7 @@ struct Sums {
   Unnamed unnamed;
   std::vector<std::string> warnings;
   std::uint64_t unread = 0;  // Files that could not be opened.
+  MpiCountSums mpi_counts;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.paths);
@@ -207,6 +211,7 @@ struct Sums {
     field(8, self.unnamed);
     field(9, self.warnings);
     field(10, self.unread);
+    field(13, self.mpi_counts);
   }
 
   std::uint64_t amount(std::size_t path, Metric metric) const {

@@ -188,6 +188,19 @@ CodeClass classify_function(CodeClass module, std::uint32_t linked_libraries,
   return first_match(name_for_rules(name), static_rules, linked_libraries).value_or(module);
 }
 
+bool is_mpi_layer(const profile::Module& module, std::string_view function) {
+  constexpr std::string_view libraries =
+      "libpetsc* libcraypetsc* libslepc* PETSc MPI libboost_mpi* libHYPRE* libparmetis libptscotch* *mumps* "
+      "libsuperlu_dist libblacs* libtrilinos_* libtpetra* libepetra* libteuchos* libzoltan libp4est libga "
+      "libarmci "
+      "libcomex libopencoarrays* libicaf libmpiP libeztrace* libdarshan libscorep* libTAU* libipm libVT "
+      "libmpitrace";
+  if (function.starts_with("boost::mpi::") || function.starts_with("MPI::")) return true;
+  const std::string_view file = std::string_view(module.path).substr(module.path.rfind('/') + 1);
+  return module.role != ModuleRole::executable &&
+         matches_any(file.substr(0, file.find_first_of(".-")), libraries);
+}
+
 std::string mpi_call_name(std::string_view name) {
   if (name == "ompi_mpi_finalize") return "MPI_Finalize";  // Which jumps to it, and so is on no stack.
   std::string call;

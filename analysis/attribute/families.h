@@ -52,6 +52,10 @@ CodeClass classify_module(const profile::Module& module, const std::vector<Categ
 CodeClass classify_function(CodeClass module, std::uint32_t linked_libraries,
                             const profile::Function& function);
 
+// Whether the function belongs to a library that communicates for its caller, or to another tool's wrappers.
+// An MPI call's site is outside those.
+bool is_mpi_layer(const profile::Module& module, std::string_view function);
+
 // "MPI_Send" for that call's name in any binding of any MPI library. Empty for other functions.
 std::string mpi_call_name(std::string_view name);
 

@@ -85,7 +85,11 @@ void enter_function(PathAttribution& attribution, const CodeTable& code, const P
   if (family == Family::application || family == Family::python) {
     if (!serves_library(code, caller, function)) {
       drop_claims(attribution, false);
-      if (!keeps_python_site(attribution, code)) attribution.own_site = attribution.site;
+      if (!keeps_python_site(attribution, code)) {
+        attribution.own_site = attribution.site;
+        if (!function.is_mpi_layer || attribution.users_site == none)
+          attribution.users_site = attribution.site;
+      }
     }
   } else if (family == Family::openmp) {
     drop_claims(attribution, true);

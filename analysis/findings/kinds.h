@@ -10,6 +10,7 @@
 
 #include "analysis/findings/build.h"
 #include "analysis/findings/loops.h"
+#include "analysis/findings/messages.h"
 #include "analysis/findings/placement.h"
 #include "analysis/findings/ranks.h"
 #include "analysis/findings/system.h"
@@ -21,6 +22,7 @@ namespace ov::analysis {
 // clang-format off
 using Kinds = std::variant<
     RankImbalance, MpiWait, SlowStartup,
+    LateRank, SmallMessages, LargeMessages,
     SerialSection, SerialMainThread, RegionImbalance, ThreadImbalance,
     SharedCores, Oversubscribed, BusyHelper, Migrations,
     BlockedIo, Sleeping, KernelTime,

@@ -49,7 +49,7 @@ bool is_part_of_world(const World& world, Level level) {
 }
 
 Efficiency rate_launches(std::span<const Launch> launches, Level level, bool lacks_ranks) {
-  if (level == Level::thread) return {};
+  if (level == Level::thread || std::ranges::any_of(launches, &Launch::lacks_mpi_start)) return {};
   EfficiencyTerms terms;
   for (const Launch& launch : launches) terms.add(launch);
   Efficiency efficiency = terms.ratios();

@@ -89,8 +89,10 @@ void list_functions(const CodeBasis& basis, CodeList& list, std::vector<Metrics>
     return std::max(objects[i].time, found == times.functions.entries.end() ? 0 : found->second.time);
   };
   std::vector<std::pair<Micros, std::uint32_t>> order;
+  const std::vector<bool> calls_mpi = callers_of_counted_calls(basis.aggregate);
   for (std::uint32_t i = 0; i < code.functions.size(); ++i) {
-    const bool is_code = code.functions[i].module != none && times.functions.entries.contains(i);
+    const bool is_code =
+        calls_mpi[i] || (code.functions[i].module != none && times.functions.entries.contains(i));
     if (is_code || has_any(objects[i].amounts) || with_callees(i) > 0) order.emplace_back(with_callees(i), i);
   }
   sort_hottest_first(

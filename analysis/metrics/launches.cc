@@ -74,6 +74,7 @@ Launches gather_launches(const Job& job, const ProcessIndex& index, const Profil
     }
     Launch& launch = launches.all[at];
     launch.uses_mpi |= sums.uses_mpi;
+    launch.lacks_mpi_start |= sums.lacks_mpi_start;
     launch.begin = std::min(launch.begin, begin);
     launch.window = std::max(launch.window, team.window);
     launch.teams.push_back(std::move(team));

@@ -32,7 +32,8 @@ struct Waits {
 struct Launch {
   std::uint32_t world = none;
   bool uses_mpi = false;
-  Micros begin = 0;  // Of its window, on the job's time axis.
+  bool lacks_mpi_start = false;  // Its window is then its whole life, which can't be rated.
+  Micros begin = 0;              // Of its window, on the job's time axis.
   Micros window = 0;
   std::vector<Team> teams;
 };

@@ -1,19 +1,10 @@
-// MPI calls and OpenMP regions.
+// OpenMP regions.
 #include "analysis/metrics/unseen_regions.h"
 #include "analysis/steps.h"
 #include "symbols/readable_name.h"
 
 namespace ov::analysis {
 namespace {
-
-MpiTime mpi_time(const Model& model, const Inputs& in, const MpiSums& sums, std::size_t ranks) {
-  if (ranks == 0) return {};
-  return {sums.time,
-          percent(sums.time, model.total),
-          sums.samples,
-          {sums.min, static_cast<double>(sums.time) / static_cast<double>(ranks), sums.max,
-           in.process_of_file[sums.min_file], in.process_of_file[sums.max_file]}};
-}
 
 // libomp's regions are known by the call that opens them; their bodies have the better name. Tasks start in
 // the same place, and are no bodies.
@@ -131,33 +122,6 @@ void add_serial_time(const Inputs& in, OpenMp& openmp) {
 }
 
 }  // namespace
-
-Mpi describe_mpi(const Model& model, const Inputs& in) {
-  const ProfileAggregate& aggregate = in.aggregate;
-  Mpi mpi;
-  const std::size_t ranks = std::ranges::count_if(in.processes, &ProcessSums::counts_in_mpi);
-  mpi.all = mpi_time(model, in, aggregate.sums.mpi[0], ranks);
-  std::map<std::uint32_t, MpiCall> calls;
-  for (const MpiSums& sums : aggregate.sums.mpi) {
-    if (sums.key.call == none || sums.time == 0) continue;
-    MpiCall& call = calls[sums.key.call];
-    if (sums.key.function == none) {
-      static_cast<MpiTime&>(call) = mpi_time(model, in, sums, ranks);
-      call.name = aggregate.code.mpi_calls.strings()[sums.key.call];
-    } else {
-      call.sites.push_back({mpi_time(model, in, sums, ranks),
-                            {in.function_at[sums.key.function], sums.key.file, sums.key.line}});
-    }
-  }
-  for (auto& [number, call] : calls) {
-    sort_hottest_first(call.sites, &MpiSite::time, [](const MpiSite& site) {
-      return std::tie(site.place.function, site.place.line, site.place.file);
-    });
-    mpi.calls.push_back(std::move(call));
-  }
-  sort_hottest_first(mpi.calls, &MpiCall::time, &MpiCall::name);
-  return mpi;
-}
 
 OpenMp describe_openmp(const Model& model, const Inputs& in) {
   OpenMp openmp;

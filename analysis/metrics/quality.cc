@@ -193,6 +193,12 @@ Quality describe_quality(const Model& model, const Inputs& in) {
                     "they pass through code that has neither unwind tables nor frame pointers",
                     100 - *quality.complete_stacks_pct));
   }
+  if (std::ranges::any_of(in.launches, &Launch::lacks_mpi_start)) {
+    quality.warnings.emplace_back(
+        "the end of MPI_Init was not seen, so the efficiencies are unknown; if MPI is linked statically, "
+        "keep the "
+        "executable's symbols");
+  }
   for (const MetricTotal& event : model.events()) {
     if (event.partial)
       quality.warnings.push_back(event.name + " was not counted in every process, so its counts are too low");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/model/basics.h"
+#include "analysis/model/mpi.h"
 
 namespace ov::analysis {
 
@@ -14,6 +15,9 @@ struct Efficiency {
   // `parallel` counts CPU time with no call path as useful. This is what it would be if none of that were;
   // it is given only where it is lower by 0.02 or more.
   std::optional<double> parallel_at_least;
+  // `communication` is the product of these two, which need MPI's calls to be counted.
+  std::optional<double> serialisation;
+  std::optional<double> transfer;
 };
 
 // One launch of ranks: an mpirun, a job step or a spawn.
@@ -50,10 +54,18 @@ struct MpiTime {
   double coverage_pct = 0;
   std::uint64_t samples = 0;
   OverRanks ranks;
+  std::optional<CountedCalls> counted;
+};
+
+struct MpiCaller {
+  SourceLocation place;
+  CountedCalls counted;
+  std::vector<MpiCaller> callers;  // Longest first.
 };
 
 struct MpiSite : MpiTime {
   SourceLocation place;
+  std::vector<MpiCaller> callers;
 };
 
 struct MpiCall : MpiTime {
@@ -61,9 +73,20 @@ struct MpiCall : MpiTime {
   std::vector<MpiSite> sites;  // Hottest first.
 };
 
+// A function that ran longer on some ranks, so that others waited in MPI.
+struct Delay {
+  SourceLocation place;    // The line with most of the difference.
+  Micros wait_caused = 0;  // Summed over the ranks that waited.
+  std::vector<std::uint32_t> ranks;
+};
+
 struct Mpi {
   MpiTime all;
   std::vector<MpiCall> calls;  // Hottest first.
+  // Unknown unless calls were counted with their sizes. The rest is then empty.
+  std::optional<Messages> messages;
+  std::vector<Delay> delays;  // Largest first.
+  std::uint64_t rounds = 0;   // Of work and synchronising, over all ranks.
 };
 
 // One OpenMP thread number in a region: the mean over the processes that ran the region.

@@ -34,7 +34,7 @@ void enter_python_line(PathAttribution& attribution, const CodeTable& code, cons
   run_python(attribution, Shown::frame);
   const std::uint32_t file = code.sites[attribution.site].file;
   if (!caller.under_python || (file != none && !is_python_library(code.files.strings()[file]))) {
-    attribution.own_site = attribution.site;
+    attribution.users_site = attribution.own_site = attribution.site;
   }
   attribution.under_python = attribution.in_interpreter = true;
 }

@@ -52,6 +52,7 @@ std::uint32_t CodeTable::add_function(std::uint32_t module, profile::Function fu
       classify_function(modules[module].code_class, modules[module].linked_libraries, function);
   code_class.python_part = python_part_of_function(code_class.python_part, function.name);
   Function& added = functions.emplace_back(Function{std::move(function), module, code_class});
+  added.is_mpi_layer = is_mpi_layer(modules[module].file, added.name);
   if (const std::string call = code_class.family == Family::mpi ? mpi_call_name(added.name) : "";
       !call.empty()) {
     added.name = call;

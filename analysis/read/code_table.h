@@ -58,6 +58,7 @@ class CodeTable {
     std::uint32_t module = none;
     CodeClass code_class;
     std::uint32_t mpi_call = none;
+    bool is_mpi_layer = false;
   };
 
   explicit CodeTable(std::vector<CategoryRule> rules);

@@ -30,9 +30,9 @@ struct Abi {
 
   Kind kind = Kind::unknown;
   Word handle_mask = 0;
-  Word comm_world = 0, comm_null = 0, request_null = 0, type_null = 0, byte_type = 0, no_op = 0;
+  Word comm_world = 0, comm_null = 0, type_null = 0, byte_type = 0, no_op = 0;
   Word in_place = 0, status_ignore = 0;
-  int any_source = 0, any_tag = 0, proc_null = 0, root = 0;
+  int proc_null = 0, root = 0;
   int cartesian = 0, graph = 0, distributed_graph = 0;
 };
 

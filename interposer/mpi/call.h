@@ -40,13 +40,13 @@ struct Call {
 
   // The position of the argument with that letter, or -1.
   template <char letter>
-  int at() const {
+  [[gnu::always_inline]] int at() const {
     constexpr std::size_t number = letters.find(letter);
     return positions[number];
   }
 
   // With PMPI_ in front.
-  std::string_view name() const { return {name_text, name_length}; }
+  constexpr std::string_view name() const { return {name_text, name_length}; }
 
   Operation operation{};
   Form form{};
@@ -63,29 +63,29 @@ class Arguments {
   Arguments(const Call& call, Word* words) : call(call), words_(words) {}
 
   template <char letter>
-  bool has() const {
+  [[gnu::always_inline]] bool has() const {
     return call.at<letter>() >= 0;
   }
   template <char letter>
-  Word& word() const {
+  [[gnu::always_inline]] Word& word() const {
     return words_[call.at<letter>()];
   }
   template <char letter>
-  int integer() const {
+  [[gnu::always_inline]] int integer() const {
     return static_cast<int>(word<letter>());
   }
   template <char letter, class Target = void>
-  Target* pointer() const {
+  [[gnu::always_inline]] Target* pointer() const {
     return reinterpret_cast<Target*>(word<letter>());
   }
   // 1 where the function has no such count, as MPI_Fetch_and_op has not.
   template <char letter>
-  std::int64_t count() const {
+  [[gnu::always_inline]] std::int64_t count() const {
     if (!has<letter>()) return 1;
     return call.has_large_counts ? static_cast<std::int64_t>(word<letter>()) : integer<letter>();
   }
   template <char letter>
-  std::int64_t count_in_array(int index) const {
+  [[gnu::always_inline]] std::int64_t count_in_array(int index) const {
     return call.has_large_counts ? pointer<letter, std::int64_t>()[index] : pointer<letter, int>()[index];
   }
 

@@ -8,8 +8,6 @@ namespace ov::interposer::mpi {
 namespace {
 
 using sampler::Thread;
-using sampler::mpi::CallState;
-using sampler::mpi::Partner;
 
 // Mapped at a thread's first call, and kept with its sampler::Thread for the threads after it.
 struct ThreadCounts {
@@ -29,63 +27,22 @@ struct ThreadCounts {
   return nullptr;
 }
 
-// The call's arguments are not yet known to be valid.
-[[gnu::always_inline]] inline void describe_partner(const Library& library, const Arguments& arguments,
-                                                    Handles& handles, Partner& partner) {
-  const Abi& abi = library.abi;
-  partner.communicator = abi.handle(arguments.word<'m'>());
-  partner.is_world = partner.communicator == abi.comm_world;
-  partner.is_send = !arguments.has<'s'>() && arguments.has<'d'>();
-  const Communicator* const known =
-      partner.is_world ? nullptr : handles.known_communicator(partner.communicator);
-  partner.group_size = partner.is_world ? library.world_size : known != nullptr ? known->peers : 0;
-  partner.rank = partner.world_rank = sampler::mpi::unknown_rank;
-  if (!arguments.has<'s'>() && !arguments.has<'d'>()) return;
-
-  const int rank = partner.is_send ? arguments.integer<'d'>() : arguments.integer<'s'>();
-  const int tag = partner.is_send ? arguments.integer<'g'>() : arguments.integer<'G'>();
-  partner.tag = tag == abi.any_tag ? sampler::mpi::any_tag : tag;
-  if (rank == abi.any_source) partner.rank = partner.world_rank = sampler::mpi::any_rank;
-  if (rank < 0) return;
-  partner.rank = rank;
-  if (rank < partner.group_size) partner.world_rank = handles.world_rank(partner.communicator, rank);
-}
-
-[[gnu::always_inline]] inline void describe_awaited(const Library& library, const Arguments& arguments,
-                                                    Handles& handles, CallState& state) {
-  state.partner.communicator = 0;
-  state.request_count = 0;
-  if (arguments.has<'m'>()) return describe_partner(library, arguments, handles, state.partner);
-  if (!arguments.has<'R'>() || arguments.word<'R'>() == 0) return;
-  const int count = std::max(arguments.has<'i'>() ? arguments.integer<'i'>() : 1, 0);
-  state.request_count = count;
-  state.request = library.abi.request_null;
-  for (int index = 0; index < count && state.request == library.abi.request_null; ++index)
-    state.request = library.abi.handle_in(arguments.pointer<'R'>(), index);
-}
-
 // One call that has succeeded.
 struct FinishedCall {
   Library& library;
-  const Arguments& arguments;
+  const Arguments arguments;
   Thread& thread;
   Handles& handles;
   sampler::mpi::CallCounter& counter;
 
-  void post(Word request, const Posting& posting) const {
-    counter.note_posted(posting.traffic, posting.traffic.pattern);
-    if (posting.sends_message) counter.count_message(thread, posting.destination, posting.traffic.sent);
-    CallState& state = thread.slot->mpi;
-    state.posts[state.post_count++ % CallState::remembered_posts] = {request, posting.partner};
-  }
-
-  Traffic start_requests() const {
+  [[gnu::always_inline]] Traffic start_requests() const {
     Traffic total{.pattern = Pattern::post};
     const int count = arguments.has<'i'>() ? arguments.integer<'i'>() : 1;
     for (int index = 0; index < count; ++index) {
       const Word request = library.abi.handle_in(arguments.pointer<'R'>(), index);
       const Posting posting = library.persistent.find(request);
-      post(request, posting);
+      counter.note_posted(posting.traffic);
+      if (posting.sends_message) counter.count_message(thread, posting.destination, posting.traffic.sent);
       total.size = std::max(total.size, posting.traffic.size);
       total.sent += posting.traffic.sent;
       total.incoming += posting.traffic.incoming;
@@ -96,13 +53,13 @@ struct FinishedCall {
 
   [[gnu::always_inline]] void measure(Traffic& traffic) const {
     const Operation operation = arguments.call.operation;
-    Posting posting{};
+    bool sends_message = false;
+    std::int32_t destination = 0;
     if (operation == Operation::point_to_point) {
       measure_point_to_point(arguments, handles, traffic);
-      posting.sends_message = arguments.has<'d'>() && arguments.integer<'d'>() != library.abi.proc_null;
-      if (posting.sends_message)
-        posting.destination =
-            handles.world_rank(library.abi.handle(arguments.word<'m'>()), arguments.integer<'d'>());
+      sends_message = arguments.has<'d'>() && arguments.integer<'d'>() != library.abi.proc_null;
+      if (sends_message)
+        destination = handles.world_rank(library.abi.handle(arguments.word<'m'>()), arguments.integer<'d'>());
     } else if (operation >= Operation::barrier) {
       measure_collective(arguments, handles, traffic);
     } else if (operation == Operation::one_sided) {
@@ -113,16 +70,16 @@ struct FinishedCall {
       traffic = start_requests();
     }
 
-    if (arguments.call.form == Form::blocking && operation != Operation::one_sided) {
-      if (posting.sends_message) counter.count_message(thread, posting.destination, traffic.sent);
+    if (arguments.call.form == Form::persistent) [[unlikely]] {
+      const Word request = library.abi.handle_in(arguments.pointer<'q'>());
+      if (!library.persistent.remember(request, {traffic, sends_message, destination}))
+        thread.process->segment.count(Loss::mpi_uncounted);
+      traffic = {};
       return;
     }
-    const Word request = arguments.has<'q'>() ? library.abi.handle_in(arguments.pointer<'q'>()) : 0;
-    posting.traffic = traffic;
-    posting.partner = thread.slot->mpi.partner;
-    if (arguments.call.form != Form::persistent) return post(request, posting);
-    if (!library.persistent.remember(request, posting)) thread.process->segment.count(Loss::mpi_uncounted);
-    traffic = {};
+    if (sends_message) counter.count_message(thread, destination, traffic.sent);
+    if (arguments.call.form == Form::nonblocking || operation == Operation::one_sided)
+      counter.note_posted(traffic);
   }
 };
 
@@ -134,15 +91,14 @@ Pattern pattern_of(Operation operation) {
   return is_between_two ? Pattern::point_to_point : Pattern::local;
 }
 
-[[gnu::always_inline]] inline int count_call(Library& library, const Arguments& arguments,
+[[gnu::always_inline]] inline int count_call(Library& library, const Arguments arguments,
                                              const sampler::mpi::Caller& caller) {
   void* const function = reinterpret_cast<void*>(caller.function);
   Thread* const thread = sampler::current_thread();
   auto* counts = static_cast<ThreadCounts*>(thread != nullptr ? thread->mpi_counts : nullptr);
   if (counts == nullptr) [[unlikely]]
     counts = first_counts(thread);
-  if (counts == nullptr || (caller.stack_pointer < counts->outer_call && thread->slot->mpi.is_inside))
-    return arguments.pass_to(function);
+  if (counts == nullptr || caller.stack_pointer < counts->outer_call) return arguments.pass_to(function);
 
   const Call& call = arguments.call;
   const bool is_sized = library.abi.is_known();
@@ -150,7 +106,6 @@ Pattern pattern_of(Operation operation) {
   Abi::Status status;
   if (is_sized) {
     handles.begin_call(library);
-    describe_awaited(library, arguments, handles, thread->slot->mpi);
     // Only the status tells how much arrived.
     if (arguments.has<'S'>() && arguments.word<'S'>() == library.abi.status_ignore) {
       status = {};
@@ -165,6 +120,7 @@ Pattern pattern_of(Operation operation) {
   if (thread != sampler::current_thread()) [[unlikely]]
     return result;
   const sampler::Nanos end = counter.stop_clock(*thread, entry);
+  counts->outer_call = 0;
 
   Traffic traffic{.pattern = pattern_of(call.operation), .is_sized = is_sized};
   if (result == 0 && arguments.has<'f'>() && *arguments.pointer<'f', int>() == 0) {
@@ -182,6 +138,11 @@ Pattern pattern_of(Operation operation) {
   return result;
 }
 
+[[gnu::noinline]] int count_any_call(Library& library, const Arguments& arguments,
+                                     const sampler::mpi::Caller& caller) {
+  return count_call(library, arguments, caller);
+}
+
 // Every free must be seen, also one from a callback or from a thread that is not counted.
 [[gnu::noinline]] int free_handle(Library& library, const Arguments& arguments,
                                   const sampler::mpi::Caller& caller) {
@@ -192,11 +153,28 @@ Pattern pattern_of(Operation operation) {
   } else {
     library.freed.note(handle);
   }
-  const int result = count_call(library, arguments, caller);
+  const int result = count_any_call(library, arguments, caller);
   // Another thread may have learnt about it in the meantime.
   if (arguments.call.operation != Operation::free_request) library.freed.note(handle);
   return result;
 }
+
+// A copy for one function, in which the compiler knows where each argument is.
+template <std::size_t call>
+[[gnu::noinline, gnu::flatten]] int count_frequent_call(Library& library, Word* words,
+                                                        const sampler::mpi::Caller& caller) {
+  return count_call(library, Arguments(call_list.calls[call], words), caller);
+}
+
+constexpr std::size_t index_of(std::string_view name) {
+  return std::ranges::find(call_list.calls, name, &Call::name) - call_list.calls.begin();
+}
+
+// clang-format off
+#define OV_FREQUENT_CALLS(X)                                                                           \
+  X(Send) X(Isend) X(Recv) X(Irecv) X(Sendrecv) X(Wait) X(Waitall) X(Test) X(Testall) X(Testany) X(Iprobe) \
+  X(Allreduce) X(Bcast) X(Barrier)
+// clang-format on
 
 }  // namespace
 
@@ -208,8 +186,15 @@ int make_call(Library& library, std::size_t call, Word* words, void* return_addr
   if (!library.is_counted.load(std::memory_order_acquire)) return arguments.pass_to(function);
   const sampler::mpi::Caller caller{reinterpret_cast<Word>(function), reinterpret_cast<Word>(return_address),
                                     reinterpret_cast<Word>(stack_pointer)};
-  return arguments.has<'F'>() ? free_handle(library, arguments, caller)
-                              : count_call(library, arguments, caller);
+#define OV_FREQUENT_CASE(name)  \
+  case index_of("PMPI_" #name): \
+    return count_frequent_call<index_of("PMPI_" #name)>(library, words, caller);
+  switch (call) {
+    OV_FREQUENT_CALLS(OV_FREQUENT_CASE)
+    default:
+      return arguments.has<'F'>() ? free_handle(library, arguments, caller)
+                                  : count_any_call(library, arguments, caller);
+  }
 }
 
 void finish_counting() {

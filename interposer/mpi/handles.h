@@ -38,11 +38,6 @@ class Handles {
     const Known<Communicator>* const known = current(communicators_, handle, handle);
     return known != nullptr ? known->value : learn_communicator(handle);
   }
-  // Null unless the handle is known to be valid, so this can be called before the library has seen it.
-  const Communicator* known_communicator(Word handle) const {
-    const Known<Communicator>* const known = current(communicators_, handle, handle);
-    return known != nullptr ? &known->value : nullptr;
-  }
 
   // `rank` must be one of the communicator's peers.
   std::int32_t world_rank(Word handle, int rank) {

@@ -81,7 +81,6 @@ struct Library {
   std::atomic<bool> is_counted;
   bool has_world;  // MPI_Init has been called, and MPI_Finalize has not.
   Abi abi;
-  std::int32_t world_size;
   std::atomic<Word> sessions[8];  // Those that are open; 0 for a free place.
   std::atomic<int> starts;        // MPI_Init and sessions that have not ended.
   LoadedObject object;

@@ -22,11 +22,11 @@ void replace_session(Library& library, Word old, Word session) {
 void learn_world(Library& library, sampler::Header& header) {
   Word world = library.abi.is_known() ? library.world_group() : 0;
   if (world == 0) return;
-  int rank = 0;
+  int rank = 0, size = 0;
   if (library.ask(Library::Query::Group_rank, world, &rank) &&
-      library.ask(Library::Query::Group_size, world, &library.world_size) && header.mpi_size == 0) {
+      library.ask(Library::Query::Group_size, world, &size) && header.mpi_size == 0) {
     header.mpi_rank = rank;
-    header.mpi_size = library.world_size;
+    header.mpi_size = size;
   }
   library.ask(Library::Query::Group_free, &world);
 }

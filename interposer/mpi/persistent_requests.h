@@ -8,12 +8,11 @@
 
 namespace ov::interposer::mpi {
 
-// An operation that a later call completes.
+// What starting a request does.
 struct Posting {
   sampler::mpi::Traffic traffic;  // With the pattern of its completion.
-  sampler::mpi::Partner partner;
-  bool sends_message;        // To another rank, point to point.
-  std::int32_t destination;  // By world rank.
+  bool sends_message;             // To another rank, point to point.
+  std::int32_t destination;       // By world rank.
 };
 
 // Starts as zeroed memory. MPI uses freed handles again, so the table grows only with the requests alive.

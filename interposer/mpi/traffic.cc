@@ -22,9 +22,9 @@ std::uint64_t bytes_of_blocks(const Arguments& arguments, Handles& handles, int 
 
 }  // namespace
 
-void measure_collective(const Arguments& arguments, Handles& handles, Traffic& traffic) {
+void measure_any_collective(Arguments arguments, Handles& handles, Traffic& traffic) {
   const Abi& abi = handles.abi();
-  if (arguments.has<'N'>())
+  if (arguments.has<'N'>() && !arguments.has<'m'>())
     traffic.group = handles.communicator(abi.handle_in(arguments.pointer<'N'>())).peers;
   if (!arguments.has<'m'>()) return;
   const Word handle = abi.handle(arguments.word<'m'>());
@@ -80,7 +80,7 @@ void measure_collective(const Arguments& arguments, Handles& handles, Traffic& t
     traffic.size = std::max(traffic.size, traffic.incoming);
 }
 
-void measure_one_sided(const Arguments& arguments, Handles& handles, Traffic& traffic) {
+void measure_one_sided(Arguments arguments, Handles& handles, Traffic& traffic) {
   const Abi& abi = handles.abi();
   if (arguments.integer<'x'>() == abi.proc_null) return;
   const bool only_fetches = arguments.has<'o'>() && abi.handle(arguments.word<'o'>()) == abi.no_op;
@@ -95,7 +95,7 @@ void measure_one_sided(const Arguments& arguments, Handles& handles, Traffic& tr
   traffic.size = std::max(traffic.sent, traffic.received);
 }
 
-void measure_file_access(const Arguments& arguments, Handles& handles, Traffic& traffic) {
+void measure_file_access(Arguments arguments, Handles& handles, Traffic& traffic) {
   if (arguments.has<'c'>()) {
     traffic.sent = handles.bytes(arguments.count<'c'>(), arguments.word<'t'>());
   } else {

@@ -21,11 +21,25 @@ using sampler::mpi::Traffic;
   } else if (arguments.has<'C'>() && (!arguments.has<'s'>() || arguments.integer<'s'>() != abi.proc_null)) {
     traffic.incoming = handles.bytes(partitions * arguments.count<'C'>(), arguments.word<'T'>());
   }
-  traffic.size = arguments.has<'d'>() ? traffic.sent : traffic.incoming;
+  traffic.size = traffic.sent > 0 ? traffic.sent : traffic.incoming;
 }
 
-void measure_collective(const Arguments& arguments, Handles& handles, Traffic& traffic);
-void measure_one_sided(const Arguments& arguments, Handles& handles, Traffic& traffic);
-void measure_file_access(const Arguments& arguments, Handles& handles, Traffic& traffic);
+void measure_any_collective(Arguments arguments, Handles& handles, Traffic& traffic);
+
+[[gnu::always_inline]] inline void measure_collective(const Arguments& arguments, Handles& handles,
+                                                      Traffic& traffic) {
+  // The most frequent ones have no root and one block.
+  if (arguments.call.operation != Operation::reduce || arguments.has<'r'>()) {
+    Traffic measured = traffic;  // A copy, so that the compiler can keep the original in registers.
+    measure_any_collective(arguments, handles, measured);
+    traffic = measured;
+    return;
+  }
+  traffic.group = handles.communicator(handles.abi().handle(arguments.word<'m'>())).peers;
+  traffic.size = traffic.sent = handles.bytes(arguments.count<'c'>(), arguments.word<'t'>());
+}
+
+void measure_one_sided(Arguments arguments, Handles& handles, Traffic& traffic);
+void measure_file_access(Arguments arguments, Handles& handles, Traffic& traffic);
 
 }  // namespace ov::interposer::mpi

@@ -23,6 +23,8 @@ Table linked_findings(const analysis::Model& model);
 
 void write_overview(JsonWriter& json, const analysis::Model& model, const Omissions& omissions);
 void write_parallel(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
+// Some members of that part.
+void write_messages(JsonWriter& json, const analysis::Model& model);
 void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 

@@ -120,12 +120,13 @@ void write_overview(JsonWriter& json, const Model& model, const Omissions& omiss
 }
 
 void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) {
-  Table calls = mpi_calls_table(model);
+  Table calls = mpi_calls_table(model, true);
   Table regions = regions_table(model);
   cut_to_budget(calls, most_parallel_rows, "mpi", omissions);
   cut_to_budget(regions, most_parallel_rows, "openmp", omissions);
   write_table(json, "calls", calls);
   write_table(json, "mpi", mpi_total_table(model));
+  write_messages(json, model);
   write_table(json, "rank_times", rank_times_table(model));
   TableOf<std::uint32_t> waits = region_waits_table(model);
   waits.add_column(link_column("region"), std::identity());

@@ -1,7 +1,7 @@
-// The tables of the mpi and openmp views.
+// The tables of launches and of the openmp view.
 #include <fmt/format.h>
 
-#include "report/views/cells.h"
+#include "report/views/place_columns.h"
 #include "report/views/tables.h"
 
 namespace ov::report {
@@ -11,95 +11,12 @@ using analysis::Model;
 using analysis::none;
 using analysis::SourceLocation;
 
-struct MpiRow {
-  const analysis::MpiTime* time = nullptr;
-  std::string_view call;
-  const SourceLocation* place = nullptr;  // For a call site.
-};
-
 struct RegionRow {
   const analysis::Region* region = nullptr;
   const analysis::RegionThread* thread = nullptr;
 };
 
-// `place` gives a row's SourceLocation, or null.
-template <class Item>
-void add_place_columns(TableOf<Item>& table, const Model& model, auto place) {
-  const auto of_place = [place](auto get) {
-    return
-        [place, get](const Item& row) { return place(row) != nullptr ? Value(get(*place(row))) : Absent{}; };
-  };
-  table.add_column(
-      {"place", "Source", Unit::text, "Where it is in the source.", Show::label_if_room},
-      of_place([&model](const SourceLocation& at) { return short_place(model, at.file, at.line); }));
-  table.add_column(
-      {"module", "Module", Unit::text, "The executable or library that holds it.", Show::on_request},
-      of_place([&model](const SourceLocation& at) { return module_of_function(model, at.function); }));
-  table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
-                   of_place([&model](const SourceLocation& at) { return file_path(model, at.file); }));
-  table.add_column({"line", "Line", Unit::id, "Its line in that file.", Show::on_request},
-                   of_place([](const SourceLocation& at) { return line_number(at.line); }));
-}
-
-TableOf<MpiRow> mpi_time_table(const Model& model, TableOf<MpiRow> table) {
-  const auto rank_of = [&model](std::uint32_t process) {
-    return process == none ? Value() : Value(model.processes[process].rank);
-  };
-  table.add_column({"name", "Call, and Its Callers", Unit::name,
-                    "An MPI call, or under it a function that makes that call.", Show::always},
-                   [&model](const MpiRow& row) {
-                     return row.place != nullptr ? function_name(model, row.place->function) : row.call;
-                   });
-  add_place_columns(table, model, [](const MpiRow& row) { return row.place; });
-  table.add_column({"coverage_pct", "Coverage", Unit::percent,
-                    "Its share of all thread time, with everything that it calls.", Show::always},
-                   [](const MpiRow& row) { return row.time->coverage_pct; });
-  table.add_column({"mean_s", "Mean", Unit::seconds, "The mean time of a rank in it.", Show::always},
-                   [](const MpiRow& row) { return seconds(row.time->ranks.mean); });
-  table.add_column({"min_s", "Min", Unit::seconds, "The least time of a rank in it."},
-                   [](const MpiRow& row) { return seconds(row.time->ranks.min); });
-  table.add_column(
-      {"min_rank", "Min Rank", Unit::id, "The rank with the least: often the one that the others wait for."},
-      [rank_of](const MpiRow& row) { return rank_of(row.time->ranks.min_process); });
-  table.add_column({"max_s", "Max", Unit::seconds, "The most time of a rank in it."},
-                   [](const MpiRow& row) { return seconds(row.time->ranks.max); });
-  table.add_column({"max_rank", "Max Rank", Unit::id, "The rank with the most."},
-                   [rank_of](const MpiRow& row) { return rank_of(row.time->ranks.max_process); });
-  table.add_column({"time_s", "Time", Unit::seconds, "Summed over ranks and threads.", Show::on_request},
-                   [](const MpiRow& row) { return seconds(row.time->time); });
-  table.add_column({"samples", "Samples", Unit::count, "The samples behind that time.", Show::on_request},
-                   [](const MpiRow& row) { return row.time->samples; });
-  return table;
-}
-
 }  // namespace
-
-Table mpi_calls_table(const Model& model) {
-  TableOf<MpiRow> table("mpi_calls", "MPI calls", {"sites", ""});
-  bool left_out = false;
-  const auto add_row = [&](const MpiRow& row, std::uint32_t depth) {
-    if (row.time->coverage_pct >= model.threshold_pct) return table.add_row(row, depth);
-    left_out = true;
-  };
-  for (const analysis::MpiCall& call : model.mpi.calls) {
-    add_row({&call, call.name}, 0);
-    for (const analysis::MpiSite& site : call.sites) add_row({&site, call.name, &site.place}, 1);
-  }
-  if (model.mpi.calls.empty()) table.notes.emplace_back("No time was seen in MPI.");
-  if (left_out)
-    table.notes.push_back(
-        fmt::format("Calls and callers under {}% are left out: see --threshold.", model.threshold_pct));
-  return mpi_time_table(model, std::move(table));
-}
-
-Table mpi_total_table(const Model& model) {
-  TableOf<MpiRow> table("mpi", "All MPI calls");
-  table.is_record = true;
-  table.add_row({&model.mpi.all});
-  table = mpi_time_table(model, std::move(table));
-  std::erase_if(table.columns, [](const Column& column) { return !column.numeric(); });
-  return table;
-}
 
 Table worlds_table(const Model& model) {
   using analysis::World;

@@ -97,23 +97,33 @@ Table categories_table(const Model& model) {
 
 std::vector<EfficiencyColumn> efficiency_columns() {
   using analysis::Efficiency;
-  return {{{"parallel", "Parallel Efficiency", Unit::ratio,
-            "The share of the workers' wall time that was useful: the product of the next three."},
-           &Efficiency::parallel},
-          {{"thread_balance", "Thread Balance", Unit::ratio,
-            "Falls with serial parts and imbalance inside ranks."},
-           &Efficiency::thread_balance},
-          {{"rank_balance", "Rank Balance", Unit::ratio, "Ranks' mean time outside MPI, over the largest."},
-           &Efficiency::rank_balance},
-          {{"communication", "Communication", Unit::ratio,
-            "The share of the run that the busiest rank was outside MPI."},
-           &Efficiency::communication}};
+  return {
+      {{"parallel", "Parallel Efficiency", Unit::ratio,
+        "The share of the workers' wall time that was useful: the product of the next three."},
+       &Efficiency::parallel},
+      {{"thread_balance", "Thread Balance", Unit::ratio,
+        "Falls with serial parts and imbalance inside ranks."},
+       &Efficiency::thread_balance},
+      {{"rank_balance", "Rank Balance", Unit::ratio, "Ranks' mean time outside MPI, over the largest."},
+       &Efficiency::rank_balance},
+      {{"communication", "Communication", Unit::ratio,
+        "The share of the run that the busiest rank was outside MPI."},
+       &Efficiency::communication},
+      {{"serialisation", "Serialisation", Unit::ratio,
+        "The part of Communication that would remain with a network that took no time.", Show::on_request},
+       &Efficiency::serialisation},
+      {{"transfer", "Transfer", Unit::ratio, "The run's length with such a network, over its real length.",
+        Show::on_request},
+       &Efficiency::transfer}};
 }
 
 Table efficiency_table(const Model& model) {
   const analysis::Efficiency& efficiency = model.efficiency;
   Record table("efficiency", "Parallel efficiency");
-  for (const auto& [column, member] : efficiency_columns()) table.add(column, efficiency.*member);
+  for (auto [column, member] : efficiency_columns()) {
+    if (efficiency.*member) column.show = Show::if_room;
+    table.add(column, efficiency.*member);
+  }
   table.add({"parallel_at_least", "Parallel, at Least", Unit::ratio,
              "The parallel efficiency if no unattributed kernel time was useful."},
             efficiency.parallel_at_least ? Value(efficiency.parallel_at_least) : Absent{});

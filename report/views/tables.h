@@ -7,6 +7,7 @@
 #include "analysis/metrics/call_graph.h"
 #include "report/source_files.h"
 #include "report/table.h"
+#include "report/views/mpi/tables.h"
 
 namespace ov::report {
 
@@ -65,8 +66,6 @@ Table tree_table(const analysis::Model& model, const TableOptions& options);
 // A row's index is its line's in Model::lines.
 Table lines_table(const analysis::Model& model, const TableOptions& options);
 
-Table mpi_calls_table(const analysis::Model& model);
-Table mpi_total_table(const analysis::Model& model);
 Table worlds_table(const analysis::Model& model);
 
 Table regions_table(const analysis::Model& model);

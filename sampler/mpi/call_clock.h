@@ -39,18 +39,18 @@ class CallClock {
     do base_ = read_both();
     while (base_.time - earlier.time < shortest_span);
     const auto ticks = static_cast<double>(std::max<std::int64_t>(base_.ticks - earlier.ticks, 1));
-    scale_ = static_cast<std::int64_t>(0x1p32 * static_cast<double>(base_.time - earlier.time) / ticks);
+    scale_ = static_cast<std::int64_t>(0x1p56 * static_cast<double>(base_.time - earlier.time) / ticks);
   }
   bool is_calibrated() const { return scale_ != 0; }
 
   Nanos now() const {
-    const auto ticks = static_cast<std::int64_t>(arch::read_ticks() - base_.ticks);
-    return base_.time + static_cast<Nanos>(__int128_t{ticks} * scale_ >> 32);
+    const auto ticks = static_cast<std::int64_t>((arch::read_ticks() - base_.ticks) << 8);
+    return base_.time + static_cast<Nanos>(__int128_t{ticks} * scale_ >> 64);
   }
 
  private:
   Reading base_{};
-  std::int64_t scale_ = 0;  // Nanoseconds in 2^32 ticks.
+  std::int64_t scale_ = 0;  // Nanoseconds in 2^56 ticks, so that now() needs only the high word of a product.
 };
 
 inline constinit CallClock call_clock;

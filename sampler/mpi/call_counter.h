@@ -38,23 +38,17 @@ class CallCounter {
       begin_epoch(thread, epoch);
     rounds_.before_call(thread);
     const std::uint32_t node = sites_.node_of(thread, caller);
-    const Nanos start = call_clock.now();
-    CallState& state = thread.slot->mpi;
-    ++state.calls;
-    if (!state.is_polling) state.since = start;
-    state.node = node;
-    state.is_inside = true;
-    return {node, start};
+    return {node, call_clock.now()};
   }
 
-  // `pattern` is the one that the operations' completion will have.
-  void note_posted(const Traffic& posted, Pattern pattern) {
+  // Its pattern is the one that the operation's completion will have.
+  void note_posted(const Traffic& posted) {
     if (batch_.is_completing) batch_ = {};
     batch_.messages += posted.messages;
     batch_.sent += posted.sent;
     batch_.incoming += posted.incoming;
     batch_.group = std::max(batch_.group, posted.group);
-    batch_.pattern = std::max(batch_.pattern, pattern);
+    batch_.pattern = std::max(batch_.pattern, posted.pattern);
   }
 
   void count_message(Thread& thread, std::int32_t world_rank, std::uint64_t bytes) {
@@ -70,7 +64,6 @@ class CallCounter {
   // Call this first when the MPI function has returned. Returns the time.
   [[gnu::always_inline]] Nanos stop_clock(Thread& thread, const Entry& entry) {
     const Nanos end = std::max(call_clock.now(), entry.start);
-    thread.slot->mpi.is_inside = false;
     is_paused_ = thread.process->segment.header().pauses.covers(end);
     return end;
   }
@@ -80,11 +73,10 @@ class CallCounter {
     const bool is_back_to_back = entry.start - last_end_ <= short_gap;
     last_end_ = end;
     if (is_paused_) [[unlikely]]
-      return rounds_.restart(thread, end);
+      return rounds_.restart(end);
 
-    Traffic moved = traffic;
-    if (traffic.completes) take_batch(moved);
-    const std::uint64_t load = std::max(moved.sent, moved.incoming);
+    const Load moved = load_of(traffic);
+    const std::uint64_t load = moved.bytes;
     const CallClass call_class{.size = ov::mpi::class_of(traffic.size),
                                .load = ov::mpi::class_of(load),
                                .batch = ov::mpi::class_of(moved.messages),
@@ -103,12 +95,11 @@ class CallCounter {
       counts->back_to_back += is_back_to_back;
     }
 
-    bool& is_polling = thread.slot->mpi.is_polling;
-    if (synchronises(moved, duration, is_polling && is_back_to_back)) {
+    if (synchronises(moved.pattern, traffic.is_send, duration, is_polling_ && is_back_to_back)) {
       rounds_.after_waiting_call(thread);
       rounds_.note_synchronising_call(thread, entry.node, moved.pattern, entry.start, end);
     }
-    is_polling = moved.pattern == Pattern::failed_poll;
+    is_polling_ = moved.pattern == Pattern::failed_poll;
   }
 
   // As the thread shuts MPI down.
@@ -129,34 +120,39 @@ class CallCounter {
   void begin_epoch(Thread& thread, std::uint64_t epoch) {
     sites_.forget();
     if (static_cast<std::uint32_t>(epoch) != static_cast<std::uint32_t>(epoch_)) {
-      rounds_.restart(thread,
-                      std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
+      rounds_.restart(std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
       batch_ = {};
     }
     epoch_ = epoch;
   }
 
-  void take_batch(Traffic& traffic) {
-    batch_.is_completing = true;
-    if (batch_.messages == 0) return;
-    traffic.sent = batch_.sent;
-    traffic.incoming = batch_.incoming;
-    traffic.messages = batch_.messages;
-    traffic.group = batch_.group;
-    if (traffic.pattern == Pattern::point_to_point) traffic.pattern = batch_.pattern;
+  // What had to move before a call could return.
+  struct Load {
+    std::uint64_t bytes;
+    std::uint32_t messages, group;
+    Pattern pattern;
+  };
+
+  [[gnu::always_inline]] Load load_of(const Traffic& traffic) {
+    if (traffic.completes) batch_.is_completing = true;
+    if (!traffic.completes || batch_.messages == 0)
+      return {std::max(traffic.sent, traffic.incoming), traffic.messages, traffic.group, traffic.pattern};
+    return {std::max(batch_.sent, batch_.incoming), batch_.messages, batch_.group,
+            traffic.pattern == Pattern::point_to_point ? batch_.pattern : traffic.pattern};
   }
 
   // Whether the call can end a round's work. One test between pieces of work doesn't, and nor does a quick
   // send that a wait will follow.
-  bool synchronises(const Traffic& traffic, Nanos duration, bool follows_failed_poll) const {
-    if (traffic.pattern == Pattern::failed_poll) return follows_failed_poll;
-    if (traffic.is_send && batch_.messages > 0 && !batch_.is_completing) return duration > 2 * short_gap;
-    return traffic.pattern == Pattern::point_to_point || traffic.pattern == Pattern::collective;
+  bool synchronises(Pattern pattern, bool is_send, Nanos duration, bool follows_failed_poll) const {
+    if (pattern == Pattern::failed_poll) return follows_failed_poll;
+    if (is_send && batch_.messages > 0 && !batch_.is_completing) return duration > 2 * short_gap;
+    return pattern == Pattern::point_to_point || pattern == Pattern::collective;
   }
 
   std::uint64_t epoch_;
   Nanos last_end_;
   bool is_paused_;
+  bool is_polling_;  // The last call was a test that found nothing.
   Batch batch_;
   OwnRows<CallCounts> calls_;
   OwnRows<MessageCounts> messages_;

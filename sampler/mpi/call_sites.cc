@@ -35,6 +35,7 @@ void CallSites::remember_words(Thread& thread, const Caller& caller, const arch:
     const auto* const address = reinterpret_cast<const std::uint64_t*>(slots[frame]);
     words_[words_used_++] = {address, *address};
   }
+  for (; words_used_ % words_at_once != 0; ++words_used_) words_[words_used_] = words_[words_used_ - 1];
 }
 
 [[gnu::noinline]] std::uint32_t CallSites::learn(Thread& thread, const Caller& caller, std::uint64_t key) {

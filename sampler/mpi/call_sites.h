@@ -29,13 +29,16 @@ class CallSites {
     // Nor does it show the Python line.
     if (const std::uint64_t python = thread.walk.python.call_path_key(thread, *thread.process))
       key = combine_keys(key, python);
-    for (std::uint32_t checked = 0;; ++checked) {
+    for (;;) {
       const Site* const site = sites_.find(key);
       if (site == nullptr) return learn(thread, caller, key);
-      const StackWord* const words = words_ + site->first_word;
-      while (checked < site->word_count && *words[checked].address == words[checked].value) ++checked;
-      if (checked >= site->word_count) return site->node;
-      key = combine_keys(key + checked, *words[checked].address);
+      const StackWord* word = words_ + site->first_word;
+      const StackWord* const end = word + site->word_count;
+      while (word != end && (word[0].change() | word[1].change() | word[2].change() | word[3].change()) == 0)
+        word += words_at_once;
+      if (word == end) return site->node;
+      while (word->change() == 0) ++word;
+      key = combine_keys(key + word_of(word->address), *word->address);
     }
   }
 
@@ -47,11 +50,14 @@ class CallSites {
 
  private:
   static constexpr std::uint32_t max_frames = 256;
+  static constexpr std::uint32_t words_at_once = 4;  // A site has a multiple of this.
   static constexpr std::uint32_t word_capacity = 1 << 18;
 
   struct StackWord {
-    const volatile std::uint64_t* address;
+    const std::uint64_t* address;
     std::uint64_t value;
+
+    std::uint64_t change() const { return *address ^ value; }
   };
   struct Site {
     std::uint32_t node, first_word, word_count;

@@ -4,14 +4,6 @@
 
 namespace ov::sampler::mpi {
 
-void Rounds::restart(Thread& thread, Nanos time) {
-  open_.node = 0;
-  last_end_ = time;
-  // What the thread has logged so far may hold samples.
-  next_round_has_samples_ = true;
-  log_head_ = thread.slot->head.load(std::memory_order_relaxed) - 1;
-}
-
 void Rounds::mark(Thread& thread, const RoundRecord& record) {
   const SignalsBlocked blocked;
   thread.append(record, now());

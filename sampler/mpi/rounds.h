@@ -18,7 +18,10 @@ inline constexpr Nanos short_gap = 10'000;
 class Rounds {
  public:
   // Forgets the open round, and begins the work of the next.
-  void restart(Thread& thread, Nanos time);
+  void restart(Nanos time) {
+    open_.node = 0;
+    last_end_ = time;
+  }
 
   // Around every call. Samples are the round's work, unless they were taken in a call that waited.
   void before_call(Thread& thread) {

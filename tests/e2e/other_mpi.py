@@ -1,4 +1,4 @@
-"""Open MPI 5 and Intel MPI across hosts. scripts/test-other-mpi fetches them, and runs this file."""
+"""Open MPI 5, MPICH 5 and Intel MPI. scripts/test-other-mpi fetches them, and runs this file."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from mpi_checks import RANKS, assert_traffic
 from test_cluster import PLACES, assert_whole
 
 FETCHED = Path(os.environ["OVCOLLECT_OTHER_MPI"])
@@ -77,3 +78,22 @@ def test_two_launches_in_a_script(on_cluster, launch):
     assert_whole(
         on_cluster.collect([on_cluster.script("job", f"{line}\n{line}")]).report(), sorted(PLACES * 2)
     )
+
+
+@pytest.mark.parametrize(
+    "package, headers, library",
+    [
+        ("openmpi5", "openmpi5/include", "-lmpi"),
+        ("mpich5", "mpich5/include", "-lmpi"),
+        ("mpich5", "mpich5/include", "-DMPI_ABI -lmpi_abi"),
+        ("impi", None, "-lmpi"),
+        ("impi", "mpich5/include", "-DMPI_ABI -lmpi_abi"),
+    ],
+)
+def test_counts(ov, build, package, headers, library):
+    prefix = FETCHED / package
+    (headers,) = [FETCHED / headers] if headers else Path("/usr/include").glob("*/mpich")
+    flags = f"-w -I{headers} -L{prefix}/lib -Wl,-rpath,{prefix}/lib {library} -Wl,--allow-shlib-undefined"
+    environment = {"PATH": f"{prefix}/bin:{ov.env['PATH']}", "I_MPI_ROOT": prefix, "I_MPI_FABRICS": "shm"}
+    launcher = ["mpirun", *["--oversubscribe"] * (package == "openmpi5"), "-n", RANKS]
+    assert_traffic(ov.collect([*launcher, build("mpi/traffic.c", flags=flags)], env=environment))

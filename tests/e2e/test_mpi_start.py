@@ -2,6 +2,7 @@
 
 import harness
 import pytest
+from mpi_checks import calls_of
 
 STATIC_MPICH = "-Wl,-Bstatic -lmpich -Wl,-Bdynamic -lhwloc -lucp -lucs -luct"
 
@@ -37,7 +38,14 @@ def test_functions_taken_from_a_handle(ov, build):
     run = ov.collect([*harness.mpirun(2, "mpich"), build("mpi/loader.c"), "handle", "libmpich.so.12"])
     (launch,) = run.report()["launches"]
     assert launch["startup_s"] >= 0.5 and launch["shutdown_s"] is not None
+    assert calls_of(run.report())["MPI_Barrier"]["calls"] == 14
 
 
 def test_a_program_without_mpi_finds_none(ov, build):
     assert ov.collect([build("mpi/loader.c"), "probe"]).stdout == "no MPI\n"
+
+
+def test_a_stripped_static_mpi_has_unknown_efficiencies(ov, build):
+    report = ov.collect([*harness.mpirun(2, "mpich"), linked_statically(build, "-s")]).report()
+    assert set(report["efficiency"].values()) == {None}
+    assert any("MPI_Init was not seen" in warning for warning in report["warnings"])

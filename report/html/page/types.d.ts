@@ -123,6 +123,16 @@ interface Routine {
   callees: Calls;
 }
 
+/** Its arrays are by pair. A pair joins two blocks of ranks, which are named by their first. */
+interface MessageMatrix {
+  ranks: number;
+  block: number;
+  senders: number[];
+  receivers: number[];
+  counts: number[];
+  bytes: number[];
+}
+
 interface SourceFile {
   path: string;
   found: boolean;
@@ -190,6 +200,10 @@ interface RunParts {
   parallel: {
     calls: Table;
     mpi: Table;
+    delays: Table;
+    messages: Table;
+    message_totals: Table;
+    matrix: MessageMatrix;
     rank_times: Table;
     launches: Table;
     regions: Table;

@@ -1,12 +1,13 @@
 // MPI calls and their sites, OpenMP regions and their threads, and each rank's time.
 import { categoryColour } from '../colours.js';
-import { cellsOf, largest, numberAt, runPart, sum, textAt } from '../data.js';
+import { cellsOf, isKnown, largest, numberAt, runPart, sum, textAt } from '../data.js';
 import { el } from '../dom.js';
 import { indexParam, pageLink } from '../route.js';
 import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
 import { durationText } from '../text.js';
 import { card, categoryBar, categoryLegend, functionLink, note, sideBySide, tiles } from '../widgets.js';
+import { delaysCard, messageCards, messageSizesColumn } from './messages.js';
 import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
@@ -59,6 +60,7 @@ function rankRangeColumn(calls) {
     'Over Ranks',
     'From the least to the most time of a rank, with a mark at the mean.',
     (row) => {
+      if (calls.depths[row] > 1) return null;
       const [least, mean, greatest] = ['min_s', 'mean_s', 'max_s'].map(
         (key) => (100 * numberAt(calls, key, row)) / most,
       );
@@ -81,15 +83,43 @@ function mpiCard({ calls, mpi }) {
   const view = new TableView(calls, {
     id: 'calls',
     bars: ['coverage_pct'],
-    pictures: [rankRangeColumn(calls)],
+    pictures: [rankRangeColumn(calls), messageSizesColumn(calls)],
+    usual: isKnown(cellsOf(mpi, 'calls')[0])
+      ? [
+          'name',
+          'place',
+          'coverage_pct',
+          'calls',
+          'bytes_sent',
+          'wait_s',
+          'transfer_s',
+          'message_sizes',
+          'over_ranks',
+        ]
+      : undefined,
     selected,
     startsOpen: (row) => row === 0 || row === selected,
-    link: (row) => calls.depths[row] > 0 && namedFunctionLink(calls, row),
+    link: (row) => functionLink(calls, row),
   });
   return card(
     'MPI calls',
     { id: 'mpi', tools: view.tools('Search calls') },
-    tiles(mpi, ['coverage_pct', 'mean_s', 'min_s', 'min_rank', 'max_s', 'max_rank']),
+    tiles(
+      mpi,
+      [
+        'coverage_pct',
+        'mean_s',
+        'min_s',
+        'min_rank',
+        'max_s',
+        'max_rank',
+        'calls',
+        'wait_s',
+        'transfer_s',
+        'small_s',
+        'large_s',
+      ].filter((key) => isKnown(cellsOf(mpi, key)[0])),
+    ),
     view.element,
   );
 }
@@ -176,7 +206,9 @@ export async function parallelPage(run) {
         { id: 'rank-times' },
         new TableView(parallel.rank_times, { id: 'ranks' }).element,
       ),
+    delaysCard(parallel.delays),
     mpiCard(parallel),
+    messageCards(parallel),
     openMpCards(parallel),
     parallel.launches.depths.length > 0 &&
       card('Launches', {}, new TableView(parallel.launches, { id: 'launches' }).element),

@@ -32,6 +32,7 @@ export const pageOfView = {
   assembly: 'loops',
   tree: 'flame',
   mpi: 'parallel',
+  messages: 'parallel',
   openmp: 'parallel',
   topology: 'topology',
   workers: 'workers',

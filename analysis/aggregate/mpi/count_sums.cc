@@ -1,0 +1,189 @@
+#include "analysis/aggregate/mpi/count_sums.h"
+
+#include <bit>
+
+#include "analysis/aggregate/profile_aggregate.h"
+
+namespace ov::analysis {
+namespace {
+
+constexpr std::size_t functions_kept_of_rank = 32;
+
+template <class Row>
+void add_keyed_row(profile::Table<Row>& table, auto& index, std::uint64_t key, const Row& row) {
+  const auto [entry, is_new] = index.try_emplace(key, table.size());
+  if (is_new) {
+    table.push_back(row);
+  } else {
+    table[entry->second].add(row);
+  }
+}
+
+// The path that ends in the application's innermost frame, or the root if there is none.
+std::uint32_t path_of_own_frame(const ProfileAggregate& aggregate, std::uint32_t path) {
+  const std::uint32_t site = aggregate.attributions[path].own_site;
+  if (site == none) return PathSums::root;
+  while (path != PathSums::root && aggregate.sums.paths[path].key.site != site)
+    path = aggregate.sums.paths[path].key.parent;
+  return path;
+}
+
+// The process's whole run, as one round.
+profile::MpiRounds whole_run(const profile::Table<profile::MpiRounds>& rounds) {
+  double work = 0, exchange = 0;
+  for (const profile::MpiRounds& row : rounds) {
+    const auto unit = static_cast<double>(mpi::round_unit(row.length_class));
+    work += unit * static_cast<double>(row.work);
+    exchange += unit * static_cast<double>(row.exchange);
+  }
+  const auto share =
+      static_cast<std::uint64_t>(RankWork::whole_round * exchange / std::max(work + exchange, 1.0));
+  const std::uint64_t rest = static_cast<std::uint64_t>(RankWork::whole_round) - share;
+  return {.count = 1,
+          .work = rest,
+          .exchange = share,
+          .exchange_squares = share * share,
+          .work_times_exchange = rest * share,
+          .least_exchange = share};
+}
+
+}  // namespace
+
+bool MpiCountSums::fits(std::size_t paths, const CodeTable& code) const {
+  return std::has_single_bit(messages.ranks_per_block) &&
+         std::ranges::all_of(calls, [&](const auto& row) { return row.context < paths; }) &&
+         std::ranges::all_of(rounds, [&](const auto& row) { return row.context < paths; }) &&
+         std::ranges::all_of(
+             round_work, [&](const auto& row) { return row.context < paths && row.round_context < paths; }) &&
+         std::ranges::all_of(rank_work,
+                             [&](const auto& row) { return row.function < code.functions.size(); });
+}
+
+std::vector<bool> callers_of_counted_calls(const ProfileAggregate& aggregate) {
+  std::vector<bool> callers(aggregate.code.functions.size()), is_seen(aggregate.sums.paths.size());
+  for (const profile::MpiCalls& row : aggregate.sums.mpi_counts.calls) {
+    for (std::uint32_t path = row.context; !is_seen[path]; path = aggregate.sums.paths[path].key.parent) {
+      is_seen[path] = true;
+      if (const std::uint32_t site = aggregate.attributions[path].users_site; site != none)
+        callers[aggregate.code.sites[site].function] = true;
+    }
+  }
+  return callers;
+}
+
+void name_mpi_wrappers(profile::Process& process) {
+  if (process.mpi.calls.empty()) return;
+  profile::Table<profile::Context>& contexts = process.contexts;
+  const auto is_ours = [&](const profile::Context& context) {
+    return context.kind == ContextKind::frame && context.module != none &&
+           process.modules[context.module].role == ModuleRole::profiler;
+  };
+  std::vector<std::uint32_t> called(contexts.size(), none);  // The MPI function that a context calls.
+  for (const profile::MpiCalls& row : process.mpi.calls) {
+    std::uint32_t caller = contexts[row.context].parent;
+    while (caller != 0 && is_ours(contexts[caller])) caller = contexts[caller].parent;
+    // One instruction may call several functions, through a pointer. Their wrappers' own frames differ.
+    called[caller] = row.context;
+    for (std::uint32_t at = contexts[row.context].parent; at != caller; at = contexts[at].parent) {
+      if (contexts[at].parent == caller) called[at] = row.context;
+    }
+  }
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> wrappers;
+  for (std::uint32_t i = 1; i < contexts.size(); ++i) {
+    const profile::Context& parent = contexts[contexts[i].parent];
+    if (is_ours(contexts[i]) && parent.kind != ContextKind::truncated && !is_ours(parent) &&
+        called[contexts[i].parent] != none)
+      wrappers.emplace_back(i, called[i] != none ? called[i] : called[contexts[i].parent]);
+  }
+  for (const auto& [wrapper, function] : wrappers) {
+    contexts[wrapper].module = contexts[function].module;
+    contexts[wrapper].address = contexts[function].address;
+  }
+}
+
+void MpiCountAdder::add_durations(ProfileAggregate& aggregate, const profile::Process& process) {
+  const CodeTable& code = aggregate.code;
+  std::uint32_t module = none, known_module = none;
+  for (const profile::MpiCalls& row : process.mpi.calls) {
+    const mpi::Pattern pattern = row.call_class.pattern;
+    const profile::Context& context = process.contexts[row.context];
+    if ((pattern != mpi::Pattern::point_to_point && pattern != mpi::Pattern::collective) ||
+        row.call_class.is_sized == 0 || context.module == none) {
+      continue;
+    }
+    if (module != context.module) known_module = code.find_module(process.modules[module = context.module]);
+    const std::uint32_t site = code.find_site(known_module, context.address);
+    if (site == none) continue;
+    const auto durations = CallDurations::of(row, code.functions[code.sites[site].function].mpi_call);
+    add_keyed_row(aggregate.sums.mpi_counts.durations, durations_, durations.key(), durations);
+  }
+}
+
+void MpiCountAdder::add_round_work(MpiCountSums& sums, const profile::MpiRoundWork& row) {
+  const std::uint64_t key =
+      std::uint64_t{row.round_context} << 36 | std::uint64_t{row.context} << 8 | row.length_class;
+  add_keyed_row(sums.round_work, round_work_, key, row);
+}
+
+void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Process& process,
+                               const std::vector<std::uint32_t>& paths) {
+  MpiCountSums& sums = aggregate.sums.mpi_counts;
+  const profile::MpiRounds run = whole_run(process.mpi.rounds);
+  add_keyed_row(sums.rounds, rounds_, run.key(), run);
+  for (profile::MpiRounds row : process.mpi.rounds) {
+    row.context = paths[row.context];
+    if (row.context != PathSums::root) add_keyed_row(sums.rounds, rounds_, row.key(), row);
+  }
+
+  std::map<std::uint32_t, RankWork> functions;
+  for (profile::MpiRoundWork row : process.mpi.round_work) {
+    row.round_context = paths[row.round_context];
+    row.context = path_of_own_frame(aggregate, paths[row.context]);
+    if (row.round_context == PathSums::root) continue;
+    add_round_work(sums, row);
+    add_round_work(sums, {PathSums::root, 0, row.context, row.time, row.time * run.exchange});
+    if (row.context == PathSums::root) continue;
+    const std::uint32_t function = aggregate.attributions[row.context].function;
+    RankWork& work =
+        functions.try_emplace(function, RankWork{process.identity.rank.value_or(0), function}).first->second;
+    work.time += row.time;
+    work.time_times_share +=
+        static_cast<std::uint64_t>(RankWork::whole_round * static_cast<double>(row.time_times_exchange) /
+                                   mpi::round_length_in_units(row.length_class));
+  }
+  std::vector<RankWork> longest;
+  for (const auto& [function, work] : functions) longest.push_back(work);
+  std::ranges::stable_sort(longest, std::greater(), &RankWork::time);
+  longest.resize(std::min(longest.size(), functions_kept_of_rank));
+  sums.rank_work.insert(sums.rank_work.end(), longest.begin(), longest.end());
+}
+
+void MpiCountAdder::add(ProfileAggregate& aggregate, const profile::Process& process,
+                        const std::vector<std::uint32_t>& paths) {
+  MpiCountSums& sums = aggregate.sums.mpi_counts;
+  for (profile::MpiCalls row : process.mpi.calls) {
+    row.context = paths[row.context];
+    add_keyed_row(sums.calls, calls_, row.key(), row);
+  }
+  if (!process.mpi.rounds.empty()) add_rounds(aggregate, process, paths);
+  sums.messages.add(process.identity.rank.value_or(0), process.mpi.messages);
+}
+
+void MpiCountAdder::merge(MpiCountSums& sums, MpiCountSums other, const std::vector<std::uint32_t>& paths) {
+  for (profile::MpiCalls row : other.calls) {
+    row.context = paths[row.context];
+    add_keyed_row(sums.calls, calls_, row.key(), row);
+  }
+  for (const CallDurations& row : other.durations) add_keyed_row(sums.durations, durations_, row.key(), row);
+  for (profile::MpiRounds row : other.rounds) {
+    row.context = paths[row.context];
+    add_keyed_row(sums.rounds, rounds_, row.key(), row);
+  }
+  for (const profile::MpiRoundWork& row : other.round_work)
+    add_round_work(sums, {paths[row.round_context], row.length_class, paths[row.context], row.time,
+                          row.time_times_exchange});
+  sums.rank_work.insert(sums.rank_work.end(), other.rank_work.begin(), other.rank_work.end());
+  sums.messages.merge(std::move(other.messages));
+}
+
+}  // namespace ov::analysis

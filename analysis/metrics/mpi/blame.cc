@@ -1,0 +1,107 @@
+#include "analysis/metrics/mpi/blame.h"
+
+#include <cmath>
+
+#include "analysis/metrics/mpi/thresholds.h"
+
+namespace ov::analysis {
+namespace {
+
+// A function under one caller, or under all of them (`none`). A helper that all ranks call from one place,
+// and only the late rank from another, stands out under its second caller alone.
+using Suspect = std::pair<std::uint32_t, std::uint32_t>;
+
+struct Score {
+  double sum = 0;
+  double variance = 0;  // What chance alone would give it.
+
+  bool is_beyond_chance() const {
+    return sum > 0 && sum >= threshold::delay_deviations * std::sqrt(variance);
+  }
+};
+
+double score_of(const RoundSet& set, const RoundSet::Work& work) {
+  return work.time * set.mean_exchange() - work.time_times_exchange;
+}
+
+double sampled_time(const RoundSet& set) {
+  double time = 0;
+  for (const RoundSet::Work& work : set.work) time += work.time;
+  return time;
+}
+
+void add_scores(const RoundSet& set, double period, std::map<Suspect, Score>& scores) {
+  std::map<Suspect, double> times;
+  for (const RoundSet::Work& work : set.work) {
+    if (work.function == profile::none) continue;
+    for (const Suspect& suspect :
+         {Suspect{work.function, work.caller}, Suspect{work.function, profile::none}}) {
+      times[suspect] += work.time;
+      scores[suspect].sum += set.unit_ns * score_of(set, work);
+    }
+  }
+  const double all = sampled_time(set);
+  for (const auto& [suspect, time] : times) {
+    // Samples come at a steady rate. Their number in a round varies only with which function each one meets,
+    // and by up to one at the round's edge.
+    const double samples = time / period;
+    const double variance = std::min(samples, samples * (1 - time / all) + set.stretches / 4);
+    scores[suspect].variance += std::pow(set.unit_ns * period, 2) * set.exchange_variance() * variance;
+  }
+}
+
+// Returns what was charged.
+double charge_set(const RoundSet& set, const std::map<Suspect, Score>& scores, Blames& blames) {
+  std::map<std::uint32_t, double> by_function;
+  for (const RoundSet::Work& work : set.work) {
+    if (work.function == profile::none || (!scores.at({work.function, work.caller}).is_beyond_chance() &&
+                                           !scores.at({work.function, profile::none}).is_beyond_chance())) {
+      continue;
+    }
+    by_function[work.function] += score_of(set, work);
+    blames.by_function[work.function].by_site[work.site] += set.unit_ns * score_of(set, work);
+  }
+  // The clocks give the score of all the work together, here in the samples' units.
+  const auto work = static_cast<double>(set.rounds.work);
+  const double whole = (work * set.mean_exchange() - static_cast<double>(set.rounds.work_times_exchange)) *
+                       sampled_time(set) / std::max(work, 1.0);
+  double explained = 0;
+  for (const auto& [function, score] : by_function) explained += std::max(score, 0.0);
+  if (whole <= 0 || explained <= 0) return 0;
+
+  const double per_score =
+      set.waiting_ns / (explained >= threshold::delay_explains_all * whole ? explained : whole);
+  const double share =
+      static_cast<double>(set.rounds.exchange) / (static_cast<double>(set.rounds.exchange) + work);
+  for (const auto& [function, score] : by_function) {
+    Blame& blame = blames.by_function[function];
+    blame.waiting_ns += std::max(score, 0.0) * per_score;
+    blame.exchange_share += std::max(score, 0.0) * per_score * share;
+  }
+  return explained * per_score;
+}
+
+}  // namespace
+
+double RoundSet::exchange_variance() const {
+  const double mean_square = static_cast<double>(rounds.exchange_squares) / static_cast<double>(rounds.count);
+  return std::max(0.0, mean_square - std::pow(mean_exchange(), 2));
+}
+
+double RoundSet::spare_exchange_ns() const {
+  return unit_ns * static_cast<double>(rounds.count) *
+         std::max(0.0, mean_exchange() - static_cast<double>(rounds.least_exchange));
+}
+
+Blames blame_functions(const std::vector<RoundSet>& sets, double period) {
+  // One set seldom has enough samples by itself.
+  std::map<Suspect, Score> scores;
+  for (const RoundSet& set : sets) add_scores(set, period, scores);
+  Blames blames;
+  for (const RoundSet& set : sets) blames.charged_ns.push_back(charge_set(set, scores, blames));
+  std::erase_if(blames.by_function, [](const auto& entry) { return entry.second.waiting_ns <= 0; });
+  for (auto& [function, blame] : blames.by_function) blame.exchange_share /= blame.waiting_ns;
+  return blames;
+}
+
+}  // namespace ov::analysis

@@ -1,0 +1,181 @@
+// Who made the ranks wait. blame.h compares the rounds of one set; this chooses the sets, in three ways, each
+// of which is asked only about the waiting that the ones before have left:
+//
+//   1. The rounds of one length that end at one site. That finds the cause where all ranks make the same
+//   calls.
+//   2. Those of sites that always wait, with those of other sites that don't, as with a receive and its send.
+//   3. Each rank's whole run, as one round. That finds a rank that is slow throughout, whatever lies between.
+//
+// A rank that waits is not blamed for keeping others waiting in turn, since its exchange is long. So the
+// waiting along a chain of ranks goes to the one at its head.
+#include <cmath>
+
+#include "analysis/metrics/mpi/blame.h"
+#include "analysis/metrics/mpi/counts.h"
+#include "analysis/metrics/mpi/thresholds.h"
+
+namespace ov::analysis {
+namespace {
+
+// The sets of the first way. The one for whole runs, if there is one, is the first.
+std::vector<RoundSet> sets_by_site(const ProfileAggregate& aggregate) {
+  const MpiCountSums& sums = aggregate.sums.mpi_counts;
+  std::map<std::uint64_t, RoundSet> sets;
+  for (const profile::MpiRounds& row : sums.rounds) {
+    if (row.count == 0) continue;
+    RoundSet& set = sets[row.key()] = {row, static_cast<double>(mpi::round_unit(row.length_class)),
+                                       static_cast<double>(row.count)};
+    set.waiting_ns = set.spare_exchange_ns();
+  }
+  for (const profile::MpiRoundWork& row : sums.round_work) {
+    const auto set = sets.find(profile::MpiRounds{row.round_context, row.length_class}.key());
+    if (set == sets.end()) continue;
+    const PathKey& key = aggregate.sums.paths[row.context].key;
+    set->second.work.push_back({key.site == none ? none : aggregate.code.sites[key.site].function, key.parent,
+                                key.site, static_cast<double>(row.time),
+                                static_cast<double>(row.time_times_exchange)});
+  }
+  std::vector<RoundSet> list;
+  for (auto& [key, set] : sets) list.push_back(std::move(set));
+  return list;
+}
+
+// A collective is matched only by the same call, from any line.
+std::vector<RoundSet> sets_across_sites(const ProfileAggregate& aggregate,
+                                        const std::vector<RoundSet>& by_site,
+                                        const std::vector<double>& charged_ns) {
+  std::map<std::pair<std::uint32_t, double>, RoundSet> pools;
+  for (std::size_t i = 0; i < by_site.size(); ++i) {
+    const RoundSet& set = by_site[i];
+    const double exchange_ns = set.unit_ns * static_cast<double>(set.rounds.exchange);
+    if (2 * charged_ns[i] > exchange_ns) continue;
+    const bool is_collective = set.rounds.pattern == mpi::Pattern::collective;
+    const auto [entry, is_new] =
+        pools.try_emplace({is_collective ? call_at_end(aggregate, set.rounds.context) : none, set.unit_ns});
+    RoundSet& pool = entry->second;
+    if (is_new) pool = {.rounds = {.least_exchange = set.rounds.least_exchange}, .unit_ns = set.unit_ns};
+    pool.rounds.add(set.rounds);
+    pool.stretches += set.stretches;
+    pool.work.insert(pool.work.end(), set.work.begin(), set.work.end());
+    if (std::sqrt(set.exchange_variance()) < threshold::steady_wait_spread * set.mean_exchange())
+      pool.waiting_ns += exchange_ns - charged_ns[i];
+  }
+  std::vector<RoundSet> list;
+  for (auto& [key, pool] : pools) {
+    pool.waiting_ns = std::min(pool.waiting_ns, pool.spare_exchange_ns());
+    if (pool.waiting_ns > 0) list.push_back(std::move(pool));
+  }
+  return list;
+}
+
+RoundSet with_length_of_runs(RoundSet whole_runs, const std::vector<RoundSet>& by_site) {
+  double nanos = 0;
+  whole_runs.stretches = 0;
+  for (const RoundSet& set : by_site) {
+    nanos += set.unit_ns * static_cast<double>(set.rounds.work + set.rounds.exchange);
+    whole_runs.stretches += set.stretches;
+  }
+  whole_runs.unit_ns = nanos / RankWork::whole_round / static_cast<double>(whole_runs.rounds.count);
+  whole_runs.waiting_ns = whole_runs.spare_exchange_ns();
+  return whole_runs;
+}
+
+// Adds as much of `more` as there is waiting left for.
+void add_blames(std::map<std::uint32_t, Blame>& total, const std::map<std::uint32_t, Blame>& more,
+                double& left_ns) {
+  double wanted = 0;
+  for (const auto& [function, blame] : more) wanted += blame.waiting_ns;
+  if (wanted <= 0 || left_ns <= 0) return;
+  const double scale = std::min(1.0, left_ns / wanted);
+  left_ns -= scale * wanted;
+  for (const auto& [function, blame] : more) {
+    const auto [entry, is_new] = total.try_emplace(function, blame);
+    entry->second.waiting_ns = (is_new ? 0 : entry->second.waiting_ns) + scale * blame.waiting_ns;
+  }
+}
+
+// Where some ranks have more of the function in all, those. Otherwise the ranks that ran it in their late
+// rounds.
+std::vector<std::uint32_t> late_ranks(const std::vector<const RankWork*>& work, const Blame& blame,
+                                      bool by_totals, std::size_t ranks) {
+  double mean = 0;
+  for (const RankWork* row : work) mean += static_cast<double>(row->time) / static_cast<double>(ranks);
+  std::map<std::uint32_t, double> parts;
+  double largest = 0;
+  for (const RankWork* row : work) {
+    const auto time = static_cast<double>(row->time);
+    parts[row->rank] += by_totals ? time - mean
+                                  : time * blame.exchange_share -
+                                        static_cast<double>(row->time_times_share) / RankWork::whole_round;
+  }
+  for (const auto& [rank, part] : parts) largest = std::max(largest, part);
+  std::vector<std::uint32_t> late;
+  for (const auto& [rank, part] : parts) {
+    if (part > 0 && part >= threshold::late_rank_share * largest) late.push_back(rank);
+  }
+  return late.empty() && !by_totals ? late_ranks(work, blame, true, ranks) : late;
+}
+
+SourceLocation most_blamed_line(const Inputs& in, const Blame& blame) {
+  std::map<std::pair<std::uint32_t, std::uint32_t>, double> lines;
+  SourceLocation place;
+  for (const auto& [site, score] : blame.by_site) {
+    place = in.location_of(site);
+    lines[{place.file, place.line}] += score;
+  }
+  std::tie(place.file, place.line) =
+      std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; })->first;
+  return place;
+}
+
+}  // namespace
+
+std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_nanos) {
+  std::vector<RoundSet> by_site = sets_by_site(in.aggregate);
+  if (by_site.empty() || by_site[0].rounds.context != PathSums::root || by_site[0].rounds.count < 2)
+    return {};
+  RoundSet whole_runs = std::move(by_site[0]);
+  by_site.erase(by_site.begin());
+  whole_runs = with_length_of_runs(std::move(whole_runs), by_site);
+  double period = 1;
+  for (const ProcessSums* process : in.processes)
+    period = std::max(period, static_cast<double>(process->identity.period));
+  // The timer engine can be slower than was asked for.
+  if (model.quality.rate_hz.value_or(0) > 0) period = std::max(period, 1e6 / *model.quality.rate_hz);
+
+  std::map<std::uint32_t, Blame> blames;
+  auto left_ns = static_cast<double>(waiting_nanos);
+  const Blames at_sites = blame_functions(by_site, period);
+  add_blames(blames, at_sites.by_function, left_ns);
+  add_blames(
+      blames,
+      blame_functions(sets_across_sites(in.aggregate, by_site, at_sites.charged_ns), period).by_function,
+      left_ns);
+  // The ranks of different launches don't wait for one another.
+  const Blames of_runs = model.worlds.size() == 1 ? blame_functions({whole_runs}, period) : Blames{};
+  std::map<std::uint32_t, Blame> beyond = of_runs.by_function;
+  for (auto& [function, blame] : beyond) {
+    if (blames.contains(function))
+      blame.waiting_ns = std::max(0.0, blame.waiting_ns - blames[function].waiting_ns);
+  }
+  add_blames(blames, beyond, left_ns);
+
+  std::map<std::uint32_t, std::vector<const RankWork*>> work;
+  for (const RankWork& row : in.aggregate.sums.mpi_counts.rank_work) {
+    if (blames.contains(row.function)) work[row.function].push_back(&row);
+  }
+  std::vector<Delay> delays;
+  for (const auto& [function, blame] : blames) {
+    const auto in_totals = of_runs.by_function.find(function);
+    const bool by_totals =
+        in_totals != of_runs.by_function.end() && 2 * in_totals->second.waiting_ns > blame.waiting_ns;
+    const auto caused = static_cast<Micros>(std::llround(blame.waiting_ns / 1000));
+    if (caused > 0)
+      delays.push_back({most_blamed_line(in, blame), caused,
+                        late_ranks(work[function], blame, by_totals, whole_runs.rounds.count)});
+  }
+  sort_hottest_first(delays, &Delay::wait_caused, [](const Delay& delay) { return delay.place.function; });
+  return delays;
+}
+
+}  // namespace ov::analysis
