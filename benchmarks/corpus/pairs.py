@@ -63,7 +63,7 @@ PAIRS = [
     Pair("ranks_by_turns", "mpi_wait", "ranks.c", r"MPI_Bcast, called from main \(ranks.c:{broadcast}\)",
          "balance each step", ranks=2, cpus=2, faulty=Variant(options="--no-mpi-counts"),
          fixed=Variant("fixed", options="--no-mpi-counts")),
-    Pair("late_sender", "late_rank", "messages.c", r"refine_cells \(messages.c:\d+\) .* ranks 0-1",
+    Pair("late_sender", "late_rank", "messages.c", r"refine_cells \(busy.h:\d+\) .* ranks 0-1",
          "equal shares", ranks=2, cpus=2),
     Pair("value_by_value", "small_messages", "messages.c",
          r"MPI_Send, called from send_values \(messages.c:{values}\), makes", "one message", ranks=1),

@@ -1,5 +1,7 @@
 #include "interposer/mpi/counting.h"
 
+#include <span>
+
 #include "interposer/mpi/lifecycle.h"
 #include "interposer/mpi/traffic.h"
 #include "interposer/process.h"
@@ -11,11 +13,21 @@ using sampler::Thread;
 
 // Mapped at a thread's first call, and kept with its sampler::Thread for the threads after it.
 struct ThreadCounts {
-  // The stack pointer at the call that the thread is in, or 0. A call from further down the stack is MPI
-  // calling itself, as MPI-IO does. A flag would stay set if an error handler left by longjmp or an
-  // exception.
-  std::uint64_t outer_call;
+  // A call from inside another is MPI calling itself, as MPI-IO does. An error handler may have left the
+  // outer call by longjmp or an exception, and then its return address is gone from the stack.
+  bool is_inside_call(const Thread& thread, const sampler::mpi::Caller& caller) const {
+    if (caller.stack_pointer >= outer_stack_pointer || outer_thread != thread.slot->facts.serial)
+      return false;
+    return !thread.stack.holds(outer_stack_pointer) ||
+           reinterpret_cast<const volatile Word*>(outer_stack_pointer)[-1] == outer_return_address;
+  }
+
+  Word outer_stack_pointer;  // 0 outside any call.
+  Word outer_return_address;
+  std::uint32_t outer_thread;
   Handles handles[Library::max_loaded];
+  // Open MPI's MPI_Start replaces a buffered send's request while its last message is still on its way.
+  Word requests_before_start[4096];
   sampler::mpi::CallCounter counter;
 };
 
@@ -27,6 +39,10 @@ struct ThreadCounts {
   return nullptr;
 }
 
+int request_count(Arguments arguments) {
+  return arguments.word<'R'>() == 0 ? 0 : arguments.has<'i'>() ? arguments.integer<'i'>() : 1;
+}
+
 // One call that has succeeded.
 struct FinishedCall {
   Library& library;
@@ -34,13 +50,16 @@ struct FinishedCall {
   Thread& thread;
   Handles& handles;
   sampler::mpi::CallCounter& counter;
+  std::span<const Word> requests_before_start;
 
   [[gnu::always_inline]] Traffic start_requests() const {
     Traffic total{.pattern = Pattern::post};
-    const int count = arguments.has<'i'>() ? arguments.integer<'i'>() : 1;
+    const int count = request_count(arguments);
     for (int index = 0; index < count; ++index) {
       const Word request = library.abi.handle_in(arguments.pointer<'R'>(), index);
-      const Posting posting = library.persistent.find(request);
+      const Word before = index < std::ssize(requests_before_start) ? requests_before_start[index] : request;
+      const Posting posting = library.persistent.find(before);
+      if (request != before) library.persistent.remember(request, posting);
       counter.note_posted(posting.traffic);
       if (posting.sends_message) counter.count_message(thread, posting.destination, posting.traffic.sent);
       total.size = std::max(total.size, posting.traffic.size);
@@ -98,7 +117,7 @@ Pattern pattern_of(Operation operation) {
   auto* counts = static_cast<ThreadCounts*>(thread != nullptr ? thread->mpi_counts : nullptr);
   if (counts == nullptr) [[unlikely]]
     counts = first_counts(thread);
-  if (counts == nullptr || caller.stack_pointer < counts->outer_call) return arguments.pass_to(function);
+  if (counts == nullptr || counts->is_inside_call(*thread, caller)) return arguments.pass_to(function);
 
   const Call& call = arguments.call;
   const bool is_sized = library.abi.is_known();
@@ -106,13 +125,19 @@ Pattern pattern_of(Operation operation) {
   Abi::Status status;
   if (is_sized) {
     handles.begin_call(library);
+    for (int index = 0; call.operation == Operation::start && index < request_count(arguments) &&
+                        index < std::ssize(counts->requests_before_start);
+         ++index)
+      counts->requests_before_start[index] = library.abi.handle_in(arguments.pointer<'R'>(), index);
     // Only the status tells how much arrived.
     if (arguments.has<'S'>() && arguments.word<'S'>() == library.abi.status_ignore) {
       status = {};
       arguments.word<'S'>() = reinterpret_cast<Word>(&status);
     }
   }
-  counts->outer_call = caller.stack_pointer;
+  counts->outer_stack_pointer = caller.stack_pointer;
+  counts->outer_return_address = caller.return_address;
+  counts->outer_thread = thread->slot->facts.serial;
   sampler::mpi::CallCounter& counter = counts->counter;
   const auto entry = counter.enter(*thread, caller, code_changes.load(std::memory_order_relaxed));
   const int result = arguments.pass_to(function);
@@ -120,7 +145,7 @@ Pattern pattern_of(Operation operation) {
   if (thread != sampler::current_thread()) [[unlikely]]
     return result;
   const sampler::Nanos end = counter.stop_clock(*thread, entry);
-  counts->outer_call = 0;
+  counts->outer_stack_pointer = 0;
 
   Traffic traffic{.pattern = pattern_of(call.operation), .is_sized = is_sized};
   if (result == 0 && arguments.has<'f'>() && *arguments.pointer<'f', int>() == 0) {
@@ -129,7 +154,8 @@ Pattern pattern_of(Operation operation) {
     traffic.completes = call.operation == Operation::complete || call.operation == Operation::window_sync;
     traffic.is_send = arguments.has<'d'>() && !arguments.has<'s'>();
     if (is_sized && !traffic.completes)
-      FinishedCall{library, arguments, *thread, handles, counter}.measure(traffic);
+      FinishedCall{library, arguments, *thread, handles, counter, counts->requests_before_start}.measure(
+          traffic);
   }
   const bool posts = call.form == Form::nonblocking || call.operation == Operation::one_sided;
   if (posts && traffic.pattern != Pattern::local) traffic.pattern = Pattern::post;
@@ -178,14 +204,14 @@ constexpr std::size_t index_of(std::string_view name) {
 
 }  // namespace
 
-int make_call(Library& library, std::size_t call, Word* words, void* return_address, void* stack_pointer) {
+int make_call(Library& library, std::size_t call, Word* words, const Word* frame) {
   const Arguments arguments(call_list.calls[call], words);
   void* const function = library.functions[call];
   if (arguments.call.operation <= Operation::pcontrol) [[unlikely]]
     return make_lifecycle_call(library, arguments, function);
   if (!library.is_counted.load(std::memory_order_acquire)) return arguments.pass_to(function);
-  const sampler::mpi::Caller caller{reinterpret_cast<Word>(function), reinterpret_cast<Word>(return_address),
-                                    reinterpret_cast<Word>(stack_pointer)};
+  const sampler::mpi::Caller caller{reinterpret_cast<Word>(function), frame[1],
+                                    reinterpret_cast<Word>(frame + 2)};
 #define OV_FREQUENT_CASE(name)  \
   case index_of("PMPI_" #name): \
     return count_frequent_call<index_of("PMPI_" #name)>(library, words, caller);

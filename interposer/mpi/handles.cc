@@ -61,6 +61,13 @@ std::int32_t Handles::learn_world_rank(Word handle, int rank) {
   });
 }
 
+bool Handles::is_missing_neighbour(Word handle, int neighbour) {
+  int topology = 0, ranks[2] = {};
+  return library_->ask(Query::Topo_test, handle, &topology) && topology == abi().cartesian &&
+         library_->ask(Query::Cart_shift, handle, neighbour / 2, 1, &ranks[0], &ranks[1]) &&
+         ranks[neighbour % 2] == abi().proc_null;
+}
+
 int Handles::out_degree(Word handle) {
   int topology = 0, degree = 0, in_degree = 0, is_weighted = 0;
   if (library_->freed.was_freed_since(handle, call_began_) ||

@@ -49,6 +49,8 @@ class Handles {
 
   // The neighbours that a neighbourhood collective sends to.
   int out_degree(Word handle);
+  // Whether that one is beyond the edge of a Cartesian grid.
+  bool is_missing_neighbour(Word handle, int neighbour);
 
   std::uint64_t bytes_in(const void* status) const {
     const auto* const halves = static_cast<const std::uint32_t*>(status);

@@ -11,13 +11,18 @@ namespace {
 #define OV_QUERY_NAME(name) "PMPI_" #name,
 constexpr const char* query_names[] = {OV_MPI_QUERIES(OV_QUERY_NAME)};
 
-using Pcontrol = int(Word, Word, Word, Word);
+using Pcontrol = int(Word, ...);
 Pcontrol* other_tools_pcontrol;
 
 // A tool that defines MPI_Pcontrol need not pass the call on to the library.
-int pcontrol_of_other_tool(Word level, Word second, Word third, Word fourth) {
+// The tool's own arguments follow the level, so every register that can hold one is passed on, and some more
+// words.
+int pcontrol_of_other_tool(Word level, Word w1, Word w2, Word w3, Word w4, Word w5, Word w6, Word w7, Word w8,
+                           Word w9, Word w10, Word w11, double d0, double d1, double d2, double d3, double d4,
+                           double d5, double d6, double d7) {
   obey_pcontrol(static_cast<int>(level));
-  return other_tools_pcontrol(level, second, third, fourth);
+  return other_tools_pcontrol(level, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, d0, d1, d2, d3, d4, d5, d6,
+                              d7);
 }
 
 void wrap_pcontrol(const LoadedObject& object, const DynamicSection& symbols) {

@@ -56,7 +56,7 @@ class FreedHandles {
   X(Type_size_x) X(Get_elements_x) X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size)     \
   X(Comm_group) X(Comm_remote_group) X(Group_translate_ranks) X(Group_rank) X(Group_size) X(Group_free) \
   X(Group_from_session_pset) X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count)                       \
-  X(Dist_graph_neighbors_count)
+  X(Dist_graph_neighbors_count) X(Cart_shift)
 // clang-format on
 
 struct Library {

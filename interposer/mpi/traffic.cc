@@ -70,7 +70,12 @@ void measure_any_collective(Arguments arguments, Handles& handles, Traffic& traf
       traffic.sent = is_in_place ? traffic.incoming : outgoing(blocks);
       break;
     case Operation::neighbour_all_to_all:
-      traffic.sent = outgoing(blocks = handles.out_degree(handle));
+      blocks = 0;
+      for (int neighbour = 0, degree = handles.out_degree(handle); neighbour < degree; ++neighbour) {
+        if (handles.is_missing_neighbour(handle, neighbour)) continue;
+        ++blocks;
+        traffic.sent += bytes_of_blocks<'c', 'v', 't', 'w'>(arguments, handles, neighbour, neighbour + 1);
+      }
       break;
     default:
       break;
@@ -101,7 +106,7 @@ void measure_file_access(Arguments arguments, Handles& handles, Traffic& traffic
   } else {
     traffic.received = handles.bytes(arguments.count<'C'>(), arguments.word<'T'>());
     // A read stops short at the end of the file.
-    if (arguments.has<'S'>())
+    if (has_status(arguments))
       traffic.received = std::min(traffic.received, handles.bytes_in(arguments.pointer<'S'>()));
   }
   traffic.incoming = traffic.received;

@@ -9,14 +9,18 @@ namespace ov::interposer::mpi {
 using sampler::mpi::Pattern;
 using sampler::mpi::Traffic;
 
-// A call that has a status, and is blocking, must have been given a real one.
+// MPI_STATUS_IGNORE has been replaced by a real status. MPICH's file calls also accept a null pointer.
+[[gnu::always_inline]] inline bool has_status(const Arguments& arguments) {
+  return arguments.has<'S'>() && arguments.word<'S'>() != 0;
+}
+
 [[gnu::always_inline]] inline void measure_point_to_point(const Arguments& arguments, Handles& handles,
                                                           Traffic& traffic) {
   const Abi& abi = handles.abi();
   const std::int64_t partitions = arguments.has<'p'>() ? arguments.integer<'p'>() : 1;
   if (arguments.has<'d'>() && arguments.integer<'d'>() != abi.proc_null)
     traffic.sent = handles.bytes(partitions * arguments.count<'c'>(), arguments.word<'t'>());
-  if (arguments.has<'S'>()) {
+  if (has_status(arguments)) {
     traffic.incoming = traffic.received = handles.bytes_in(arguments.pointer<'S'>());
   } else if (arguments.has<'C'>() && (!arguments.has<'s'>() || arguments.integer<'s'>() != abi.proc_null)) {
     traffic.incoming = handles.bytes(partitions * arguments.count<'C'>(), arguments.word<'T'>());

@@ -14,7 +14,7 @@ int wrapper(WordAt<positions>... arguments) {
   Word words[max_arguments];
   words[0] = 0;
   ((words[positions] = arguments), ...);
-  return make_call(libraries[library], call, words, __builtin_return_address(0), __builtin_dwarf_cfa());
+  return make_call(libraries[library], call, words, static_cast<const Word*>(__builtin_frame_address(0)));
 }
 
 template <std::size_t library, std::size_t call, std::size_t... positions>

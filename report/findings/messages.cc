@@ -16,7 +16,7 @@ const analysis::CountedCalls& counts_at(const Model& model, const analysis::Mess
 Wording word_messages(const Model& model, const analysis::MessageSite& found, const char* columns) {
   const analysis::MpiCall& call = model.mpi.calls[found.call];
   Wording wording{.evidence = call.name, .link = link_to_mpi_call(model, found.call)};
-  wording.link.options.back() += fmt::format(",{}", columns);
+  wording.link.options.insert(wording.link.options.end(), {"--columns", fmt::format("place,{}", columns)});
   wording.link.address = fmt::format("#parallel?call={}&at=mpi", found.call);
   if (found.site == analysis::none) return wording;
   wording.evidence += fmt::format(", called from {},", location_text(model, call.sites[found.site].place));

@@ -15,7 +15,7 @@ namespace ov::sampler::mpi {
 struct Caller {
   std::uint64_t function;
   std::uint64_t return_address;
-  std::uint64_t stack_pointer;  // The caller's, as it made the call.
+  std::uint64_t stack_pointer;  // The address of the word above the return address.
 };
 
 // Starts as zeroed memory.

@@ -26,7 +26,7 @@ TRAFFIC = {
     "MPI_Alltoallw": (3, 3 * 7),
     "MPI_Reduce_scatter": (3, 3 * 48),
     "MPI_Iallreduce": (3, 3 * 48),
-    "MPI_Neighbor_alltoall": (3, 3 * 24),
+    "MPI_Neighbor_alltoall": (3, 4 * 12),
     "MPI_Reduce": (3, 40),
     "MPI_Issend": (1, 9),
     "MPI_Wait": (4, 0),
@@ -38,6 +38,7 @@ TRAFFIC = {
     "MPI_File_read_at": (3, 0),
     "MPI_Sendrecv_replace": (3 * 1500, 3 * 1500 * 4),
     "MPI_Bsend": (3, 0),
+    "MPI_Iprobe": (3, 0),
 }
 VERSION_4 = {"MPI_Scan_c": (3, 3 * 88), "MPI_Exscan_init": (3, 0), "MPI_Start": (3 * 2, 3 * 2 * 24)}
 RECEIVED = {"MPI_Recv": 12 + 9, "MPI_Get": 3 * 48, "MPI_File_read_at": 3 * 400, "MPI_Irecv": None}

@@ -1,6 +1,7 @@
 // Makes every kind of MPI call on three ranks. tests/e2e/test_mpi_counts.py has the counts to expect.
 #include <mpi.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -68,9 +69,9 @@ static void collectives(void) {
   MPI_Iallreduce(out, in, 6, MPI_DOUBLE, MPI_MAX, all, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 
-  MPI_Comm ring;
-  MPI_Cart_create(all, 1, (int[]){ranks}, (int[]){1}, 0, &ring);
-  MPI_Neighbor_alltoall(out, 3, MPI_INT, in, 3, MPI_INT, ring);
+  MPI_Comm line;
+  MPI_Cart_create(all, 1, (int[]){ranks}, (int[]){0}, 0, &line);
+  MPI_Neighbor_alltoall(out, 3, MPI_INT, in, 3, MPI_INT, line);
 }
 
 // Between world rank 0 and the two others.
@@ -128,6 +129,29 @@ static void errors(void) {
   if (class != MPI_ERR_RANK) exit(3);
 }
 
+static jmp_buf after_error;
+
+static void jump_out(MPI_Comm* group, int* error, ...) {
+  longjmp(after_error, 1);
+}
+
+__attribute__((noinline)) static int probe_from_deeper_frame(void) {
+  int found = 0;
+  MPI_Iprobe(0, 99, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  return found;
+}
+
+// The calls after one that never returned are not inside it. MPICH would keep its lock.
+static void error_handler_that_jumps(void) {
+#ifdef OPEN_MPI
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(jump_out, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  if (setjmp(after_error) == 0) MPI_Rsend(out, 1, MPI_DOUBLE, 77, 0, MPI_COMM_WORLD);
+#endif
+  probe_from_deeper_frame();
+}
+
 static void version_4(void) {
 #if MPI_VERSION >= 4
   MPI_Request request;
@@ -157,6 +181,7 @@ int main(int argc, char** argv) {
   threads();
   errors();
   version_4();
+  error_handler_that_jumps();
   MPI_Finalize();
   return 0;
 }
