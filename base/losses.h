@@ -35,21 +35,22 @@ struct LossKind {
 
 inline constexpr std::array<LossKind, 14> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
-     "lower --rate, or leave it a share of a CPU"},
+     "lower --rate, or leave some CPU time free for the collector"},
     {"tree_full", false,
-     "samples stand under [truncated] with their function but not all its callers, because the process has "
-     "too many distinct call paths",
+     "samples lost their outer callers and are listed under [truncated], because the process has too many "
+     "distinct call paths",
      "lower --rate, or profile a shorter run"},
-    {"too_slow", true, "samples were skipped because unwinding took too large a share of the thread",
+    {"too_slow", true,
+     "samples reused the previous call path, because unwinding took over a fifth of the thread's CPU time",
      "lower --rate"},
     {"thread_unsampled", false,
-     "threads were not sampled, for lack of a timer or of memory, so their CPU time has no functions",
+     "threads were not sampled, for lack of a timer or of memory, so their CPU time is shown as [unknown]",
      "raise `ulimit -i`, `ulimit -v` or `ulimit -f`"},
-    {"event_unopened", false, "times, an event could not be opened for a thread",
+    {"event_unopened", false, "attempts to open an event for a thread failed",
      "ask for fewer events, or raise `ulimit -l`"},
     {"damaged", true, "records were ignored because the program overwrote the profiler's memory",
      "look for a stray write in the program"},
-    {"event_throttled", false, "times, the kernel stopped an event that overflowed too often",
+    {"event_throttled", false, "times the kernel throttled an event, because it fired too often",
      "give it a longer period, as in -e NAME@10000000"},
     {"regions_full", false,
      "runs of OpenMP regions were not timed, because the process has too many distinct regions",
@@ -58,17 +59,17 @@ inline constexpr std::array<LossKind, 14> loss_kinds{{
      "frames have no name, because the process used more libraries than its table holds",
      "raise `ulimit -v` or `ulimit -f` if they are set; the limit is then 16,000 libraries"},
     {"stack_too_deep", false, "stacks had over 1,000 different functions, and lack some in their middle",
-     "none is needed for self times, or for the outermost and innermost callers"},
+     "self times, and the outermost and innermost callers, are still right"},
     {"regions_too_deep", false,
      "times, an OpenMP region was not recorded, because it was nested in 40 others",
-     "none is needed for the functions' times"},
+     "the functions' times are still right"},
     {"mpi_uncounted", false, "MPI calls or messages were not counted, for lack of memory",
      "raise `ulimit -v` or `ulimit -f`"},
     {"names_full", false, "Python functions show as [name not recorded], because the process has too many",
      "lower --rate, or profile a shorter run"},
     {"ticks_unfair", true,
-     "samples are shown as [unknown], because their threads ran between the kernel's ticks, which are all "
-     "that the timer engine has",
+     "samples are shown as [unknown], because the timer engine samples only at kernel ticks, and their "
+     "threads ran between ticks",
      "use a host that allows perf events, or give each thread a CPU of its own"},
 }};
 

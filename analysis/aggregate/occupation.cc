@@ -27,8 +27,9 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
       if (cell.phase == current.window) current.regions[region].in_window += work;
     }
     if (cell.phase != current.window) {
-      const bool initialising = cell.phase == Phase::startup && thread.serial == 0 && below == Category::mpi;
-      if (initialising) current.in_mpi_init += wall();
+      if (cell.phase != Phase::startup || thread.serial != 0) continue;
+      if (below == Category::mpi) current.in_mpi_init += wall();
+      if (path <= PathSums::unplaced) current.unplaced_in_startup += wall();
       continue;
     }
     // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.

@@ -143,6 +143,7 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   if (!options_.scope.omp_thread && !options_.scope.tid)
     aggregate.mpi_counts.add(aggregate, process, current.paths);
   result.in_mpi_init = current.in_mpi_init;
+  result.unplaced_in_startup = current.unplaced_in_startup;
   for (MpiSums& entry : current.mpi) entry.min = entry.max = entry.time;
   if (result.uses_mpi) aggregate.add_mpi(current.mpi, result.file);
   add_regions(process, current, result);

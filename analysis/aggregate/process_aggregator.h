@@ -46,6 +46,7 @@ class ProcessAggregator {
     Phase window = Phase::startup;
     bool has_regions = false;
     Micros in_mpi_init = 0;
+    Micros unplaced_in_startup = 0;
     std::vector<MpiSums> mpi;
     std::vector<RegionWork> regions;
   };

@@ -143,8 +143,9 @@ struct ProcessSums {
   bool uses_mpi = false;
   bool lacks_mpi_start = false;  // It has MPI, but the moment at which that started is unknown.
   Micros in_mpi_init = 0;
-  Micros in_regions = 0;      // Wall time, within the window.
-  Micros region_waiting = 0;  // The part of that which its mean thread spent waiting.
+  Micros unplaced_in_startup = 0;  // The main thread's time with no call path, before MPI_Init returned.
+  Micros in_regions = 0;           // Wall time, within the window.
+  Micros region_waiting = 0;       // The part of that which its mean thread spent waiting.
   std::vector<ThreadSums> threads;
 
   static void fields(auto& self, auto&& field) {
@@ -158,6 +159,7 @@ struct ProcessSums {
     field(8, self.region_waiting);
     field(9, self.threads);
     field(13, self.lacks_mpi_start);
+    field(20, self.unplaced_in_startup);
   }
 
   bool counts_in_mpi() const { return uses_mpi && !threads.empty(); }

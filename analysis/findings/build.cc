@@ -95,7 +95,7 @@ void Unoptimised::find(const Model& model, Proposals& proposals) {
 
 void NoDebugInfo::find(const Model& model, Proposals& proposals) {
   const Affected found = affected_functions(model, [&](const Function& function) {
-    return function.lines.empty() && function.kind != profile::FunctionKind::stub &&
+    return function.lines.empty() && function.kind < profile::FunctionKind::stub &&
            !is_prebuilt(model.modules[function.module]);
   });
   double working = 0;

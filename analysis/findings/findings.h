@@ -5,8 +5,8 @@
 
 #include <functional>
 
-#include "analysis/findings/thresholds.h"
 #include "analysis/model.h"
+#include "analysis/thresholds.h"
 
 namespace ov::analysis {
 

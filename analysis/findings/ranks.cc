@@ -84,6 +84,9 @@ void SlowStartup::find(const Model& model, Proposals& proposals) {
       const ProcessTime& rank = *std::ranges::max_element(launch.processes.of(workers.processes), {}, member);
       return static_cast<double>((rank.*member).value_or(0));
     };
+    const ProcessTime& last =
+        *std::ranges::max_element(launch.processes.of(workers.processes), {}, &ProcessTime::startup);
+    if (last.startup && !last.before_init) return;
     in_all += longest_of(&ProcessTime::startup);
     before_init += longest_of(&ProcessTime::before_init);
   }
@@ -95,6 +98,7 @@ void SlowStartup::find(const Model& model, Proposals& proposals) {
   const auto member = is_before ? &ProcessTime::before_init : &ProcessTime::startup;
   const std::uint32_t slowest = costliest_process(
       model, [&](const ProcessTime& rank) { return static_cast<double>((rank.*member).value_or(0)); });
+  if (!workers.processes[slowest].before_init) return;
   propose(proposals, SlowStartup{slowest, is_before},
           {.time = (is_before ? before_init : in_init) * scale,
            .basis = is_before ? SavingBasis::measured : SavingBasis::estimated,

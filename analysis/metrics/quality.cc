@@ -103,7 +103,7 @@ void find_missing(const Model& model, const Inputs& in, Quality& quality) {
                                                                : host.topology.host);
   }
   if (!quality.missing_hosts.empty())
-    quality.warnings.push_back("no process's data from " + short_list(quality.missing_hosts));
+    quality.warnings.push_back("no profile was found for these hosts: " + short_list(quality.missing_hosts));
 }
 
 void note_processes(const Model& model, const Inputs& in, Quality& quality) {
@@ -130,7 +130,9 @@ void note_processes(const Model& model, const Inputs& in, Quality& quality) {
   const auto warn = [&](const std::vector<std::string>& names, const char* text) {
     if (!names.empty()) quality.warnings.push_back(text + short_list(names));
   };
-  warn(unfinished, "unfinished, so measured up to the last checkpoint (still running, or killed): ");
+  warn(unfinished,
+       "unfinished processes, which still run or were killed with their collector, are measured up to their "
+       "last checkpoint: ");
   warn(unfinalized, "ended before MPI_Finalize, so the profile is of a job that was cut short: ");
   warn(killed, "killed by a signal, or ended by a raw system call; their profiles are complete: ");
   if (share_of(not_sampled, std::max<Micros>(cpu, 1)) >= threshold::warned_not_sampled) {
@@ -149,7 +151,8 @@ void note_binaries(const Model& model, Quality& quality) {
     if (module.state == profile::BinaryState::changed) changed.push_back(module.path);
   }
   constexpr std::string_view remedy =
-      "so addresses stand for names; put back the file that ran, and report again";
+      "so addresses are shown instead of function names; restore the binary that was profiled, and report "
+      "again";
   if (!missing.empty())
     quality.warnings.push_back(fmt::format("cannot read {}, {}", short_list(missing), remedy));
   if (!changed.empty()) {

@@ -80,7 +80,8 @@ void add_process_time(const Model& model, const Inputs& in, const Team& team, Wo
   }
   if (const profile::Status& status = sums.status; status.mpi_init) {
     process.startup = excess(*status.mpi_init, excess(status.paused, status.paused_in_main));
-    process.before_init = excess(*process.startup, sums.in_mpi_init);
+    if (share_of(sums.unplaced_in_startup, *process.startup) < threshold::startup_in_doubt)
+      process.before_init = excess(*process.startup, sums.in_mpi_init + sums.unplaced_in_startup);
   }
   workers.processes.push_back(process);
 }
