@@ -60,6 +60,7 @@ class SourceProfileBuilder {
     add_loops();
     add_times();
     add_callees();
+    result_.loop_at = std::move(loop_at_);
     return std::move(result_);
   }
 

@@ -18,6 +18,7 @@ struct SourceProfile {
   // For each of those, the model's function or loop that has its machine code, or the first part of it.
   std::vector<std::uint32_t> model_functions;
   std::vector<std::uint32_t> model_loops;
+  std::vector<std::uint32_t> loop_at;  // For each of the model's loops, the one here that it is a part of.
   // For each function, the time of the inlined callees that are counted as part of it.
   std::vector<std::map<std::string, Micros>> inlined;
   // For each frame of the model's tree, the function that it stands for, or `none`.

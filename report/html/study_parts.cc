@@ -97,6 +97,10 @@ void write_study(JsonWriter& json, const Study& study) {
   Omissions noted_in_table;
   cut_to_budget(objects, most_object_cells / objects.columns.size(), "functions", noted_in_table);
   write_table(json, "objects", objects);
+
+  Table figures = figures_table(study);
+  cut_to_budget(figures, most_object_cells / figures.columns.size(), "mpi", noted_in_table);
+  write_table(json, "figures", figures);
 }
 
 void write_pair(JsonWriter& json, const Study& study, std::size_t other) {

@@ -15,6 +15,7 @@ using analysis::Study;
 constexpr std::size_t widest_study_prose = 110;
 constexpr std::size_t limits_in_summary = 5;
 constexpr std::size_t functions_in_summary = 10;
+constexpr std::size_t figures_in_summary = 5;
 constexpr std::size_t functions_in_view = 50;
 
 std::string_view view_name(const ReportOptions& options, std::string_view otherwise) {
@@ -33,8 +34,19 @@ Table arranged_objects(const Study& study, const Arrangement& arrangement, std::
   return table;
 }
 
+Table arranged_figures(const Study& study, std::string_view view, const ReportOptions& options,
+                       std::size_t limit = 0) {
+  Table table = figures_table(study, view);
+  arrange(
+      table,
+      {.filters = options.view_options.arrangement.filters, .limit = options.view_options.arrangement.limit},
+      limit);
+  return table;
+}
+
 std::vector<Table> study_data(const Study& study, const ReportOptions& options, std::string_view view,
                               bool nested) {
+  if (has_compared_figures(view)) return {arranged_figures(study, view, options)};
   if (!is_side_by_side(view)) {
     throw profile::Error(
         fmt::format("several runs have --view {} only as text; name one run's folder, such as {}", view,
@@ -42,8 +54,8 @@ std::vector<Table> study_data(const Study& study, const ReportOptions& options, 
   }
   Table objects = arranged_objects(study, options.view_options.arrangement, 0, nested);
   if (view == "functions" && !nested) return {objects};
-  std::vector<Table> tables{study_table(study), runs_table(study), absent_runs_table(study),
-                            limits_table(study), objects};
+  std::vector<Table> tables{study_table(study),  runs_table(study), absent_runs_table(study),
+                            limits_table(study), objects,           figures_table(study)};
   if (study.gate) tables.push_back(gate_table(*study.gate));
   return tables;
 }
@@ -85,6 +97,13 @@ void write_study_summary(Output& output, const Study& study, const ReportOptions
   objects.title.clear();
   objects.notes = {"--view functions shows all functions, with their loops."};
   write_text(output, objects, options.width, false);
+
+  auto figures = figures_table(study);
+  keep_rows(figures, [&](const Row& row) { return figures.item(row).stands_out; });
+  limit_rows(figures, figures_in_summary);
+  if (figures.rows.empty()) return;
+  output.write("\n");
+  write_text(output, figures, options.width, false);
 }
 
 }  // namespace
@@ -121,6 +140,10 @@ void write_study_text(Output& output, const Study& study, const ReportOptions& o
   if (view == "functions") {
     return write_text(output, arranged_objects(study, options.view_options.arrangement, functions_in_view),
                       options.width);
+  }
+  if (has_compared_figures(view) && study.runs.size() > 1) {
+    write_text(output, arranged_figures(study, view, options, functions_in_view), options.width);
+    output.write("\n");
   }
   for (const analysis::StudyRun& run : study.runs) {
     output.write(&run == study.runs.data() ? "" : "\n");

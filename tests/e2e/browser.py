@@ -28,7 +28,8 @@ FOLLOW_ADDRESS = """
 
 WAIT_UNTIL_DRAWN = """
     const done = arguments[0];
-    const isDrawn = () => window.addressHeard === location.href && document.querySelector('[aria-busy=false]');
+    const isHeard = () => window.addressHeard === location.href;
+    const isDrawn = () => isHeard() && document.querySelector('main[aria-busy=false]');
     const check = () => (isDrawn() ? done() : setTimeout(check, 5));
     requestAnimationFrame(() => setTimeout(check));"""
 
@@ -151,7 +152,8 @@ class Chromium(Browser):
 
 class Firefox(Browser):
     def start(self):
-        driver = shutil.which("geckodriver", path=harness.ROOT / "tests/tools/bin") or harness.need("geckodriver")
+        installed = shutil.which("geckodriver", path=harness.ROOT / "tests/tools/bin")
+        driver = installed or harness.need("geckodriver")
         options = webdriver.FirefoxOptions()
         options.binary_location = harness.need("firefox-esr")
         options.add_argument("-headless")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import harness
 import pytest
@@ -32,12 +33,14 @@ def times_ms(row):
     ids=["inlined", "lto", "clang"],
 )
 def test_a_function_keeps_its_row_and_its_loop_in_another_build(ov, build, first, second):
-    report = ov.report(profile(ov, build("rebuilt.c", **first), 20), profile(ov, build("rebuilt.c", **second), 8))
+    before, after = build("rebuilt.c", **first), build("rebuilt.c", **second)
+    report = ov.report(profile(ov, before, 20), profile(ov, after, 8))
     solve = report["functions"][0]
     assert solve["name"] == "solve" and times_ms(solve) == [sampled(200), sampled(80)]
     assert "solve changed most" in report["verdict"]
     assert times_ms(solve["loops"][0]) == [sampled(200), sampled(80)]
-    assert all(row["within_sampling_error"] for row in report["functions"] if row["name"] in ("main", "setup"))
+    unchanged = [row for row in report["functions"] if row["name"] in ("main", "setup")]
+    assert all(row["within_sampling_error"] for row in unchanged)
 
 
 def test_a_function_keeps_its_row_when_openmp_is_switched_on(ov, build):
@@ -97,10 +100,36 @@ def test_the_gate_fails_a_run_that_did_not_end_well(ov, build, script, reason):
 
 def test_the_gate_takes_two_runs_or_two_studies(ov, build):
     for name, script in {"good": "true", "bad": "false"}.items():
-        ov.cli("scale", "-o", name, "--repeat", 2, "--", "sh", "-c", f"{build('busy.c')} 20; {script}", check=False)
+        job = ["sh", "-c", f"{build('busy.c')} 20; {script}"]
+        ov.cli("scale", "-o", name, "--repeat", 2, "--", *job, check=False)
     status, verdict, _ = gate(ov, "good", "bad")
     assert status == 3 and "failed with status 1" in verdict["reason"]
     assert gate(ov, "good", "good")[0] == 0
     assert "compares two runs" in ov.cli("report", "good", "--fail-if-slower", 10, check=False).stderr
     assert ov.cli("report", "good", "good", "--fail-if-slower", "nan", check=False).returncode == 2
     assert "scaling" not in ov.text("good") + ov.text("good", "good", "good")
+
+
+def test_messages_and_memory_are_compared(ov, build):
+    program = build("exchanges.c", mpi="openmpi")
+    runs = [profile(ov, *harness.mpirun(2), program, *sizes) for sizes in [(1000, 8, 0), (10, 800, 64)]]
+    figures = {
+        (each["name"], each["figure"]): [run["value"] for run in each["runs"]]
+        for each in ov.report(*runs)["figures"]
+    }
+    assert figures["MPI_Send", "calls"] == figures["all messages", "count"] == [1000, 10]
+    assert figures["all messages", "bytes"] == [8000, 8000]
+    before, after = figures["the largest process", "peak_rss_bytes"]
+    assert after - before == pytest.approx(64 << 20, rel=0.1)
+    assert re.search(r"MPI_Send +Calls +1,000 +10 +-99.00", ov.text(*runs, "--view", "mpi"))
+    assert "Other figures" in ov.text(*runs)
+
+
+def test_a_loops_rate_is_compared_though_its_lines_moved(ov, build):
+    moved = ov.dir / "stream.c"
+    moved.write_text("\n" * 9 + (harness.PROGRAMS / "stream.c").read_text())
+    runs = [profile(ov, build("stream.c", flags="-O1")), profile(ov, build(moved, flags="-O3"))]
+    figures = ov.report(*runs, "--view", "loops")["figures"]
+    (rate,) = [each for each in figures if each["figure"] == "iterations_per_s" and "c:9-10" in each["name"]]
+    alone = [ov.report(run, "--view", "loops")["loops"][0]["iterations_per_s"] for run in runs]
+    assert [run["value"] for run in rate["runs"]] == alone and any(alone)

@@ -74,8 +74,8 @@ def views(shared, namesakes):
 
 @pytest.fixture(scope="module")
 def study(shared):
-    sizes = range(1, 17)
-    return write_report(shared, *(made_up(shared, f"benchmark-on-{size}-ranks", size, 1, 4) for size in sizes))
+    folders = [made_up(shared, f"benchmark-on-{size}-ranks", size, 1, 4) for size in range(1, 17)]
+    return write_report(shared, *folders, with_json=False)
 
 
 def pages(browser):
@@ -85,7 +85,8 @@ def pages(browser):
 def check_page(browser):
     assert not browser.all(".notice"), browser.view
     assert browser.run("return document.documentElement.scrollWidth <= innerWidth"), browser.view
-    assert not re.search(rf"{MISPRINT.pattern}|`|(?<![\d.,])1 [a-z]+(tion|er|read|ank)s\b", browser.text("main"))
+    slips = rf"{MISPRINT.pattern}|`|(?<![\w.,])1 (function|worker|thread|rank|run|CPU)s\b"
+    assert not re.search(slips, browser.text("main"))
 
 
 def check_link(browser, place):
@@ -141,8 +142,9 @@ def test_an_inlined_function_is_found_with_its_callers_and_callees(browser, name
     assert "namesakes.c" in browser.text("#panel > p") and browser.text("#callers") == "prepare100.0%"
 
 
-def test_all_of_many_callers_are_listed(browser, ov):
-    browser.open(write_report(ov, made_up(ov, "job", 1, 1, 400), with_json=False).path, "functions?name=solve")
+def test_all_of_many_callees_are_listed(browser, ov):
+    report = write_report(ov, made_up(ov, "job", 1, 1, 400), with_json=False)
+    browser.open(report.path, "functions?name=solve")
     assert len(browser.all("#callees a")) > 80
 
 
@@ -234,7 +236,8 @@ def test_a_pause_is_not_drawn_like_a_sleep(browser, ov, build):
     job = ov.collect(["sh", "-c", f"exec {program} 500"], options=["--delay", "0.25"])
     browser.open(write_report(ov, job.experiment, with_json=False).path, "timeline")
     assert "paused" in browser.tooltip_at("#time-chart", 0.1, 185)
-    browser.open(write_report(ov, ov.collect(["sh", "-c", f"{program} 20; sleep 0.3"]).experiment).path, "timeline")
+    job = ov.collect(["sh", "-c", f"{program} 20; sleep 0.3"])
+    browser.open(write_report(ov, job.experiment, with_json=False).path, "timeline")
     assert "asleep" in browser.text(".keys") and "paused" not in browser.text(".keys")
 
 
@@ -256,7 +259,7 @@ def test_a_study_shows_what_decides_and_keeps_the_view_in_another_run(browser, s
     assert browser.text("#panel h2") == name and "functions.search=re" in browser.view
 
 
-@pytest.mark.parametrize("browser", [("chromium", 420), ("firefox", 420)], ids=lambda each: each[0], indirect=True)
+@pytest.mark.parametrize("browser", [("chromium", 420), ("firefox", 420)], ids=str, indirect=True)
 def test_a_narrow_window_keeps_menus_and_the_chosen_row_in_sight(browser, awkward):
     browser.open(awkward.path, "functions")
     browser.click(".chooser summary")

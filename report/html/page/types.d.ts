@@ -171,6 +171,7 @@ interface Study {
   runs: Table;
   limits: Table;
   objects: Table;
+  figures: Table;
 }
 
 interface RunParts {

@@ -71,7 +71,7 @@ export async function differenceCard({ points, largest_run: largestRun }) {
             ['second', names[run]],
           ],
           param('widths'),
-          (widths) => go({ widths }),
+          (chosen) => go({ widths: chosen }),
         ),
       ],
     },

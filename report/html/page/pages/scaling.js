@@ -180,6 +180,9 @@ export async function scalingPage() {
         .element,
     ),
     card(objects.title, { tools: view.tools('Search functions') }, view.element),
+    points.length > 1 &&
+      study.figures.depths.length > 0 &&
+      card(study.figures.title, {}, new TableView(study.figures, { id: 'figures' }).element),
     points.length > 1 && (await differenceCard(study)),
   ];
 }
