@@ -102,14 +102,15 @@ std::uint32_t own_node(RawTree& tree, std::uint32_t path, const PathAttribution&
     tree.nodes[node].category = index(Category::omp);
     return node;
   };
-  const auto under = [&](std::uint32_t marker) {
-    return attribution.function == CodeTable::openmp_function ? marker : tree.code_child(marker, attribution);
-  };
   if (attribution.shown == Shown::leaf) return tree.code_child(callees, attribution);
-  if (attribution.shown == Shown::idle) return under(openmp_marker(0, "[OpenMP idle]"));
+  if (attribution.shown == Shown::idle)
+    return tree.code_child(openmp_marker(0, "[OpenMP idle]"), attribution);
   if (attribution.shown == Shown::region || attribution.shown == Shown::in_region) {
     const std::uint32_t waiting = openmp_marker(callees, "[OpenMP wait]");
-    return attribution.shown == Shown::region ? waiting : under(waiting);
+    // At the region itself, a path still has the function that opened it, unless that was folded.
+    const bool has_frame =
+        attribution.shown != Shown::region || attribution.function == CodeTable::openmp_function;
+    return has_frame ? tree.code_child(waiting, attribution) : waiting;
   }
   const bool has_no_caller = path == PathSums::unattributed || path == PathSums::unplaced;
   return callees == 0 && !has_no_caller ? tree.code_child(0, attribution) : callees;

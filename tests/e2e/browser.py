@@ -20,7 +20,7 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 # The address changes at once, but the page hears of it, and starts to draw, in a later task.
 FOLLOW_ADDRESS = """
     window.addressHeard = location.href;
-    addEventListener('hashchange', ({newURL}) => (window.addressHeard = newURL));
+    addEventListener('hashchange', () => (window.addressHeard = location.href));
     for (const name of ['pushState', 'replaceState']) {
       const record = history[name].bind(history);
       history[name] = (...all) => (record(...all), (window.addressHeard = location.href));

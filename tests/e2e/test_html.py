@@ -167,11 +167,11 @@ def test_flame_graph_zooms_searches_turns_and_narrows(browser, shared, job):
     stacks = shared.stacks(*job.folders, "--fold")
     total = sum(stacks.values())
     browser.open(job.path, "flame")
-    assert micros(browser.text("#flame-status span")) == pytest.approx(total, rel=0.005)
+    assert micros(browser.text("#flame-status > span")) == pytest.approx(total, rel=0.005)
     browser.point_at("#flame", 0.01, 30).click().perform()
     assert browser.text("#flame-status strong") == "main"
     under_main = sum(time for stack, time in stacks.items() if stack[0] == "main")
-    assert micros(browser.text("#flame-status span")) == pytest.approx(under_main, rel=0.005)
+    assert micros(browser.text("#flame-status > span")) == pytest.approx(under_main, rel=0.005)
     browser.back()
     assert browser.text("#flame-status strong") == "the whole job"
 
@@ -185,7 +185,7 @@ def test_flame_graph_zooms_searches_turns_and_narrows(browser, shared, job):
 
     browser.choose("lane", "rank 1")
     of_rank = sum(shared.stacks(*job.folders, "--rank", 1).values())
-    assert micros(browser.text("#flame-status span")) == pytest.approx(of_rank, rel=0.006)
+    assert micros(browser.text("#flame-status > span")) == pytest.approx(of_rank, rel=0.006)
 
 
 def test_a_span_of_the_timeline_narrows_the_profile(browser, job):
@@ -197,7 +197,7 @@ def test_a_span_of_the_timeline_narrows_the_profile(browser, job):
     whole = {each["name"]: each["time_s"] for each in job.json["functions"]}
     # The mesh is read at the start, and only then.
     assert early["read"] == pytest.approx(whole["read"], rel=0.01)
-    assert micros(browser.text("#flame-status span")) < 0.5e6 * job.json["total_time_s"]
+    assert micros(browser.text("#flame-status > span")) < 0.5e6 * job.json["total_time_s"]
 
     browser.open(job.path, "timeline?span=10-999")
     assert "read" not in [row["name"] for row in browser.table("span")]
@@ -255,7 +255,8 @@ def test_scalability(browser, study):
         labels = [each.get_property("textContent") for each in browser.all(f"#{plot} a text")]
         assert labels == [f"{run[plot]:.2f}" for run in study.json["runs"]]
     assert len(browser.all("#run-categories .split")) == 3
-    row, function = browser.table("objects")[0], study.json["functions"][0]
+    row = next(each for each in browser.table("objects") if each["module"] == "app")
+    function = harness.function(study.json, row["name"])
     runs = {run["name"]: figures for run, figures in zip(study.json["runs"], function["runs"])}
     assert_rows([row], [{**function, "runs": runs}])
 
@@ -386,7 +387,7 @@ def test_merging_small_call_paths_keeps_the_total(browser, ov):
     folder = made_up(ov, "job", 1, 8, 12000)
     browser.open(write_report(ov, folder, with_json=False).path, "flame?find=small+calls")
     assert number(browser.text("#flame-matched")) > 0
-    assert micros(browser.text("#flame-status span")) == pytest.approx(
+    assert micros(browser.text("#flame-status > span")) == pytest.approx(
         sum(ov.stacks(folder).values()), rel=0.002
     )
 
