@@ -21,6 +21,8 @@ TABLES = {
     "calls": ("mpi", "mpi_calls"),
     "regions": ("openmp", "openmp_regions"),
     "launches": ("mpi", "launches"),
+    "loops": ("loops", "loops"),
+    "delay-rows": ("mpi", "delays"),
     "worker-times": ("workers", "worker_times"),
     "threads": ("topology", "hosts"),
     "phases": ("timings", "timings"),
@@ -95,7 +97,9 @@ def check_link(browser, place):
     browser.settle()
     check_page(browser)
     if browser.view.startswith("functions?"):
-        assert browser.text("#panel h2") == (name or browser.text("#panel h2")), browser.view
+        # The function that opens a region stands for a body that is in no stack.
+        opened = browser.text("#panel h2")
+        assert name in (None, opened) or name.startswith(f"{opened} [OpenMP "), browser.view
         assert browser.run(IS_IN_SIGHT, ".named-line" if "line=" in browser.view else "[aria-selected=true]")
     elif re.search(r"[?&](call|region|thread|process)=", browser.view):
         assert browser.all("[aria-selected=true]"), browser.view
@@ -117,7 +121,7 @@ def test_every_page_has_the_figures_of_the_json_and_links_that_lead_somewhere(br
                 compared.add(table)
         for place in browser.run(SOME_LINKS):
             check_link(browser, place)
-    assert compared == set(TABLES)
+    assert compared >= set(TABLES) - {"delay-rows"}  # On a busy machine no rank need be late.
 
 
 def test_a_call_site_opens_on_its_line_in_the_right_function(browser, namesakes):
@@ -131,7 +135,8 @@ def test_a_call_site_opens_on_its_line_in_the_right_function(browser, namesakes)
 def test_a_region_whose_threads_sleep_opens_on_its_line(browser, namesakes):
     browser.open(namesakes.path, "parallel")
     browser.click("#regions a")
-    assert browser.text("#panel h2").startswith("doze") and "omp parallel" in browser.text(".named-line")
+    line = namesakes.json["openmp_regions"][0]["line"]
+    assert browser.text("#panel h2").startswith("doze") and browser.all(f".named-line[data-line='{line}']")
 
 
 def test_an_inlined_function_is_found_with_its_callers_and_callees(browser, namesakes):
