@@ -88,7 +88,7 @@ double median_of(const TimedRun& run, const auto& get) {
   return sorted_figures(run, get)[(run.repeats.size() - 1) / 2];
 }
 
-double own_time(const RunTiming& timing) {
+double time_of_run(const RunTiming& timing) {
   return std::max(timing.work, timing.least_window);
 }
 
@@ -142,7 +142,7 @@ Gate judge_slowdown(const TimedRun& before, const TimedRun& after, double limit_
     gate.reason = fault + '.';
     return gate;
   }
-  const double reference = median_of(before, own_time);
+  const double reference = median_of(before, time_of_run);
   const double at_least =
       median_of(after, &RunTiming::least_window) - median_of(before, &RunTiming::most_window);
   const double at_most = median_of(after, &RunTiming::lifetime) - reference;
@@ -151,8 +151,8 @@ Gate judge_slowdown(const TimedRun& before, const TimedRun& after, double limit_
 
   const double variance =
       median_of(before, &RunTiming::work_variance) + median_of(after, &RunTiming::work_variance);
-  const std::optional<double> spread = change_between(repeats_of(sorted_figures(before, own_time)),
-                                                      repeats_of(sorted_figures(after, own_time)))
+  const std::optional<double> spread = change_between(repeats_of(sorted_figures(before, time_of_run)),
+                                                      repeats_of(sorted_figures(after, time_of_run)))
                                            .error;
   const double noise = std::max(least_noise, spread.value_or(change_of(0, 0, variance).error.value_or(0)));
   const double slowdown_pct = percent(slowdown, reference), noise_pct = percent(noise, reference);
