@@ -11,6 +11,7 @@ from pathlib import Path
 
 import footprint
 import messages
+import loop_rates
 import python_stacks
 import reporting
 import sampling
@@ -22,6 +23,7 @@ TARGETS = [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown,
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
 TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
+GROUPS |= {group.__name__: group for group in [loop_rates.loop_kernels, loop_rates.loop_jobs]}
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 

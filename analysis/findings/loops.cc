@@ -96,6 +96,8 @@ void ChainedLoop::find(const Model& model, Proposals& proposals) {
   propose_for_loops<ChainedLoop>(model, proposals, [&](const HotLoop& loop) -> std::optional<LoopGain> {
     if (loop.limit != LoopLimit::dependency_chain) return std::nullopt;
     const ChainKind kind = loop.bound->chain_kind;
+    // A sum that is in vectors has been split already.
+    if (kind == ChainKind::reduction && loop.vector_pct > 60) return std::nullopt;
     if (kind == ChainKind::reduction || kind == ChainKind::through_memory)
       return modelled_gain(loop, &LoopBound::cycles_with_split_chain);
     // A true recurrence can only be interleaved with others, so there must be a sign that others exist.
@@ -147,13 +149,12 @@ void NarrowVectors::find(const Model& model, Proposals& proposals) {
 void ShortLoop::find(const Model& model, Proposals& proposals) {
   propose_for_loops<ShortLoop>(model, proposals, [&](const HotLoop& loop) -> std::optional<LoopGain> {
     if (loop.limit != LoopLimit::short_loop || !is_innermost(model, loop)) return std::nullopt;
-    if (!loop.has_fixed_trip_count || !loop.vector_pct) return LoopGain{};
-    // Unrolled in full, it keeps its loads and arithmetic, and loses its counters and branch.
-    return modelled_gain(loop,
-                         [](const LoopBound& bound) {
-                           return bound.what_if_cycles[static_cast<std::size_t>(WhatIf::no_scalar_integer)];
-                         })
-        .value_or(LoopGain{});
+    // Starting it again and again is most of what the loop around it does.
+    const std::uint32_t parent = model.loops[loop.loop].parent;
+    return LoopGain{unmodelled_loop_gain +
+                    (parent == none
+                         ? 0
+                         : std::min(1.0, percent(model.loops[parent].metrics.exclusive, loop.time) / 100))};
   });
 }
 

@@ -42,7 +42,9 @@ bool waits_for_bytes(const HotLoop& loop, double least, bool is_slow) {
 
 std::optional<LoopLimit> limit_of(const HotLoop& loop) {
   if (loop.in_callees > loop.time) return LoopLimit::calls;
-  const bool is_short = loop.trip_count && *loop.trip_count <= threshold::short_trip_count;
+  const bool is_short = loop.trip_count && *loop.trip_count <= threshold::short_trip_count &&
+                        loop.operations &&
+                        loop.operations->instructions * *loop.trip_count <= threshold::reorder_window / 2;
   const bool can_swap = loop.better_inner_loop != none;
   const double least = loop.bound ? loop.bound->cycles : 0;
   const bool is_compared = loop.bound && loop.own_cycles;
@@ -63,6 +65,13 @@ std::optional<LoopLimit> limit_of(const HotLoop& loop) {
   };
   if (is_slow && std::ranges::any_of(loop.assembly, is_conditional)) return LoopLimit::branches;
   if (is_compared && *loop.own_cycles > 2 * threshold::near_bound * least) return std::nullopt;
+  // Without a rate, the bound is the limit only if the loop is seen to have no reason to wait.
+  const auto may_wait = [](const ArrayAccess& access) {
+    return access.stride_bytes != 0 && !access.cache_level;
+  };
+  const bool is_far =
+      is_beyond(loop.cache_level, 2) && (loop.memory_cycles > least / 2 || is_indirect(loop, 1));
+  if (!is_compared && (is_far || std::ranges::any_of(loop.accesses, may_wait))) return std::nullopt;
   return loop.bound->cause;
 }
 

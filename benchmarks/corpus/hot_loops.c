@@ -42,8 +42,7 @@ KERNEL void evaluate(float* restrict y, const float* restrict x, int count) {
 
 static inline void advance(double* restrict x, const double* restrict v, int points, int dimensions) {
   for (int i = 0; i < points; ++i) {
-    for (int d = 0; d < dimensions; ++d)
-      x[i * dimensions + d] += 0.01 * v[i * dimensions + d];  // @dimensions
+    for (int d = 0; d < dimensions; ++d) x[i * dimensions + d] += 0.01 * v[i * dimensions + d];
   }
 }
 
@@ -60,9 +59,9 @@ static double x[length], y[length];
 int main(void) {
   if (is_pair("column_order")) {
     float(*a)[side] = memset(malloc(sizeof(float[side][side])), 1, sizeof(float[side][side]));
-    for (int step = 0; step < 12; ++step) (fixed ? scale_rows : scale_columns)(a, 1.001f);
+    for (int step = 0; step < 20; ++step) (fixed ? scale_rows : scale_columns)(a, 1.001f);
   } else if (is_pair("serial_sum")) {
-    for (int step = 0; step < 250000; ++step) sum_squares(x, length);
+    for (int step = 0; step < 350000; ++step) sum_squares(x, length);
   } else if (is_pair("repeated_division") && fixed) {
     for (int step = 0; step < 200000; ++step) rescale(y, x, 1 / 3.0, length);
   } else if (is_pair("repeated_division")) {
@@ -74,9 +73,9 @@ int main(void) {
       for (int sweep = 0; sweep < 60; ++sweep) relax(a + first, b + first, size);
     }
   } else if (is_pair("two_dimensions") && fixed) {
-    for (int step = 0; step < 300000; ++step) advance_in_plane(x, y, length / 2);
+    for (int step = 0; step < 500000; ++step) advance_in_plane(x, y, length / 2);
   } else if (is_pair("two_dimensions")) {
-    for (int step = 0; step < 300000; ++step) advance_points(x, y, length / 2, 2);
+    for (int step = 0; step < 500000; ++step) advance_points(x, y, length / 2, 2);
   } else {
     for (int step = 0; step < (is_pair("scalar_polynomial") ? 400000 : 1200000); ++step)
       evaluate((float*)y, (float*)x, length);

@@ -101,7 +101,7 @@ PAIRS = [
          r"evaluate \(hot_loops.c:{polynomial}\) .* 128 bits",
          "-march=native", flags="-O3", fixed=Variant(flags="-march=native")),
     Pair("two_dimensions", "short_loop", "hot_loops.c",
-         r"advance_points \(hot_loops.c:{dimensions}\) .* after 2 iter",
+         r"advance_points \(hot_loops.c:\d+\) .* after 2 iter",
          "trip count a constant"),
     Pair("scalar_polynomial", "scalar_loop", "hot_loops.c",
          r"evaluate \(hot_loops.c:{polynomial}\)", "-O3 -march=native",

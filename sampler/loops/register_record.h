@@ -9,7 +9,7 @@ namespace ov::sampler {
 
 struct RegisterRecord {
   static constexpr RecordKind kind = RecordKind::registers;
-  static constexpr std::size_t max_stack_words = 48;
+  static constexpr std::size_t max_stack_words = 80;
 
   Nanos gap;  // CPU time since the thread's previous sample.
   std::uint32_t node;

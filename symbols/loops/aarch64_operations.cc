@@ -276,7 +276,8 @@ const InstructionSet& aarch64_instructions() {
       .general_registers = 32,
       .stack_pointer = arm_stack_pointer,
       .frame_pointer = arm_frame_pointer,
-      .preserved = 0xff00'bff80000,  // x19 to x29, sp, and v8 to v15
+      .preserved = 0xff00'bff80000,      // x19 to x29, sp, and v8 to v15
+      .changed_by_calling = 0x40030000,  // x16, x17 and x30
       .return_address_bytes = 0};
   return set;
 }

@@ -24,10 +24,11 @@ class Executor {
     const auto known = std::tuple(result_.slots.size(), escaped_);
     std::vector<Locations> entries(body_.blocks.size());
     for (const std::uint32_t block : body_.order) {
+      place_ = {block, 0};
       enter(block);
       if (!returning_edges(block).empty()) entries[block] = now_;
       result_.memory_uses[block].clear();
-      for (place_ = {block, 0}; place_.operation < body_.blocks[block].operations.size(); ++place_.operation)
+      for (; place_.operation < body_.blocks[block].operations.size(); ++place_.operation)
         run(body_.at(place_));
       const std::vector<Operation>& operations = body_.blocks[block].operations;
       if (!operations.empty()) result_.conditions[block] = value_of({operations.back().tested});
@@ -55,6 +56,8 @@ class Executor {
     const Value first = value_in(exits_[sources.front()], location);
     const auto agrees = [&](std::uint32_t from) { return value_in(exits_[from], location) == first; };
     if (std::ranges::all_of(sources, agrees)) return first;
+    const auto has_data = [&](std::uint32_t from) { return is_data(value_in(exits_[from], location)); };
+    if (side == 0 && std::ranges::any_of(sources, has_data)) return data();
     ValueSymbol choice{SymbolKind::chosen, side == 0 ? body_.blocks[block].dominator : block, location};
     for (const std::uint32_t from : sources) {
       choice.operands.push_back(value_in(exits_[from], location));
@@ -144,7 +147,7 @@ class Executor {
     }
     // Within a loop, two loads from one address are taken to agree.
     const std::uint32_t loop = body_.forest.innermost[place_.block];
-    if (loop == none) return made_here(SymbolKind::loaded, address.constant & 0xff, {address});
+    if (loop == none) return made_here(SymbolKind::loaded, bytes << 8 | (address.constant & 0xff), {address});
     return values_.derived(SymbolKind::loaded, loop, address, place_.block);
   }
 
@@ -152,6 +155,15 @@ class Executor {
     const auto end = slot_numbers_.lower_bound(address.plus(bytes));
     for (auto slot = slot_numbers_.lower_bound(address); slot != end && slot != slot_numbers_.end(); ++slot)
       now_[slot->second] = data();
+  }
+
+  // Clang keeps a 32-bit index in a register's upper half, so that one shift both extends its sign and scales
+  // it.
+  Value from_upper_half(Value value, std::int64_t shift) {
+    const std::int64_t unit = std::int64_t{1} << shift;
+    if (const std::optional<Value> exact = values_.divide(value, unit)) return *exact;
+    if (value.constant % unit != 0) return values_.derived(SymbolKind::shifted, shift, value);
+    return values_.derived(SymbolKind::shifted, shift, {value.terms}).plus(value.constant / unit);
   }
 
   std::optional<Value> result_of(const Step& step) {
@@ -167,7 +179,8 @@ class Executor {
       }
       case Effect::shift_right:
         if (base.is_constant() && base.constant >= 0) return Value{0, base.constant >> sum.constant};
-        return values_.derived(SymbolKind::shifted, sum.constant, base);
+        if (sum.constant < upper_half_shift) return values_.derived(SymbolKind::shifted, sum.constant, base);
+        return from_upper_half(base, sum.constant);
       case Effect::mask:
         if (base.is_constant()) return Value{0, base.constant & sum.constant};
         return values_.derived(SymbolKind::masked, sum.constant, base);
@@ -181,9 +194,10 @@ class Executor {
   }
 
   // A callee may write to any variable whose address was taken. Compilers put spilled registers below those.
-  void run_call() {
+  void run_call(const Operation& call) {
     for (Register r = 0; r < image_register; ++r) {
-      if (body_.instructions.preserved[r]) continue;
+      if (!call.writes[r] || (r >= body_.instructions.general_registers && r < first_vector_register))
+        continue;
       now_[r] = is_vector_register(r) ? data() : made_here(SymbolKind::returned, r);
     }
     for (const auto& [address, location] : slot_numbers_) {
@@ -229,7 +243,7 @@ class Executor {
     const bool is_watched = watched_.contains(operation.address);
     if (operation.work == Work::call) {
       if (is_watched) result_.arguments[operation.address] = now_;
-      run_call();
+      run_call(operation);
     }
     if (is_watched) result_.watched_locations[operation.address] = now_;
     if (operation.work == Work::call) return;

@@ -10,7 +10,7 @@ FunctionModel::FunctionModel(FunctionMap& functions, const Part& function, const
                              InlineTree* inlines, const std::set<Address>& sampled, unsigned sve_bytes)
     : machine(functions.file().machine()),
       symbol(function.symbol),
-      body(functions.file(), flow, function.range.start, sve_bytes),
+      body(functions, flow, function.range.start, sampled, sve_bytes),
       execution(body, sampled),
       induction(body, execution),
       solver(body, execution, induction) {
@@ -33,8 +33,8 @@ FunctionModel::FunctionModel(FunctionMap& functions, const Part& function, const
   }
 }
 
-bool FunctionModel::is_too_large(const ControlFlow& flow) {
-  constexpr std::size_t max_blocks = 4000, max_instructions = 60'000;
+bool FunctionModel::is_too_large(const ControlFlow& flow, bool only_calls) {
+  const std::size_t max_blocks = only_calls ? 600 : 2000, max_instructions = 30 * max_blocks;
   std::size_t instructions = 0;
   for (std::uint32_t node = 0; node < flow.graph().size(); ++node) instructions += flow.block(node).size();
   return flow.graph().size() > max_blocks || instructions > max_instructions;

@@ -18,8 +18,8 @@ struct FunctionModel {
                 const std::set<Address>& sampled, unsigned sve_bytes);
   FunctionModel(const FunctionModel&) = delete;
 
-  // Whether the analysis would take too long.
-  static bool is_too_large(const ControlFlow& flow);
+  // Whether the analysis would take too long. A function that only calls hot code is worth less.
+  static bool is_too_large(const ControlFlow& flow, bool only_calls);
 
   Values& values() { return execution.values; }
   std::uint32_t parent(std::uint32_t loop) const { return body.forest.loops[loop].parent; }

@@ -91,12 +91,13 @@ void add_runs(SampledStacks& stacks, const HotCandidate& hot, profile::HotLoop& 
 
 void ModelRequest::consider(FunctionMap& functions, const Part& function, const ControlFlow& flow,
                             InlineTree* inlines, const std::vector<profile::Site*>& sites) {
-  double share = 0;
+  double share = 0, own_share = 0;
   std::set<Address> sampled;
   for (const profile::Site* site : sites) {
     const auto found = shares.find(site->address);
     if (found == shares.end()) continue;
     share += found->second;
+    if (const auto own = own_shares.find(site->address); own != own_shares.end()) own_share += own->second;
     sampled.insert(site->address);
   }
   if (share < hot_share || instruction_set(functions.file().machine()) == nullptr) return;
@@ -104,7 +105,7 @@ void ModelRequest::consider(FunctionMap& functions, const Part& function, const 
   std::optional<ControlFlow> straight;
   if (flow.graph().empty()) straight.emplace(functions, function, ControlFlow::Wanted::blocks);
   const ControlFlow& whole = straight ? *straight : flow;
-  if (whole.graph().empty() || FunctionModel::is_too_large(whole)) return;
+  if (whole.graph().empty() || FunctionModel::is_too_large(whole, own_share < hot_share)) return;
   models.push_back(std::make_unique<FunctionModel>(functions, function, whole, inlines, sampled, sve_bytes));
 }
 
@@ -121,6 +122,8 @@ std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::si
     for (std::size_t depth = 0; depth < frames_with_registers && frame != none; ++depth) {
       const RegisterSamples::Frame& each = samples.frames[frame];
       if (each.module < modules) requests[each.module].shares[each.address] += times[leaf] / total;
+      if (each.module < modules && depth == 0)
+        requests[each.module].own_shares[each.address] += times[leaf] / total;
       frame = each.caller;
     }
   }

@@ -10,6 +10,7 @@ namespace ov::symbols {
 struct ModelRequest {
   // The addresses in the innermost frames of the samples, with their shares of the time.
   std::map<Address, double> shares;
+  std::map<Address, double> own_shares;  // The same, for the sampled instruction alone.
   unsigned sve_bytes = 0;
   ModuleModels models;
 

@@ -36,7 +36,10 @@ Induction::Induction(const FunctionBody& body, Execution& execution)
   for (const LoopForest::Loop& loop : body.forest.loops)
     depths.push_back(loop.parent == none ? 0 : depths[loop.parent] + 1);
   std::iota(loops.begin(), loops.end(), 0);
-  std::erase_if(loops, [&](auto loop) { return body.blocks[body.forest.loops[loop].header].rank == none; });
+  std::erase_if(loops, [&](auto loop) {
+    const std::uint32_t header = body.forest.loops[loop].header;
+    return body.blocks[header].rank == none || body.forest.innermost[header] != loop;
+  });
   std::ranges::sort(loops, {}, [&](std::uint32_t loop) {
     return std::pair(-std::int64_t{depths[loop]}, body.blocks[body.forest.loops[loop].header].rank);
   });
@@ -75,18 +78,20 @@ void Induction::find_variables(std::uint32_t loop) {
 std::optional<CountedExit> Induction::find_exit(std::uint32_t loop) {
   std::optional<CountedExit> found;
   bool has_others = false;
+  bool found_fails = false;  // The one found so far may be a check of an index, rather than the loop's end.
   for (const std::uint32_t block : body_.order) {
     const std::vector<std::uint32_t>& next = body_.blocks[block].successors;
     const auto leaves = [&](std::uint32_t to) { return !body_.holds(loop, to); };
     if (!body_.holds(loop, block) || std::ranges::none_of(next, leaves)) continue;
     if (change(at(execution_.conditions[block], block), loop).is_invariant()) continue;
     std::optional<CountedExit> exit;
-    if (!found && next.size() == 2 && body_.forest.innermost[block] == loop)
+    if ((!found || found_fails) && next.size() == 2 && body_.forest.innermost[block] == loop)
       exit = counted_exit(loop, block, leaves(next[1]));
     // Where both arms of an `if` end in their own copy of the test, the copies count as one.
     const bool is_copy = found && at(execution_.conditions[block], block) == found->distance.value;
-    has_others |= !exit && !is_copy;
-    if (exit) found = exit;
+    const auto goes_on_elsewhere = [&](std::uint32_t to) { return leaves(to) && !body_.is_error_path(to); };
+    has_others |= !exit && !is_copy && std::ranges::any_of(next, goes_on_elsewhere);
+    if (exit) found = exit, found_fails = std::ranges::none_of(next, goes_on_elsewhere);
   }
   if (found) found->is_only = !has_others;
   return found;
@@ -106,7 +111,8 @@ std::optional<CountedExit> Induction::counted_exit(std::uint32_t loop, std::uint
                    .first_distance = in_first_iteration(distance, loop),
                    .is_inclusive = taken_at_zero != leaves_if_taken,
                    .counts_lanes = std::ranges::any_of(operations, &Operation::counts_lanes)};
-  if (tests_equality && exit.is_inclusive) return std::nullopt;
+  if ((tests_equality && exit.is_inclusive) || !change(exit.first_distance, loop).is_invariant())
+    return std::nullopt;
   const bool steps_by_one = moves.step.is_constant() && std::abs(moves.step.constant) == 1;
   exit.is_exact = !exit.counts_lanes && !exit.is_inclusive && (tests_equality || steps_by_one);
 
@@ -200,10 +206,21 @@ Change Induction::change(Value value, std::uint32_t loop) {
               step.value_or(Value{})};
     } else {
       part.pattern = pattern_of(term.symbol, loop);
+      if (!part.is_regular() && symbol.kind == SymbolKind::shifted && symbol.parameter >= upper_half_shift)
+        part = change_of_upper_half(symbol, loop).value_or(part);
     }
     result = {least_regular(result.pattern, part.pattern), values_.add(result.step, part.step, term.factor)};
   }
   return result;
+}
+
+std::optional<Change> Induction::change_of_upper_half(const ValueSymbol& shifted, std::uint32_t loop) {
+  if (depth_ > max_symbol_depth) return std::nullopt;
+  ++depth_;
+  const Change whole = change(at(shifted.operands[0], body_.forest.loops[loop].header), loop);
+  --depth_;
+  const std::optional<Value> step = values_.divide(whole.step, std::int64_t{1} << shifted.parameter);
+  return whole.is_regular() && step && !step->is_zero() ? std::optional(Change{.step = *step}) : std::nullopt;
 }
 
 AccessPattern Induction::pattern_of(SymbolId symbol, std::uint32_t loop) {

@@ -70,6 +70,7 @@ class Induction {
   std::optional<CountedExit> counted_exit(std::uint32_t loop, std::uint32_t block, bool leaves_if_taken);
   bool mentions(Value value, SymbolId symbol) const;
   Value after_loop(Value value, std::uint32_t loop);
+  std::optional<Change> change_of_upper_half(const ValueSymbol& shifted, std::uint32_t loop);
   AccessPattern pattern_of(SymbolId symbol, std::uint32_t loop);
   AccessPattern find_pattern(SymbolId symbol, std::uint32_t loop);
 

@@ -117,7 +117,9 @@ struct InstructionSet {
   Register general_registers;
   Register stack_pointer;
   Register frame_pointer;
-  RegisterSet preserved;          // By calls.
+  RegisterSet preserved;  // By calls.
+  RegisterSet
+      changed_by_calling;  // Whatever the callee does: the link register, and those of the linker's stubs.
   unsigned return_address_bytes;  // What a call pushes.
 };
 

@@ -1,6 +1,7 @@
 #include "symbols/loops/sampled_stacks.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ov::symbols {
 namespace {
@@ -53,30 +54,28 @@ SampledStacks::SampledStacks(const RegisterSamples& samples, std::vector<ModuleM
   }
 }
 
+// Also restores the frame's caller, which may hold an argument that the frame has overwritten.
 const SampledFrame* SampledStacks::registers_of(const Reading& reading) {
-  if (current_sample_ != reading.sample) {
-    current_sample_ = reading.sample;
-    const RegisterSamples::Sample& sample = samples()[reading.sample];
-    const std::vector<ModelledFrame>& frames = path(reading.sample);
-    for (current_frames_ = 0; current_frames_ < std::min(frames.size(), frames_.size()); ++current_frames_) {
-      const std::size_t i = current_frames_;
-      if (frames[i].depth != i) break;
-      SampledFrame& frame = frames_[i];
-      frame.solver = &frames[i].model->solver;
-      frame.instruction = frames[i].instruction();
-      frame.known_registers = 0;
-      frame.caller = nullptr;
-      if (i > 0) {
-        frames_[i - 1].solver->restore_caller(frames_[i - 1], frame);
-        if (frames[i - 1].is_called_directly) frames_[i - 1].caller = &frame;
-        continue;
-      }
-      const std::size_t count = std::min(sample.registers.size(), frame.registers.size());
-      std::ranges::copy(sample.registers.first(count), frame.registers.begin());
-      frame.known_registers = (std::uint64_t{1} << count) - 1;
-      frame.stack = sample.stack;
-      frame.stack_start = sample.stack_start;
+  if (std::exchange(current_sample_, reading.sample) != reading.sample) current_frames_ = 0;
+  const RegisterSamples::Sample& sample = samples()[reading.sample];
+  const std::vector<ModelledFrame>& frames = path(reading.sample);
+  const std::size_t wanted = std::min({frames.size(), frames_.size(), std::size_t{reading.frame} + 2});
+  for (std::size_t& i = current_frames_; i < wanted && frames[i].depth == i; ++i) {
+    SampledFrame& frame = frames_[i];
+    frame.solver = &frames[i].model->solver;
+    frame.instruction = frames[i].instruction();
+    frame.known_registers = 0;
+    frame.caller = nullptr;
+    if (i > 0) {
+      frames_[i - 1].solver->restore_caller(frames_[i - 1], frame);
+      if (frames[i - 1].is_called_directly) frames_[i - 1].caller = &frame;
+      continue;
     }
+    const std::size_t count = std::min(sample.registers.size(), frame.registers.size());
+    std::ranges::copy(sample.registers.first(count), frame.registers.begin());
+    frame.known_registers = (std::uint64_t{1} << count) - 1;
+    frame.stack = sample.stack;
+    frame.stack_start = sample.stack_start;
   }
   return reading.frame < current_frames_ ? &frames_[reading.frame] : nullptr;
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int max_definition_depth = 4;
 // Slots farther from the stack pointer or frame pointer are in no sample.
-constexpr std::int64_t farthest_slot = 512;
+constexpr std::int64_t farthest_slot = 1024;
 
 template <class Weights, class Number>
 void add_weights(Weights& sum, const Weights& more, Number factor) {
@@ -100,6 +100,23 @@ std::optional<Solver::Number> Solver::read(const Source& source, const SampledFr
   return static_cast<Number>(static_cast<std::int64_t>(bits));
 }
 
+// What was loaded from a caller's variable, such as a vector's start, is still there if nothing stores to it.
+std::optional<std::int64_t> Solver::from_stack_copy(SymbolId id, const SampledFrame& frame, int depth) {
+  const ValueSymbol& symbol = execution_.values.symbol(id);
+  if (symbol.block == none || body_.forest.innermost[symbol.block] != none ||
+      induction_.is_stored(symbol.operands[0], none))
+    return std::nullopt;
+  const std::optional<std::int64_t> address =
+      evaluate(induction_.at(symbol.operands[0], symbol.block), frame, depth);
+  const Bytes stack(reinterpret_cast<const std::uint8_t*>(frame.stack.data()), frame.stack.size_bytes());
+  const Bytes word = address ? slice(stack, *address - frame.stack_start, 8) : Bytes();
+  if (word.size() != 8) return std::nullopt;
+  const std::int64_t bytes = symbol.parameter >> 8;
+  return bytes == 8   ? std::optional(load<std::int64_t>(word))
+         : bytes == 4 ? std::optional<std::int64_t>(load<std::int32_t>(word))
+                      : std::nullopt;
+}
+
 std::optional<std::int64_t> Solver::from_definition(SymbolId id, const SampledFrame& frame, int depth) {
   const ValueSymbol& symbol = execution_.values.symbol(id);
   if (symbol.kind == SymbolKind::argument) {
@@ -113,6 +130,7 @@ std::optional<std::int64_t> Solver::from_definition(SymbolId id, const SampledFr
     const std::uint32_t block = above.body_.find(passed->first).block;
     return above.evaluate(above.induction_.at(passed->second[symbol.parameter], block), *frame.caller, depth);
   }
+  if (symbol.kind == SymbolKind::loaded) return from_stack_copy(id, frame, depth);
   if (symbol.kind != SymbolKind::product && symbol.kind != SymbolKind::shifted &&
       symbol.kind != SymbolKind::masked)
     return std::nullopt;
@@ -167,8 +185,7 @@ void Solver::restore_caller(const SampledFrame& frame, SampledFrame& caller) {
   const InstructionSet& instructions = body_.instructions;
   caller.stack = frame.stack;
   caller.stack_start = frame.stack_start;
-  for (Register r = 0; r < first_vector_register; ++r) {
-    if (!instructions.preserved[r]) continue;
+  for (Register r = 0; r < instructions.general_registers; ++r) {
     const std::optional<std::int64_t> value = evaluate(execution_.argument(r), frame, max_definition_depth);
     if (!value) continue;
     caller.registers[r] = *value + (r == instructions.stack_pointer ? instructions.return_address_bytes : 0);

@@ -36,7 +36,7 @@ class Solver {
 
   // `value` is in terms of iteration numbers.
   std::optional<std::int64_t> evaluate(Value value, const SampledFrame& frame, int depth = 0);
-  // Fills in the registers that the frame's caller will have again when the call returns.
+  // Fills in the registers as they were when the frame's caller made the call.
   void restore_caller(const SampledFrame& frame, SampledFrame& caller);
 
  private:
@@ -65,6 +65,7 @@ class Solver {
   void add_equation(System& system, Source source, Value value);
   Formula reduce(const System& system, Value value) const;
   std::optional<Number> read(const Source& source, const SampledFrame& frame) const;
+  std::optional<std::int64_t> from_stack_copy(SymbolId symbol, const SampledFrame& frame, int depth);
   std::optional<std::int64_t> from_definition(SymbolId symbol, const SampledFrame& frame, int depth);
 
   const FunctionBody& body_;

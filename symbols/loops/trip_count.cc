@@ -26,6 +26,16 @@ TripCount mean_of_counts(const std::vector<double>& counts) {
   return {n / inverses, spread(sum, squares), spread(inverses, inverse_squares) / std::sqrt(n - 1)};
 }
 
+// Every run has its last few iterations once, so their share of the samples gives the mean count. That
+// assumes that they take as long as the others, which is good enough to show, but not to base a rate on.
+std::optional<TripCount> count_from_last_iterations(const std::vector<double>& ordered) {
+  const double few = ordered[ordered.size() / 6];
+  const auto in_those = static_cast<double>(std::ranges::upper_bound(ordered, few) - ordered.begin());
+  if (few < 1) return std::nullopt;
+  return TripCount{few * static_cast<double>(ordered.size()) / in_those, 1,
+                   std::max(0.08, 1 / std::sqrt(in_those))};
+}
+
 // Where the counter's first value is lost, samples still show how many iterations remain. If the trip count
 // is fixed, those numbers are spread evenly up to it.
 std::optional<TripCount> count_from_remaining(std::vector<double> remaining) {
@@ -35,10 +45,10 @@ std::optional<TripCount> count_from_remaining(std::vector<double> remaining) {
   const double most = remaining.back();
   for (std::size_t i = 0; i < remaining.size(); ++i) {
     const double difference = std::abs(remaining[i] / most - (static_cast<double>(i) + 0.5) / n);
-    if (difference > 1.6 / std::sqrt(n) + 1 / most + 0.03) return std::nullopt;
+    if (difference > 1.6 / std::sqrt(n) + 1 / most + 0.03) return count_from_last_iterations(remaining);
   }
-  if (n >= 20 * most) return TripCount{most};
-  return TripCount{std::round(most * (n + 1) / n), 0, 2 / n};
+  if (n >= 8 * most) return TripCount{most};
+  return TripCount{std::round(std::max(most, most * (n + 1) / n - 1)), 0, 2 / n};
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ void visit_roundings(FunctionModel& model, std::uint32_t loop,
     for (const Term& term : model.values().terms(value)) {
       const ValueSymbol& symbol = model.values().symbol(term.symbol);
       if (!seen.insert(term.symbol).second || symbol.kind == SymbolKind::loaded) continue;
-      if (symbol.kind == SymbolKind::shifted || symbol.kind == SymbolKind::masked) visit(symbol);
+      if (symbol.kind == SymbolKind::shifted ? symbol.parameter < upper_half_shift
+                                             : symbol.kind == SymbolKind::masked)
+        visit(symbol);
       std::ranges::copy(symbol.operands, std::back_inserter(pending));
     }
   }
@@ -92,6 +94,12 @@ class TouchedElements {
   Values& values_;
   std::set<std::tuple<Value, Value, std::uint32_t>> elements_;
 };
+
+bool has_side_entry(const FunctionModel& model, std::uint32_t loop) {
+  return std::ranges::any_of(model.body.order, [&](std::uint32_t block) {
+    return model.body.holds(loop, block) && !model.body.dominates(model.header(loop), block);
+  });
+}
 
 // What divides the number of elements in each kind of arithmetic. 0 without any.
 std::uint32_t common_lanes(std::span<const Operation* const> operations) {
@@ -179,13 +187,23 @@ Unrolling find_unrolling(FunctionModel& model, std::uint32_t loop,
   const bool steps_are_unexplained = touched.empty() && lanes == 0 && exit && most > 1 &&
                                      exit->distance.step != Value{0, 1} &&
                                      exit->distance.step != Value{0, -1};
-  if (has_unknown_elements || vectors_are_unexplained || steps_are_unexplained) result.unrolled.reset();
+  // The loop around it may have been jammed into it, and its counters don't tell.
+  const bool may_be_jammed = model.parent(loop) != none && lanes % (2 * unrolled) == 0 && lanes != 0 &&
+                             result.jammed == 1 && has_side_entry(model, model.parent(loop));
+  if (may_be_jammed || has_unknown_elements || vectors_are_unexplained || steps_are_unexplained)
+    result.unrolled.reset();
   return result;
 }
 
 std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t loop) {
   std::vector<Value> counts;
-  visit_roundings(model, loop, [&](const ValueSymbol& symbol) { counts.push_back(symbol.operands[0]); });
+  visit_roundings(model, loop, [&](const ValueSymbol& symbol) {
+    counts.push_back(symbol.operands[0]);
+    // Clang takes one vector off the count before it rounds, and adds it again afterwards.
+    const std::int64_t vector =
+        symbol.kind == SymbolKind::shifted ? std::int64_t{1} << symbol.parameter : -symbol.parameter;
+    if (vector > 2 && counts.back().constant <= -vector) counts.push_back(counts.back().plus(vector));
+  });
   for (Value& count : counts) count = model.induction.at(count, model.header(loop));
   return counts;
 }

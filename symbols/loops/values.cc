@@ -21,7 +21,14 @@ Values::Values() {
   number({});
 }
 
+void Values::add_symbol(ValueSymbol symbol) {
+  lists_of_one_.push_back(lists_.size());
+  lists_.push_back({{static_cast<SymbolId>(symbols_.size()), 1}});
+  symbols_.push_back(std::move(symbol));
+}
+
 std::uint32_t Values::number(std::vector<Term> terms) {
+  if (terms.size() == 1 && terms[0].factor == 1) return lists_of_one_[terms[0].symbol];
   const auto [entry, is_new] = list_numbers_.try_emplace(terms, lists_.size());
   if (is_new) lists_.push_back(std::move(terms));
   return entry->second;
@@ -30,10 +37,7 @@ std::uint32_t Values::number(std::vector<Term> terms) {
 Value Values::named(ValueSymbol symbol, std::int64_t key) {
   const auto [entry, is_new] =
       symbol_numbers_.try_emplace({symbol.kind, symbol.parameter, key, 0}, symbols_.size());
-  if (is_new) {
-    lists_of_one_.push_back(number({{entry->second, 1}}));
-    symbols_.emplace_back();
-  }
+  if (is_new) add_symbol({});
   symbols_[entry->second] = std::move(symbol);
   return of(entry->second);
 }
@@ -41,10 +45,7 @@ Value Values::named(ValueSymbol symbol, std::int64_t key) {
 Value Values::derived(SymbolKind kind, std::int64_t parameter, Value operand, std::uint32_t block) {
   const auto [entry, is_new] =
       symbol_numbers_.try_emplace({kind, parameter, operand.constant, operand.terms + 1}, symbols_.size());
-  if (is_new) {
-    lists_of_one_.push_back(number({{entry->second, 1}}));
-    symbols_.push_back({kind, block, parameter, {operand}});
-  }
+  if (is_new) add_symbol({kind, block, parameter, {operand}});
   return of(entry->second);
 }
 

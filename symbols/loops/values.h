@@ -9,6 +9,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "profile/schema.h"
@@ -42,13 +44,16 @@ enum class SymbolKind : std::uint8_t {
   product,    // Of its two operands.
   shifted,    // Its operand, shifted right by `parameter`.
   masked,     // Its operand, and-ed with `parameter`.
-  loaded,     // From the address that is its operand.
+  loaded,     // From the address that is its operand. Outside loops, `parameter >> 8` is its size.
   computed,   // From its operands, in a way that we don't follow.
   chosen,     // One of its operands, where paths meet. The conditions that choose are operands too.
   carried,    // From one iteration to the next. Its operands are the first value and the next.
   data,       // A vector or floating-point result.
   returned,   // Whatever a call left.
 };
+
+// A shift by this much or more takes a number out of a register's upper half, and rounds nothing.
+inline constexpr std::int64_t upper_half_shift = 28;
 
 struct ValueSymbol {
   SymbolKind kind = SymbolKind::argument;
@@ -85,6 +90,16 @@ class Values {
   bool involves(Value value, const std::function<bool(SymbolId)>& test) const;
 
  private:
+  using SymbolKey = std::tuple<SymbolKind, std::int64_t, std::int64_t, std::uint32_t>;
+  struct SymbolKeyHash {
+    std::size_t operator()(const SymbolKey& key) const {
+      const auto [kind, parameter, first, second] = key;
+      return ((static_cast<std::size_t>(first) * 1021 + parameter) * 1031 + second) * 13 +
+             static_cast<std::size_t>(kind);
+    }
+  };
+
+  void add_symbol(ValueSymbol symbol);
   std::uint32_t number(std::vector<Term> terms);
   Value product(SymbolId a, SymbolId b);
   void add_factors(SymbolId symbol, std::vector<SymbolId>& factors) const;
@@ -94,7 +109,7 @@ class Values {
   std::deque<ValueSymbol> symbols_;
   std::vector<std::uint32_t> lists_of_one_;  // By symbol.
   std::map<std::vector<Term>, std::uint32_t> list_numbers_;
-  std::map<std::tuple<SymbolKind, std::int64_t, std::int64_t, std::uint32_t>, SymbolId> symbol_numbers_;
+  std::unordered_map<SymbolKey, SymbolId, SymbolKeyHash> symbol_numbers_;
 };
 
 }  // namespace ov::symbols

@@ -112,7 +112,15 @@ class X86Translation {
     const bool printed = valid_ && ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
                                        &formatter, &decoded_, operands_, decoded_.operand_count_visible,
                                        buffer, sizeof buffer, result_.address, nullptr));
-    return printed ? buffer : "(bad)";
+    if (!printed) return "(bad)";
+    // Zydis gives a vector instruction the size of its memory operand as a suffix, which no assembler
+    // accepts.
+    std::string text = buffer;
+    const std::string_view name = ZydisMnemonicGetString(decoded_.mnemonic);
+    if (text.starts_with(name) && text.find("mm", name.size()) != std::string::npos &&
+        !name.starts_with("cvt") && !name.starts_with("vcvt"))
+      text.erase(name.size(), text.find(' ') - name.size());
+    return text;
   }
 
  private:
@@ -284,12 +292,12 @@ class X86Translation {
         if (by_constant) assign(Effect::mask, {.base = source(0).base, .constant = constant});
         return;
       case ZYDIS_MNEMONIC_SHL:
-        if (constant > 0 && constant < 32)
+        if (constant > 0 && constant <= 32)
           assign(Effect::add, {no_register, source(0).base, 1LL << constant});
         return;
       case ZYDIS_MNEMONIC_SHR:
       case ZYDIS_MNEMONIC_SAR:
-        if (constant > 0 && constant < 31)
+        if (constant > 0 && (constant < 31 || constant == 32))
           assign(Effect::shift_right, {.base = source(0).base, .constant = constant});
         return;
       case ZYDIS_MNEMONIC_IMUL:
@@ -336,6 +344,7 @@ const InstructionSet& x86_64_instructions() {
       .stack_pointer = x86_rsp,
       .frame_pointer = x86_rbp,
       .preserved = 0xf0c8,  // rbx, rbp, rsp, r12 to r15
+      .changed_by_calling = 0,
       .return_address_bytes = 8};
   return set;
 }
