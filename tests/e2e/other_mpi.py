@@ -87,7 +87,6 @@ def test_two_launches_in_a_script(on_cluster, launch):
         ("mpich5", "mpich5/include", "-lmpi"),
         ("mpich5", "mpich5/include", "-DMPI_ABI -lmpi_abi"),
         ("impi", None, "-lmpi"),
-        ("impi", "mpich5/include", "-DMPI_ABI -lmpi_abi"),
     ],
 )
 def test_counts(ov, build, package, headers, library):

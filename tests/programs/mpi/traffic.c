@@ -8,8 +8,13 @@
 enum { ranks = 3 };
 static int rank, next, previous;
 static double out[4096], in[4096];
-// For an argument that the standard says is not significant.
+// For an argument that the standard says is not significant. Libraries with the standard ABI read it all the
+// same.
+#ifdef MPI_ABI
+#define JUNK_TYPE MPI_DATATYPE_NULL
+#else
 #define JUNK_TYPE ((MPI_Datatype)0xdead)
+#endif
 
 static void point_to_point(void) {
   MPI_Request requests[2];
