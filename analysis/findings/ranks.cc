@@ -26,6 +26,20 @@ double time_beyond_mean(const Model& model, const LaunchTime& launch) {
   return busiest - mean > by_chance ? busiest - mean : 0;
 }
 
+// Ranks that call MPI more often than the scheduler switches threads can't run ahead of a peer that has lost
+// its CPU, even if it lost it inside MPI. This is the longest that such a peer went without one, or 0 if the
+// calls are further apart or were not counted.
+double stall_from_peer(const Model& model, const LaunchTime& launch) {
+  if (launch.processes.count < 2 || !model.mpi.all.counted) return 0;
+  const double calls =
+      static_cast<double>(model.mpi.all.counted->calls) / static_cast<double>(model.workers.processes.size());
+  if (launch.mean_own_time >= calls * threshold::longest_tick) return 0;
+  double stall = 0;
+  for (const ProcessTime& rank : launch.processes.of(model.workers.processes))
+    stall = std::max(stall, longest(model, rank, &ThreadTime::without_cpu));
+  return stall;
+}
+
 }  // namespace
 
 void RankImbalance::find(const Model& model, Proposals& proposals) {
@@ -63,7 +77,9 @@ void MpiWait::find(const Model& model, Proposals& proposals) {
     Micros cpu_wait = 0;
     for (const ProcessTime& rank : launch.processes.of(workers.processes))
       cpu_wait = std::max(cpu_wait, rank.outside_mpi - rank.own_time);
-    const double wait = wait_beyond_contention(launch.least_in_mpi, cpu_wait, with_cpu);
+    const auto in_mpi = static_cast<double>(launch.least_in_mpi);
+    const double wait = std::clamp(in_mpi * with_cpu - stall_from_peer(model, launch), 0.0,
+                                   wait_beyond_contention(in_mpi, cpu_wait, with_cpu));
     sum += wait;
     if (wait > largest) largest = wait, found.launch = i;
   }

@@ -37,6 +37,14 @@ double work_beyond_mean(const Model& model, const ProcessTime& process, Micros p
   return most - mean > chance_excess(mean, period, process.size) ? most - mean : 0;
 }
 
+// Whether regions end more often than the scheduler switches threads. A team then stands still for as long as
+// any of its threads has no CPU, even one that was only waiting.
+bool has_short_regions(const Model& model, const ProcessTime& process) {
+  double runs = 0;
+  for (const Region& region : model.openmp.regions) runs += share_of(region.count, region.processes);
+  return longest(model, process, &ThreadTime::working) < runs * threshold::longest_tick;
+}
+
 }  // namespace
 
 void SerialSection::find(const Model& model, Proposals& proposals) {
@@ -67,8 +75,11 @@ void RegionImbalance::find(const Model& model, Proposals& proposals) {
     const auto waiting = static_cast<double>(process.region_waiting);
     if (process.size < 2 || waiting <= chance_excess(waiting, period, 1)) return 0.0;
     const double cpu_wait = longest(model, process, &ThreadTime::without_cpu);
-    return std::max(std::min(waiting, work_beyond_mean(model, process, period)),
-                    wait_beyond_contention(waiting, cpu_wait, with_cpu));
+    // With short regions, a thread's own wait for a CPU and its peer's both lengthen its waiting.
+    const double remaining = has_short_regions(model, process)
+                                 ? waiting * with_cpu - cpu_wait
+                                 : wait_beyond_contention(waiting, cpu_wait, with_cpu);
+    return std::max(std::min(waiting, work_beyond_mean(model, process, period)), remaining);
   });
   propose(proposals, RegionImbalance{static_cast<std::uint32_t>(region - model.openmp.regions.begin())},
           {saving, SavingBasis::estimated});

@@ -21,6 +21,36 @@ std::string short_list(const std::vector<std::string>& items) {
   return shown == items.size() ? text : fmt::format("{} and {} more", text, items.size() - shown);
 }
 
+using LossCounts = std::array<std::uint64_t, loss_kinds.size()>;
+
+// The warning for user time that is [unknown] because its samples never arrived. Nothing counts those, and
+// the timer engine can't tell a signal that the program took away from ticks that missed the thread.
+std::optional<std::string> missing_samples_warning(const Inputs& in, const LossCounts& losses, Micros cpu,
+                                                   bool has_timer_engine) {
+  constexpr Micros least_time = 100'000;
+  constexpr double least_pct = 10;
+  const auto happened = [&](Loss loss) { return losses[static_cast<std::size_t>(loss)] > 0; };
+  // These have warnings of their own.
+  if (happened(Loss::log_full) || happened(Loss::damaged) || happened(Loss::thread_unsampled)) return {};
+  Micros missing = in.aggregate.sums.amount(PathSums::root, Metric::user);
+  for (const ProcessSums* process : in.processes) {
+    for (const ThreadSums& thread : process->threads) {
+      if (thread.facts.engine == Engine::none) missing = excess(missing, thread.facts.cpu);
+    }
+  }
+  const double pct = percent(missing, cpu);
+  if (!happened(Loss::ticks_unfair) && (missing < least_time || pct < least_pct)) return {};
+  return fmt::format(
+      "{} of the CPU time is shown as [unknown], because its samples did not arrive; {}the program may have "
+      "reset or blocked SIGURG with a raw system call, or from a library loaded with RTLD_DEEPBIND",
+      pct < 1 ? "some" : fmt::format("{:.0f}%", pct),
+      has_timer_engine || happened(Loss::ticks_unfair)
+          ? "threads may have run between the kernel ticks at which the timer engine samples (use a host "
+            "that "
+            "allows perf events, or give each thread a CPU of its own), or "
+          : "");
+}
+
 void rate_sampling(const Inputs& in, Quality& quality) {
   Micros cpu = 0;
   std::uint64_t complete = 0;
@@ -38,7 +68,7 @@ void rate_sampling(const Inputs& in, Quality& quality) {
   }
 
   std::set<Engine, std::greater<>> engines;
-  std::array<std::uint64_t, loss_kinds.size()> losses{};
+  LossCounts losses{};
   std::uint64_t handler_ns = 0;
   for (const ProcessSums* process : in.processes) {
     handler_ns += process->status.handler_ns;
@@ -55,11 +85,14 @@ void rate_sampling(const Inputs& in, Quality& quality) {
     const std::string_view name = engine_names[static_cast<std::size_t>(engine)];
     if (!name.empty()) quality.engine.append(quality.engine.empty() ? "" : "+").append(name);
   }
+  const auto missing_samples = missing_samples_warning(in, losses, cpu, engines.contains(Engine::timer));
+  if (missing_samples) quality.warnings.push_back(*missing_samples);
   for (std::size_t i = 0; i < losses.size(); ++i) {
     if (losses[i] == 0) continue;
     const LossKind& kind = loss_kinds[i];
     quality.losses.push_back({static_cast<Loss>(i), losses[i]});
     if (kind.counts_samples) quality.lost_samples += losses[i];
+    if (missing_samples && static_cast<Loss>(i) == Loss::ticks_unfair) continue;
     quality.warnings.push_back(fmt::format("{} {}; {}", losses[i], kind.cause, kind.remedy));
   }
 

@@ -15,6 +15,15 @@ std::string function_share_text(const Model& model, std::uint32_t number) {
                      model.modules[function.module].name, percent_text(function.metrics.coverage_pct));
 }
 
+bool is_cpu_time_mostly_unknown(const Model& model) {
+  analysis::Micros unknown = 0;
+  for (const analysis::Function& function : model.functions) {
+    if (function.name == "[unknown]") unknown += function.metrics.amount(Metric::user);
+  }
+  return 2 * unknown > model.metrics[index(Metric::user)].total.value_or(0) +
+                           model.metrics[index(Metric::kernel)].total.value_or(0);
+}
+
 }  // namespace
 
 Wording word(const Model& model, const analysis::Unoptimised& found) {
@@ -42,7 +51,9 @@ Wording word(const Model& model, const analysis::FewSamples& found) {
           found.cause == nothing_sampled
               ? "The work may have run in a static program, without LD_PRELOAD, or on another host."
           : found.cause == paused ? "Sampling was off for most of the run: lower --delay, or pause less."
-                                  : "Profile a longer run, or raise --rate.",
+          : is_cpu_time_mostly_unknown(model) ? "Most of the CPU time is [unknown], because its samples are "
+                                                "missing. Remove the cause of that first."
+                                              : "Profile a longer run, or raise --rate.",
           {"summary", {}, "#summary?at=quality"}};
 }
 

@@ -30,6 +30,11 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
   if (names.empty()) return words;
   words.evidence += fmt::format(" {} ({}) is under {}.", largest_part_text(first.pct),
                                 percent_text(first.pct), fmt::join(names, ", called from "));
+  const auto lines =
+      std::ranges::count(list.entries, first.place.function,
+                         [](const analysis::KernelEntry& entry) { return entry.place.function; });
+  if (first.pct <= 50 && first.place.function != none && lines > 1)
+    words.evidence += " The same function has more of it in other places.";
   words.function = first.place.function;
   return words;
 }

@@ -49,8 +49,14 @@ Wording word(const Model& model, const analysis::RegionImbalance& found) {
         "schedule(guided).";
   } else {
     words.title = "Threads wait inside OpenMP regions";
+    constexpr double about_equal = 0.8;  // The least busy thread's work, as a share of the busiest one's.
+    const auto& team = region.most_uneven;
+    const bool is_equal =
+        team && analysis::share_of(team->least_busy.work, team->busiest.work) >= about_equal;
     words.evidence +=
-        fmt::format(", though their work is about equal overall. Each run of the region takes {} us.",
+        fmt::format("{}. Each run of the region takes {} us.",
+                    is_equal ? ", though their work is about equal overall"
+                             : ". There are too few samples to tell whether their work is equal",
                     cell_text(region.each_run, Unit::microseconds));
     words.advice = region.each_run < longest_short_run
                        ? "Merge short regions into longer ones: starting and ending one takes microseconds."

@@ -34,7 +34,8 @@ Table rank_times_table(const Model& model) {
   add("min_s", "Min", Unit::seconds, "The least busy rank's time.",
       time_of(&analysis::LaunchTime::least_busy));
   add("min_rank", "Min Rank", Unit::id, "The least busy rank.", rank_of(&analysis::LaunchTime::least_busy));
-  add("least_in_mpi_s", "Least in MPI", Unit::seconds, "The wall time in MPI that even the busiest rank has.",
+  add("least_in_mpi_s", "Least Wall Time in MPI", Unit::seconds,
+      "The wall time in MPI that even the busiest rank has, with any wait for a CPU.",
       [](Launch launch) { return launch->uses_mpi ? seconds(launch->least_in_mpi) : Value(); });
   add("window_s", "Window", Unit::seconds, "From MPI_Init to MPI_Finalize, less pauses.",
       [](Launch launch) { return seconds(launch->window); });

@@ -151,10 +151,12 @@ void write_source_text(Output& output, const Model& model, std::span<const Table
     all_found = all_found && !missing;
   }
   for (const std::string& note : lines.notes) write_paragraph(output, "", note, options.width);
-  write_paragraph(
-      output, "",
-      fmt::format("Lines under {}% are shown only beside hotter ones: see --threshold.", model.threshold_pct),
-      options.width);
+  if (model.threshold_pct > 0) {
+    write_paragraph(output, "",
+                    fmt::format("Lines under {}% are shown only beside hotter ones: see --threshold.",
+                                model.threshold_pct),
+                    options.width);
+  }
   if (!all_found) {
     write_paragraph(output, "", "If the sources have moved, give their new folder with --source-map OLD=NEW.",
                     options.width);

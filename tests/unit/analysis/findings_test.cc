@@ -88,6 +88,34 @@ TEST(Findings, DoNotTakeAWaitForACpuForUnequalWork) {
   for (const Finding& finding : model.verdict.findings) EXPECT_NE(finding.id, "rank_imbalance");
 }
 
+TEST(Findings, DoNotBlameShortRegionsForAPeerThatHasNoCpu) {
+  for (const bool contended : {false, true}) {
+    ExperimentBuilder job;
+    auto& process = job.process();
+    auto [master, worker] = run_region(process, 4 * second, second, second);
+    profile::Region& region = process.record().regions[0];
+    region.count = 100'000;
+    if (contended) {
+      master.preempted(4 * second);
+      worker.preempted(4 * second);
+      region.wall *= 2;
+      region.team_wall *= 2;
+    }
+    const Model model = analyse(job.write());
+    EXPECT_EQ(std::ranges::count(model.verdict.findings, RegionImbalance::id, &Finding::id),
+              contended ? 0 : 1);
+  }
+}
+
+TEST(Warnings, SayThatSamplesStoppedArriving) {
+  ExperimentBuilder job;
+  job.process().thread().user("main:1", second / 4).user("", 3 * second / 4);
+  const Model model = analyse(job.write());
+  EXPECT_THAT(model.quality.warnings, Contains(AllOf(HasSubstr("75% of the CPU time"), HasSubstr("SIGURG"),
+                                                     Not(HasSubstr("ticks")))));
+  EXPECT_THAT(worded(model, "few_samples").advice, Not(HasSubstr("--rate")));
+}
+
 TEST(Verdict, RestsOnNoTimeWithoutACallPath) {
   ExperimentBuilder lost, in_kernel, blocked;
   lost.process().thread().user("main:1", second).user("", 3 * second);
