@@ -99,7 +99,8 @@ def test_pprof(run, clock, tmp_path):
 def test_speedscope(run, clock):
     document = json.loads(export(run, "speedscope", clock))
     need_module("jsonschema").validate(document, json.loads(need_file(SPEEDSCOPE_SCHEMA).read_text()))
-    (profile,) = document["profiles"]
+    profile, event = document["profiles"]
+    assert event["endValue"] == sum(event["weights"]) == run.report()["events"][0]["count"]
     stacks = Counter()
     for frames, weight in zip(profile["samples"], profile["weights"], strict=True):
         stacks[tuple(document["shared"]["frames"][frame]["name"] for frame in frames)] += weight

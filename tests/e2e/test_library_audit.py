@@ -8,12 +8,16 @@ import harness
 LIBRARY = harness.BUILD / "lib/libovcollect.so"
 # The library has copies of its own of these, so that no sanitizer or application can stand in front of them.
 OWN_COPIES = {"memcpy", "memmove", "memset", "memcmp", "bcmp"}
-# Safe in a handler: strlen by POSIX, and the rest are made by the linker or the compiler.
-ALLOWED = re.compile(r"strlen|_GLOBAL_OFFSET_TABLE_|__stack_chk_(fail|guard)|__aarch64_(cas|swp|ld)\w+")
+# Safe in a handler. POSIX says so of strlen and pthread_self. glibc's pthread_getspecific only reads the
+# thread's descriptor, and of pthread_setspecific only the address is taken. The rest are the compiler's.
+ALLOWED = re.compile(
+    r"strlen|pthread_(self|getspecific|setspecific)"
+    r"|_GLOBAL_OFFSET_TABLE_|__stack_chk_(fail|guard)|__aarch64_(cas|swp|ld)\w+"
+)
 
 
 def output_of(*command):
-    return subprocess.check_output([harness.need(command[0]), *command[1:]], text=True)
+    return subprocess.check_output([harness.need(command[0]), *command[1:]], text=True, env={"LC_ALL": "C"})
 
 
 def symbols(path, *options):
@@ -30,13 +34,20 @@ def test_the_handler_calls_nothing_outside_the_sampler():
     assert not OWN_COPIES & symbols(LIBRARY, "--dynamic")
 
 
-def test_it_needs_only_glibc_and_binds_at_load():
+def test_it_needs_only_glibc_and_never_calls_the_loader_lazily():
     dynamic = output_of("readelf", "--dynamic", LIBRARY)
     needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
     assert needed and all(re.match(r"lib(c|dl|pthread)\.so|ld-linux", name) for name in needed)
-    assert "NOW" in dynamic
+    assert "BIND_NOW" in dynamic
+    assert not {"__tls_get_addr", "dlmopen"} & symbols(LIBRARY, "--dynamic")
+    # Profiling starts before such a constructor would run, which would then undo it.
+    assert "_GLOBAL__sub_I" not in output_of("nm", LIBRARY)
+    assert not re.search("TLSDESC|DTPMOD", output_of("readelf", "--relocs", "--wide", LIBRARY))
 
 
-def test_it_exports_no_cpp_name_and_makes_no_namespace():
-    names = symbols(LIBRARY, "--dynamic")
-    assert not [name for name in names if name.startswith(("_Z", "_Unwind", "dlmopen"))]
+def test_it_exports_only_wrappers():
+    libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
+    own = symbols(LIBRARY, "--dynamic", "--defined-only") - symbols(libc, "--dynamic", "--defined-only")
+    assert "GOMP_parallel" in own
+    hooks = r"ompt_start_tool|__asan_default_options|__gmon_start__|GOMP_parallel\w*"
+    assert [name for name in own if not re.fullmatch(rf"{hooks}|GOMP_\d\.\d|GLIBC_2\.34", name)] == []

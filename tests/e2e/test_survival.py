@@ -181,7 +181,7 @@ def test_only_variables_that_describe_the_run_are_stored(ov, build):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OVCOLLECT_SCRIBBLES", 8))))
 def test_scribbling_on_the_shared_memory_crashes_nothing(ov, endings, seed):
-    engine = harness.ENGINES[seed % 3]
+    engine = harness.ENGINES[seed % len(harness.ENGINES)]
     harness.need_engine(engine)
     run = ov.collect([endings, "scribble", seed], engine=engine, rate=5000, check=False)
     assert (run.returncode, run.messages) == (7, [])
