@@ -20,8 +20,9 @@ bool fits_experiment(const Sums& sums, const Experiment& experiment) {
   const auto within = [](std::uint32_t index, std::size_t size) { return index == none || index < size; };
   const auto valid_path = [&](const PathSums& path) {
     const PathKey& key = path.key;
-    return key.parent < std::max<std::ptrdiff_t>(&path - sums.paths.data(), 1) && key.step <= Step::unnamed &&
-           within(key.site, code.sites.size()) && (key.step != Step::site || key.site != none);
+    return key.parent < std::max<std::ptrdiff_t>(&path - sums.paths.data(), 1) &&
+           key.step <= Step::not_sampled && within(key.site, code.sites.size()) &&
+           (key.step != Step::site || key.site != none);
   };
   const auto valid_mpi = [&](const MpiSums& entry) {
     return within(entry.key.call, code.mpi_calls.strings().size()) &&

@@ -15,7 +15,7 @@ import pytest
 
 import harness
 
-VIEWS = ["summary", "functions", "tree", "mpi", "messages", "openmp", "source", "topology", "workers", "timings"]
+VIEWS = "summary functions tree mpi messages openmp source topology workers timings".split()
 FORMATS = ["text", "json", "csv", "folded", "pprof", "speedscope", "perfetto"]
 
 

@@ -12,11 +12,6 @@ import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
 
-/** Two programs of a job, or two libraries, may each have a function of one name. @param {Table} table @param {number} row */
-function namedFunctionLink(table, row) {
-  return pageLink('functions', { name: textAt(table, 'name', row), module: textAt(table, 'module', row) });
-}
-
 /** The row of the call or region whose index the URL gives, or -1. @param {Table} table @param {string} name */
 function outermostRow(table, name) {
   return [...table.depths.keys()].filter((row) => table.depths[row] === 0)[indexParam(name)] ?? -1;

@@ -1,0 +1,1 @@
+"""Loops whose operations, trips and rates are known."""
