@@ -1,6 +1,6 @@
 // MPI calls and their sites, OpenMP regions and their threads, and each rank's time.
 import { categoryColour } from '../colours.js';
-import { cellsOf, isKnown, largest, numberAt, runPart, sum, textAt } from '../data.js';
+import { cellsOf, isKnown, largest, numberAt, runPart, sum } from '../data.js';
 import { el } from '../dom.js';
 import { indexParam, pageLink } from '../route.js';
 import { pictureColumn } from '../table_columns.js';
