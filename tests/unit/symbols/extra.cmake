@@ -1,0 +1,1 @@
+target_link_libraries(symbols_test PRIVATE ov_profile)
