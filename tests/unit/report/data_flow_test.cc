@@ -82,8 +82,9 @@ INSTANTIATE_TEST_SUITE_P(Declared, MetricFlow, ::testing::Range(time_metrics, me
 TEST_F(DataFlow, NamedFramesAreFunctionsWithLines) {
   const std::string python = "main:3;time_step@region;Grid.step@python:";
   for (std::uint32_t rank = 0; rank < 2; ++rank) {
-    job.rank(rank, 2)
-        .thread()
+    auto& process = job.rank(rank, 2);
+    process.record().status.mpi_finalize = 5 * testing::second;
+    process.thread()
         .user(python + "12", 3 * testing::second)
         .user(python + "13;PMPI_Send@libmpi.so.40", testing::second)
         .user(python + "14;dgemm_kernel@jit", testing::second);

@@ -65,6 +65,7 @@ TEST_F(Views, SummaryFitsOneScreen) {
 }
 
 TEST_F(Views, SummaryNamesMpiCallsAndNotTheirInsides) {
+  analysing.fold_runtimes = true;
   job.rank(2, 3).thread().user("main;MPI_Recv@libmpi.so.40;opal_progress@libopen-pal.so.40", 10 * second);
   EXPECT_THAT(report("summary"),
               AllOf(ContainsRegex("-\nMPI_Recv +\\(whole call\\) +50.00\nsolve +app +30.00"),
@@ -72,6 +73,7 @@ TEST_F(Views, SummaryNamesMpiCallsAndNotTheirInsides) {
 }
 
 TEST_F(Views, SummaryHasOneRowForEachRuntime) {
+  analysing.fold_runtimes = true;
   job.rank(2, 3)
       .thread()
       .user("main;GOMP_barrier@libgomp.so.1", 6 * second)

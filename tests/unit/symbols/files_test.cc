@@ -227,7 +227,7 @@ TEST_F(Files, DamageNeverGivesAnInconsistentResult) {
 
 TEST_F(Files, AliasesGiveThePublicName) {
   run("echo 'void PMPI_Send(void) {} void MPI_Send(void) __attribute__((weak, alias(\"PMPI_Send\")));"
-      "static void s(void) __attribute__((used, alias(\"PMPI_Send\")));' | gcc -x c -shared - -o libmpi.so");
+      "static void _s(void) __attribute__((used, alias(\"PMPI_Send\")));' | gcc -x c -shared - -o libmpi.so");
   const std::vector<std::string> names =
       function_names(resolve_one(request_everything(in_folder("libmpi.so"))));
   EXPECT_THAT(names, Contains("MPI_Send"));
