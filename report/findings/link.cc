@@ -78,6 +78,13 @@ Link link_to_workers(const Model& model, const std::vector<std::uint32_t>& threa
   return link;
 }
 
+Link link_to_entries(const Model& model, std::uint32_t thread, const std::string& column) {
+  Link link = link_to_workers(model, {thread}, {column});
+  link.options.insert(link.options.end(), wide_enough.begin(), wide_enough.end());
+  link.address += "&entries=" + column;
+  return link;
+}
+
 Words report_command(const Model& model, const Words& options) {
   const std::string& path = model.run.folder;
   Words parts{"ovcollect report", shell_word(path.starts_with('-') ? "./" + path : path)};

@@ -21,6 +21,8 @@ Link link_to_region(std::uint32_t region);
 // `threads` are of one process, and are indexes into Workers::threads. The page marks the first.
 Link link_to_workers(const analysis::Model& model, const std::vector<std::uint32_t>& threads,
                      const Words& columns);
+// The same for one thread, with the lines at which it spends the time of that column.
+Link link_to_entries(const analysis::Model& model, std::uint32_t thread, const std::string& column);
 
 // The command that opens a view of the same experiment, with the same scope and clock. Each part is an option
 // with its value, quoted for a shell.

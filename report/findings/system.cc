@@ -15,8 +15,7 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
                      analysis::Micros analysis::ThreadTime::*time, const std::string& column) {
   const analysis::ThreadTime& worker = model.workers.threads[list.thread];
   const std::uint32_t process = model.threads[worker.thread].process;
-  Wording words{.link = link_to_workers(model, {list.thread}, {column})};
-  words.link.address += "&entries=" + column;
+  Wording words{.link = link_to_entries(model, list.thread, column)};
   words.evidence = fmt::format(
       "{} is {} for {} of {}.", capitalised(worker_text(model, list.thread)), state,
       seconds_text(worker.*time),

@@ -10,12 +10,12 @@ function rowsOfLoop(table, loop) {
   return cellsOf(table, 'link.loop').flatMap((each, row) => (each === loop ? [row] : []));
 }
 
-/** @param {string} id @param {string} label @param {[string, string][]} headings With their classes. @param {Child} rows */
+/** @param {string} id @param {string} label @param {[string, string, string][]} headings With their classes and help. @param {Child} rows */
 function scrollingListing(id, label, headings, rows) {
   const head = el(
     'tr',
     {},
-    headings.map(([name, kind]) => el('th', { class: kind }, name)),
+    headings.map(([name, kind, help]) => el('th', { class: kind, 'data-help': help }, name)),
   );
   return el(
     'div',
@@ -42,7 +42,7 @@ function accessListing(accesses, loop) {
   return scrollingListing(
     'loop-accesses',
     'Accesses',
-    columns.map((column) => [column.heading, classOf(column)]),
+    columns.map((column) => [column.heading, classOf(column), column.help]),
     rows.map((row) =>
       el(
         'tr',
@@ -72,9 +72,9 @@ function codeListings({ loops, instructions, sources }, row) {
     'loop-source',
     'Source',
     [
-      ['Coverage (%)', 'number'],
-      ['Line', 'number'],
-      ['Source', ''],
+      ['Coverage (%)', 'number', "The sum over this line's instructions."],
+      ['Line', 'number', 'Its number in the file.'],
+      ['Source', '', 'The text, as it was when this report was written.'],
     ],
     texts.map((text, i) =>
       el(
@@ -87,15 +87,17 @@ function codeListings({ loops, instructions, sources }, row) {
     ),
   );
   const most = largest(rows.map(pct));
+  const helpOf = (/** @type {string} */ key) =>
+    instructions.columns.find((column) => column.key === key)?.help ?? '';
   const assembly = scrollingListing(
     'loop-assembly',
     'Instructions',
     [
-      ['Coverage (%)', 'number'],
-      ['Address', ''],
-      ['Line', 'number'],
-      ['Note', ''],
-      ['Instruction', ''],
+      ['Coverage (%)', 'number', helpOf('coverage_pct')],
+      ['Address', '', helpOf('place')],
+      ['Line', 'number', helpOf('line')],
+      ['Note', '', helpOf('note')],
+      ['Instruction', '', helpOf('text')],
     ],
     rows.map((each) =>
       el(
