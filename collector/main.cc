@@ -1,4 +1,5 @@
 // ovcollect-collector: started by the first process of a job on each host, with the listening socket.
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -34,6 +35,9 @@ int main() {
     limit.rlim_cur = limit.rlim_max;
     ::setrlimit(resource, &limit);
   }
+  // Each further arena reserves 64 MB, and a thread that can't get one takes a page for every allocation.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    ::mallopt(M_ARENA_MAX, 1);
   // hwloc's plug-ins are for devices, and loading them takes longer than all else.
   ::setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 0);
 

@@ -1,5 +1,6 @@
 #include "sampler/system.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/uio.h>
 
@@ -30,13 +31,17 @@ bool copy_safely(void* to, std::uint64_t from, std::size_t size) {
   const long copied = system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, &remote, 1, 0);
   if (copied >= 0 || copied == -EFAULT) return copied == static_cast<long>(size);
 
-  // Containers may forbid that call. The next best is to look first.
+  // Containers may forbid that call. The next best is to look first. Another thread may then unload the
+  // memory, so the kernel still does the copying wherever its file can be opened.
   if (from + size < from) return false;
   for (std::uint64_t page = from & ~std::uint64_t{4095}; page < from + size; page += 4096) {
     if (!is_readable(page)) return false;
   }
-  std::memcpy(to, remote.iov_base, size);
-  return true;
+  const long memory = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+  if (memory < 0) return std::memcpy(to, remote.iov_base, size), true;
+  const long read = system_call(SYS_pread64, memory, to, size, from);
+  system_call(SYS_close, memory);
+  return read == static_cast<long>(size);
 }
 
 void wait_on(const void* word, std::uint32_t value, Nanos timeout) {

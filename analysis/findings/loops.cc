@@ -43,6 +43,11 @@ bool can_be_changed(const Model& model, const HotLoop& hot) {
          !is_prebuilt(model.modules[function.module]) && !build_options(function.producer).unoptimised;
 }
 
+// As with page faults. No change to the loop's instructions shortens that time.
+bool is_mostly_in_kernel(const Metrics& metrics) {
+  return metrics.amount(Metric::kernel) > metrics.amount(Metric::user);
+}
+
 bool is_innermost(const Model& model, const HotLoop& hot) {
   const LoopKind kind = model.loops[hot.loop].kind;
   return kind == LoopKind::single || kind == LoopKind::innermost;
@@ -57,7 +62,8 @@ void propose_for_loops(const Model& model, Proposals& proposals, const auto& gai
   double most = 0, by_options = 0;
   for (std::uint32_t i = 0; i < model.hot_loops.loops.size(); ++i) {
     const HotLoop& loop = model.hot_loops.loops[i];
-    const std::optional<LoopGain> gain = can_be_changed(model, loop) ? gain_of(loop) : std::nullopt;
+    if (!can_be_changed(model, loop) || is_mostly_in_kernel(model.loops[loop.loop].metrics)) continue;
+    const std::optional<LoopGain> gain = gain_of(loop);
     if (!gain) continue;
     const double time = gain->share * loop.wall_time;
     if (gain->is_by_options) by_options += time;

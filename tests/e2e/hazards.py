@@ -12,6 +12,8 @@ import tolerance
 # "old" stands for an old kernel in a strict container: a timer on user time, and no newer calls.
 SETUPS = [*harness.ENGINES, "old"]
 NEWER_CALLS = "pidfd_open,close_range,process_vm_readv,madvise"
+# There, a thread's CPU time is split into user and kernel time by /proc, which counts in steps of this length.
+PROC_TICK_MS = 10
 
 each_setup = pytest.mark.parametrize("setup", SETUPS)
 
@@ -33,7 +35,9 @@ def profile_line(ov, build, setup, command, rate=10_000, options=()):
 
 def profile(ov, build, setup, command, rate=10_000, options=(), before=(), **run_options):
     line, experiment = profile_line(ov, build, setup, command, rate, options)
-    return ov.run([*before, *line], experiment=experiment, **run_options)
+    run = ov.run([*before, *line], experiment=experiment, **run_options)
+    run.setup = setup
+    return run
 
 
 def preloading(ov, **settings):
@@ -52,9 +56,20 @@ def ms_in(stacks, *names):
     return sum(time for stack, time in stacks.items() if set(names) <= set(stack)) / 1000
 
 
-def about(ms, period=tolerance.period_ms(), stretches=1):
-    """`period` is the run's period_ms, and `stretches` the number of unbroken pieces of the work."""
-    return tolerance.in_stretches(ms, period, stretches)
+def about(ms, run=None, stretches=1):
+    """`stretches` is the number of unbroken pieces of the work. Without a run, the rate is the default.
+
+    On a shared CPU the timer's samples may be refused, and their time then shows as [unknown]. That much may
+    be missing: up to half under the timer engine, and under perf the tick with which each thread starts.
+    """
+    if run is None:
+        return tolerance.in_stretches(ms, tolerance.period_ms(), stretches)
+    error = tolerance.in_stretches(ms, run.period_ms, stretches).tolerance
+    if getattr(run, "setup", None) == "old":
+        error += PROC_TICK_MS
+    is_timer = run.period_ms >= tolerance.TICK_MS
+    missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
+    return pytest.approx(ms - missing / 2, abs=error + missing / 2)
 
 
 @functools.cache

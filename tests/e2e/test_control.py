@@ -19,7 +19,7 @@ def expect_the_pause_left_out(run, workers):
     for thread in threads:
         # The pause holds 100 ms of work and 100 ms of sleep.
         assert thread["elapsed_s"] <= life_s(run) - 0.2
-    assert ms_in(run.stacks(), "work") == about(160 * workers, run.period_ms, 2 * workers)
+    assert ms_in(run.stacks(), "work") == about(160 * workers, run, 2 * workers)
     return threads
 
 
@@ -32,7 +32,7 @@ def test_the_header_pauses_all_threads_and_their_children(ov, build, setup):
     run = profile(ov, build, setup, [build("pauses.c", flags=HEADER)], rate=1000, env={"FORK": 1})
     assert run.stdout == "3\n"
     threads = expect_the_pause_left_out(run, 2)
-    assert [thread["time_s"] * 1000 for thread in threads] == [about(160, run.period_ms)] * 2
+    assert [thread["time_s"] * 1000 for thread in threads] == [about(160, run)] * 2
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

@@ -12,9 +12,9 @@ from hazards import about, assignments, each_setup, ms_in, preloading, profile, 
 def expect_openmp_times(run):
     """The program's 9 team members and 8 tasks are each a stretch of work."""
     stacks = run.stacks()
-    assert ms_in(stacks, "teams", "work") == about(155, run.period_ms, 9)
-    assert ms_in(stacks, "plain_thread") == about(40, run.period_ms)
-    assert ms_in(stacks, "teams", "task_work") == about(80, run.period_ms, 8)
+    assert ms_in(stacks, "teams", "work") == about(155, run, 9)
+    assert ms_in(stacks, "plain_thread") == about(40, run)
+    assert ms_in(stacks, "teams", "task_work") == about(80, run, 8)
 
 
 @each_setup
@@ -72,7 +72,7 @@ def test_fortran_bindings(ov, build, mpi, binding, engine):
     assert {name for name in calls if not name.startswith("[")} <= made
     # MPI_Pcontrol leaves out another 200 ms.
     stacks = run.stacks()
-    assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150, run.period_ms, 2)
+    assert ms_in(stacks, "work") + ms_in(stacks, "work_") == about(150, run, 2)
 
 
 @pytest.mark.parametrize("mpi, mode", [("openmpi", os.RTLD_GLOBAL), ("mpich", os.RTLD_LOCAL)])
@@ -95,7 +95,7 @@ def test_instrumented_programs(ov, build, setup, flags):
     unrandomised = ["setarch", "-R", *["--uname-2.6"] * (setup == "old")]
     run = profile(ov, build, setup, [*unrandomised, program, "daemon_child"])
     assert (run.stdout, run.stderr) == ("done\n", "")
-    assert ms_in(run.stacks(), "main", "work") == about(150, run.period_ms)
+    assert ms_in(run.stacks(), "main", "work") == about(150, run)
 
 
 def test_gprof_still_gets_its_own_samples(ov, build, engine):
@@ -128,7 +128,7 @@ def test_the_programs_own_preloaded_allocator(ov, build, setup, allocator):
     command = [with_plugins(build, "hazard_loader.c", ""), "loader_locks"]
     run = profile(ov, build, setup, command, env={"LD_PRELOAD": allocator})
     assert (run.stdout, run.stderr) == ("done\n", "")
-    assert ms_in(run.stacks(), "work") == about(150, run.period_ms)
+    assert ms_in(run.stacks(), "work") == about(150, run)
 
 
 @each_setup

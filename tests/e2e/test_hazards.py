@@ -118,7 +118,7 @@ def test_hazard(ov, build, hazard, setup):
     if setup == "bare":
         return
     stacks = run.stacks()
-    expected = {name: about(ms, run.period_ms, hazard.stretches) for name, ms in hazard.ms.items()}
+    expected = {name: about(ms, run, hazard.stretches) for name, ms in hazard.ms.items()}
     assert {name: ms_in(stacks, name) for name in expected} == expected
     assert all(is_whole(stack) for stack in stacks if "work" in stack)
     if hazard.check:
@@ -153,8 +153,8 @@ def test_a_shell_passes_on_the_mask_that_it_means_to(ov):
 def test_a_rate_above_the_kernels_limit_keeps_the_times_right(ov, build, setup):
     run = profile(ov, build, setup, [build("busy.c"), 150, 75], rate=100_000)
     stacks = run.stacks()
-    assert ms_in(stacks, "first_work") == about(150, run.period_ms)
-    assert ms_in(stacks, "second_work") == about(75, run.period_ms)
+    assert ms_in(stacks, "first_work") == about(150, run)
+    assert ms_in(stacks, "second_work") == about(75, run)
     assert setup == "timer" or "rate was lowered" in run.text()
 
 

@@ -42,8 +42,8 @@ def test_a_program_that_resets_every_signal_past_libc_runs_on(ov, build, scenari
     assert run.stdout == "done\n"
     stacks = run.stacks()
     # The time after the reset has no samples, and must not pass for that before it.
-    assert ms_in(stacks, "work") == about(150, run.period_ms)
-    assert sum(stacks.values()) / 1000 == about(300, run.period_ms)
+    assert ms_in(stacks, "work") == about(150, run)
+    assert sum(stacks.values()) / 1000 == about(300, run)
 
 
 def test_a_debugger_that_attaches_late_is_not_stopped(ov, build, engine):
@@ -75,7 +75,7 @@ def test_a_thread_that_only_computes_gets_little_more_than_one_signal_a_sample(o
 def test_a_long_system_call_after_much_computing_keeps_its_caller(ov, build, engine):
     run = ov.collect([build("known_answers.c", flags="-D_GNU_SOURCE"), "long_read"], engine=engine)
     truth = float(run.stdout.split()[1])
-    assert ms_in(run.stacks(), "read", "[kernel]") == about(truth, run.period_ms)
+    assert ms_in(run.stacks(), "read", "[kernel]") == about(truth, run)
 
 
 def test_a_burst_of_events_after_a_sleep_is_counted_whole(ov, build):
@@ -96,4 +96,4 @@ def test_no_cpu_timer_restarts_the_tick_of_a_tickless_host(ov, build, scenario, 
     stand_in = [*unshare, "sh", "-c", mount + ' && exec "$@"', "-"]
     run = profile(ov, build, setup, scenario("print_timer"), rate=None, before=stand_in)
     assert run.stdout.split()[0] == timer
-    assert ms_in(run.stacks(), "work") == about(150, run.period_ms)
+    assert ms_in(run.stacks(), "work") == about(150, run)

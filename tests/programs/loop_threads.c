@@ -21,7 +21,7 @@ __attribute__((noipa)) void relax(int count) {
 
 int main(void) {
 #pragma omp parallel num_threads(2)
-  for (int step = 0; step < 10000; ++step)
+  for (int step = 0; step < 50000; ++step)
     sums[omp_get_thread_num()] += sum_own(1000 + 2000 * omp_get_thread_num());
   for (int step = 0; step < steps; ++step) relax(length);
   printf("%d\n", length * steps);
