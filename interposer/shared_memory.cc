@@ -110,7 +110,8 @@ Text add_environment(Segment& segment) {
     const bool fits = environment.size + variable.size() < longest_list(segment);
     environment.size += segment.add_text(fits ? variable : take_until(variable, '=')).size;
     if (!fits) environment.size += segment.add_text("=[too long to store]").size;
-    environment.size += segment.add_text({"", 1}).size;
+    constexpr char terminator = '\0';
+    environment.size += segment.add_text({&terminator, 1}).size;
   }
   return environment;
 }

@@ -28,9 +28,13 @@ double fully_vectorised_cycles(const LoopBound& bound) {
   return bound.what_if_cycles[static_cast<std::size_t>(WhatIf::fully_vectorised)];
 }
 
+bool fits_inner_cache(const HotLoop& loop) {
+  return loop.cache_level && *loop.cache_level >= 1 && *loop.cache_level <= 2;
+}
+
 // A loop that waits for memory gains nothing from vectors. Without a bound, that must be ruled out otherwise.
 bool is_limited_by_core(const HotLoop& loop) {
-  if (!loop.bound) return !loop.limit && (loop.cache_level == 1U || loop.cache_level == 2U);
+  if (!loop.bound) return !loop.limit && fits_inner_cache(loop);
   return loop.limit == LoopLimit::arithmetic || loop.limit == LoopLimit::loads ||
          loop.limit == LoopLimit::stores || loop.limit == LoopLimit::instructions;
 }
@@ -129,8 +133,8 @@ void SlowArithmetic::find(const Model& model, Proposals& proposals) {
 
 void MemoryBound::find(const Model& model, Proposals& proposals) {
   propose_for_loops<MemoryBound>(model, proposals, [](const HotLoop& loop) {
-    const bool waits = loop.limit == LoopLimit::memory || (loop.limit == LoopLimit::indirect_access &&
-                                                           loop.cache_level != 1U && loop.cache_level != 2U);
+    const bool waits = loop.limit == LoopLimit::memory ||
+                       (loop.limit == LoopLimit::indirect_access && !fits_inner_cache(loop));
     return waits && loop.footprint_bytes ? std::optional(LoopGain{}) : std::nullopt;
   });
 }

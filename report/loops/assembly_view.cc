@@ -33,7 +33,7 @@ Table assembly_listing(const Table& all, std::span<const Row> rows) {
       table.add_row({row.index, true});
     table.add_row({row.index});
   }
-  for (Column column : all.columns) {
+  for (const Column& column : all.columns) {
     if (column.key == "function" || column.key == "file" || column.key == "source" || column.key == "text")
       continue;
     const bool is_line = column.key == "line";

@@ -52,7 +52,7 @@ bool is_code_type(std::uint64_t type, Interpreter& interpreter) {
   std::uint64_t name_at = 0;
   char name[5];
   if (!copy_safely(&name_at, type + interpreter.layout.object_size + 8, sizeof name_at) ||
-      !copy_safely(name, name_at, sizeof name) || std::string_view(name, 5) != std::string_view("code", 5)) {
+      !copy_safely(name, name_at, sizeof name) || std::string_view(name, 4) != "code" || name[4] != '\0') {
     return false;
   }
   interpreter.code_type.store(type, std::memory_order_relaxed);

@@ -12,8 +12,6 @@ import tolerance
 # "old" stands for an old kernel in a strict container: a timer on user time, and no newer calls.
 SETUPS = [*harness.ENGINES, "old"]
 NEWER_CALLS = "pidfd_open,close_range,process_vm_readv,madvise"
-# There, a thread's CPU time is split into user and kernel time by /proc, which counts in steps of this length.
-PROC_TICK_MS = 10
 
 each_setup = pytest.mark.parametrize("setup", SETUPS)
 
@@ -66,7 +64,8 @@ def about(ms, run=None, stretches=1):
         return tolerance.in_stretches(ms, tolerance.period_ms(), stretches)
     error = tolerance.in_stretches(ms, run.period_ms, stretches).tolerance
     if getattr(run, "setup", None) == "old":
-        error += PROC_TICK_MS
+        # With no kernel samples, a gap of up to three ticks in a thread's clock is shared among its samples.
+        error += 2 * tolerance.TICK_MS
     is_timer = run.period_ms >= tolerance.TICK_MS
     missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
     return pytest.approx(ms - missing / 2, abs=error + missing / 2)

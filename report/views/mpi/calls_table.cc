@@ -168,7 +168,8 @@ Table mpi_calls_table(const Model& model, bool with_links) {
   bool left_out = false;
   // A call that blocks has wall time even where the report's clock gives it none.
   const auto is_shown = [&](const analysis::MpiTime& time) {
-    const double elapsed_pct = time.counted ? analysis::percent(time.counted->nanos / 1000, model.total) : 0;
+    const double elapsed_pct =
+        time.counted ? analysis::percent(time.counted->nanos / 1000.0, model.total) : 0;
     const bool shown = std::max(time.coverage_pct, elapsed_pct) >= model.threshold_pct;
     left_out |= !shown;
     return shown;
