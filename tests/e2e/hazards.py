@@ -64,7 +64,7 @@ def about(ms, run=None, stretches=1):
         return tolerance.in_stretches(ms, tolerance.period_ms(), stretches)
     error = tolerance.in_stretches(ms, run.period_ms, stretches).tolerance
     if getattr(run, "setup", None) == "old":
-        # With no kernel samples, a gap of up to three ticks in a thread's clock is shared among its samples.
+        # With no kernel samples, a gap of up to two ticks in a thread's clock is shared among its samples.
         error += 2 * tolerance.TICK_MS
     is_timer = run.period_ms >= tolerance.TICK_MS
     missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)

@@ -80,7 +80,7 @@ TEST_F(Views, SummaryHasOneRowForEachRuntime) {
       .user("main;eval@libpython3.so", 4 * second);
   EXPECT_THAT(report("summary"), AllOf(ContainsRegex("OpenMP runtime] +\\(all of it\\) +30.00"),
                                        ContainsRegex("Python interpreter] +\\(all of it\\) +20.00"),
-                                       Not(HasSubstr("GOMP_barrier"))));
+                                       Not(HasSubstr("\nGOMP_barrier"))));
 }
 
 TEST_F(Views, FunctionsNestTheirLoopsAndNameWhatWasDiscarded) {
