@@ -1,5 +1,7 @@
 // ovcollect-report: the subcommands that need the analysis. They are a program of their own so that
 // collecting never pays for loading its libraries.
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
@@ -311,6 +313,9 @@ int main(int argc, char** argv) {
   // A write that fails then returns, and the unfinished file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
+  // The memory of one process's tables then serves for the next, with no page faults.
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
   try {
     return run_subcommand(argc, argv);
   } catch (const ov::report::ClosedPipe&) {
