@@ -34,15 +34,21 @@ ThreadTime thread_time(const Inputs& in, const Team& team, const ThreadSums& thr
 Micros own_time(const Team& team) {
   Micros cpu_wait = 0;
   Micros useful = 0;
+  Micros seen = 0;  // On a CPU, or blocked outside MPI.
   for (const ThreadSums* worker : team.workers) {
     const Occupation& window = worker->window;
+    seen += window.cpu + window.blocked_io + window.asleep + window.unplaced;
     const Micros running = window.useful() - window.blocked_io;
     const Micros in_mpi = window.mpi - on_cpu(*worker, window.mpi);  // At most.
     cpu_wait = std::max(
         {cpu_wait, running - on_cpu(*worker, running), excess(window.preempted, window.yielded + in_mpi)});
     useful = std::max(useful, on_cpu(*worker, running) + window.blocked_io);
   }
-  return std::min(team.outside_mpi, std::max(excess(team.outside_mpi, cpu_wait), useful));
+  Micros own = excess(team.outside_mpi, cpu_wait);
+  // A thread's wait for a CPU is spread evenly over its life, so on a crowded host the window can hold far
+  // more.
+  if (cpu_wait > useful) own = std::min(own, seen);
+  return std::min(team.outside_mpi, std::max(own, useful));
 }
 
 void add_process_time(const Model& model, const Inputs& in, const Team& team, Workers& workers) {
