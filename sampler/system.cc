@@ -25,23 +25,32 @@ bool is_readable(std::uint64_t address) {
   return address >= 4096 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uint64_t{7}, 0, 8) == -EINVAL;
 }
 
-bool copy_safely(void* to, std::uint64_t from, std::size_t size) {
+static bool copy_memory(void* to, std::uint64_t from, std::size_t size, bool is_unloadable) {
   const iovec local{to, size};
   const iovec remote{reinterpret_cast<void*>(from), size};
   const long copied = system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, &remote, 1, 0);
   if (copied >= 0 || copied == -EFAULT) return copied == static_cast<long>(size);
 
-  // Containers may forbid that call. The next best is to look first. Another thread may then unload the
-  // memory, so the kernel still does the copying wherever its file can be opened.
+  // Containers may forbid that call. The next best is to look first, and to have the kernel copy what may be
+  // unloaded in between.
   if (from + size < from) return false;
   for (std::uint64_t page = from & ~std::uint64_t{4095}; page < from + size; page += 4096) {
     if (!is_readable(page)) return false;
   }
-  const long memory = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+  const long memory =
+      is_unloadable ? system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC) : -1;
   if (memory < 0) return std::memcpy(to, remote.iov_base, size), true;
   const long read = system_call(SYS_pread64, memory, to, size, from);
   system_call(SYS_close, memory);
   return read == static_cast<long>(size);
+}
+
+bool copy_safely(void* to, std::uint64_t from, std::size_t size) {
+  return copy_memory(to, from, size, false);
+}
+
+bool copy_unloadable(void* to, std::uint64_t from, std::size_t size) {
+  return copy_memory(to, from, size, true);
 }
 
 void wait_on(const void* word, std::uint32_t value, Nanos timeout) {

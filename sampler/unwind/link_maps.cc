@@ -26,11 +26,11 @@ void read_build_id(const Elf64_Phdr& header, FoundObject& found) {
     Elf64_Nhdr header;
     char name[4];
   } note;
-  while (at + sizeof note <= end && copy_safely(&note, at, sizeof note)) {
+  while (at + sizeof note <= end && copy_unloadable(&note, at, sizeof note)) {
     const std::uint64_t payload = (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
     const std::size_t size = note.header.n_descsz;
     if (note.header.n_type == NT_GNU_BUILD_ID && std::string_view(note.name, 3) == "GNU" &&
-        size <= sizeof found.build_id && copy_safely(found.build_id, payload, size)) {
+        size <= sizeof found.build_id && copy_unloadable(found.build_id, payload, size)) {
       found.build_id_size = size;
       found.image.fingerprint_at = payload;
       return;
@@ -43,7 +43,7 @@ void read_build_id(const Elf64_Phdr& header, FoundObject& found) {
 bool read_image(const link_map& map, std::uint64_t headers_at, std::size_t count, std::uint64_t address,
                 FoundObject& found) {
   Elf64_Phdr all[max_program_headers];
-  if (count > max_program_headers || !copy_safely(all, headers_at, count * sizeof *all)) return false;
+  if (count > max_program_headers || !copy_unloadable(all, headers_at, count * sizeof *all)) return false;
   const std::span<const Elf64_Phdr> headers(all, count);
   found = {.image = {.low = ~std::uint64_t{0}, .bias = map.l_addr}, .name = address_of(map.l_name)};
   ElfImage& image = found.image;
@@ -62,11 +62,11 @@ bool read_image(const link_map& map, std::uint64_t headers_at, std::size_t count
     if (header.p_type == PT_NOTE && found.build_id_size == 0) read_build_id(header, found);
   }
   if (image.fingerprint_at == 0) image.fingerprint_at = image.eh_frame_hdr ? image.eh_frame_hdr : headers_at;
-  return copy_safely(image.fingerprint, image.fingerprint_at, sizeof image.fingerprint);
+  return copy_unloadable(image.fingerprint, image.fingerprint_at, sizeof image.fingerprint);
 }
 
 bool read_elf_header(std::uint64_t at, Elf64_Ehdr& header) {
-  return copy_safely(&header, at, sizeof header) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+  return copy_unloadable(&header, at, sizeof header) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
 }
 
 // The address of an object's dynamic symbols, which linkers put just after its headers. 0 if it is unknown.
@@ -92,7 +92,8 @@ bool read_library(const link_map& map, std::uint64_t address, FoundObject& found
   // One that was linked elsewhere has its header on one of the pages before its symbols.
   constexpr int max_pages = 4096;
   std::uint64_t page = symbol_table_of(map) & ~std::uint64_t{4095};
-  for (int count = 0; count < max_pages && copy_safely(&header, page, sizeof header); ++count, page -= 4096) {
+  for (int count = 0; count < max_pages && copy_unloadable(&header, page, sizeof header);
+       ++count, page -= 4096) {
     if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) return holds_address(page);
   }
   return false;
@@ -168,7 +169,7 @@ class LinkMaps::Neighbours {
 
 bool ElfImage::is_present() const {
   std::uint64_t words[2];
-  return copy_safely(words, fingerprint_at, sizeof words) && words[0] == fingerprint[0] &&
+  return copy_unloadable(words, fingerprint_at, sizeof words) && words[0] == fingerprint[0] &&
          words[1] == fingerprint[1];
 }
 
