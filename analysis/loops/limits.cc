@@ -25,10 +25,19 @@ bool is_indirect(const HotLoop& loop, std::uint32_t beyond_level) {
   });
 }
 
+// A loop that works block by block covers its whole arrays in the end, but its rate shows that a cache feeds
+// it.
+bool outruns_memory(const HotLoop& loop) {
+  constexpr double most_bytes_per_cycle = 24;
+  const auto& rates = threshold::streamed_bytes_per_cycle;
+  return loop.own_cycles && loop.cache_level >= rates.size() - 1 &&
+         loop.memory_cycles * rates.back() > most_bytes_per_cycle * *loop.own_cycles;
+}
+
 // Streaming its bytes from where they are must explain a good part of its time. A core gets far less than the
 // usual rate when its neighbours use the memory too.
 bool waits_for_bytes(const HotLoop& loop, double least, bool is_slow) {
-  if (least == 0 || loop.memory_cycles == 0) return false;
+  if (least == 0 || loop.memory_cycles == 0 || outruns_memory(loop)) return false;
   if (is_slow) {
     return is_beyond(loop.cache_level, 1) && loop.memory_cycles >= *loop.own_cycles / 6 &&
            (loop.memory_cycles >= least / 2 || is_beyond(loop.cache_level, 2));
