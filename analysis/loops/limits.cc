@@ -30,8 +30,8 @@ bool is_indirect(const HotLoop& loop, std::uint32_t beyond_level) {
 bool outruns_memory(const HotLoop& loop) {
   constexpr double most_bytes_per_cycle = 24;
   const auto& rates = threshold::streamed_bytes_per_cycle;
-  return loop.own_cycles && loop.cache_level >= rates.size() - 1 &&
-         loop.memory_cycles * rates.back() > most_bytes_per_cycle * *loop.own_cycles;
+  return loop.own_cycles && loop.cache_level == 0U &&
+         loop.memory_cycles * rates.front() > most_bytes_per_cycle * *loop.own_cycles;
 }
 
 // Streaming its bytes from where they are must explain a good part of its time. A core gets far less than the
