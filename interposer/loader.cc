@@ -17,6 +17,7 @@ namespace ov::interposer {
 // There is no wrapper for dlopen, which looks at who called it. New libraries are found by their first
 // sample.
 OV_WRAP(int, dlclose, void* handle) {
+  sampler::has_called_dlclose = true;
   const int result = OV_NEXT(dlclose)(handle);
   if (sampler::Process* const process = profiled_process())
     process->unwinder.modules().forget_unloaded(process->segment);

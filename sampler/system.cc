@@ -50,7 +50,7 @@ bool copy_safely(void* to, std::uint64_t from, std::size_t size) {
 }
 
 bool copy_unloadable(void* to, std::uint64_t from, std::size_t size) {
-  return copy_memory(to, from, size, true);
+  return copy_memory(to, from, size, has_called_dlclose.load(std::memory_order_relaxed));
 }
 
 void wait_on(const void* word, std::uint32_t value, Nanos timeout) {

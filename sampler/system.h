@@ -66,8 +66,10 @@ char* map_private(std::size_t size);
 bool is_readable(std::uint64_t address);
 // Reads memory that may not be there.
 bool copy_safely(void* to, std::uint64_t from, std::size_t size);
-// The same, for memory that another thread may be unloading. This may borrow a descriptor.
+// The same, for memory that another thread may be unloading. Once the program has called dlclose, this may
+// borrow a descriptor.
 bool copy_unloadable(void* to, std::uint64_t from, std::size_t size);
+inline std::atomic<bool> has_called_dlclose;
 
 // Returns when the word no longer holds `value`, after the timeout, or for no reason.
 void wait_on(const void* word, std::uint32_t value, Nanos timeout);
