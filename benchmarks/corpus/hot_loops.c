@@ -70,7 +70,7 @@ int main(void) {
     double *a = memset(malloc(8L * large), 1, 8L * large), *b = memset(malloc(8L * large), 1, 8L * large);
     const int size = fixed ? block : large;
     for (int first = 0; first < large; first += size) {
-      for (int sweep = 0; sweep < 200; ++sweep) relax(a + first, b + first, size);
+      for (int sweep = 0; sweep < 800; ++sweep) relax(a + first, b + first, size);
     }
   } else if (is_pair("two_dimensions") && fixed) {
     for (int step = 0; step < 500000; ++step) advance_in_plane(x, y, length / 2);
