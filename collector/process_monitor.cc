@@ -80,7 +80,6 @@ std::vector<profile::Timing> read_timings(const Header& header, profile::Micros 
     if (time == 0) return;
     own += timings.emplace_back(profile::Timing{id, micros_between(0, time)}).time;
   };
-  add(load_unwinder, header.load_unwinder_time);
   add(read_modules, header.new_maps_time);
   add(reach_collector, header.reach_collector_time);
   add(start_sampling, header.start_sampling_time);

@@ -313,7 +313,7 @@ int main(int argc, char** argv) {
   // A write that fails then returns, and the unfinished file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
-  // The memory of one process's tables then serves for the next, with no page faults.
+  // Keep freed memory, so that reading the next process file causes no new page faults.
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
   try {

@@ -192,7 +192,7 @@ struct Header {
   Text host, executable, directory, command, environment, folder, events, presets, sample_ranks;
 
   // Written by the process as it runs.
-  Nanos load_unwinder_time, new_maps_time, reach_collector_time, start_sampling_time, stop_sampling_time;
+  Nanos new_maps_time, reach_collector_time, start_sampling_time, stop_sampling_time;
   std::atomic<Life> life;
   std::atomic<bool> can_print;  // At exit, it still has its standard error.
   std::atomic<Phase> phase;

@@ -45,8 +45,8 @@ Micros own_time(const Team& team) {
     useful = std::max(useful, on_cpu(*worker, running) + window.blocked_io);
   }
   Micros own = excess(team.outside_mpi, cpu_wait);
-  // A thread's wait for a CPU is spread evenly over its life, so on a crowded host the window can hold far
-  // more.
+  // The wait for a CPU is known only for a thread's whole life, and the window's part of it is an estimate.
+  // On a crowded host that can be far too low, so only time that was seen counts as the rank's own.
   if (cpu_wait > useful) own = std::min(own, seen);
   return std::min(team.outside_mpi, std::max(own, useful));
 }
