@@ -23,6 +23,12 @@ class Counters {
     }
   }
 
+  // Passes over overflows that the handler itself caused, as by its page faults. Their counts go with the
+  // next overflow, and not to the code that the handler interrupted.
+  void defer(const Segment& segment) {
+    for (std::uint32_t i = 0; i < count_; ++i) read(sources_[i], segment);
+  }
+
  private:
   struct Source {
     PerfEvent perf;

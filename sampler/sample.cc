@@ -89,6 +89,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
         record_time(Metric::user, *node, ticks.on_overrun(read_clock(CpuClock::exact)), start);
     }
     apply_config(blocked);
+    sources.counters.defer(process->segment);
   });
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "cluster", "html_reports")
+pytest.register_assert_rewrite("harness", "cluster", "hazards", "html_reports", "mpi_checks")
 
 import cluster  # noqa: E402
 import harness  # noqa: E402

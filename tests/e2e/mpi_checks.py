@@ -8,7 +8,7 @@ TRAFFIC = {
     "MPI_Irecv": (3, 0),
     "MPI_Isend": (3, 3 * 80),
     "MPI_Waitall": (3 * 5, 0),
-    "MPI_Barrier": (3, 0),
+    "MPI_Barrier": (6, 0),
     "MPI_Ssend": (1, 12),
     "MPI_Recv": (2, 0),
     "MPI_Send": (3, 0),

@@ -11,6 +11,7 @@ import pytest
 import harness
 
 PAGES = 8000
+FAULT_PERIOD = 23  # The default. The one fault that maps a function's code may end a period.
 INTEL = {0x03C7: 1, 0x04C7: 2, 0x18C7: 4, 0x60C7: 8, 0x80C7: 16}
 ARM = {0x80C1: 1}
 FLOP_WEIGHTS = {
@@ -54,7 +55,7 @@ def test_page_faults_go_to_their_functions_loops_and_threads(ov, program, engine
             assert function["events"][event] == pytest.approx(pages, rel=0.05)
             assert function["loops"][0]["events"][event] == pytest.approx(pages, rel=0.05)
     assert harness.threads(report)[1]["events"]["page-faults"] == pytest.approx(PAGES / 2, rel=0.05)
-    assert harness.function(report, "arithmetic")["events"]["page-faults"] == 0
+    assert harness.function(report, "arithmetic")["events"]["page-faults"] <= FAULT_PERIOD
 
 
 def test_an_event_does_not_distort_time(ov, build, program):
@@ -69,7 +70,8 @@ def test_what_cannot_be_counted_is_said_once_and_is_unknown(ov, build, program):
     run = ov.collect(job, options=["-e", "context-switches,page-faults"], quiet=False)
     assert run.stderr.count("cannot count context-switches") == 1
     work = harness.function(run.report(), "shared_work")
-    assert work["events"] == {"context-switches": None, "page-faults": 0} and work["coverage_pct"] > 20
+    assert work["events"]["context-switches"] is None and work["events"]["page-faults"] <= 2 * FAULT_PERIOD
+    assert work["coverage_pct"] > 20
 
 
 def test_flops_are_unknown_where_perf_events_are_refused(ov, build):

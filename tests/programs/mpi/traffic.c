@@ -109,6 +109,7 @@ static void files(void) {
   MPI_File_open(MPI_COMM_WORLD, "traffic.bin", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
                 MPI_INFO_NULL, &file);
   MPI_File_write_at_all(file, 800 * rank, out, 100, MPI_DOUBLE, MPI_STATUS_IGNORE);
+  MPI_Barrier(MPI_COMM_WORLD);  // Another rank may still be writing this rank's part.
   MPI_File_read_at(file, 800 * rank, in, 50, MPI_DOUBLE, MPI_STATUS_IGNORE);
   MPI_File_close(&file);
 }
