@@ -128,6 +128,7 @@ void describe_process(Segment& segment, const Origin& origin, sampler::Nanos sta
   header.sampled = origin.launch.rank < 0 || job::list_holds(settings.sample_ranks, origin.launch.rank);
   header.replace_folder = settings.replace;
   header.wanted_engine = settings.engine;
+  header.is_rate_fixed = settings.is_rate_fixed;
   header.wanted_period = static_cast<sampler::Nanos>(1e9 / settings.rate_hz);
   timespec unix_time{};
   sampler::system_info.clock_gettime(CLOCK_REALTIME, &unix_time);

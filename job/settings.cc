@@ -123,7 +123,9 @@ Settings read_settings() {
   s.folder = variable("OVCOLLECT_XP");
   s.events = variable("OVCOLLECT_EVENT");
   s.presets = variable("OVCOLLECT_PROFILE");
-  Option{"--rate", "OVCOLLECT_RATE", s}.read(s.rate_hz, 1, 100'000, "samples per second, from 1 to 100000");
+  const Option rate{"--rate", "OVCOLLECT_RATE", s};
+  rate.read(s.rate_hz, 1, 100'000, "samples per second, from 1 to 100000");
+  s.is_rate_fixed = *rate.text != '\0';
   Option{"--delay", "OVCOLLECT_DELAY", s}.read(s.delay_s, 0, 1e8, "a number of seconds, such as 2.5");
   Option{"--engine", "OVCOLLECT_ENGINE", s}.read(s.engine);
   Option{"--sample-ranks", "OVCOLLECT_SAMPLE_RANKS", s}.read_ranks(s.sample_ranks);

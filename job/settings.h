@@ -13,6 +13,7 @@ namespace ov::job {
 struct Settings {
   const char* folder = "";        // OVCOLLECT_XP
   double rate_hz = 193;           // OVCOLLECT_RATE
+  bool is_rate_fixed = false;     // The user gave a rate.
   Engine engine = Engine::none;   // OVCOLLECT_ENGINE
   const char* events = "";        // OVCOLLECT_EVENT: NAME[@PERIOD], separated by commas
   const char* presets = "";       // OVCOLLECT_PROFILE, separated by commas. OVCOLLECT_WITH_FLOPS adds FLOPS

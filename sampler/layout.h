@@ -188,6 +188,7 @@ struct Header {
   bool sampled, replace_folder;
   Engine wanted_engine;  // `none` leaves the choice to the collector.
   Nanos wanted_period;
+  bool is_rate_fixed;  // See FallingRate.
   Nanos start, start_unix;
   Text host, executable, directory, command, environment, folder, events, presets, sample_ranks;
 

@@ -28,7 +28,8 @@ void Thread::note_cpu(Nanos cpu, Nanos time) {
   facts.cpu_at_last_move = cpu;
 }
 
-Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos time) {
+Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos time,
+                            const SignalsBlocked& blocked) {
   const bool is_timer = cause == SignalCause::timer;
   const bool is_clock = sources.has_clock_expired(cause);
   if (!is_timer && !is_clock) return {};
@@ -48,6 +49,7 @@ Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos 
   Charge charge;
   if (is_timer) charge = ticks.on_timer(cpu, read_ticks(), arch::is_in_system_call(context));
   if (is_clock) charge.user += ticks.on_perf_sample(cpu).user;
+  if (charge.user > 0) lower_rate(blocked);
   if (const std::optional<TimerSetting> setting = ticks.take_timer_change(cpu)) {
     if (!is_timer) ticks.restart_ticks(read_ticks());
     sources.set_timer(*setting);
@@ -69,7 +71,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
       return *node;
     };
 
-    const Charge charge = weigh_signal(cause, context, start);
+    const Charge charge = weigh_signal(cause, context, start, blocked);
     sources.counters.collect(process->segment, [&](std::uint32_t event, std::uint64_t count) {
       if (recording) record(event_metric(event), located(), count, start);
     });

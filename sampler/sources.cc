@@ -24,6 +24,7 @@ bool create_timer(int signal, int& timer) {
 
 void Sources::start(Process& process, int signal) {
   signal_ = signal;
+  replaced_descriptor_ = -1;
   has_timer_ = process.timer_budget.fetch_sub(1) > 0 && create_timer(signal, timer_);
   if (!has_timer_) ++process.timer_budget;
   set_timer(TickAccount::every_tick);
@@ -41,13 +42,27 @@ void Sources::open_events(Process& process, const Mutex::Held&) {
   if (!process.took_spare_pages.exchange(true)) budget += config.spare_locked_pages;
 
   counters.open(config, signal_, process.segment, budget);
-  if (config.engine != Engine::perf) return;
+  if (config.engine == Engine::perf && open_clock(clock_, perf_period(config), process) &&
+      !switches.is_open())
+    switches.open(config.clock_offset, budget);
+}
+
+bool Sources::open_clock(PerfEvent& clock, Nanos period, Process& process) const {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  attributes.sample_period = perf_period(config);
-  if (clock_.open(attributes, signal_, counters.empty() ? 0 : 1, budget) && !switches.is_open())
-    switches.open(config.clock_offset, budget);
+  attributes.sample_period = period;
+  return clock.open(attributes, signal_, counters.empty() ? 0 : 1, process.locked_page_budget);
+}
+
+// An event's period can only be changed through its descriptor, which we don't keep.
+bool Sources::set_clock_period(Nanos period, Process& process, const Mutex::Held&) {
+  PerfEvent replacement{};
+  if (!open_clock(replacement, period, process)) return false;
+  replaced_descriptor_ = clock_.former_descriptor();
+  clock_.close(process.locked_page_budget);
+  clock_ = replacement;
+  return true;
 }
 
 void Sources::close(Process& process) {
@@ -66,7 +81,8 @@ SignalCause Sources::cause_of(const siginfo_t& info, const Sources* sources) {
   if (info.si_code == SI_QUEUE && is_marked) return SignalCause::wake;
   if (info.si_code != POLL_IN) return SignalCause::foreign;
   if (sources != nullptr && sources->counters.raised(info.si_fd)) return SignalCause::event;
-  const bool is_clock = sources == nullptr || info.si_fd == sources->clock_.former_descriptor();
+  const bool is_clock = sources == nullptr || info.si_fd == sources->clock_.former_descriptor() ||
+                        info.si_fd == sources->replaced_descriptor_;
   return is_clock ? SignalCause::clock : SignalCause::foreign;
 }
 

@@ -31,6 +31,8 @@ class Sources {
   void start(Process& process, int signal);
   // Opens the perf events that the collector has asked for.
   void open_events(Process& process, const Mutex::Held& descriptor_mutex);
+  // Replaces the clock's event with one of this period. If that fails, the old one goes on.
+  bool set_clock_period(Nanos period, Process& process, const Mutex::Held& descriptor_mutex);
   // Closes those that raise signals. `switches` stays open until the thread ends: a handler may call this
   // while the code that it interrupted is reading that ring.
   void close(Process& process);
@@ -57,10 +59,13 @@ class Sources {
   Switches switches;
 
  private:
+  bool open_clock(PerfEvent& clock, Nanos period, Process& process) const;
+
   int signal_;
   int timer_;
   bool has_timer_, has_opened_events_;
   PerfEvent clock_;
+  int replaced_descriptor_;  // That of the clock's previous event, whose last signal may still be pending.
 };
 
 // The period of the perf event for user time.

@@ -93,6 +93,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
 void Thread::start_timer() {
   ticks.start(system_info.tick, process->segment.header().wanted_period, slot->facts.cpu, ticked_,
               mix(accounted_time_) >> 16);
+  falling_rate_.start(process->segment.header().is_rate_fixed);
   register_log.start(slot->facts.cpu, mix(accounted_time_));
   sources.start(*process, sample_signal);
   slot->facts.engine = std::max(slot->facts.engine, sources.engine());
@@ -127,6 +128,18 @@ void Thread::open_events(const Mutex::Held& descriptor_mutex) {
   ticks.start_perf(perf_period(process->segment.header().config), read_clock(CpuClock::exact));
   slot->facts.engine = Engine::perf;
   if (sources.switches.is_open()) slot->facts.sees_switches = true;
+}
+
+// Right after a sample, so that no part of a period is lost.
+void Thread::lower_rate(const SignalsBlocked& blocked) {
+  const ThreadFacts& facts = slot->facts;
+  const Nanos age = cpu_at_signal_ - std::min(cpu_at_signal_, facts.cpu_before + facts.cpu_in_pauses);
+  if (!falling_rate_.is_due(age)) return;
+  const Mutex::Held held(process->descriptor_mutex, blocked, Mutex::IfFree());
+  if (!held) return;
+  const Nanos period = falling_rate_.take_period(age, process->segment.header().wanted_period, mix(now()));
+  if (sources.engine() != Engine::perf || sources.set_clock_period(period, *process, held))
+    ticks.set_period(period);
 }
 
 bool Thread::change_signal(const SignalsBlocked& blocked) {

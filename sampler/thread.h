@@ -2,6 +2,7 @@
 // that weigh them, the stack walk, and the log that the results go to.
 #pragma once
 
+#include "sampler/falling_rate.h"
 #include "sampler/log.h"
 #include "sampler/loops/register_log.h"
 #include "sampler/off_cpu_account.h"
@@ -110,13 +111,15 @@ struct Thread {
 
   void start_timer();
   void open_events(const Mutex::Held& descriptor_mutex);
+  void lower_rate(const SignalsBlocked&);
   TickedTime read_ticks();
-  Charge weigh_signal(SignalCause cause, const ucontext_t& context, Nanos time);
+  Charge weigh_signal(SignalCause cause, const ucontext_t& context, Nanos time, const SignalsBlocked&);
   void note_cpu(Nanos cpu, Nanos time);
   void note_log_level(bool is_logged);
   void log_unlogged(Nanos time);
   void record_unknown(Nanos amount, Nanos time);
 
+  FallingRate falling_rate_;
   bool is_catching_up_;
   bool has_called_collector_;
   Nanos caught_up_at_, cpu_at_signal_;

@@ -30,7 +30,9 @@ void TickAccount::start(const TickTraits& traits, Nanos period, Nanos cpu, Ticke
   user_ticks_unsampled_ = random % std::max<Nanos>(period, 1);
   traits_ = traits;
   period_ = period;
-  has_perf_ = is_relaxed_ = false;
+  has_perf_ = is_relaxed_ = has_new_period_ = must_skip_ = false;
+  skipping_ = unplaced_system_ = 0;
+  random_ = random;
   extra_tick_ = ExtraTick::no;
   cpu_at_start_ = cpu_at_timer_ = cpu_at_sample_ = cpu;
   ticked_ = ticked;
@@ -44,6 +46,13 @@ void TickAccount::start_perf(Nanos period, Nanos cpu) {
   rearm_at_ = 0;
   user_carry_ += excess(cpu, cpu_at_timer_);
   cpu_at_sample_ = cpu;
+}
+
+void TickAccount::set_period(Nanos period) {
+  period_ = period;
+  has_new_period_ = true;
+  extra_tick_ = ExtraTick::no;
+  rearm_at_ = 0;
 }
 
 // One stray sample in the kernel doesn't use up a full credit. The debt is limited so that the timer relaxes
@@ -64,6 +73,40 @@ Nanos TickAccount::place_kernel_time(Nanos user, Nanos system, bool in_system_ca
   const Nanos placed = in_system_call ? std::min(kernel_carry_, std::max(system, traits_.length)) : 0;
   kernel_carry_ = std::min(kernel_carry_ - placed, 16 * traits_.length);
   return placed;
+}
+
+// The mean time between watched ticks. Each takes two signals, so at the first rate they come 250 times a
+// second, as on a host whose ticks are all watched.
+Nanos TickAccount::watch_interval() const {
+  return period_ * 31 / 20;
+}
+
+bool TickAccount::skips_ticks() const {
+  return has_perf_ && !traits_.can_stop && watch_interval() >= 3 * traits_.length;
+}
+
+// The first signal only says that the skipped ticks have passed, and the second says where the next one was.
+// The two merge if a system call lasts over both. A watched tick stands for the mean interval, which favours
+// no caller. Each weight also makes up a quarter of the error so far, so that they add up to the system time.
+Nanos TickAccount::place_watched_tick(Nanos skipped, Nanos user, Nanos system, bool in_system_call) {
+  unplaced_system_ += static_cast<std::int64_t>(system);
+  const Nanos watched = excess(user + system, skipped);
+  if (watched < traits_.length / 2) return 0;
+  must_skip_ = true;
+  if (system == 0 || (user > 0 && (skipped == 0 || !in_system_call))) return 0;
+  const auto expected = static_cast<std::int64_t>(watch_interval() + excess(watched, traits_.length));
+  const std::int64_t weight = std::max<std::int64_t>(expected + (unplaced_system_ - expected) / 4, 0);
+  unplaced_system_ -= weight;
+  return weight;
+}
+
+// Each tick has the same chance of being watched, whatever came before it.
+TimerSetting TickAccount::skip_ticks() {
+  for (skipping_ = 0;; skipping_ += traits_.length) {
+    random_ = random_ * 6364136223846793005 + 1442695040888963407;
+    if ((random_ >> 24) % watch_interval() < traits_.length) break;
+  }
+  return skipping_ == 0 ? every_tick : TimerSetting{skipping_ - traits_.length / 2, every_tick.interval};
 }
 
 // By chance alone, the number of ticks varies by up to its square root. They are taken for unfair beyond 2.5
@@ -118,8 +161,11 @@ Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) 
   const bool is_extra = std::exchange(extra_tick_, ExtraTick::no) == ExtraTick::armed;
   if (is_extra) rearm_at_ = 0;
   if (!has_perf_) return charge_timer_sample(passed, user, system, in_system_call);
+  const Nanos skipped = std::exchange(skipping_, 0);
   // A tick right after a sample found the kernel delivering that sample, whose weight has this time already.
-  if (!in_system_call && cpu < cpu_at_sample_ + std::min(signal_cost, period_ / 2)) return {};
+  if (skipped == 0 && !in_system_call && cpu < cpu_at_sample_ + std::min(signal_cost, period_ / 2)) return {};
+  if (!is_relaxed_ && skips_ticks())
+    return {.kernel = place_watched_tick(skipped, user, system, in_system_call)};
   if (!is_relaxed_) return {.kernel = place_kernel_time(user, system, in_system_call)};
   if (is_extra && cpu < cpu_at_sample_ + period_ * 3 / 2 + traits_.length) return {};
 
@@ -143,9 +189,16 @@ Nanos TickAccount::on_overrun(Nanos cpu) {
 
 std::optional<TimerSetting> TickAccount::take_timer_change(Nanos cpu) {
   const bool was_relaxed = std::exchange(is_relaxed_, credit_ >= 0 || !traits_.timers_see_kernel);
-  if (!is_relaxed_) extra_tick_ = ExtraTick::no;
-  if (!is_relaxed_) return was_relaxed ? std::optional(every_tick) : std::nullopt;
-  if (!has_perf_) return was_relaxed ? std::nullopt : std::optional(TimerSetting{period_, period_});
+  const bool has_new_period = std::exchange(has_new_period_, false);
+  const bool must_skip = std::exchange(must_skip_, false);
+  if (!is_relaxed_) {
+    extra_tick_ = ExtraTick::no;
+    if (was_relaxed) return every_tick;
+    return must_skip ? std::optional(skip_ticks()) : std::nullopt;
+  }
+  skipping_ = unplaced_system_ = 0;
+  if (!has_perf_)
+    return was_relaxed && !has_new_period ? std::nullopt : std::optional(TimerSetting{period_, period_});
   if (was_relaxed && cpu < rearm_at_) return std::nullopt;
   if (extra_tick_ == ExtraTick::asked) {
     extra_tick_ = ExtraTick::armed;

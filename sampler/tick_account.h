@@ -10,6 +10,9 @@
 // after a long stay in the kernel, and under the timer engine it fires once a period. Kernel time that passes
 // unseen in that mode has no caller, and is at most 3% of the thread's time.
 //
+// Where a period spans several ticks, the perf engine doesn't watch them all. It lets a random number pass,
+// and watches the next. If that one is in the kernel, its stack stands for those that passed too.
+//
 // On a shared CPU, a thread's turns can fall between the ticks, or end at them. Its ticks then say nothing
 // about where its time went. That shows as more or fewer ticks than its CPU time predicts, and under the
 // timer engine such time is charged as unknown.
@@ -63,6 +66,8 @@ class TickAccount {
   void start(const TickTraits& traits, Nanos period, Nanos cpu, TickedTime ticked, std::uint64_t random);
   // From now on a perf event samples user time.
   void start_perf(Nanos period, Nanos cpu);
+  // The rate falls. A perf event, if there is one, has been given this period.
+  void set_period(Nanos period);
 
   Nanos period() const { return period_; }
   // If not, an estimate of the CPU clock will do for the next perf sample.
@@ -90,12 +95,21 @@ class TickAccount {
   bool are_ticks_fair(Nanos due, Nanos received);
   void earn_credit(Nanos passed, Nanos in_kernel);
   Nanos place_kernel_time(Nanos user, Nanos system, bool in_system_call);
+  Nanos watch_interval() const;
+  bool skips_ticks() const;
+  Nanos place_watched_tick(Nanos skipped, Nanos user, Nanos system, bool in_system_call);
+  TimerSetting skip_ticks();
   Charge charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call);
 
   TickTraits traits_;
   Nanos period_;
   bool has_perf_;
   bool is_relaxed_;
+  bool has_new_period_;
+  bool must_skip_;  // A tick has been watched.
+  Nanos skipping_;  // The ticked time that the timer was set to let pass. 0 if it fires at the next tick.
+  std::int64_t unplaced_system_;  // System time less the weights of the watched ticks.
+  std::uint64_t random_;
   enum class ExtraTick : std::uint8_t { no, asked, armed } extra_tick_;
   Nanos cpu_at_start_, cpu_at_timer_, cpu_at_sample_;
   TickedTime ticked_;

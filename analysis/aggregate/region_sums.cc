@@ -55,8 +55,9 @@ void ProcessAggregator::add_regions(const profile::Process& process, Current& cu
   // Preempted time is spread over the samples, so each stands for more than a period.
   const ThreadSums& busiest = *std::ranges::max_element(
       result.threads, {}, [](const ThreadSums& thread) { return thread.facts.cpu; });
-  const auto period =
-      static_cast<Micros>(slowdown_of(busiest.facts) * static_cast<double>(process.identity.period));
+  // The rate may have fallen since the start.
+  const auto on_cpu = std::max<double>(process.identity.period, share_of(busiest.facts.cpu, busiest.samples));
+  const auto period = static_cast<Micros>(slowdown_of(busiest.facts) * on_cpu);
   for (std::size_t region = 0; region < current.regions.size(); ++region) {
     RegionSums& sums = current.regions[region].sums;
     if (sums.processes == 0) continue;

@@ -22,7 +22,8 @@ struct CollectOption {
 constexpr CollectOption collect_options[] = {
     {'o', "xp", "DIR", "OVCOLLECT_XP", "Experiment folder (default: a new one named after the program)"},
     {0, "replace", "", "OVCOLLECT_REPLACE", "Overwrite an earlier experiment"},
-    {'F', "rate", "HZ", "OVCOLLECT_RATE", "Samples per second of thread time (default: 193)"},
+    {'F', "rate", "HZ", "OVCOLLECT_RATE",
+     "A fixed number of samples per second (default: 193, falling to 25)"},
     {0, "engine", "NAME", "OVCOLLECT_ENGINE", "auto (default), perf or timer"},
     {'e', "event", "NAME[@PERIOD]", "OVCOLLECT_EVENT", "Also sample this event; repeatable", true},
     {'p', "profile", "NAME", "OVCOLLECT_PROFILE", "Also sample a preset list of events; repeatable", true},

@@ -10,7 +10,7 @@ import os
 import pytest
 from harness import function, lacking, processes, threads
 from hazards import ms_in
-from tolerance import at_random
+from tolerance import at_random, in_stretches
 
 
 @pytest.fixture
@@ -57,6 +57,15 @@ def test_time_inside_read_is_kernel_time_under_its_caller(known):
     run, truth = known("read")
     measured = share(run.stacks(), lambda stack: stack[-4:] == ("main", "reads", "read", "[kernel]"))
     assert measured == pytest.approx(100 * truth["reads"] / truth.total(), abs=5)
+
+
+def test_the_rate_halves_after_ten_seconds_and_times_stay_right(ov, build):
+    run = ov.collect([build("known_answers.c", flags="-D_GNU_SOURCE"), "ageing"])
+    stacks = run.stacks()
+    for name, ms in map(str.split, run.stdout.splitlines()):
+        assert ms_in(stacks, name) == in_stretches(float(ms), 2 * run.period_ms)
+    # 10 s at 193 Hz and 2.2 s at half that make 176 Hz.
+    assert run.report()["quality"]["rate_hz"] == pytest.approx(176, abs=10)
 
 
 def test_each_thread_has_its_own_clocks(known):

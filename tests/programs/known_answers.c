@@ -154,6 +154,11 @@ int main(int argc, char** argv) {
     usleep(1700000);
     sixty();
     thirty();
+  } else if (strcmp(mode, "ageing") == 0) {
+    shared(9800);
+    TIMED("sixty", sixty());
+    TIMED("thirty", thirty());
+    shared(1500);
   } else if (strcmp(mode, "yield") == 0) {
     shares_a_cpu();
   } else if (strcmp(mode, "moves") == 0) {

@@ -7,6 +7,8 @@
 #include <functional>
 #include <random>
 
+#include "sampler/falling_rate.h"
+
 namespace ov::sampler {
 namespace {
 
@@ -23,6 +25,7 @@ struct SimulatedHost {
   Nanos tick = 4 * millisecond;
   bool has_perf = true;
   bool is_tickless = false;  // The kernel then times each mode exactly, and not by its ticks.
+  bool is_rate_fixed = true;
 };
 
 class SimulatedThread {
@@ -31,6 +34,7 @@ class SimulatedThread {
     account_.start({host.tick, true, host.is_tickless}, default_period, 0, {}, 12345);
     if (host.has_perf) account_.start_perf(default_period, 0);
     set_timer(TickAccount::every_tick);
+    rate_.start(host.is_rate_fixed);
   }
 
   void run(Nanos length, const std::function<Stretch()>& next) {
@@ -64,9 +68,11 @@ class SimulatedThread {
         expiry_ = interval_ == 0 ? 0 : expiry_ + interval_;
       } while (expiry_ != 0 && expiry_ <= ticked_.user + ticked_.system);
     }
+    const bool ends_period = cpu_ >= next_sample_;
+    if (ends_period) next_sample_ += account_.period();
     if (mode != Stretch::computing) return;
     if (timer_pending_) deliver_timer(mode);
-    if (host_.has_perf && cpu_ % default_period < step) take(account_.on_perf_sample(cpu_), mode);
+    if (host_.has_perf && ends_period) take(account_.on_perf_sample(cpu_), mode);
   }
 
   void deliver_timer(Stretch::Mode mode) {
@@ -79,6 +85,10 @@ class SimulatedThread {
     samples += charge.user + charge.kernel > 0;
     user[mode] += charge.user;
     kernel[mode] += charge.kernel;
+    if (charge.user > 0 && rate_.is_due(cpu_)) {
+      account_.set_period(rate_.take_period(cpu_, default_period, cpu_ * 7919));
+      next_sample_ = cpu_ + account_.period();
+    }
     if (const auto setting = account_.take_timer_change(cpu_)) {
       account_.restart_ticks(ticked_);
       set_timer(*setting);
@@ -92,7 +102,8 @@ class SimulatedThread {
 
   SimulatedHost host_;
   TickAccount account_{};
-  Nanos cpu_ = 0, expiry_ = 0, interval_ = 0;
+  FallingRate rate_{};
+  Nanos cpu_ = 0, expiry_ = 0, interval_ = 0, next_sample_ = default_period;
   TickedTime ticked_{};
   bool timer_pending_ = false;
 };
@@ -152,6 +163,42 @@ TEST(TickAccount, KernelTimeKeepsItsCallerWhateverItsShareAndRhythm) {
         }
       }
     }
+  }
+}
+
+TEST(TickAccount, FastTicksBringNoMoreSignalsThanSlowOnes) {
+  SimulatedThread slow({4 * millisecond}), fast({millisecond});
+  for (SimulatedThread* thread : {&slow, &fast})
+    thread->run(10 * second, by_turns(400 * microsecond, {Stretch::system_call, 100 * microsecond}));
+  EXPECT_LE(fast.signals, 1.02 * slow.signals);
+}
+
+TEST(TickAccount, FiveMinutesAtAFallingRateTakeTenThousandSamplesThatAddUp) {
+  for (const bool has_perf : {true, false}) {
+    SimulatedThread thread({.has_perf = has_perf, .is_rate_fixed = false});
+    thread.run(300 * second, only_computing);
+    EXPECT_GE(thread.samples, 10'000);
+    EXPECT_LE(thread.signals, 11'800);
+    EXPECT_NEAR(thread.percent(thread.user[Stretch::computing]), 100, 0.02);
+  }
+}
+
+// System calls and page faults stand for two callers. Chance alone moves 0.8 s between them.
+TEST(TickAccount, AtTheLowestRateTwoCallersKeepTheirKernelTime) {
+  for (const Nanos call : {200 * microsecond, 30 * millisecond, 200 * millisecond}) {
+    SimulatedThread thread({.is_rate_fixed = false});
+    thread.run(51 * second, only_computing);
+    thread.signals = 0;
+    const auto calls = by_turns(call, {Stretch::system_call, call});
+    const auto faults = by_turns(200 * microsecond, {Stretch::page_fault, 100 * microsecond});
+    for (int phase = 0; phase < 100; ++phase) {
+      thread.run(300 * millisecond, calls);
+      thread.run(300 * millisecond, faults);
+    }
+    for (const Stretch::Mode mode : {Stretch::system_call, Stretch::page_fault})
+      EXPECT_NEAR(thread.kernel[mode], thread.truth[mode], 2.4 * second) << call << ' ' << mode;
+    EXPECT_EQ(thread.kernel[Stretch::computing], 0U);
+    EXPECT_LT(thread.signals, 60 * 70);
   }
 }
 
