@@ -9,11 +9,13 @@
 #include "interposer/mpi/linked_in.h"
 #include "interposer/new_files.h"
 #include "interposer/process.h"
+#include "sampler/calls/call_sites.h"
 
 namespace ov::interposer {
 
 OV_WRAP(void, __gmon_start__, void) {
   if (const LoadedObject object = object_at(__builtin_return_address(0)); object.name != nullptr) {
+    ++sampler::code_changes;
     mpi::notice_object(object);
     offer_if_new(object);
   }

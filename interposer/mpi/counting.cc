@@ -15,7 +15,7 @@ using sampler::Thread;
 struct ThreadCounts {
   // A call from inside another is MPI calling itself, as MPI-IO does. An error handler may have left the
   // outer call by longjmp or an exception, and then its return address is gone from the stack.
-  bool is_inside_call(const Thread& thread, const sampler::mpi::Caller& caller) const {
+  bool is_inside_call(const Thread& thread, const sampler::Caller& caller) const {
     if (caller.stack_pointer >= outer_stack_pointer || outer_thread != thread.slot->facts.serial)
       return false;
     return !thread.stack.holds(outer_stack_pointer) ||
@@ -111,7 +111,7 @@ Pattern pattern_of(Operation operation) {
 }
 
 [[gnu::always_inline]] inline int count_call(Library& library, const Arguments arguments,
-                                             const sampler::mpi::Caller& caller) {
+                                             const sampler::Caller& caller) {
   void* const function = reinterpret_cast<void*>(caller.function);
   Thread* const thread = sampler::current_thread();
   auto* counts = static_cast<ThreadCounts*>(thread != nullptr ? thread->mpi_counts : nullptr);
@@ -139,7 +139,7 @@ Pattern pattern_of(Operation operation) {
   counts->outer_return_address = caller.return_address;
   counts->outer_thread = thread->slot->facts.serial;
   sampler::mpi::CallCounter& counter = counts->counter;
-  const auto entry = counter.enter(*thread, caller, code_changes.load(std::memory_order_relaxed));
+  const auto entry = counter.enter(*thread, caller);
   const int result = arguments.pass_to(function);
   // A callback may have forked, and returned in the child.
   if (thread != sampler::current_thread()) [[unlikely]]
@@ -165,13 +165,13 @@ Pattern pattern_of(Operation operation) {
 }
 
 [[gnu::noinline]] int count_any_call(Library& library, const Arguments& arguments,
-                                     const sampler::mpi::Caller& caller) {
+                                     const sampler::Caller& caller) {
   return count_call(library, arguments, caller);
 }
 
 // Every free must be seen, also one from a callback or from a thread that is not counted.
 [[gnu::noinline]] int free_handle(Library& library, const Arguments& arguments,
-                                  const sampler::mpi::Caller& caller) {
+                                  const sampler::Caller& caller) {
   const bool is_readable = library.abi.is_known() && arguments.word<'F'>() != 0;
   const Word handle = is_readable ? library.abi.handle_in(arguments.pointer<'F'>()) : 0;
   if (arguments.call.operation == Operation::free_request) {
@@ -188,7 +188,7 @@ Pattern pattern_of(Operation operation) {
 // A copy for one function, in which the compiler knows where each argument is.
 template <std::size_t call>
 [[gnu::noinline, gnu::flatten]] int count_frequent_call(Library& library, Word* words,
-                                                        const sampler::mpi::Caller& caller) {
+                                                        const sampler::Caller& caller) {
   return count_call(library, Arguments(call_list.calls[call], words), caller);
 }
 
@@ -210,8 +210,7 @@ int make_call(Library& library, std::size_t call, Word* words, const Word* frame
   if (arguments.call.operation <= Operation::pcontrol) [[unlikely]]
     return make_lifecycle_call(library, arguments, function);
   if (!library.is_counted.load(std::memory_order_acquire)) return arguments.pass_to(function);
-  const sampler::mpi::Caller caller{reinterpret_cast<Word>(function), frame[1],
-                                    reinterpret_cast<Word>(frame + 2)};
+  const sampler::Caller caller{reinterpret_cast<Word>(function), frame[1], reinterpret_cast<Word>(frame + 2)};
 #define OV_FREQUENT_CASE(name)  \
   case index_of("PMPI_" #name): \
     return count_frequent_call<index_of("PMPI_" #name)>(library, words, caller);

@@ -44,7 +44,7 @@ Communicator Handles::learn_communicator(Word handle) {
 
 // One rank at a time: translating a whole group takes Open MPI a time that is quadratic in its size.
 std::int32_t Handles::learn_world_rank(Word handle, int rank) {
-  return learn(ranks_, sampler::mpi::combine_keys(handle, rank), handle, unknown_rank, [&] {
+  return learn(ranks_, sampler::combine_keys(handle, rank), handle, unknown_rank, [&] {
     const Communicator facts = communicator(handle);
     Word group = 0;
     int translated = unknown_rank;

@@ -42,8 +42,7 @@ class Handles {
   // `rank` must be one of the communicator's peers.
   std::int32_t world_rank(Word handle, int rank) {
     if (handle == abi().comm_world) return rank;
-    const Known<std::int32_t>* const known =
-        current(ranks_, sampler::mpi::combine_keys(handle, rank), handle);
+    const Known<std::int32_t>* const known = current(ranks_, sampler::combine_keys(handle, rank), handle);
     return known != nullptr ? known->value : learn_world_rank(handle, rank);
   }
 
@@ -69,7 +68,7 @@ class Handles {
     Value value;
   };
   template <class Value>
-  using Cache = sampler::mpi::WordMap<Known<Value>>;
+  using Cache = sampler::WordMap<Known<Value>>;
 
   template <class Value>
   const Known<Value>* current(const Cache<Value>& cache, std::uint64_t key, Word handle) const {

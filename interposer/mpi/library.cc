@@ -71,10 +71,8 @@ void wrap_library(Library& library, const LoadedObject& object, const DynamicSec
 }  // namespace
 
 constinit Library libraries[Library::max_loaded]{};
-constinit std::atomic<std::uint32_t> code_changes;
 
 void notice_object(const LoadedObject& object) {
-  ++code_changes;
   const DynamicSection symbols(object);
   // Tools may define PMPI_Init too, to see the calls from Fortran. Only a library defines all three.
   const auto init = reinterpret_cast<std::uint64_t>(symbols.function("PMPI_Init"));

@@ -92,9 +92,6 @@ struct Library {
 
 extern Library libraries[Library::max_loaded];
 
-// Counts the objects loaded. Addresses that were remembered before a change may now be other code's.
-extern std::atomic<std::uint32_t> code_changes;
-
 // For each object, before its constructors run. Does nothing for one that was seen before.
 void notice_object(const LoadedObject& object);
 

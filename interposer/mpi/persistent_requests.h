@@ -49,7 +49,7 @@ class PersistentRequests {
   };
 
   Lock lock_;
-  sampler::mpi::WordMap<Posting> postings_;
+  sampler::WordMap<Posting> postings_;
 };
 
 }  // namespace ov::interposer::mpi

@@ -2,8 +2,8 @@
 // call moved, and pass that in.
 #pragma once
 
+#include "sampler/calls/call_sites.h"
 #include "sampler/mpi/call_clock.h"
-#include "sampler/mpi/call_sites.h"
 #include "sampler/mpi/rounds.h"
 
 namespace ov::sampler::mpi {
@@ -31,13 +31,14 @@ class CallCounter {
     Nanos start;
   };
 
-  // `code_changes` differs from the last call's if code may have been loaded in place of other code.
-  [[gnu::always_inline]] Entry enter(Thread& thread, const Caller& caller, std::uint32_t code_changes) {
-    const std::uint64_t epoch = std::uint64_t{code_changes} << 32 | (thread.slot->facts.serial + 1);
-    if (epoch != epoch_) [[unlikely]]
-      begin_epoch(thread, epoch);
+  [[gnu::always_inline]] Entry enter(Thread& thread, const Caller& caller) {
+    if (owner_ != thread.slot->facts.serial + 1) [[unlikely]]
+      begin_thread(thread);
     rounds_.before_call(thread);
-    const std::uint32_t node = sites_.node_of(thread, caller);
+    const CallSites::Lookup site = sites_.find(thread, caller);
+    const std::uint32_t node =
+        site.is_known ? site.node
+                      : sites_.learn(thread, caller, site.key, has_room_for_paths(thread.process->segment));
     return {node, call_clock.now()};
   }
 
@@ -117,13 +118,16 @@ class CallCounter {
     bool is_completing;
   };
 
-  void begin_epoch(Thread& thread, std::uint64_t epoch) {
-    sites_.forget();
-    if (static_cast<std::uint32_t>(epoch) != static_cast<std::uint32_t>(epoch_)) {
-      rounds_.restart(std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
-      batch_ = {};
-    }
-    epoch_ = epoch;
+  // With the table of rows nearly full, new call paths share one row, so that each call's total stays exact.
+  static bool has_room_for_paths(const Segment& segment) {
+    return segment.header().mpi_rows_used.load(std::memory_order_relaxed) <
+           segment.geometry().mpi_rows / 4 * 3;
+  }
+
+  void begin_thread(Thread& thread) {
+    rounds_.restart(std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
+    batch_ = {};
+    owner_ = thread.slot->facts.serial + 1;
   }
 
   // What had to move before a call could return.
@@ -149,7 +153,7 @@ class CallCounter {
     return pattern == Pattern::point_to_point || pattern == Pattern::collective;
   }
 
-  std::uint64_t epoch_;
+  std::uint32_t owner_;  // The serial of the thread, plus 1.
   Nanos last_end_;
   bool is_paused_;
   bool is_polling_;  // The last call was a test that found nothing.

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "sampler/mpi/word_map.h"
+#include "sampler/calls/word_map.h"
 
 namespace ov::sampler::mpi {
 

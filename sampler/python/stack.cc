@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 #include "sampler/names/table.h"
 #include "sampler/python/splice.h"
 #include "sampler/thread.h"
@@ -51,7 +53,8 @@ void note_outcome(SharedStatus& status, bool is_read) {
 struct Stack::Workspace {
   Frame native[Path::capacity];
   FrameReader for_samples;
-  FrameReader for_calls;  // A sample can interrupt a wrapper.
+  FrameReader for_calls;     // A sample can interrupt a wrapper.
+  bool is_reading_for_call;  // So can a handler of the application's, which may call another wrapper.
 };
 
 Stack::Workspace* Stack::workspace() {
@@ -139,11 +142,14 @@ std::uint64_t Stack::hash_frames(Thread& thread) {
   if (space == nullptr) return 0;
   const FrameSource source = own_source(state, interpreter, thread.stack,
                                         reinterpret_cast<std::uint64_t>(__builtin_frame_address(0)));
-  if (source.state == 0) return 0;
+  if (source.state == 0 || std::exchange(space->is_reading_for_call, true)) return 0;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   std::uint64_t key = 0;
   for (const PythonFrame& frame : space->for_calls.read(source, interpreter, thread.process->segment)) {
     key = hash_word(key, std::uint64_t{frame.place.record} << 32 | frame.place.position);
   }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  space->is_reading_for_call = false;
   return key;
 }
 

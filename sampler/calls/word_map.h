@@ -6,7 +6,7 @@
 #include "sampler/segment.h"
 #include "sampler/system.h"
 
-namespace ov::sampler::mpi {
+namespace ov::sampler {
 
 // Starts as zeroed memory. No key may be 0. Adding a key may move every value.
 template <class Value>
@@ -75,4 +75,4 @@ inline std::uint64_t combine_keys(std::uint64_t first, std::uint64_t second) {
   return (static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64)) | 1;
 }
 
-}  // namespace ov::sampler::mpi
+}  // namespace ov::sampler
