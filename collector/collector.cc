@@ -18,8 +18,9 @@ constexpr Nanos longest_interval = 800 * millisecond;
 constexpr Nanos shortest_rewrite_interval = 300'000 * millisecond;
 
 constexpr Nanos exit_clock_interval = 2 * millisecond;
-// At the job's end, writes are tried again until they have been failing for this long.
-constexpr Nanos longest_failure = 2'000 * millisecond;
+// At the job's end, writes are tried again until they have been failing for this long. It is less than the
+// last process waits for us, so that it can print the warning.
+constexpr Nanos longest_failure = 1'500 * millisecond;
 constexpr Nanos retry_interval = 100 * millisecond;
 
 // What a kill can lose stays under 1 s, or 1% of the run.
@@ -305,8 +306,8 @@ bool Collector::save_ended(bool is_final) {
 void Collector::answer_waiting_callers() {
   set_flags();  // Another process must know that it is the reporter before this one goes.
   for (const std::unique_ptr<ProcessMonitor>& monitor : std::exchange(exited_, {})) {
-    monitor->set_exit_stage(ExitStage::done,
-                            monitor->view().header().can_print ? std::exchange(message_, {}) : "");
+    if (!message_.empty() && monitor->hand_over(message_)) message_.clear();
+    monitor->set_exit_stage(ExitStage::done);
   }
   exit_calls_.clear();
   for (const Request& request : std::exchange(flush_calls_, {})) {

@@ -50,6 +50,7 @@ std::string hexadecimal(std::string_view bytes) {
 // A run that is still open counts up to `clock`.
 profile::Table<profile::Region> read_regions(std::span<const sampler::RegionRecord> records,
                                              std::size_t modules, Nanos clock) {
+  constexpr Nanos round_up = 999;  // A time of 0 means that the region ran only in pauses.
   profile::Table<profile::Region> regions;
   for (const sampler::RegionRecord& record : records) {
     profile::Region region{module_of(record.place),
@@ -57,8 +58,8 @@ profile::Table<profile::Region> read_regions(std::span<const sampler::RegionReco
                            record.phase,
                            *reinterpret_cast<const unsigned char*>(&record.nested) != 0,
                            record.count,
-                           micros_between(0, record.wall),
-                           micros_between(0, record.team_wall),
+                           micros_between(0, record.wall + round_up),
+                           micros_between(0, record.team_wall + round_up),
                            record.max_team};
     const std::uint32_t team = record.open_team;
     if (const profile::Micros open = micros_between(record.open_since, clock); team > 0 && open > 0) {
@@ -235,9 +236,14 @@ profile::Process ProcessMonitor::take_checkpoint() {
   return checkpoint;
 }
 
-void ProcessMonitor::set_exit_stage(sampler::ExitStage exit_stage, const std::string& message) {
+bool ProcessMonitor::hand_over(const std::string& message) {
   Header& header = view_.header();
-  if (!message.empty()) std::strncpy(header.message, message.c_str(), sizeof header.message - 1);
+  std::strncpy(header.message, message.c_str(), sizeof header.message - 1);
+  return header.takes_message.exchange(false);
+}
+
+void ProcessMonitor::set_exit_stage(sampler::ExitStage exit_stage) {
+  Header& header = view_.header();
   header.exit_stage = exit_stage;
   wake(&header.exit_stage);
 }

@@ -47,7 +47,9 @@ class ProcessMonitor {
   bool was_recording_at_end() const;
 
   // Lets an exiting process go on, or tells it how far we are.
-  void set_exit_stage(sampler::ExitStage exit_stage, const std::string& message = "");
+  void set_exit_stage(sampler::ExitStage exit_stage);
+  // False if the process has stopped waiting, or can't print.
+  bool hand_over(const std::string& message);
 
  private:
   void observe_at(Nanos time, bool is_there);

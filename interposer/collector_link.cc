@@ -130,8 +130,7 @@ void await_config(const sampler::Header& header) {
 void wait_until_saved(sampler::Header& header) {
   // Neither may be what a stray write left.
   header.exit_stage = ExitStage::none;
-  header.message[0] = '\0';
-  header.can_print = can_print();
+  const bool takes_message = header.takes_message = can_print();
   header.life = sampler::Life::exited;
   // A process that has left its network namespace, or has no descriptor to spare, can't call. The collector
   // then notices at its next round.
@@ -152,10 +151,9 @@ void wait_until_saved(sampler::Header& header) {
     exit_stage = header.exit_stage;
   }
 
-  if (header.exit_stage != ExitStage::none) {
-    const std::string_view message(header.message, ::strnlen(header.message, sizeof header.message));
-    if (!message.empty()) print_warning({message});
-  } else if (header.is_reporter) {
+  if (takes_message && !header.takes_message.exchange(false)) {
+    print_warning({std::string_view(header.message, ::strnlen(header.message, sizeof header.message))});
+  } else if (header.exit_stage == ExitStage::none && header.is_reporter) {
     print_warning(
         {"this host's collector was killed, stopped or stuck, so its profile ends early; the job itself "
          "was not affected. Run it again, or see `ovcollect doctor`"});

@@ -59,6 +59,8 @@ struct Failure {
   const char* remedy = nullptr;
 };
 
+bool found_collector_busy;
+
 // Async-signal-safe, since it also runs in the child of a fork.
 Failure begin_profile(Nanos start, Nanos paused_until) {
   const sampler::SignalsBlocked blocked;
@@ -188,7 +190,8 @@ void start_profile(bool uses_mpi) {
 
   const Failure failure = begin_profile(start, start + static_cast<Nanos>(origin.settings.delay_s * 1e9));
   // The collector's trouble is reported once, by one process, and this one's time shows as not sampled.
-  if (failure.error == -EBUSY) return;
+  found_collector_busy = failure.error == -EBUSY;
+  if (found_collector_busy) return;
   if (failure.step != nullptr) {
     return warn_once({"this process is not profiled, since it could not ", failure.step, ": ",
                       std::strerror(static_cast<int>(-failure.error)), "; ", failure.remedy});
@@ -219,7 +222,9 @@ void start_once() {
 
 void start_for_mpi() {
   start_once();
-  if (origin.role == job::Role::helper) start_keeping_errno(true);
+  // A rank that loads MPI late, as Python does, gets a second chance, and now waits for its turn.
+  if (origin.role == job::Role::helper || (found_collector_busy && !origin.has_mpi))
+    start_keeping_errno(true);
 }
 
 sampler::Process* profiled_process() {

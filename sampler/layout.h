@@ -195,7 +195,9 @@ struct Header {
   // Written by the process as it runs.
   Nanos new_maps_time, reach_collector_time, start_sampling_time, stop_sampling_time;
   std::atomic<Life> life;
-  std::atomic<bool> can_print;  // At exit, it still has its standard error.
+  // It is waiting at exit, and still has its standard error. Whoever clears this first decides whether it
+  // prints `message`: the collector, once it has written that; or the process, as it stops waiting.
+  std::atomic<bool> takes_message;
   std::atomic<Phase> phase;
   std::atomic<Nanos> end, mpi_init, mpi_finalize;  // 0 until they happen.
   Pauses pauses;

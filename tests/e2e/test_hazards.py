@@ -83,7 +83,8 @@ HAZARDS = [
     Hazard("signals", "quiet_restarts", {}),
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
-    Hazard("signals", "exec_blocked", {"work": 100}),
+    # Its last 10 ms have no samples, and may be taken for sampling error.
+    Hazard("signals", "exec_blocked", {"work": 300 + 10 / 2}),
     Hazard("interruptions", "handlers_end_waits"),
     Hazard("interruptions", "stop_and_continue"),
     Hazard("interruptions", "ignored_signals", stretches=2),

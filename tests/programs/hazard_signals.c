@@ -252,9 +252,9 @@ static void timer_quota(void) {
 static void exec_blocked(void) {
   signal(SIGURG, SIG_IGN);
   sigprocmask(SIG_SETMASK, &all, NULL);
-  work(50);
+  work(150);
   EXPECT(execl("/no/such/program", "none", NULL) == -1 && errno == ENOENT);
-  work(50);
+  work(150);
   // Out of the profiler's sight too, as a runtime that makes its own system calls would.
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, 8);
   use_cpu(10);
