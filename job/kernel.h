@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
-#include <cstdio>
 #include <ctime>
+#include <iterator>
 
 namespace ov::job {
 
@@ -18,7 +19,8 @@ inline int kernel_version() {
   utsname system{};
   ::uname(&system);
   int major = 0, minor = 0;
-  std::sscanf(system.release, "%d.%d", &major, &minor);
+  const char* const end = std::end(system.release) - 1;
+  std::from_chars(std::from_chars(system.release, end, major).ptr + 1, end, minor);
   return major * 100 + minor;
 }
 

@@ -1,7 +1,6 @@
 #include "job/settings.h"
 
-#include <strings.h>
-
+#include <algorithm>
 #include <cstdio>
 #include <initializer_list>
 
@@ -54,8 +53,9 @@ std::optional<bool> search_list(std::string_view list, std::uint32_t rank) {
 
 bool is_one_of(const char* text, std::initializer_list<const char*> words) {
   for (const char* word : words) {
-    // Nearly every variable is empty, and strcasecmp would cost each process a page fault.
-    if (*text == '\0' ? *word == '\0' : strcasecmp(text, word) == 0) return true;
+    // The words are in lower case. strcasecmp would cost each process two page faults.
+    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+    if (std::ranges::equal(std::string_view(text), std::string_view(word), {}, lower)) return true;
   }
   return false;
 }
