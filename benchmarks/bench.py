@@ -180,8 +180,11 @@ class Bench:
                 print(f"{peer} is left out: {reason}", file=sys.stderr)
         return found
 
-    def wrap(self, tool: str, command: Command, rate: int = 200) -> list[object]:
-        """The command under a peer, one of our engines, "ovcollect", "preloaded", or "none"."""
+    def wrap(self, tool: str, command: Command, rate: int | None = 200) -> list[object]:
+        """The command under a peer, one of our engines, "ovcollect", "preloaded", or "none".
+
+        With no rate, ovcollect and hpcrun have their default settings.
+        """
         out = self.output = self.new_path()
         prefix: list[object] = []
         if tool in ("perf dwarf", "interrupt"):
@@ -194,12 +197,13 @@ class Bench:
         elif tool == "empty handler":
             prefix = [f"LD_PRELOAD={self.program('libempty_handler.so')}", f"RATE={rate}"]
         elif tool == "hpcrun":
-            prefix = [need("hpcrun"), "-o", out, "-e", f"cpu-clock@f{rate}"]
+            prefix = [need("hpcrun"), "-o", out, *(["-e", f"cpu-clock@f{rate}"] if rate else [])]
         elif tool == "preloaded":
             prefix = [f"LD_PRELOAD={self.build / 'lib' / 'libovcollect.so'}", f"OVCOLLECT_XP={out}"]
         elif tool != "none":
             engine = tool if tool in ENGINES else "auto"
-            prefix = [self.ovcollect, "-q", "-o", out, "--engine", engine, "-F", rate, "--"]
+            fixed: list[object] = ["-F", rate] if rate else []
+            prefix = [self.ovcollect, "-q", "-o", out, "--engine", engine, *fixed, "--"]
         return [*prefix, *command]
 
     def wrap_ranks(self, tool: str, ranks: int, command: Command, rate: int = 200) -> list[object]:

@@ -82,7 +82,7 @@ def collector(bench: Bench) -> Iterator[list[str]]:
         time.sleep(pause)
     bench.finish(job)
     shares = (Figure(list(map(float, readings[1:]))) - Figure(list(map(float, readings)))) * (1e-7 / window)
-    yield row("The collector with 80 ranks and 16,000 samples a second, of one core", shares, "%", 1)
+    yield row("The collector with 80 ranks and 16,000 samples a second, of one core", shares, "%", 0.5)
 
 
 def lammps(bench: Bench) -> Iterator[list[str]]:
@@ -112,7 +112,7 @@ def lammps(bench: Bench) -> Iterator[list[str]]:
     yield row(what, sizes["ovcollect"], "KB", 57, {peer: sizes[peer] for peer in peers})
     what = "From the end of that job to its summary and its functions and loops"
     yield row(
-        what, found["ovcollect"] - found["none"], "s", 0.15, {p: found[p] - found["none"] for p in peers}
+        what, found["ovcollect"] - found["none"], "s", 0.13, {p: found[p] - found["none"] for p in peers}
     )
 
 

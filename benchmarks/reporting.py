@@ -38,7 +38,7 @@ def scale(bench: Bench) -> Iterator[list[str]]:
     tenth = timed_reports(bench, generated(bench, RANKS_OF_100_000_THREADS // 10), 3)
     largest = generated(bench, RANKS_OF_100_000_THREADS)
     seconds, megabytes = timed_reports(bench, largest, 3)
-    yield row("Report on 100,000 threads of 1,000 contexts, generated", seconds, "s", 10)
+    yield row("Report on 100,000 threads of 1,000 contexts, generated", seconds, "s", 3)
     yield row("… its memory", megabytes, "MB", 1000)
     yield row("… its time over that of 10,000 threads", seconds / tenth[0], "×", 11)
     yield row("… the size of that experiment", Figure([size_of(largest) / 1e6]), "MB")

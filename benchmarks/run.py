@@ -16,10 +16,12 @@ import python_stacks
 import reporting
 import sampling
 import savings
+import whole_jobs
 from bench import Bench, Unavailable
 
 # These share one table. Each of the others gives its own heading first.
-TARGETS = [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown, sampling.wrappers]
+TARGETS = [whole_jobs.node, whole_jobs.long_job, whole_jobs.jobs, whole_jobs.short_processes]
+TARGETS += [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown, sampling.wrappers]
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
 TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
