@@ -23,6 +23,7 @@ enum class Loss : std::uint8_t {
   mpi_uncounted,
   names_full,
   ticks_unfair,
+  named_regions_full,
 };
 
 // The report's warning reads "<count> <cause>; <remedy>", so each cause is worded to follow a number.
@@ -33,7 +34,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 14> loss_kinds{{
+inline constexpr std::array<LossKind, 15> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave some CPU time free for the collector"},
     {"tree_full", false,
@@ -71,6 +72,10 @@ inline constexpr std::array<LossKind, 14> loss_kinds{{
      "samples are shown as [unknown], because the timer engine samples only at kernel ticks, and their "
      "threads ran between ticks",
      "use a host that allows perf events, or give each thread a CPU of its own"},
+    {"named_regions_full", false,
+     "calls of ovcollect_begin or ovcollect_end were ignored, because the threads together use too many "
+     "names",
+     "use fewer names; raise `ulimit -v` or `ulimit -f` if either is set"},
 }};
 
 }  // namespace ov

@@ -222,6 +222,7 @@ void ProcessMonitor::end(ProcessState state) {
 profile::Process ProcessMonitor::take_checkpoint() {
   profile::Process checkpoint;
   if (identity_ != total_.identity) checkpoint.identity = identity_;
+  recorder_.take_instances(checkpoint, status_);
   recorder_.take(checkpoint);
   mark_messages_on_host(identity_, checkpoint.mpi.messages);
   const std::span<const sampler::RegionRecord> regions = view_.regions();

@@ -13,6 +13,7 @@ using sampler::RecordKind;
 using sampler::ThreadFacts;
 
 double Recorder::drain() {
+  const Nanos began = now();
   const std::vector<sampler::Slot*>& slots = view_.slots();
   const std::uint64_t capacity = view_.geometry().log_words;
   logs_.resize(slots.size());
@@ -25,6 +26,7 @@ double Recorder::drain() {
     if (!waiting) ++damaged_;
     fullest = std::max(fullest, waiting.value_or(0));
   }
+  instances_.note_slowest(began);
   return static_cast<double>(fullest) / static_cast<double>(capacity);
 }
 
@@ -73,6 +75,7 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   has_samples_ = true;
   if (is_time(entry.metric)) {
     take_time(entry, time_ms, context, thread);
+    instances_.take_sample(entry, time_ms, live.serial);
     if (entry.phase == Phase::main) live.round_samples.add(context, entry.amount);
   } else {
     thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});
@@ -200,6 +203,12 @@ void Recorder::describe_unlogged_threads(Nanos time, const ProcessFolder& proces
     describe_running(*live, time, &process);
   }
   unlogged_threads_ = std::move(present);
+}
+
+void Recorder::take_instances(profile::Process& checkpoint, const profile::Status& status) {
+  const Nanos end = start_ + status.end * 1000;
+  checkpoint.named_regions = instances_.take_regions(contexts_, end, end - status.paused * 1000);
+  checkpoint.step_series = instances_.take_steps(contexts_);
 }
 
 void Recorder::take(profile::Process& checkpoint) {

@@ -6,6 +6,7 @@
 
 #include "collector/affinity.h"
 #include "collector/contexts.h"
+#include "collector/instances/instance_recorder.h"
 #include "collector/loops/register_store.h"
 #include "collector/mpi/mpi_recorder.h"
 #include "collector/procfs.h"
@@ -16,7 +17,11 @@ namespace ov::collector {
 class Recorder {
  public:
   Recorder(SharedView& view, const ProcessFolder& process, Nanos process_start, RegisterStore& registers)
-      : view_(view), registers_(registers), start_(process_start), contexts_(view, process) {}
+      : view_(view),
+        registers_(registers),
+        start_(process_start),
+        contexts_(view, process),
+        instances_(view, process_start) {}
 
   void expect_events(std::size_t count) { event_count_ = count; }
 
@@ -29,6 +34,8 @@ class Recorder {
 
   // Moves the threads, contexts and timeline that changed into `checkpoint`.
   void take(profile::Process& checkpoint);
+  // Call it before take(). Named regions that are still open count up to the end of `status`.
+  void take_instances(profile::Process& checkpoint, const profile::Status& status);
 
   // Null if no sample has come with registers.
   RegisterStore::Part* registers() const { return own_registers_; }
@@ -77,6 +84,7 @@ class Recorder {
   profile::Micros latest_end_ = 0;
   Contexts contexts_;
   MpiRecorder mpi_;
+  InstanceRecorder instances_;
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
   profile::Timeline timeline_;

@@ -28,6 +28,13 @@ class SharedView {
   std::span<const sampler::ModuleRecord> modules() const;
   std::span<const sampler::RegionRecord> regions() const;
   std::span<const sampler::Node> nodes() const;
+  std::span<const sampler::NamedRegionRow> named_region_rows() const {
+    return rows<sampler::NamedRegionRow>(geometry_.named_region_rows_offset(),
+                                         header().named_region_rows_used, geometry_.named_region_rows);
+  }
+  std::span<const sampler::StepRow> step_rows() const {
+    return rows<sampler::StepRow>(geometry_.step_rows_offset(), header().step_rows_used, geometry_.step_rows);
+  }
   std::string_view names() const { return {tables_.get() + geometry_.names_offset(), geometry_.name_bytes}; }
   // Maps any new ones.
   const std::vector<sampler::Slot*>& slots();

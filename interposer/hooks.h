@@ -25,7 +25,7 @@
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
-  X(fsync) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc)                                                   \
+  X(fsync) X(fpathconf) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc)                                      \
   X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)       \
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \

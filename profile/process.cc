@@ -47,6 +47,8 @@ void apply(Process& total, Process checkpoint) {
   total.contexts.insert(total.contexts.end(), checkpoint.contexts.begin(), checkpoint.contexts.end());
   std::ranges::move(checkpoint.named_frames, std::back_inserter(total.named_frames));
   total.mpi.add(std::move(checkpoint.mpi));
+  apply_changes(total.named_regions, std::move(checkpoint.named_regions));
+  apply_changes(total.step_series, std::move(checkpoint.step_series));
   apply_threads(total.threads, std::move(checkpoint.threads));
 
   // One checkpoint by function is enough to make the lines of the whole timeline unreliable.

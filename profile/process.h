@@ -7,6 +7,7 @@
 #include "base/losses.h"
 #include "profile/cells.h"
 #include "profile/event.h"
+#include "profile/instances/instances.h"
 #include "profile/module.h"
 #include "profile/mpi/counts.h"
 #include "profile/named_frame.h"
@@ -242,6 +243,8 @@ struct Process {
   Timeline timeline;
   std::vector<NamedFrame> named_frames;
   MpiCounts mpi;
+  std::vector<NamedRegion> named_regions;
+  std::vector<StepSeries> step_series;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.identity);
@@ -252,6 +255,8 @@ struct Process {
     field(6, self.regions);
     field(7, self.timeline);
     field(8, self.named_frames);
+    field(9, self.named_regions);
+    field(10, self.step_series);
     field(13, self.mpi);
   }
   bool operator==(const Process&) const = default;

@@ -1,6 +1,7 @@
 // The memory that a profiled process shares with its host's collector.
 //
-//   Header | text | modules | regions | nodes | names | MPI's rows | slot 0 | slot 1 | ...
+//   Header | text | modules | regions | nodes | names | named regions | steps | MPI's rows | slot 0 | slot 1
+//   | ...
 //
 // The process appends to the tables. Each running thread has a slot, with a log of samples that name
 // nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
@@ -16,6 +17,7 @@
 
 #include "base/kinds.h"
 #include "base/losses.h"
+#include "sampler/instances/layout.h"
 #include "sampler/mpi/layout.h"
 #include "sampler/pauses.h"
 #include "sampler/process_clocks.h"
@@ -41,6 +43,7 @@ class CodeLocation {
   std::uint32_t module() const { return bits_ >> 48 & no_module; }
   std::uint64_t address() const { return bits_ & address_mask; }
   std::uint64_t bits() const { return bits_; }
+  bool is_named_region() const { return kind() == ContextKind::region && module() == named_module; }
   bool operator==(const CodeLocation&) const = default;
 
  private:
@@ -123,6 +126,7 @@ struct Slot {
 struct Geometry {
   std::uint32_t text_bytes, modules, regions, nodes, log_words, slots;
   std::uint32_t name_bytes, mpi_rows;
+  std::uint32_t named_region_rows, step_rows;
 
   bool operator==(const Geometry&) const = default;
 
@@ -131,7 +135,11 @@ struct Geometry {
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
   std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
   std::size_t names_offset() const { return nodes_offset() + nodes * sizeof(Node); }
-  std::size_t mpi_rows_offset() const { return aligned(names_offset() + name_bytes); }
+  std::size_t named_region_rows_offset() const { return (names_offset() + name_bytes + 63) / 64 * 64; }
+  std::size_t step_rows_offset() const {
+    return named_region_rows_offset() + named_region_rows * sizeof(NamedRegionRow);
+  }
+  std::size_t mpi_rows_offset() const { return aligned(step_rows_offset() + step_rows * sizeof(StepRow)); }
   std::size_t tables_size() const { return aligned(mpi_rows_offset() + mpi_rows * sizeof(mpi::Row)); }
   std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
@@ -208,6 +216,7 @@ struct Header {
   std::uint8_t has_linked_mpi;  // Not 0 if MPI is part of the executable.
   std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
   std::atomic<std::uint32_t> name_units_used, first_name;
+  std::atomic<std::uint32_t> named_region_rows_used, step_rows_used;
   python::SharedStatus python;
   std::atomic<std::uint64_t> losses[loss_kinds.size()];
 

@@ -107,6 +107,8 @@ bool open_region(Thread& thread, Region& region, std::uint64_t address, Construc
   thread.stack.follow(region.registers.at[arch::sp]);
   region.outer = region.depth > 0 ? thread.team : Membership{};
   region.team_size = 1;
+  region.named_regions = thread.region_frames.size();
+  region.named_regions_key = thread.region_frames.key();
   thread.walk.python.open_region(*thread.process);
   region.start = thread.process->segment.header().pauses.clock(now());
   const std::uint32_t run = region.run.load(std::memory_order_relaxed) + 1;
@@ -135,7 +137,13 @@ void close_region(Thread& thread, Region& region) {
                    std::memory_order_release);
   RegionRecord& record = *region.record;
   record.open_team.store(0, std::memory_order_relaxed);
-  const Nanos end = thread.process->segment.header().pauses.clock(now());
+  const Segment& segment = thread.process->segment;
+  const Nanos time = now(), paused = segment.header().pauses.total(time), end = time - paused;
+  if (StepRow* const steps = region.depth == 0 ? thread.steps.row_of(segment, StepRow::Anchor::openmp_region,
+                                                                     &record - segment.regions())
+                                               : nullptr) {
+    StepTimers::pass(*steps, time, paused, thread.slot->facts.serial);
+  }
   if (end <= region.start) return;
   record.count.fetch_add(1, std::memory_order_relaxed);
   record.wall.fetch_add(end - region.start, std::memory_order_release);

@@ -50,6 +50,9 @@ struct alignas(256) Region {
   RegionRecord* record;
   std::uint32_t team_size;
   Nanos start;  // By Pauses::clock.
+  // The named regions that the opener had open: RegionFrames' size and key.
+  std::uint32_t named_regions;
+  std::uint64_t named_regions_key;
   arch::Registers registers;
 };
 

@@ -54,8 +54,8 @@ std::uint32_t Segment::child_within(std::uint32_t limit, std::uint32_t parent, c
   return 0;
 }
 
-// The innermost OpenMP region above `node`, so that the sample still counts as its work. Otherwise the caller
-// a few frames from the root, which is main or one of its callees.
+// The innermost OpenMP or named region above `node`, so that the sample still counts as its work. Otherwise
+// the caller a few frames from the root, which is main or one of its callees.
 std::uint32_t Segment::kept_caller(std::uint32_t node) const {
   constexpr std::uint32_t kept_depth = 5;
   std::uint32_t last_seen[kept_depth] = {};

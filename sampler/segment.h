@@ -28,6 +28,11 @@ class Segment {
   const Geometry& geometry() const { return geometry_; }
   ModuleRecord* modules() const { return table<ModuleRecord>(geometry_.modules_offset()); }
   RegionRecord* regions() const { return table<RegionRecord>(geometry_.regions_offset()); }
+  const Node* nodes() const { return nodes_; }
+  NamedRegionRow* named_region_rows() const {
+    return table<NamedRegionRow>(geometry_.named_region_rows_offset());
+  }
+  StepRow* step_rows() const { return table<StepRow>(geometry_.step_rows_offset()); }
   char* names() const { return table<char>(geometry_.names_offset()); }
 
   // Empty if it doesn't fit. Any thread may add one. Those added in a row are adjacent, if no other does.

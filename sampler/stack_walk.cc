@@ -23,6 +23,11 @@ std::uint64_t boundary_of(const Thread* thread, const Membership& team) {
   return team.region != nullptr && team.region->opener == thread ? team.region->registers.at[arch::sp] : 0;
 }
 
+// The first of a thread's named regions that the path of its OpenMP region doesn't have already.
+std::uint32_t first_named_region(const Thread* thread, const Membership& team) {
+  return team.region != nullptr && team.region->opener == thread ? team.region->named_regions : 0;
+}
+
 }  // namespace
 
 // Adds the frames of `path` from `depth` on, below `node`.
@@ -77,6 +82,8 @@ std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, st
   walk.prefetch_list = &prefetch_list_;
   path.clear(fold_from(segment));
   const WalkEnd end = python.walk(thread, *opener, walk, path, blocked);
+  opener->region_frames.insert_into(path, outer_node != 0 ? first_named_region(opener, outer) : 0,
+                                    region.named_regions, segment);
   std::atomic_thread_fence(std::memory_order_acquire);
   if (!team.is_current()) return 0;
 
@@ -118,6 +125,9 @@ std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers
   walk.prefetch_list = &prefetch_list_;
   const WalkEnd end = python.walk(thread, thread, walk, path, blocked);
   debt_ += static_cast<std::int64_t>(walk.cost);
+  const bool is_below_region = base != 0 && (end != WalkEnd::root || walk.boundary == 0);
+  thread.region_frames.insert_into(path, is_below_region ? first_named_region(&thread, thread.team) : 0,
+                                   thread.region_frames.size(), segment);
   if (end == WalkEnd::cut) base = truncated_node(segment, base);
   // The opener is in the runtime's hands on either side of the boundary frame. Its whole stack needs no
   // region.

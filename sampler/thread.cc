@@ -5,6 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "sampler/instances/named_regions.h"
+
 namespace ov::sampler {
 namespace {
 
@@ -210,6 +212,7 @@ TickedTime Thread::read_ticks() {
 void Thread::stop(const SignalsBlocked& blocked) {
   ThreadFacts& facts = slot->facts;
   is_catching_up_ = false;  // The application's handler may have jumped out of it.
+  end_all_named_regions(*this);
   close_sources();
   sources.switches.close(process->locked_page_budget);
   active = false;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "sampler/falling_rate.h"
+#include "sampler/instances/region_frames.h"
+#include "sampler/instances/steps.h"
 #include "sampler/log.h"
 #include "sampler/loops/register_log.h"
 #include "sampler/off_cpu_account.h"
@@ -10,6 +12,8 @@
 #include "sampler/stack_walk.h"
 
 namespace ov::sampler {
+
+class NamedRegions;
 
 struct ThreadStart {
   Nanos time;
@@ -96,7 +100,10 @@ struct Thread {
   Sources sources;
   RegisterLog register_log;
 
+  NamedRegions* named_regions;  // Null until the first one begins.
+  StepTimers steps;
   Membership team;
+  RegionFrames region_frames;
   Region regions[Region::max_depth];
 
   void* mpi_counts;  // Null until the first MPI call. See interposer/mpi/counting.cc.

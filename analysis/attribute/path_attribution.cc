@@ -76,8 +76,11 @@ void enter_function(PathAttribution& attribution, const CodeTable& code, const P
   const CodeTable::Function& function = code.functions[attribution.function];
   if (function.kind == profile::FunctionKind::named_region) {  // It only labels the code around it.
     attribution.shown = Shown::frame;
+    attribution.is_named_region = true;
+    if (caller.shown == Shown::frame && !caller.is_named_region) attribution.opener = caller.function;
     return;
   }
+  attribution.resumes_opener = caller.opener == attribution.function;
   if (enter_python(attribution, code, caller)) return;
   const Family family = function.code_class.family;
   Category own = function.code_class.category;
@@ -135,6 +138,8 @@ PathAttribution extend(const CodeTable& code, std::span<const PathAttribution> p
                        Step step, std::uint32_t site) {
   const PathAttribution& caller = paths[parent];
   PathAttribution attribution = caller;
+  attribution.opener = none;
+  attribution.is_named_region = attribution.resumes_opener = false;
   switch (step) {
     case Step::root:
     case Step::hidden:

@@ -48,6 +48,8 @@ struct PathAttribution {
   std::uint32_t region = none;         // The site of the outermost OpenMP region.
   std::uint32_t before_openmp = 0;     // The innermost path that is not inside the OpenMP runtime.
   std::uint32_t static_module = none;  // Where a statically linked MPI or I/O library was entered.
+  // If the last frame is a named region: the function that opened it, which the next frame carries on.
+  std::uint32_t opener = none;
   Category category = Category::others;
   Category kernel_category = Category::others;  // For kernel and blocked time.
   // The category of a library that the application called, which takes the time of all that it calls in turn.
@@ -57,8 +59,10 @@ struct PathAttribution {
   bool starting = true;  // Nothing but the start of a thread, or of a team member, has run yet.
   bool in_runtime = false;
   bool complete = true;
-  bool under_python = false;    // A Python function is among the callers.
-  bool in_interpreter = false;  // The innermost frame is a Python function, or the interpreter's own.
+  bool is_named_region = false;  // Of the last frame, as is the next.
+  bool resumes_opener = false;   // See sampler/instances/region_frames.h.
+  bool under_python = false;     // A Python function is among the callers.
+  bool in_interpreter = false;   // The innermost frame is a Python function, or the interpreter's own.
 
   Category category_of(Metric metric) const { return metric == Metric::user ? category : kernel_category; }
 };

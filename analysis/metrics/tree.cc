@@ -40,23 +40,43 @@ class RawTree {
     return child(parent, entry->second);
   }
 
-  // The node for a function, and below it those for the calls that were inlined at the site.
-  std::uint32_t code_child(std::uint32_t parent, const PathAttribution& attribution) {
-    const std::uint32_t function = function_at_[attribution.function];
-    std::uint32_t& frame = frame_of_function_[attribution.function];
+  std::uint32_t function_child(std::uint32_t parent, std::uint32_t function) {
+    std::uint32_t& frame = frame_of_function_[function];
     if (frame == none) {
       frame = frames.size();
-      frames.push_back({code_.functions[attribution.function].name, FrameKind::function, function});
+      frames.push_back({code_.functions[function].name, FrameKind::function, function_at_[function]});
     }
-    std::uint32_t node = child(parent, frame);
-    if (attribution.site == none) return node;
-    std::vector<std::uint32_t> calls;
-    for (std::uint32_t at = code_.sites[attribution.site].inlined; at != none;
-         at = code_.inlined_calls[at].parent)
-      calls.push_back(at);
-    for (; !calls.empty(); calls.pop_back()) {
-      node = named_child(node, FrameKind::inlined, code_.inlined_calls[calls.back()].name, function);
-    }
+    return child(parent, frame);
+  }
+
+  // The calls that were inlined at a path's last site, outermost first.
+  using InlinedCalls = std::vector<const profile::InlinedCall*>;
+  InlinedCalls inlined_at(const PathAttribution& attribution) const {
+    InlinedCalls calls;
+    for (std::uint32_t at = attribution.site == none ? none : code_.sites[attribution.site].inlined;
+         at != none; at = code_.inlined_calls[at].parent)
+      calls.push_back(&code_.inlined_calls[at]);
+    std::ranges::reverse(calls);
+    return calls;
+  }
+
+  std::uint32_t inlined_child(std::uint32_t parent, std::span<const profile::InlinedCall* const> calls,
+                              std::uint32_t function) {
+    for (const profile::InlinedCall* call : calls)
+      parent = named_child(parent, FrameKind::inlined, call->name, function_at_[function]);
+    return parent;
+  }
+
+  // The node for a function, and below it those for the calls that were inlined at the site.
+  std::uint32_t code_child(std::uint32_t parent, const PathAttribution& attribution) {
+    return inlined_child(function_child(parent, attribution.function), inlined_at(attribution),
+                         attribution.function);
+  }
+
+  bool is_named_region(std::uint32_t node) const { return named_regions_.contains(nodes[node].frame); }
+  std::uint32_t region_child(std::uint32_t parent, std::uint32_t function) {
+    const std::uint32_t node = function_child(parent, function);
+    named_regions_.insert(nodes[node].frame);
     return node;
   }
 
@@ -72,16 +92,48 @@ class RawTree {
   const std::vector<std::uint32_t>& function_at_;
   std::vector<std::uint32_t> frame_of_function_;
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> named_;
+  tsl::robin_set<std::uint32_t> named_regions_;  // Frames.
   tsl::robin_map<std::uint64_t, std::uint32_t, MixedHash> children_;
 };
 
-// The node under which a path's callees stand.
-std::uint32_t callees_node(RawTree& tree, const PathKey& key, const PathAttribution& attribution,
+// A function that has opened named regions is one frame, with each region below the inlined calls that its
+// begin shares with this path.
+std::uint32_t resumed_node(RawTree& tree, const ProfileAggregate& aggregate, std::uint32_t path,
                            const std::vector<std::uint32_t>& earlier) {
+  const auto parent_of = [&](std::uint32_t child) { return aggregate.sums.paths[child].key.parent; };
+  const std::uint32_t function = aggregate.attributions[path].function;
+  const RawTree::InlinedCalls calls = tree.inlined_at(aggregate.attributions[path]);
+  std::vector<std::pair<std::uint32_t, std::size_t>> regions;  // Innermost first, with the calls above each.
+  for (std::size_t shared = calls.size(); aggregate.attributions[path].resumes_opener;) {
+    const std::uint32_t region = parent_of(path);
+    path = parent_of(region);
+    const auto differing = std::ranges::mismatch(
+        calls, tree.inlined_at(aggregate.attributions[path]),
+        [](const auto* a, const auto* b) { return a->call_line == b->call_line && a->name == b->name; });
+    shared = std::min<std::size_t>(shared, differing.in1 - calls.begin());
+    regions.emplace_back(aggregate.attributions[region].function, shared);
+  }
+  std::uint32_t node = tree.function_child(earlier[parent_of(path)], function);
+  std::size_t done = 0;
+  for (; !regions.empty(); regions.pop_back()) {
+    const auto [region, shared] = regions.back();
+    node = tree.region_child(
+        tree.inlined_child(node, std::span(calls).subspan(done, shared - done), function), region);
+    done = shared;
+  }
+  return tree.inlined_child(node, std::span(calls).subspan(done), function);
+}
+
+// The node under which a path's callees stand.
+std::uint32_t callees_node(RawTree& tree, const ProfileAggregate& aggregate, std::uint32_t path,
+                           const std::vector<std::uint32_t>& earlier) {
+  const PathKey& key = aggregate.sums.paths[path].key;
+  const PathAttribution& attribution = aggregate.attributions[path];
   const std::uint32_t parent = earlier[key.parent];
   switch (attribution.shown) {
     case Shown::frame:
-      return tree.code_child(parent, attribution);
+      return attribution.resumes_opener ? resumed_node(tree, aggregate, path, earlier)
+                                        : tree.code_child(parent, attribution);
     case Shown::marker:
       return tree.named_child(parent, FrameKind::marker,
                               key.step == Step::truncated ? "[truncated]" : "[Python]");
@@ -111,6 +163,13 @@ std::uint32_t own_node(RawTree& tree, std::uint32_t path, const PathAttribution&
     const bool has_frame =
         attribution.shown != Shown::region || attribution.function == CodeTable::openmp_function;
     return has_frame ? tree.code_child(waiting, attribution) : waiting;
+  }
+  // A named region has no time of its own. That of the function around it gets a second frame of that
+  // function.
+  if (tree.is_named_region(callees)) {
+    std::uint32_t around = callees;
+    while (tree.is_named_region(around)) around = tree.nodes[around].parent;
+    return tree.child(callees, tree.nodes[around].frame);
   }
   const bool has_no_caller = path == PathSums::unattributed || path == PathSums::unplaced;
   return callees == 0 && !has_no_caller ? tree.code_child(0, attribution) : callees;
@@ -144,7 +203,7 @@ std::vector<PathNodes> charge_paths(const ProfileAggregate& aggregate, Clock clo
   NodeCategories categories;
   for (std::uint32_t i = 0; i < paths.size(); ++i) {
     const PathAttribution& attribution = aggregate.attributions[i];
-    callees[i] = callees_node(tree, paths[i].key, attribution, callees);
+    callees[i] = callees_node(tree, aggregate, i, callees);
     const std::uint32_t own = nodes[i][index(Metric::user)] = own_node(tree, i, attribution, callees[i]);
     tree.nodes[own].samples += paths[i].samples;
     // A frame with no time of its own still has a colour.

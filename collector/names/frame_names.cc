@@ -90,7 +90,7 @@ FrameNames::Decoded FrameNames::decode(std::uint32_t record) {
 }
 
 std::optional<FrameNames::Line> FrameNames::at(sampler::CodeLocation place) {
-  if (place.kind() != ContextKind::frame) return std::nullopt;
+  if (place.kind() != ContextKind::frame && !place.is_named_region()) return std::nullopt;
   if (place.module() == sampler::CodeLocation::no_module) {
     std::optional<profile::NamedLine> named = generated_.at(place.address());
     if (!named) return std::nullopt;

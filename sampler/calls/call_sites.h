@@ -66,9 +66,11 @@ class CallSites {
         std::uint64_t{code_changes.load(std::memory_order_relaxed)} << 32 | (thread.slot->facts.serial + 1);
     if (epoch != epoch_) [[unlikely]]
       forget(), epoch_ = epoch;
-    std::uint64_t key = combine_keys(caller.return_address ^ caller.function << 16, caller.stack_pointer);
+    std::uint64_t key = combine_keys(caller.return_address ^ caller.function << 16,
+                                     caller.stack_pointer ^ thread.region_frames.key());
     // The native stack doesn't show which parallel region a worker is in.
-    if (thread.team.region != nullptr) key = combine_keys(key, word_of(thread.team.region->record));
+    if (const Region* const team = thread.team.region)
+      key = combine_keys(key, word_of(team->record) ^ team->named_regions_key);
     // Nor does it show the Python line.
     if (const std::uint64_t python = thread.walk.python.call_path_key(thread, *thread.process))
       key = combine_keys(key, python);

@@ -73,8 +73,10 @@ class CallCounter {
     const Nanos duration = end - entry.start;
     const bool is_back_to_back = entry.start - last_end_ <= short_gap;
     last_end_ = end;
-    if (is_paused_) [[unlikely]]
+    if (is_paused_) [[unlikely]] {
+      note_pass(thread, entry.node, traffic.pattern, end);
       return rounds_.restart(end);
+    }
 
     const Load moved = load_of(traffic);
     const std::uint64_t load = moved.bytes;
@@ -99,6 +101,7 @@ class CallCounter {
     if (synchronises(moved.pattern, traffic.is_send, duration, is_polling_ && is_back_to_back)) {
       rounds_.after_waiting_call(thread);
       rounds_.note_synchronising_call(thread, entry.node, moved.pattern, entry.start, end);
+      note_pass(thread, entry.node, traffic.pattern, end);
     }
     is_polling_ = moved.pattern == Pattern::failed_poll;
   }
@@ -128,6 +131,17 @@ class CallCounter {
     rounds_.restart(std::max<Nanos>(thread.slot->facts.start, thread.process->segment.header().mpi_init));
     batch_ = {};
     owner_ = thread.slot->facts.serial + 1;
+  }
+
+  // A loop over neighbours makes the same point-to-point call several times in one exchange. That is one
+  // pass.
+  [[gnu::always_inline]] void note_pass(Thread& thread, std::uint32_t node, Pattern pattern, Nanos end) {
+    if (pattern != Pattern::collective && pattern != Pattern::point_to_point) return;
+    const Segment& segment = thread.process->segment;
+    StepRow* const steps = thread.steps.row_of(segment, StepRow::Anchor::mpi_call, node);
+    if (steps == nullptr || (pattern != Pattern::collective && steps->last_round == rounds_.number())) return;
+    steps->last_round = rounds_.number();
+    StepTimers::pass(*steps, end, segment.header().pauses.total(end), thread.slot->facts.serial);
   }
 
   // What had to move before a call could return.

@@ -43,10 +43,14 @@ class Rounds {
       return;
     }
     close(thread);
+    ++number_;
     // Unpacking one halo before waiting for the next doesn't end an exchange.
     open_ = {
         .node = node, .pattern = pattern, .work = gap, .exchange = end - start, .allowed_gaps = gap / 16};
   }
+
+  // Differs from one round to the next, and is never 0 while one is open.
+  std::uint64_t number() const { return number_; }
 
   // Counts the open round. The work since its exchange is the next round's.
   void close(Thread& thread);
@@ -64,6 +68,7 @@ class Rounds {
   void mark(Thread& thread, const RoundRecord& record);
 
   Round open_;
+  std::uint64_t number_;
   Nanos last_end_;
   std::uint64_t log_head_;
   bool open_round_has_samples_, next_round_has_samples_;

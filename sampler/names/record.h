@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/kinds.h"
+#include "sampler/layout.h"
 
 namespace ov::sampler {
 
@@ -52,5 +52,10 @@ struct NamedPlace {
     return {static_cast<std::uint32_t>(address >> 24), static_cast<std::uint32_t>(address & max_position)};
   }
 };
+
+// The frame of a named region. Its kind tells it from a function, without a look at its record.
+inline CodeLocation region_place(std::uint32_t record) {
+  return {ContextKind::region, CodeLocation::named_module, NamedPlace{record, 0}.address()};
+}
 
 }  // namespace ov::sampler

@@ -11,6 +11,14 @@ bool Path::close_cycle(const Frame& frame) {
   return false;
 }
 
+void Path::insert(std::uint32_t depth, const Frame& frame) {
+  if (size_ == capacity) std::copy(frames_ + capacity / 2 + 1, frames_ + size_--, frames_ + capacity / 2);
+  Frame* const place = frames_ + size_ - std::min(depth, size_);
+  std::copy_backward(place, frames_ + size_, frames_ + size_ + 1);
+  *place = frame;
+  ++size_;
+}
+
 void Path::push_folding(const Frame& frame) {
   if (size_ == capacity && longest_cycle_ < capacity) {
     longest_cycle_ = capacity;

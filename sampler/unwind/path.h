@@ -31,6 +31,9 @@ class Path {
     frames_[size_++] = frame;
   }
 
+  // The frame will be from_root(depth). A full path loses one from its middle.
+  void insert(std::uint32_t depth, const Frame& frame);
+
   void rewind(std::uint32_t size) { size_ = size; }
 
   std::uint32_t size() const { return size_; }
