@@ -1,6 +1,7 @@
 #include "analysis/analyse.h"
 
 #include "analysis/attribute/folding.h"
+#include "analysis/excerpt/finish.h"
 #include "analysis/findings/findings.h"
 #include "analysis/read/merged.h"
 #include "analysis/steps.h"
@@ -16,6 +17,17 @@ std::optional<std::uint64_t> find_world(const Experiment& experiment, const Opti
   return world < names.size() ? std::optional(names[world]) : std::nullopt;
 }
 
+// From the merged result if that serves, else from the processes' files.
+Sums read_sums(Experiment& experiment, const Options& options) {
+  if (auto merged = read_merged(experiment, options)) return std::move(*merged);
+  if (options.scope.world) experiment.only_world = find_world(experiment, options);
+  for (int reading = 1;; ++reading) {
+    Sums sums = sum_files(experiment, 0, experiment.files.size(), options);
+    if (sums.unnamed.empty() || reading == most_readings) return sums;
+    add_names(experiment, sums.unnamed);
+  }
+}
+
 }  // namespace
 
 SourceLocation Inputs::location_of(std::uint32_t site) const {
@@ -29,8 +41,9 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   aggregate.merge(std::move(sums));
   auto [worlds, processes, index] = list_processes(experiment, aggregate.sums);
   if (processes.empty() && options.scope != Scope{}) {
-    throw profile::Error("nothing in " + experiment.folder.string() +
-                         " was sampled on that host, rank or thread; see what it holds with --view topology");
+    throw profile::Error(
+        "nothing in " + experiment.folder.string() + " was sampled on that host, rank or thread" +
+        (options.scope.has_span() ? " in that span" : "") + "; see what it holds with --view topology");
   }
   const Level level = level_of(options.scope);
   Job job = describe_job(experiment, options, std::move(worlds), std::move(processes), index);
@@ -38,6 +51,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   job = with_launch_figures(std::move(job), launches, index, level);
   Run run = describe_run(experiment, job, index, launches);
   if (options.fold_runtimes) fold_runtimes(aggregate);
+  if (experiment.excerpt) fit_core_to_excerpt(*experiment.excerpt, job, run, aggregate);
   CodeList code = describe_code(aggregate, options, job, run, launches);
   CallTree calls = build_tree(aggregate, options.clock, job, code.function_at);
 
@@ -46,7 +60,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   model.files = experiment.code.files.strings();
   model.threshold_pct = options.threshold_pct;
   model.tree = std::move(calls.tree);
-  model.efficiency = rate_job(model, launches, level);
+  if (!experiment.excerpt) model.efficiency = rate_job(model, launches, level);
 
   const Inputs in{std::move(index),
                   experiment,
@@ -55,6 +69,8 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
                   std::move(launches.all),
                   std::move(code.function_at),
                   std::move(calls.nodes)};
+  // The steps below may use figures of the whole run, so an excerpt has only those that are listed there.
+  if (experiment.excerpt) return finish_excerpt(std::move(model), in, *experiment.excerpt);
   model.openmp = describe_openmp(model, in);
   model.quality = describe_quality(model, in);
   model.mpi = describe_mpi(model, in);
@@ -70,15 +86,12 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
 
 Model analyse(const std::filesystem::path& folder, const Options& options) {
   Experiment experiment(folder, options);
-  if (auto merged = read_merged(experiment, options))
-    return build_model(experiment, std::move(*merged), options);
-  if (options.scope.world) experiment.only_world = find_world(experiment, options);
-  for (int reading = 1;; ++reading) {
-    Sums sums = sum_files(experiment, 0, experiment.files.size(), options);
-    if (sums.unnamed.empty() || reading == most_readings)
-      return build_model(experiment, std::move(sums), options);
-    add_names(experiment, sums.unnamed);
+  if (options.scope.is_excerpt()) {
+    Options whole = options;
+    whole.scope = {};
+    experiment.excerpt = plan_excerpt(experiment, read_sums(experiment, whole), options);
   }
+  return build_model(experiment, read_sums(experiment, options), options);
 }
 
 }  // namespace ov::analysis

@@ -8,6 +8,7 @@
 #include "analysis/loops/loop_model.h"
 #include "analysis/model/code.h"
 #include "analysis/model/detail.h"
+#include "analysis/model/excerpt.h"
 #include "analysis/model/inlining.h"
 #include "analysis/model/machine.h"
 #include "analysis/model/parallel.h"
@@ -24,7 +25,9 @@ struct Run {
   profile::Manifest manifest;
   std::vector<std::string> program;            // The command line of the first rank, or of the main process.
   std::vector<profile::Variable> environment;  // Of that same process.
-  Micros wall = 0;    // Of the whole command where that is known; else first start to last end.
+  // Of the whole command where that is known; else first start to last end. For an excerpt it is the span's
+  // length or, with --under or --region, longest_thread.
+  Micros wall = 0;
   Micros window = 0;  // That of the efficiencies: MPI_Init to MPI_Finalize, less pauses, over all launches.
   Micros longest_thread = 0;  // The largest time of any thread.
   // These count what is in the scope.
@@ -123,6 +126,7 @@ struct Model : Job, FlatProfile {
   Workers workers;
   HotLoops hot_loops;
 
+  std::optional<Excerpt> excerpt;
   std::optional<Detail> detail;
   std::optional<Inlining> inlining;
 };

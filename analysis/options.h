@@ -29,8 +29,17 @@ struct Scope {
   std::optional<std::uint32_t> pid;
   std::optional<std::uint32_t> omp_thread;
   std::optional<std::uint32_t> tid;
+  // These keep only a part of each thread's time: see model/excerpt.h.
+  std::optional<std::uint64_t> from;  // Microseconds on the job's time axis.
+  std::optional<std::uint64_t> to;
+  std::optional<std::string> under;   // A function.
+  std::optional<std::string> region;  // A named region.
 
   bool operator==(const Scope&) const = default;
+
+  bool has_span() const { return from || to; }
+  bool has_frame() const { return under || region; }
+  bool is_excerpt() const { return has_span() || has_frame(); }
 };
 
 // The narrowest thing that a scope names.

@@ -21,6 +21,7 @@ using Random = std::mt19937_64;
 constexpr std::uint32_t ranks_per_host = 8;
 constexpr Micros generated_length = 100'000'000;
 constexpr std::size_t stacks_in_timeline = 40;
+constexpr std::size_t slices_in_timeline = 64;
 
 struct Shape {
   std::uint32_t ranks, threads, contexts, peers;
@@ -142,7 +143,7 @@ profile::Process make_process(profile::Process process, const std::vector<Cell>&
   }
   add_messages_and_work(process, shape, rank, random);
   profile::Timeline& timeline = process.timeline;
-  timeline.coarsen(generated_length / profile::Timeline::max_slices + 1);
+  timeline.coarsen(generated_length / slices_in_timeline + 1);
   for (std::uint32_t slice = 0; slice * timeline.slice_length < generated_length; ++slice) {
     for (std::size_t i = 0; i < stacks_in_timeline; ++i) {
       const Micros share = timeline.slice_length * shape.threads / stacks_in_timeline;

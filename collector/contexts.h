@@ -19,8 +19,8 @@ class Contexts {
 
   // `none` if the node, or one of its ancestors, makes no sense.
   std::uint32_t of_node(std::uint32_t node, const SharedView& view);
-  // One context stands for all instructions of a function under the same caller.
-  std::uint32_t for_timeline(std::uint32_t context) const { return representatives_[context]; }
+  // By context: one that stands for all instructions of its function under the same caller.
+  std::span<const std::uint32_t> representatives() const { return representatives_; }
 
   // One more than the highest module that any context is in.
   std::size_t modules_named() const { return modules_named_; }

@@ -231,6 +231,7 @@ profile::Process ProcessMonitor::take_checkpoint() {
   checkpoint.modules.assign(modules_.begin() + static_cast<std::ptrdiff_t>(total_.modules.size()),
                             modules_.end());
   apply(total_, checkpoint);
+  recorder_.limit_timeline(total_.timeline);
   if (recorder_.registers() != nullptr) RegisterStore::describe(*recorder_.registers(), total_);
   count_unsampled_cpu();
   total_.status = checkpoint.status = status_;

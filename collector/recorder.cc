@@ -73,8 +73,9 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   const std::uint32_t context = makes_sense ? contexts_.of_node(entry.node, view_) : profile::none;
   if (context == profile::none) return false;
   has_samples_ = true;
+  timeline_.add({context, 0, entry.metric, entry.amount, live.serial}, profile::Micros{time_ms} * 1000 + 999);
   if (is_time(entry.metric)) {
-    take_time(entry, time_ms, context, thread);
+    take_time(entry, context, thread);
     instances_.take_sample(entry, time_ms, live.serial);
     if (entry.phase == Phase::main) live.round_samples.add(context, entry.amount);
   } else {
@@ -92,32 +93,13 @@ bool Recorder::take_registers(const sampler::RegisterRecord& record, std::uint32
   return true;
 }
 
-void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
-                         profile::Thread& thread) {
+void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t context, profile::Thread& thread) {
   const bool is_blocked = entry.metric == Metric::blocked;
-  const profile::Micros blocked = is_blocked ? entry.amount : 0;
   thread.cells.push_back({context, entry.phase, entry.metric, is_blocked ? 0U : 1U, entry.amount});
   // Checkpoints of a long run are far apart.
   if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
     combine(thread.cells);
     thread.cells.reserve(2 * thread.cells.size());
-  }
-
-  const profile::Micros end = profile::Micros{time_ms} * 1000 + 999;
-  timeline_.coarsen(end / profile::Timeline::max_slices + 1);
-  const profile::Micros length = timeline_.slice_length;
-  const std::uint32_t shown = contexts_.for_timeline(context);
-  if (!is_blocked)
-    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(end / length), entry.metric, entry.amount});
-  // A wait is logged as it ends, and may reach back over many slices.
-  for (profile::Micros from = end - std::min(end, blocked); from < end;) {
-    const profile::Micros to = std::min(end, (from / length + 1) * length);
-    timeline_.cells.push_back({shown, static_cast<std::uint32_t>(from / length), entry.metric, to - from});
-    from = to;
-  }
-  if (timeline_.cells.size() >= 4096 && timeline_.cells.size() + 64 >= timeline_.cells.capacity()) {
-    combine(timeline_.cells);
-    timeline_.cells.reserve(2 * timeline_.cells.size());
   }
 }
 
@@ -221,8 +203,7 @@ void Recorder::take(profile::Process& checkpoint) {
     combine(thread.cells);
     change = changes_.erase(change);
   }
-  combine(timeline_.cells);
-  checkpoint.timeline = {timeline_.slice_length, std::exchange(timeline_.cells, {})};
+  checkpoint.timeline = timeline_.take();
   checkpoint.mpi = mpi_.take(contexts_, view_, damaged_);
   checkpoint.contexts = contexts_.take_new();
   checkpoint.named_frames = contexts_.names().take_new();

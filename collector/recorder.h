@@ -10,6 +10,7 @@
 #include "collector/loops/register_store.h"
 #include "collector/mpi/mpi_recorder.h"
 #include "collector/procfs.h"
+#include "collector/timeline/timeline_recorder.h"
 #include "sampler/log.h"
 
 namespace ov::collector {
@@ -36,6 +37,8 @@ class Recorder {
   void take(profile::Process& checkpoint);
   // Call it before take(). Named regions that are still open count up to the end of `status`.
   void take_instances(profile::Process& checkpoint, const profile::Status& status);
+  // Bounds the size of the timeline that all checkpoints so far add up to.
+  void limit_timeline(profile::Timeline& total) { timeline_.limit(total, contexts_.representatives()); }
 
   // Null if no sample has come with registers.
   RegisterStore::Part* registers() const { return own_registers_; }
@@ -68,8 +71,7 @@ class Recorder {
   bool take_thread_record(const sampler::LoggedRecord& record, Live& live);
   bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, Live& live);
   bool take_registers(const sampler::RegisterRecord& record, std::uint32_t serial);
-  void take_time(const sampler::AmountRecord& entry, std::uint32_t time_ms, std::uint32_t context,
-                 profile::Thread& thread);
+  static void take_time(const sampler::AmountRecord& entry, std::uint32_t context, profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);
   void describe_running(Live& live, Nanos time, const ProcessFolder* process);
   void describe_unlogged_threads(Nanos time, const ProcessFolder& process,
@@ -87,7 +89,7 @@ class Recorder {
   InstanceRecorder instances_;
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
-  profile::Timeline timeline_;
+  TimelineRecorder timeline_;
   std::map<std::uint32_t, std::optional<Live>> unlogged_threads_;
   std::uint32_t next_unlogged_serial_ = 1U << 31;
   std::set<std::uint32_t> ending_;  // Threads that have logged their end, and may not be gone yet.

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "analysis/analyse.h"
+#include "report/excerpt/excerpt.h"
 #include "report/progress.h"
 #include "report/strings.h"
 #include "report/study/formats.h"
@@ -37,11 +38,14 @@ void refuse_what_cannot_work(const ReportRequest& request, const report::Format&
   if (!format.has_views && options.arrangement != report::Arrangement{}) {
     throw Error(fmt::format(
         "--format {} holds the whole profile, and cannot be sorted, filtered or cut; narrow it with "
-        "--host, --rank or --thread",
+        "--host, --rank, --thread, --from, --to, --under or --region",
         format.name));
   }
   if (options.tables.inverted && (request.view != "tree" || !format.has_views)) {
     throw Error("--callers inverts the call tree; use it with --view tree, as text, json or csv");
+  }
+  if (request.slowdown_limit_pct && request.analysis.scope.is_excerpt()) {
+    throw Error("--fail-if-slower judges whole runs; leave out --from, --to, --under and --region");
   }
   if (format.binary && to_standard_output(request) && isatty(STDOUT_FILENO) != 0) {
     throw Error(fmt::format(
@@ -106,6 +110,13 @@ void warn_unless_shown(const ReportRequest& request, const report::Format& forma
   std::fputs(report::write_to_string(write).c_str(), stderr);
 }
 
+// The span that was used may differ from the one that was asked for.
+void tell_span_unless_shown(const report::Format& format, const analysis::Model& model) {
+  if (!format.has_only_rows || !model.scope.has_span()) return;
+  const std::string text = model.run.folder + ": only " + report::excerpt_text(model);
+  std::fputs(fmt::format("ovcollect: {}\n", report::printable(text)).c_str(), stderr);
+}
+
 bool report_side_by_side(const ReportRequest& request, const report::Format& format,
                          const report::ReportOptions& options) {
   if (format.write_study == nullptr) {
@@ -118,6 +129,7 @@ bool report_side_by_side(const ReportRequest& request, const report::Format& for
                               with_progress(analysis_options(request, format, options.view)));
   const bool passed = !study.gate || study.gate->passed;
   warn_unless_shown(request, format, study.warnings);
+  for (const analysis::StudyRun& run : study.runs) tell_span_unless_shown(format, run.model);
   if (study.gate && !is_read_at_once(request, format))
     std::fputs(fmt::format("ovcollect: {}\n", report::printable(report::gate_text(*study.gate))).c_str(),
                stderr);
@@ -140,6 +152,7 @@ bool run_report(const ReportRequest& request) {
   const analysis::Model model = analysis::analyse(
       request.folders.front(), with_progress(analysis_options(request, format, options.view)));
   warn_unless_shown(request, format, model.quality.warnings);
+  tell_span_unless_shown(format, model);
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });
   return true;
 }

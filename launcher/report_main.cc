@@ -60,6 +60,40 @@ CLI::Option* add_percentage(CLI::App& command, const std::string& name, std::opt
   return command.add_option_function<std::string>(name, parse, help)->type_name("PERCENT");
 }
 
+// It may end in "s".
+CLI::Option* add_moment(CLI::App& command, const std::string& name, std::optional<std::uint64_t>& micros,
+                        const std::string& help) {
+  const auto parse = [&micros, name](const std::string& text) {
+    constexpr double latest = 1e9;  // Later than any run's end.
+    const char* const last = text.data() + text.size() - (text.ends_with('s') ? 1 : 0);
+    double seconds = 0;
+    const auto [end, error] = std::from_chars(text.data(), last, seconds);
+    if (error != std::errc() || end != last || !std::isfinite(seconds) || seconds < 0) {
+      throw CLI::ValidationError(
+          name, fmt::format("'{}' is not a number of seconds from the start of the run, such as 2.5", text));
+    }
+    micros = std::llround(std::min(seconds, latest) * 1e6);
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("SECONDS");
+}
+
+CLI::Option* add_name(CLI::App& command, const std::string& name, std::optional<std::string>& chosen,
+                      const std::string& help) {
+  const auto parse = [&chosen, name](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(name, "the name is empty");
+    chosen = text;
+  };
+  return command.add_option_function<std::string>(name, parse, help);
+}
+
+void refuse_empty_span(const analysis::Scope& scope) {
+  if (!scope.to || *scope.to > scope.from.value_or(0)) return;
+  throw CLI::ValidationError(
+      "--to",
+      fmt::format("the span ends at {:g} s, which is not after its start at {:g} s",
+                  static_cast<double>(*scope.to) / 1e6, static_cast<double>(scope.from.value_or(0)) / 1e6));
+}
+
 // An option that may be repeated, with one value each time, so that a folder can follow it.
 CLI::Option* add_repeated(CLI::App& command, const std::string& name,
                           const std::function<void(const std::string&)>& add, const std::string& help) {
@@ -91,6 +125,14 @@ void add_scope_options(CLI::App& command, analysis::Scope& scope) {
   add_number(command, "--pid", scope.pid, "One process")->group(group);
   add_number(command, "--thread", scope.omp_thread, "The OpenMP threads with this number")->group(group);
   add_number(command, "--tid", scope.tid, "One thread, by its id")->group(group);
+  add_moment(command, "--from", scope.from, "From this long after the first process started")->group(group);
+  add_moment(command, "--to", scope.to, "Up to this long after the first process started")->group(group);
+  add_name(command, "--under", scope.under, "The time with this function on the stack")
+      ->type_name("FUNCTION")
+      ->group(group);
+  add_name(command, "--region", scope.region, "The time inside this named region")
+      ->type_name("NAME")
+      ->group(group);
 }
 
 void add_table_options(CLI::App& command, ReportRequest& request) {
@@ -190,6 +232,7 @@ void add_report_command(CLI::App& app, int& status) {
   add_table_options(command, *request);
   add_meaning_options(command, *request);
   command.callback([request, clock, &status] {
+    refuse_empty_span(request->analysis.scope);
     request->chose_clock = !clock->empty();
     if (*clock == "wall") request->analysis.clock = analysis::Clock::wall;
     if (!run_report(*request)) status = slower_status;

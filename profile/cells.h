@@ -35,49 +35,58 @@ struct Cell {
   }
 };
 
-// What all threads of a process measured with this stack, in one slice of time.
+// What one thread measured with this stack, in one slice of time.
 struct TimelineCell {
   std::uint32_t context = 0;
   std::uint32_t slice = 0;
   Metric metric = Metric::user;
   std::uint64_t amount = 0;
+  std::uint32_t thread = 0;  // Its Thread::serial, if the timeline is detailed.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.context, Differences{});
     field(2, self.slice, Differences{});
     field(3, self.metric);
     field(4, self.amount);
+    field(5, self.thread, Differences{});
   }
   bool operator==(const TimelineCell&) const = default;
 
-  std::uint64_t key() const { return std::uint64_t{context} << 32 | slice << 8 | index(metric); }
+  __uint128_t key() const {
+    return __uint128_t{thread} << 64 | std::uint64_t{context} << 32 | slice << 8 | index(metric);
+  }
   void add(const TimelineCell& other) { amount += other.amount; }
 };
 
 // Slice i covers [i, i + 1) * slice_length. Its times are the samples' weights, not yet scaled to the clocks.
 struct Timeline {
   // What the collector writes.
-  static constexpr std::uint32_t max_slices = 64;
-  static constexpr Micros first_slice_length = 16'000;
+  static constexpr std::uint32_t max_slices = 1024;
+  static constexpr Micros first_slice_length = 4'000;
   // What the format allows. A slice's length is the shortest one times a power of two.
   static constexpr std::uint32_t slice_limit = 1 << 16;
   static constexpr Micros shortest_slice = 1'000;
 
   Micros slice_length = first_slice_length;  // Doubles whenever the slices run out.
   Table<TimelineCell> cells;                 // Ordered by key.
-  // Whether a cell's context is the instruction that was sampled, and so tells its source line. Otherwise it
-  // is any instruction of the same function under the same caller.
-  bool by_instruction = false;
+  // Whether a cell tells its thread and its instruction, and events have cells too. Otherwise a cell is a
+  // time of all threads, and its context is any instruction of the same function under the same caller.
+  bool is_detailed = false;
+  std::vector<std::uint64_t> samples;  // Of CPU time, by slice. Slices past its end had none.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.slice_length);
     field(3, self.cells);
-    field(4, self.by_instruction);
+    field(4, self.is_detailed);
+    field(5, self.samples);
   }
   bool operator==(const Timeline&) const = default;
 
   // Merges slices in pairs until they are at least this long.
   void coarsen(Micros length);
+  // Appends cells that share the amount of `cell` evenly between two moments. They are not yet in order.
+  void spread(TimelineCell cell, Micros from, Micros to);
+  void count_samples(std::size_t slice, std::uint64_t count);
 };
 
 // Orders a table of cells, and sums those with the same key. The first `ordered` are in order already.

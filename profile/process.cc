@@ -1,6 +1,7 @@
 #include "profile/process.h"
 
 #include <iterator>
+#include <utility>
 
 namespace ov::profile {
 namespace {
@@ -27,8 +28,29 @@ void Timeline::coarsen(Micros length) {
   if (slice_length >= length) return;
   for (; slice_length < length; slice_length *= 2) {
     for (TimelineCell& cell : cells) cell.slice /= 2;
+    const std::vector<std::uint64_t> fine = std::exchange(samples, {});
+    for (std::size_t slice = 0; slice < fine.size(); ++slice) count_samples(slice / 2, fine[slice]);
   }
   combine(cells);
+}
+
+void Timeline::spread(TimelineCell cell, Micros from, Micros to) {
+  to = std::max(to, from + 1);
+  const __uint128_t whole = cell.amount;
+  std::uint64_t given = 0;
+  for (Micros at = from; at < to;) {
+    cell.slice = at / slice_length;
+    at = std::min(to, (cell.slice + Micros{1}) * slice_length);
+    cell.amount = static_cast<std::uint64_t>(whole * (at - from) / (to - from)) - given;
+    given += cell.amount;
+    if (cell.amount > 0) cells.push_back(cell);
+  }
+}
+
+void Timeline::count_samples(std::size_t slice, std::uint64_t count) {
+  if (count == 0) return;
+  if (samples.size() <= slice) samples.resize(slice + 1);
+  samples[slice] += count;
 }
 
 Micros cpu_time_of(const Process& process) {
@@ -52,11 +74,13 @@ void apply(Process& total, Process checkpoint) {
   apply_threads(total.threads, std::move(checkpoint.threads));
 
   // One checkpoint by function is enough to make the lines of the whole timeline unreliable.
-  total.timeline.by_instruction =
-      checkpoint.timeline.by_instruction && (total.timeline.by_instruction || total.timeline.cells.empty());
+  total.timeline.is_detailed =
+      checkpoint.timeline.is_detailed && (total.timeline.is_detailed || total.timeline.cells.empty());
   total.timeline.coarsen(checkpoint.timeline.slice_length);
   checkpoint.timeline.coarsen(total.timeline.slice_length);
   add_cells(total.timeline.cells, checkpoint.timeline.cells);
+  for (std::size_t slice = 0; slice < checkpoint.timeline.samples.size(); ++slice)
+    total.timeline.count_samples(slice, checkpoint.timeline.samples[slice]);
 }
 
 }  // namespace ov::profile

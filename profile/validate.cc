@@ -44,7 +44,9 @@ bool is_valid_timeline(const Timeline& timeline, std::size_t contexts) {
   };
   return are_times(timeline.slice_length) && timeline.slice_length % Timeline::shortest_slice == 0 &&
          std::has_single_bit(timeline.slice_length / Timeline::shortest_slice) &&
-         std::ranges::all_of(timeline.cells, valid_cell);
+         std::ranges::all_of(timeline.cells, valid_cell) &&
+         timeline.samples.size() <= Timeline::slice_limit &&
+         std::ranges::all_of(timeline.samples, [](std::uint64_t count) { return are_times(count); });
 }
 
 bool are_valid_names(const ModuleNames& names) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "report/csv.h"
+#include "report/excerpt/excerpt.h"
 #include "report/exports/exports.h"
 #include "report/html/html.h"
 #include "report/json.h"
@@ -39,7 +40,10 @@ void write_json_report(Output& output, const Model& model, const ReportOptions& 
   }
   JsonWriter json(output);
   json.begin_object();
-  for (const Table& table : tables) json.member(table);
+  for (Table& table : tables) {
+    hide_whole_run_figures(table, model);
+    json.member(table);
+  }
   json.end();
 }
 
@@ -64,14 +68,18 @@ constexpr std::array all_formats{
            .folds_runtimes = true,
            .write_study = write_study_text},
     Format{.name = "json", .write = write_json_report, .has_views = true, .write_study = write_study_json},
-    Format{.name = "csv", .write = write_csv_report, .has_views = true, .write_study = write_study_csv},
+    Format{.name = "csv",
+           .write = write_csv_report,
+           .has_views = true,
+           .has_only_rows = true,
+           .write_study = write_study_csv},
     Format{.name = "html",
            .write = write_html,
            .folds_runtimes = true,
            .needs_detail = true,
            .binary = true,
            .write_study = write_study_html},
-    Format{.name = "folded", .write = write_export<write_folded>},
+    Format{.name = "folded", .write = write_export<write_folded>, .has_only_rows = true},
     Format{.name = "pprof", .write = write_export<write_pprof>, .binary = true},
     Format{.name = "speedscope", .write = write_export<write_speedscope>},
     Format{.name = "perfetto", .write = write_export<write_perfetto>, .needs_detail = true, .binary = true},

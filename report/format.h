@@ -16,6 +16,7 @@ struct Format {
   std::string_view name;
   void (*write)(Output&, const analysis::Model&, const ReportOptions&);
   bool has_views = false;       // It shows the views' tables, so it can be sorted and filtered.
+  bool has_only_rows = false;   // It has no place to say what the report was narrowed to.
   bool shows_warnings = false;  // Where a person will read them.
   bool folds_runtimes = false;  // Unless the user chooses. Scripts get every function.
   bool needs_detail = false;    // Model::detail.

@@ -126,7 +126,7 @@ void JsonWriter::rows(const Table& table) {
 
 void JsonWriter::member(const Table& table) {
   if (!table.key.empty()) key(table.key);
-  if (!table.is_record) return rows(table);
+  if (!table.is_record) return table.is_unknown ? value({}) : rows(table);
   if (!table.key.empty()) begin_object();
   members(table, table.rows.front());
   if (!table.key.empty()) end();

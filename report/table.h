@@ -119,7 +119,8 @@ struct Table {
   std::string
       key;  // Its JSON member. A record with no key puts its columns directly in the enclosing object.
   std::string title;
-  bool is_record = false;  // One row, shown as a list of names and values.
+  bool is_record = false;   // One row, shown as a list of names and values.
+  bool is_unknown = false;  // All of it. A list then has no rows, and is null in JSON.
   // The JSON member that holds the children of a row at each depth; the last serves all deeper ones unless it
   // is empty. With none, the rows are a flat list.
   std::vector<std::string> children_keys;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "report/excerpt/excerpt.h"
 #include "report/findings/summary.h"
 #include "report/loops/loop_tables.h"
 #include "report/views/calls_tables.h"
@@ -154,6 +155,12 @@ constexpr std::array all_views{
 
 }  // namespace
 
+Tables View::tables(const Model& model, const ViewOptions& options) const {
+  Tables all = make_tables(model, options);
+  for (Table& table : all) hide_whole_run_figures(table, model);
+  return all;
+}
+
 std::span<const View> views() {
   return all_views;
 }
@@ -167,7 +174,14 @@ const View& find_view(std::string_view name) {
 void write_view_text(Output& output, const Model& model, const View& view, ViewOptions options,
                      std::size_t width) {
   options.tables.for_text = true;
-  view.write_text(output, model, view.tables(model, options), {width, options.tables.source});
+  Tables tables = view.tables(model, options);
+  const std::string note = unknown_tables_note(tables);
+  // A view's own writer counts on all its tables.
+  const auto write = note.empty() ? view.write_text : write_tables;
+  std::erase_if(tables, [](const Table& table) { return table.is_unknown; });
+  write(output, model, tables, {width, options.tables.source});
+  output.write(note.empty() || tables.empty() ? "" : "\n");
+  write_paragraph(output, "", note, width);
 }
 
 }  // namespace ov::report

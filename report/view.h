@@ -40,9 +40,12 @@ struct ViewOptions {
 struct View {
   std::string_view name;
   // Its tables, with the arrangement applied to the main one.
-  std::vector<Table> (*tables)(const analysis::Model&, const ViewOptions&);
+  std::vector<Table> (*make_tables)(const analysis::Model&, const ViewOptions&);
   void (*write_text)(Output&, const analysis::Model&, std::span<const Table>, const TextOptions&);
   double text_threshold_pct;  // Unless the user gives one. Other formats hold everything.
+
+  // The same, less what is unknown in a report on a part of the run.
+  std::vector<Table> tables(const analysis::Model& model, const ViewOptions& options) const;
 };
 
 std::span<const View> views();  // The first is the default.

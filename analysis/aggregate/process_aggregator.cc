@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/aggregate/scale_to_clocks.h"
+#include "analysis/excerpt/cut.h"
 #include "analysis/thresholds.h"
 
 namespace ov::analysis {
@@ -69,9 +70,11 @@ double chance_excess(double time, Micros period, std::size_t count) {
   return std::sqrt(std::max(time, step) * step) * (1 + std::sqrt(2 * std::log(static_cast<double>(count))));
 }
 
-ProcessAggregator::ProcessAggregator(const CodeTable& code, const Options& options)
+ProcessAggregator::ProcessAggregator(const CodeTable& code, const Options& options,
+                                     const ExcerptPlan* excerpt)
     : aggregate(code),
       options_(options),
+      excerpt_(excerpt),
       categories_(all_category_names(options.categories).size()),
       objects_(aggregate.sums.objects.size()) {}
 
@@ -82,6 +85,9 @@ void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool w
   if (wanted && process.identity.sampled) {
     name_mpi_wrappers(process);
     scale_to_clocks(process);
+    result.slice_length = process.timeline.slice_length;
+    result.has_detailed_timeline = process.timeline.is_detailed;
+    if (excerpt_ != nullptr) process = cut_excerpt(std::move(process), file, *excerpt_, aggregate.code);
     std::erase_if(process.threads,
                   [&](const profile::Thread& thread) { return !in_scope(options_.scope, thread); });
     if (!process.threads.empty()) add_threads(process, result);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/aggregate/profile_aggregate.h"
+#include "analysis/excerpt/plan.h"
 
 namespace ov::analysis {
 
@@ -21,7 +22,7 @@ double chance_excess(double time, Micros period, std::size_t count);
 // Adds processes to a ProfileAggregate, one at a time.
 class ProcessAggregator {
  public:
-  ProcessAggregator(const CodeTable& code, const Options& options);
+  ProcessAggregator(const CodeTable& code, const Options& options, const ExcerptPlan* excerpt = nullptr);
 
   // `file` numbers the process in its experiment. A process that is not `wanted` adds no time.
   void add(profile::Process process, std::uint32_t file, bool wanted);
@@ -61,6 +62,7 @@ class ProcessAggregator {
   void add_regions(const profile::Process& process, Current& current, ProcessSums& result);
 
   const Options& options_;
+  const ExcerptPlan* excerpt_;
   std::size_t categories_;
   // Scratch space, all zero between uses, with the entries that are in use.
   std::vector<ObjectTimes> objects_;

@@ -22,23 +22,6 @@ using profile::sum_of;
 using profile::Table;
 using PhaseTimes = std::array<Micros, 3>;
 
-// Rounds the running sum rather than each cell, so that the metric adds up to `target` exactly.
-template <class Row>
-void scale_metric(Table<Row>& cells, Metric metric, Micros target) {
-  const Micros sum = sum_of(cells, metric);
-  if (sum == 0 || sum == target) return;
-  const double factor = static_cast<double>(target) / static_cast<double>(sum);
-  Micros seen = 0;
-  Micros given = 0;
-  for (Row& cell : cells) {
-    if (cell.metric != metric) continue;
-    seen += cell.amount;
-    const Micros due = seen == sum ? target : std::min<Micros>(target, static_cast<double>(seen) * factor);
-    cell.amount = due - given;
-    given = due;
-  }
-}
-
 PhaseTimes life_by_phase(const profile::Thread& thread, const profile::Status& status) {
   const Micros init = std::clamp(status.mpi_init.value_or(thread.end), thread.start, thread.end);
   const Micros finalize = std::clamp(status.mpi_finalize.value_or(thread.end), init, thread.end);
@@ -204,6 +187,7 @@ void lend_samples(profile::Process& process) {
 }  // namespace
 
 void scale_to_clocks(profile::Process& process) {
+  process.timeline.is_detailed |= process.timeline.cells.empty();  // What is added to it below will be.
   extend_ended_threads(process);
   lend_samples(process);
   for (profile::Thread& thread : process.threads) {
@@ -211,31 +195,6 @@ void scale_to_clocks(profile::Process& process) {
     scale_blocked_time(thread, process.status);
   }
   add_unsampled_time(process);
-}
-
-void scale_timeline(profile::Process& process) {
-  std::array<Micros, time_metrics> placed{}, unplaced{};
-  for (const profile::Thread& thread : process.threads) {
-    for (const Cell& cell : thread.cells) {
-      if (is_time(cell.metric)) (cell.context == 0 ? unplaced : placed)[index(cell.metric)] += cell.amount;
-    }
-  }
-  Table<profile::TimelineCell>& cells = process.timeline.cells;
-  Table<profile::TimelineCell> without_stack;
-  for (const profile::TimelineCell& cell : cells) {
-    for (const Metric metric : {Metric::user, Metric::kernel}) {
-      if (is_cpu_time(cell.metric) && unplaced[index(metric)] > 0)
-        without_stack.push_back({0, cell.slice, metric, cell.amount});
-    }
-  }
-  combine(without_stack);
-  std::erase_if(cells,
-                [](const profile::TimelineCell& cell) { return cell.context == 0 && is_time(cell.metric); });
-  for (std::size_t i = 0; i < time_metrics; ++i) {
-    scale_metric(cells, static_cast<Metric>(i), placed[i]);
-    scale_metric(without_stack, static_cast<Metric>(i), unplaced[i]);
-  }
-  add_cells(cells, without_stack);
 }
 
 }  // namespace ov::analysis

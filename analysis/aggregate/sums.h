@@ -147,6 +147,8 @@ struct ProcessSums {
   Micros in_regions = 0;           // Wall time, within the window.
   Micros region_waiting = 0;       // The part of that which its mean thread spent waiting.
   std::vector<ThreadSums> threads;
+  Micros slice_length = 0;  // Of its timeline.
+  bool has_detailed_timeline = false;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.file);
@@ -160,6 +162,8 @@ struct ProcessSums {
     field(9, self.threads);
     field(13, self.lacks_mpi_start);
     field(20, self.unplaced_in_startup);
+    field(50, self.slice_length);
+    field(51, self.has_detailed_timeline);
   }
 
   bool counts_in_mpi() const { return uses_mpi && !threads.empty(); }

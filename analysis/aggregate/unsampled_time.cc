@@ -22,14 +22,10 @@ void charge_marker(profile::Process& process, profile::Thread& thread, ContextKi
   add_cells(thread.cells, {{context, phase, Metric::user, 0, time}});
 
   profile::Timeline& timeline = process.timeline;
-  const Micros first = span.first / timeline.slice_length;
-  const Micros slices = std::max(span.first, excess(span.second, 1)) / timeline.slice_length - first + 1;
-  profile::Table<profile::TimelineCell> cells;
-  for (Micros i = 0; i < slices; ++i) {
-    cells.push_back({context, static_cast<std::uint32_t>(first + i), Metric::user,
-                     time / slices + (i < time % slices ? 1 : 0)});
-  }
-  add_cells(timeline.cells, cells);
+  const std::size_t ordered = timeline.cells.size();
+  timeline.spread({context, 0, Metric::user, time, timeline.is_detailed ? thread.serial : 0}, span.first,
+                  span.second);
+  combine(timeline.cells, ordered);
 }
 
 // Makes room for `time` before all that was recorded.
@@ -45,12 +41,9 @@ void start_earlier(profile::Process& process, Micros time) {
   }
 }
 
+// A process may outlast its last sample by far. One that only outgrows its slices by a little keeps them.
 void fit_timeline(profile::Timeline& timeline, Micros end) {
-  const std::uint32_t slices =
-      timeline.slice_length < profile::Timeline::first_slice_length || timeline.by_instruction
-          ? profile::Timeline::slice_limit
-          : profile::Timeline::max_slices;
-  timeline.coarsen(end / slices + 1);
+  timeline.coarsen(end / (Micros{2} * profile::Timeline::max_slices) + 1);
 }
 
 // The members' starts and exits are spread over the group's life, and had to wait for a CPU as the rest did.
@@ -106,6 +99,7 @@ void add_unsampled_time(profile::Process& process) {
   profile::Timeline& timeline = process.timeline;
   fit_timeline(timeline, status.end);
   for (profile::TimelineCell& cell : timeline.cells) cell.slice += start / timeline.slice_length;
+  timeline.samples.insert(timeline.samples.begin(), start / timeline.slice_length, 0);
 
   const Phase main_phase = status.mpi_init ? Phase::main : Phase::startup;
   charge_marker(process, process.threads[0], ContextKind::process_start, start, Phase::startup, {0, start});

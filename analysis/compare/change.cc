@@ -81,6 +81,21 @@ std::string largest_change_text(const Study& study) {
 
 }  // namespace
 
+void explain_excerpts(Study& study) {
+  if (study.kind == StudyKind::one_run) return explain_change(study);
+  const StudyRun &first = study.runs.front(), &last = study.runs[study.largest_run];
+  const Scope& scope = first.model.scope;
+  const bool is_rest_of_run = !scope.to && !scope.has_frame();
+  const auto time = [&](const StudyRun& run) {
+    return static_cast<double>(is_rest_of_run ? run.model.run.wall : run.model.run.longest_thread);
+  };
+  study.verdict = fmt::format("From {} to {}, {} in this part of the run went {}. {}", first.name, last.name,
+                              is_rest_of_run ? "the wall time" : "the busiest thread's time",
+                              from_to(time(first), time(last)),
+                              study.before_after() ? largest_change_text(study)
+                                                   : "What limits scaling is known only for whole runs.");
+}
+
 void explain_change(Study& study) {
   const auto wall = [](const StudyRun& run) { return static_cast<double>(run.model.run.wall); };
   if (study.kind == StudyKind::one_run) {

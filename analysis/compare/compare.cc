@@ -17,6 +17,7 @@ void rate_runs(Study& study) {
     if (const auto wall = static_cast<double>(run.model.run.wall); run.repeats.count == 1)
       run.repeats = {1, wall, wall, wall};
     run.split = split_wall_time(run.model);
+    if (run.model.excerpt) run.split = {.cpu = run.split.cpu};
     if (run.workers >= study.runs[study.largest_run].workers) study.largest_run = &run - study.runs.data();
     if (study.scaling == Scaling::weak) {
       run.ideal_speedup = 1;
@@ -24,6 +25,8 @@ void rate_runs(Study& study) {
       run.ideal_speedup = static_cast<double>(run.workers) / reference.workers;
     }
     if (run.model.run.wall == 0 || reference.model.run.wall == 0) continue;
+    // The user chose the length of a span with two ends.
+    if (run.model.scope.to && !run.model.scope.has_frame()) continue;
     run.speedup = static_cast<double>(reference.model.run.wall) / static_cast<double>(run.model.run.wall);
     if (run.ideal_speedup) run.efficiency = *run.speedup / *run.ideal_speedup;
   }
@@ -227,6 +230,8 @@ Study compare(std::vector<StudyRun> runs, Scaling scaling) {
   if (study.runs.front().model.processes.empty()) {
     study.verdict =
         study.runs.front().name + ", the reference, has no samples, so only wall times can be compared.";
+  } else if (study.runs.front().model.excerpt) {
+    explain_excerpts(study);
   } else if (study.runs[study.largest_run].workers > study.runs.front().workers) {
     explain_scaling(study);
   } else {

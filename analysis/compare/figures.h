@@ -40,5 +40,6 @@ double blocked_share(const Metrics* metrics);
 // Fills in Study::limits and Study::verdict.
 void explain_scaling(Study& study);
 void explain_change(Study& study);
+void explain_excerpts(Study& study);
 
 }  // namespace ov::analysis

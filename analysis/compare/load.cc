@@ -41,7 +41,7 @@ StudyRun load_run(const RunFolders& folders, Options options) {
   run.name = folders.planned_name.value_or(run.model.run.name);
   std::vector<double> walls;
   for (const auto& [wall, repeat] : folders.finished) walls.push_back(static_cast<double>(wall));
-  if (walls.size() > 1) run.repeats = repeats_of(walls);
+  if (walls.size() > 1 && !options.scope.is_excerpt()) run.repeats = repeats_of(walls);
   if (options.scope != Scope{}) run.workers = job_workers(analyse(folder, {.threads = options.threads}));
   return run;
 }

@@ -166,7 +166,8 @@ void describe_accesses(const Model& model, const StoredLoop& stored, std::uint32
     (source.is_store ? written : loaded) = std::max(source.is_store ? written : loaded, fresh);
   }
   if (bytes.empty()) return;
-  if (record.unrolled) loop.access_efficiency_pct = percent(efficiency, bytes.size());
+  if (record.unrolled && !stored.reduced_record)
+    loop.access_efficiency_pct = percent(efficiency, bytes.size());
   double traffic = 0;
   for (const auto& [array, figures] : arrays) {
     const auto& [footprint, loaded, written] = figures;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/excerpt/loops.h"
 #include "analysis/loops/thresholds.h"
 
 namespace ov::analysis {
@@ -70,7 +71,7 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
   }
   std::map<std::string_view, const Host*> hosts;
   for (const Host& host : model.hosts) hosts[host.name] = &host;
-  const bool wants_whole_hosts = in.options.scope == Scope{.host = in.options.scope.host};
+  const bool wants_whole_hosts = model.level <= Level::host && !in.options.scope.world;
 
   std::map<std::uint32_t, StoredLoop> loops;
   std::map<std::uint32_t, Runs> runs;
@@ -103,6 +104,7 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
     combine_runs(runs[number], loop);
     decode_loop(loop);
   }
+  forget_whole_run_figures(loops, model, in);
   return loops;
 }
 

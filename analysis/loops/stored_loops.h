@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "analysis/steps.h"
 #include "symbols/loops/operation.h"
@@ -19,6 +20,8 @@ struct StoredLoop {
   std::optional<double> trip_count;
   bool has_fixed_trip_count = false;
   std::optional<double> iterations_per_s;  // Of the machine loop.
+  std::shared_ptr<const profile::HotLoop>
+      reduced_record;  // Holds `record` where an excerpt has only its code.
 };
 
 // By index into Model::loops.

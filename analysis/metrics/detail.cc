@@ -8,6 +8,8 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/aggregate/scale_to_clocks.h"
+#include "analysis/excerpt/cut.h"
+#include "analysis/metrics/outline.h"
 #include "analysis/metrics/thread_columns.h"
 #include "analysis/steps.h"
 #include "base/share_jobs.h"
@@ -63,6 +65,15 @@ double fit_profiles(const Tree& tree, const std::vector<NodeTimes>& times,
   }
 }
 
+void keep_threads_in_scope(profile::Process& process, const Scope& scope) {
+  if (level_of(scope) != Level::thread) return;
+  std::erase_if(process.threads, [&](const profile::Thread& thread) { return !in_scope(scope, thread); });
+  if (!process.timeline.is_detailed) return;
+  std::erase_if(process.timeline.cells, [&](const profile::TimelineCell& cell) {
+    return !std::ranges::binary_search(process.threads, cell.thread, {}, &profile::Thread::serial);
+  });
+}
+
 class DetailReader {
  public:
   DetailReader(const Model& model, const Inputs& in) : in_(in), model_(model) {
@@ -83,10 +94,14 @@ class DetailReader {
   void read(std::uint32_t number) try {
     profile::Process process =
         profile::read_file<profile::Process>(in_.experiment.files[in_.processes[number]->file].path).record;
+    name_mpi_wrappers(process);
     scale_to_clocks(process);
-    scale_timeline(process);
-    std::erase_if(process.threads,
-                  [&](const profile::Thread& thread) { return !in_scope(in_.options.scope, thread); });
+    if (const std::optional<ExcerptPlan>& plan = in_.experiment.excerpt) {
+      process = cut_excerpt(std::move(process), in_.processes[number]->file, *plan, in_.aggregate.code);
+    } else {
+      scale_timeline(process);
+    }
+    keep_threads_in_scope(process, in_.options.scope);
     std::ranges::stable_sort(process.threads, {},
                              [](const profile::Thread& thread) { return thread.omp_thread.value_or(none); });
     const std::vector<std::uint32_t> paths = in_.aggregate.find_paths(process);
@@ -106,7 +121,9 @@ class DetailReader {
     profiles.clear();
     for (Slice& slice : detail_.slices) profiles.push_back(&slice.profile);
     note_fit("a time slice", fit_profiles(model_.tree, slice_times_, profiles));
-    if (model_.level == Level::thread)
+    outline_.write_to(detail_);
+    if (model_.level == Level::thread &&
+        !std::ranges::all_of(in_.processes, &ProcessSums::has_detailed_timeline))
       detail_.aggregated.emplace_back("The timeline covers all threads of each process.");
     return std::move(detail_);
   }
@@ -171,15 +188,29 @@ class DetailReader {
   }
 
   void lay_out_slices() {
-    Micros span = 1;
-    for (const Process& process : model_.processes) span = std::max(span, process.offset + process.lifetime);
-    detail_.slice_length = profile::Timeline::first_slice_length;
-    while (parts_of(span, detail_.slice_length) > Detail::max_slices) detail_.slice_length *= 2;
+    Micros busiest = 0;
+    for (std::size_t i = 0; i < model_.processes.size(); ++i) {
+      shown_.to = std::max(shown_.to, model_.processes[i].offset + model_.processes[i].lifetime);
+      busiest = std::max(busiest, in_.processes[i]->cpu);
+    }
+    if (model_.excerpt) shown_ = model_.excerpt->span.value_or(shown_);
+    detail_.start = shown_.from;
+    // Slices shorter than the processes' own would show nothing more.
+    detail_.slice_length = profile::Timeline::shortest_slice;
+    for (const ProcessSums* process : in_.processes) {
+      if (reaches(process->cpu, threshold::real_work, busiest))
+        detail_.slice_length = std::max(detail_.slice_length, process->slice_length);
+    }
+    const Micros span = std::max<Micros>(shown_.length(), 1);
+    const std::size_t most_slices = std::min<std::size_t>(
+        Detail::max_slices, Detail::max_lane_slices / std::max<std::size_t>(detail_.lanes.size(), 1));
+    while (parts_of(span, detail_.slice_length) > most_slices) detail_.slice_length *= 2;
     const CategoryTimes empty(model_.categories.size());
     detail_.slices.resize(parts_of(span, detail_.slice_length), {empty});
     for (Lane& lane : detail_.lanes) lane.slices.resize(detail_.slices.size(), {empty});
     slice_times_.resize(detail_.slices.size());
     hottest_.resize(detail_.lanes.size() * detail_.slices.size());
+    outline_ = OutlineTimes(model_, in_, detail_.lanes.size(), detail_.slices.size());
   }
 
   void add_threads(const profile::Process& process, const std::vector<std::uint32_t>& paths,
@@ -219,17 +250,19 @@ class DetailReader {
     return nodes[index(nodes[index(metric)] == none ? Metric::user : metric)];
   }
 
-  // A process's slice may lie across two of the job's, which share its time by their overlap.
+  // A process's slice may lie across several of the job's, which share its time by their overlap.
   void for_each_slice(const Process& process, Micros length, std::uint32_t slice, Micros time,
                       const auto& visit) const {
     const Micros begin = process.offset + slice * length;
-    const Micros end = std::max(begin + 1, std::min(begin + length, process.offset + process.lifetime));
-    const std::size_t last = detail_.slices.size() - 1;
-    const std::size_t first = std::min<std::size_t>(begin / detail_.slice_length, last);
-    const Micros in_first = std::min(end - begin, excess((first + 1) * detail_.slice_length, begin));
-    const auto part = static_cast<Micros>(__uint128_t{time} * in_first / (end - begin));
-    if (part > 0) visit(first, part);
-    if (part < time) visit(std::min(first + 1, last), time - part);
+    const TimeSpan own = shown_.within({begin, std::min(begin + length, process.offset + process.lifetime)});
+    const Micros from = own.from - detail_.start, to = from + std::max<Micros>(own.length(), 1);
+    Micros given = 0;
+    for (std::size_t at = from / detail_.slice_length; given < time; ++at) {
+      const Micros reached = std::min(to, (at + 1) * detail_.slice_length);
+      const auto due = static_cast<Micros>(__uint128_t{time} * (reached - from) / (to - from));
+      if (due > given) visit(std::min(at, detail_.slices.size() - 1), due - given);
+      given = due;
+    }
   }
 
   void add_timeline(const profile::Timeline& timeline, const std::vector<std::uint32_t>& paths,
@@ -247,7 +280,8 @@ class DetailReader {
       const std::uint32_t path = path_of(cell, paths);
       const Category category = in_.aggregate.attributions[path].category_of(cell.metric);
       std::uint32_t node = node_of(path, cell.metric);
-      while (node != none && tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
+      while (!timeline.is_detailed && node != none &&
+             tree.frames[tree.nodes[node].frame].kind == FrameKind::inlined)
         node = tree.nodes[node].parent;
       for_each_slice(model_.processes[number], timeline.slice_length, cell.slice, cell.amount,
                      [&](std::size_t slice, Micros share) {
@@ -264,6 +298,7 @@ class DetailReader {
       add_each(detail_.slices[slice].categories, categories[slice]);
       for (const auto& [node, time] : nodes[slice]) {
         slice_times_[slice][node] += time;
+        outline_.add(lane_of_[number], slice, node, time);
         if (std::pair(time, own.hottest_node) > std::pair(hottest, node))
           hottest = time, own.hottest_node = node;
       }
@@ -273,6 +308,8 @@ class DetailReader {
   const Inputs& in_;
   const Model& model_;
   Detail detail_;
+  TimeSpan shown_;
+  OutlineTimes outline_;
   std::vector<std::uint32_t> lane_of_;    // By process.
   std::vector<std::uint32_t> column_of_;  // By thread.
   std::mutex lock_;

@@ -54,6 +54,7 @@ std::optional<double> gigaflops(const Model& model, const Thread& thread) {
 }
 
 std::optional<double> gigaflops(const Model& model) {
+  if (model.excerpt && model.quality.paused > 0) return std::nullopt;  // When it was paused is not known.
   return gigaflops_over(model, metric_totals(model),
                         model.run.wall - std::min(model.run.wall, model.quality.paused));
 }

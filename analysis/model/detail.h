@@ -11,11 +11,20 @@ struct NodeTime {
   Micros time = 0;         // Its own, so an ancestor's total is the sum over its descendants.
 };
 
+// The outline is the call tree with only the application's own functions and its named regions, and only the
+// larger of those. Its node 0 holds the time outside them all.
+struct OutlineNode {
+  std::uint32_t parent = none;  // It comes earlier.
+  std::uint32_t node = 0;       // Into Tree::nodes.
+  bool is_region = false;
+};
+
 // One lane in one slice.
 struct LaneSlice {
   CategoryTimes categories;
   std::uint32_t hottest_node = none;
-  Micros blocked = 0;  // Whatever the clock.
+  Micros blocked = 0;             // Whatever the clock.
+  std::vector<NodeTime> outline;  // By node of Detail::outline, in order.
 };
 
 // The threads of one lane that are in one column.
@@ -38,11 +47,11 @@ struct Lane {
   std::vector<GridCell> columns;  // Its row of the heat map.
 };
 
-// All lanes in one slice. A span's profile is the sum of its slices'. Slices tell functions apart, but
-// neither lines nor inlined calls.
+// All lanes in one slice. A span's profile is the sum of its slices'.
 struct Slice {
   CategoryTimes categories;
   std::vector<NodeTime> profile;  // Ordered by node.
+  std::vector<NodeTime> outline;  // As in LaneSlice.
 };
 
 // One function's own time over the grid.
@@ -54,15 +63,18 @@ struct Spread {
 struct Detail {
   static constexpr std::uint32_t max_lanes = 128;
   static constexpr std::uint32_t max_cells = 4096;  // Lanes times columns.
-  static constexpr std::uint32_t max_slices = 64;
+  static constexpr std::uint32_t max_slices = 1024;
+  static constexpr std::uint32_t max_lane_slices = 8192;  // Lanes times slices.
   static constexpr std::uint32_t max_spreads = 100;
   static constexpr std::uint32_t max_node_times =
       150'000;  // In the lanes' profiles, and again in the slices'.
 
   std::vector<Lane> lanes;
   std::vector<std::string> columns;  // "0" or "0-3" for workers, then "h0" or "h0-3" for helpers.
-  Micros slice_length = 0;           // Slice i starts at i * slice_length on the axis of Process::offset.
+  Micros start = 0;                  // Of the first slice, on the axis of Process::offset.
+  Micros slice_length = 0;
   std::vector<Slice> slices;
+  std::vector<OutlineNode> outline;
   std::vector<Spread> spreads;          // Of the hottest functions, in their order.
   std::vector<std::string> aggregated;  // A sentence for each thing that was merged or left out.
 };

@@ -97,7 +97,7 @@ Experiment::Experiment(const std::filesystem::path& path, const Options& options
 Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last, const Options& options) {
   std::deque<ProcessAggregator> aggregators;
   for (unsigned n = worker_count(last - first, options); n > 0; --n)
-    aggregators.emplace_back(experiment.code, options);
+    aggregators.emplace_back(experiment.code, options, experiment.excerpt ? &*experiment.excerpt : nullptr);
   std::mutex progress_lock;
   std::size_t done = 0;
   share_jobs(last - first, aggregators.size(), [&](unsigned worker, std::size_t job) {

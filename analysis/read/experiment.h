@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/aggregate/sums.h"
+#include "analysis/excerpt/plan.h"
 #include "profile/folder.h"
 #include "profile/host.h"
 
@@ -37,6 +38,7 @@ struct Experiment {
   CodeTable code;
   std::vector<std::string> warnings;
   std::optional<std::uint64_t> only_world;  // Scope::world, as the processes name it.
+  std::optional<ExcerptPlan> excerpt;       // What sum_files keeps of each process, if not all.
 };
 
 // Adds up the files from `first` up to `last`, on every core. One that can't be read is a warning.

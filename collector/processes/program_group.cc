@@ -42,7 +42,8 @@ void ProgramGroup::add(const profile::Process& member) {
     sum_ = {.identity = member.identity,
             .status = {.state = profile::ProcessState::exited, .merged_processes = 0},
             .contexts = {profile::Context{}},
-            .threads = {{.tid = member.identity.pid, .preempted = 0}}};
+            .threads = {{.tid = member.identity.pid, .preempted = 0}},
+            .timeline = {.is_detailed = true}};
   }
   // The earliest members may have ended before the collector chose the events.
   if (sum_.identity.events.empty()) sum_.identity.events = member.identity.events;
@@ -113,13 +114,20 @@ void ProgramGroup::add_thread(const profile::Process& member, const profile::Thr
 void ProgramGroup::add_timeline(const profile::Process& member, const std::vector<std::uint32_t>& contexts) {
   profile::Timeline& timeline = sum_.timeline;
   timeline.coarsen(sum_.status.end / profile::Timeline::max_slices + 1);
+  const auto slice_here = [&](std::uint32_t slice) {
+    const Micros time = start_within(member, sum_) + slice * member.timeline.slice_length;
+    return std::min(time, sum_.status.end) / timeline.slice_length;
+  };
   profile::Table<profile::TimelineCell> cells = member.timeline.cells;
   for (profile::TimelineCell& cell : cells) {
-    const Micros time = start_within(member, sum_) + cell.slice * member.timeline.slice_length;
-    cell.slice = std::min(time, sum_.status.end) / timeline.slice_length;
+    cell.slice = slice_here(cell.slice);
     cell.context = contexts[cell.context];
+    cell.thread = 0;
   }
   add_cells(timeline.cells, cells);
+  for (std::uint32_t slice = 0; slice < member.timeline.samples.size(); ++slice)
+    timeline.count_samples(slice_here(slice), member.timeline.samples[slice]);
+  timeline_budget_.enforce(timeline);
 }
 
 profile::Process ProgramGroup::as_process() const {

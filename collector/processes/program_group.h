@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "collector/timeline/timeline_budget.h"
 #include "profile/process.h"
 
 namespace ov::collector {
@@ -33,6 +34,7 @@ class ProgramGroup {
   void add_timeline(const profile::Process& member, const std::vector<std::uint32_t>& contexts);
 
   profile::Process sum_;
+  TimelineBudget timeline_budget_;
   std::optional<profile::Process> only_member_;
   profile::Micros blocked_ = 0;
   bool has_samples_ = false;

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
-#include <numeric>
 #include <utility>
 
 #include "base/descriptor.h"
@@ -23,19 +22,6 @@ bool take_socket_name(const Descriptor& socket, std::uint64_t key) {
   std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "ovcollect-refusal-%s", Hex(key).text);
   return bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
          errno != EADDRINUSE;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const unsigned char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(b[j]));
-      diagonal = std::exchange(row[j + 1], std::min({row[j] + 1, row[j + 1] + 1, diagonal + (same ? 0 : 1)}));
-    }
-  }
-  return row.back();
 }
 
 }  // namespace
@@ -74,18 +60,6 @@ std::string shell_quoted(std::string_view word) {
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return quoted + "'";
-}
-
-std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
-  std::string nearest;
-  std::size_t least = word.size() < 5 ? 2 : 3;
-  for (const std::string& candidate : candidates) {
-    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
-      least = distance;
-      nearest = candidate;
-    }
-  }
-  return nearest;
 }
 
 }  // namespace ov::launcher

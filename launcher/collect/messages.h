@@ -29,7 +29,4 @@ void say_once(const Refusal& refusal);
 // The word as a shell must be given it.
 std::string shell_quoted(std::string_view word);
 
-// The candidate that `word` is most likely a slip for. Empty if none is close.
-std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
-
 }  // namespace ov::launcher

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/nearest_word.h"
 #include "launcher/collect/messages.h"
 
 namespace ov::launcher {

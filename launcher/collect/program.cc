@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/descriptor.h"
+#include "base/nearest_word.h"
 #include "base/text.h"
 #include "launcher/collect/messages.h"
 

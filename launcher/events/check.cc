@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/nearest_word.h"
 #include "collector/events.h"
 #include "launcher/collect/messages.h"
 #include "launcher/events/events_command.h"

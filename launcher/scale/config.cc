@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/compare/plan.h"
+#include "base/nearest_word.h"
 #include "job/environment.h"
 #include "launcher/collect/messages.h"
 #include "launcher/scale/json_file.h"

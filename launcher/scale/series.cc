@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/compare/plan.h"
+#include "base/nearest_word.h"
 #include "base/text.h"
 #include "job/environment.h"
 #include "job/launch.h"

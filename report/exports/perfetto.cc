@@ -6,6 +6,7 @@
 #include <cmath>
 #include <protozero/pbf_writer.hpp>
 
+#include "report/excerpt/excerpt.h"
 #include "report/exports/exports.h"
 #include "report/strings.h"
 
@@ -50,7 +51,8 @@ enum class TrackKind { group, stacks, counter };
 
 class TraceWriter {
  public:
-  TraceWriter(Output& output, const analysis::Tree& tree) : output_(output) {
+  TraceWriter(Output& output, const analysis::Tree& tree, Micros start)
+      : output_(output), start_(static_cast<double>(start)) {
     add_packet(perfetto::state_cleared, [&](pbf_writer& packet) {
       pbf_writer interned(packet, perfetto::interned_data);
       for (std::uint64_t i = 0; i < tree.frames.size(); ++i) {
@@ -75,9 +77,10 @@ class TraceWriter {
     return tracks_;
   }
 
+  // `micros` counts from the first slice.
   void add_event(std::uint32_t track, double micros, perfetto::EventType type, const auto& fill) {
     add_packet(perfetto::needs_state, [&](pbf_writer& packet) {
-      packet.add_uint64(perfetto::timestamp, std::llround(micros * 1000));
+      packet.add_uint64(perfetto::timestamp, std::llround((start_ + micros) * 1000));
       pbf_writer event(packet, perfetto::track_event);
       event.add_enum(perfetto::type, type);
       event.add_uint64(perfetto::track_uuid, track);
@@ -99,6 +102,7 @@ class TraceWriter {
   }
 
   Output& output_;
+  double start_;
   std::uint32_t tracks_ = 0;
 };
 
@@ -180,15 +184,16 @@ void add_category_counters(TraceWriter& writer, const Model& model, std::uint32_
 void write_perfetto(Output& output, const Model& model) {
   const analysis::Detail& detail = model.detail.value();
   const double length = detail.slice_length;
-  TraceWriter writer(output, model.tree);
-  const std::uint32_t run = writer.add_track(TrackKind::group, model.run.name);
+  TraceWriter writer(output, model.tree, detail.start);
+  const std::uint32_t run = writer.add_track(
+      TrackKind::group, model.run.name + (model.excerpt ? ", only " + excerpt_text(model) : ""));
 
   std::vector<NodeTime> everything;
   for (std::uint32_t i = 1; i < model.tree.nodes.size(); ++i) {
     if (model.tree.nodes[i].self > 0) everything.push_back({i, model.tree.nodes[i].self});
   }
-  StackTrack whole(writer, model, writer.add_track(TrackKind::stacks, "Whole run, by share of time", run),
-                   true);
+  const char* const title = model.excerpt ? "This part, by share of time" : "Whole run, by share of time";
+  StackTrack whole(writer, model, writer.add_track(TrackKind::stacks, title, run), true);
   whole.show_all(0, model.run.wall, everything);
   whole.show(model.run.wall, 0);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <protozero/pbf_writer.hpp>
 
+#include "report/excerpt/excerpt.h"
 #include "report/exports/exports.h"
 #include "report/strings.h"
 
@@ -170,8 +171,11 @@ void write_pprof(Output& output, const Model& model) {
   add_pprof_code(writer, model);
   add_pprof_samples(writer, model);
   writer.add_fields([&](pbf_writer& profile) {
-    profile.add_uint64(pprof::time_nanos, model.run.manifest.start_unix * 1000);
-    profile.add_uint64(pprof::duration_nanos, model.run.wall * 1000);
+    analysis::TimeSpan span{0, model.run.wall};
+    if (model.excerpt) span = model.excerpt->span.value_or(analysis::TimeSpan{0, model.excerpt->run_length});
+    profile.add_uint64(pprof::time_nanos, (model.run.manifest.start_unix + span.from) * 1000);
+    profile.add_uint64(pprof::duration_nanos, span.length() * 1000);
+    if (model.excerpt) profile.add_int64(pprof::comment, writer.add_string("only " + excerpt_text(model)));
     for (const std::string& warning : model.quality.warnings)
       profile.add_int64(pprof::comment, writer.add_string(warning));
   });

@@ -35,6 +35,10 @@ Words scope_options(const Model& model) {
   add("--pid", scope.pid);
   add("--thread", scope.omp_thread);
   add("--tid", scope.tid);
+  for (const auto& [option, moment] : {std::pair{"--from", scope.from}, {"--to", scope.to}})
+    add(option, moment ? std::optional(static_cast<double>(*moment) / 1e6) : std::nullopt);
+  add("--under", scope.under);
+  add("--region", scope.region);
   for (const auto& [category, pattern] : model.category_rules)
     options.insert(options.end(), {"--category", category + '=' + pattern});
   if (model.clock == analysis::Clock::wall) options.insert(options.end(), {"--clock", "wall"});

@@ -56,6 +56,12 @@ std::string verdict_text(const Model& model) {
   using analysis::duration_text;
   const analysis::Verdict& verdict = model.verdict;
   const analysis::Run& run = model.run;
+  if (model.excerpt) {
+    return fmt::format(
+        "This part of the run has {}. The verdict, findings and efficiency are known only for "
+        "the whole run.",
+        model.total > 0 ? duration_text(model.total) + " of thread time" : "no samples");
+  }
   if (verdict.bound == Bound::startup) {
     const auto& slowest = std::ranges::max(model.workers.processes, {}, &analysis::ProcessTime::startup);
     return fmt::format(

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "report/excerpt/excerpt.h"
 #include "report/findings/summary.h"
 #include "report/html/parts.h"
 #include "report/strings.h"
@@ -95,6 +96,7 @@ void cut_to_budget(Table& table, std::size_t most_rows, std::string_view view, O
 
 void write_overview(JsonWriter& json, const Model& model, const Omissions& omissions) {
   json.key("headline").value(printable(headline(model)));
+  json.key("excerpt").value(printable(excerpt_text(model)));
   json.key("total").value(model.total);
   json.key("workers").value(model.run.workers);
   json.key("verdict").value(printable(verdict_text(model)));
@@ -122,6 +124,8 @@ void write_overview(JsonWriter& json, const Model& model, const Omissions& omiss
 void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) {
   Table calls = mpi_calls_table(model, true);
   Table regions = regions_table(model);
+  Table launches = worlds_table(model);
+  for (Table* table : {&regions, &launches}) hide_whole_run_figures(*table, model);
   cut_to_budget(calls, most_parallel_rows, "mpi", omissions);
   cut_to_budget(regions, most_parallel_rows, "openmp", omissions);
   write_table(json, "calls", calls);
@@ -131,7 +135,7 @@ void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) 
   TableOf<std::uint32_t> waits = region_waits_table(model);
   waits.add_column(link_column("region"), std::identity());
   write_table(json, "region_waits", waits);
-  write_table(json, "launches", worlds_table(model));
+  write_table(json, "launches", launches);
   link_outermost_rows(regions, [&](std::size_t i) {
     const analysis::Region& region = model.openmp.regions[i];
     return analysis::SourceLocation{function_of_region(model, region), region.place.file, region.place.line};

@@ -83,7 +83,7 @@ Table accesses_table(const Model& model, const TableOf<LoopRow>& loops) {
 
 Table global_figures_table(const Model& model) {
   const analysis::GlobalFigures& figures = model.hot_loops.global;
-  Record record("global", "The whole run");
+  Record record("global", model.excerpt ? "This part of the run" : "The whole run");
   record.add({"in_loops_pct", "In loops", Unit::percent,
               "The share of all thread time in loops' own instructions, outside MPI and OpenMP."},
              figures.in_loops_pct);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/csv.h"
+#include "report/excerpt/excerpt.h"
 #include "report/json.h"
 #include "report/strings.h"
 #include "report/study/tables.h"
@@ -111,7 +112,9 @@ void write_study_summary(Output& output, const Study& study, const ReportOptions
 std::string study_headline(const Study& study) {
   const std::string runs =
       fmt::format("{}, against {}", counted(study.runs.size(), "run"), study.runs.front().name);
-  const char* clock = study.runs.front().model.clock == analysis::Clock::wall ? "; blocked time counts" : "";
+  const analysis::Model& first = study.runs.front().model;
+  const std::string clock = (first.excerpt ? "; only " + asked_excerpt_text(first.scope) : "") +
+                            (first.clock == analysis::Clock::wall ? "; blocked time counts" : "");
   switch (study.kind) {
     case analysis::StudyKind::one_run:
       return fmt::format("One run: {}{}", study.runs.front().name, clock);

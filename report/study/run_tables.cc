@@ -2,6 +2,7 @@
 #include <map>
 
 #include "analysis/metrics/rates.h"
+#include "report/excerpt/excerpt.h"
 #include "report/study/tables.h"
 #include "report/views/cells.h"
 
@@ -16,6 +17,13 @@ void add_wall_columns(RunsTable& table, const Study& study) {
   table.add_column(
       {"wall_time_s", "Wall Time", Unit::seconds, "The median, if it was repeated.", Show::always},
       [](const StudyRun* run) { return seconds(run->model.run.wall); });
+  if (study.runs.front().model.excerpt) {
+    table.add_column({"longest_thread_s", "Busiest Thread", Unit::seconds,
+                      "The most time that one thread has in this part. With --under or --region, the "
+                      "speed-up compares it.",
+                      Show::always},
+                     [](const StudyRun* run) { return seconds(run->model.run.longest_thread); });
+  }
   table.add_column(
       {"speedup", "Speed-Up", Unit::ratio, "The first run's wall time over this one's.", Show::always},
       &StudyRun::speedup);
@@ -155,6 +163,11 @@ Table runs_table(const Study& study) {
                      const analysis::Run& how = run->model.run;
                      return how.manifest.command.empty() ? how.program : how.manifest.command;
                    });
+  if (study.runs.front().model.excerpt) {
+    table.add_column({"excerpt", "Part", Unit::text, "The part of this run that the figures cover."},
+                     [](const StudyRun* run) { return excerpt_text(run->model); });
+  }
+  hide_whole_run_figures(table, study.runs.front().model);
   return table;
 }
 
@@ -184,6 +197,7 @@ Table limits_table(const Study& study) {
   table.add_column({"lost_pct", "Loses", Unit::percent, "The same, as a share of the run."},
                    &Limit::lost_pct);
   table.add_column({"evidence", "Evidence", Unit::text, "The figures behind it."}, &Limit::evidence);
+  hide_whole_run_figures(table, study.runs.front().model);
   return table;
 }
 

@@ -1,4 +1,5 @@
 // The tables about a run as a whole.
+#include "report/excerpt/excerpt.h"
 #include "report/views/cells.h"
 #include "report/views/tables.h"
 
@@ -44,6 +45,8 @@ Table run_table(const Model& model) {
             known_text(run.manifest.tool_version));
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
             model.quality.warnings);
+  add_excerpt_columns(table, model);
+  hide_whole_run_figures(table, model);
   return table;
 }
 
@@ -83,6 +86,7 @@ Table quality_table(const Model& model) {
             quality.unfinished_processes);
   table.add({"paused_s", "Paused", Unit::seconds, "The longest that a process had sampling off."},
             seconds(quality.paused));
+  hide_whole_run_figures(table, model);
   return table;
 }
 

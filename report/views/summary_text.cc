@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/excerpt/excerpt.h"
 #include "report/findings/summary.h"
 #include "report/strings.h"
 #include "report/views/calls_tables.h"
@@ -53,10 +54,11 @@ std::string events_line(const Model& model) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string quality_line(const analysis::Quality& quality) {
+std::string quality_line(const Model& model) {
+  const analysis::Quality& quality = model.quality;
   std::string line = counted(quality.samples, "sample");
   if (!quality.engine.empty()) line += fmt::format(" by the {} engine", quality.engine);
-  line += fmt::format(", {} lost", with_commas(quality.lost_samples));
+  if (!model.excerpt) line += fmt::format(", {} lost", with_commas(quality.lost_samples));
   if (quality.complete_stacks_pct) {
     // Rounded down, so that 100% means all.
     line += fmt::format(", {:.1f}% complete stacks", std::floor(*quality.complete_stacks_pct * 10) / 10);
@@ -131,7 +133,7 @@ void write_summary_figures(Output& output, const Model& model, Table hottest, co
   if (model.run.workers > 1)
     write_paragraph(output, "Efficiency  ", efficiency_line(model.efficiency), width);
   write_paragraph(output, "Events      ", events_line(model), width);
-  write_paragraph(output, "Quality     ", quality_line(model.quality), width);
+  write_paragraph(output, "Quality     ", quality_line(model), width);
   write_next_steps(output, model, options.width);
 }
 
@@ -140,7 +142,7 @@ void write_summary_figures(Output& output, const Model& model, Table hottest, co
 std::string headline(const Model& model) {
   const analysis::Run& run = model.run;
   std::string line = fmt::format("{}: {}, ", run.program.empty() ? run.name : file_name(run.program.front()),
-                                 duration_text(run.wall));
+                                 model.excerpt ? "only " + excerpt_text(model) : duration_text(run.wall));
   if (run.processes == 0) {
     line += "no process sampled";
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/excerpt/excerpt.h"
 #include "report/strings.h"
 #include "report/views/cells.h"
 #include "report/views/tables.h"
@@ -241,6 +242,7 @@ TopologyTable topology_table(const Model& model, const TableOptions& options) {
                                     : &row.host->categories;
   });
   add_host_columns(table);
+  hide_whole_run_figures(table, model);
   return table;
 }
 

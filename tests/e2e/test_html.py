@@ -191,7 +191,7 @@ def test_flame_graph_zooms_searches_turns_and_narrows(browser, shared, job):
 def test_a_span_of_the_timeline_narrows_the_profile(browser, job):
     browser.open(job.path, "timeline")
     assert_rows(browser.table("span")[:5], job.json["functions"][:5])
-    browser.point_at("#time-chart", 0.085, 60).click_and_hold().move_by_offset(300, 0).release().perform()
+    browser.point_at("#time-chart", 0.3, 60).click_and_hold().move_by_offset(-350, 0).release().perform()
     harness.wait_until(lambda: "span=0-" in browser.view, "the selection")
     early = {row["name"]: number(row["time_s"]) for row in browser.table("span")}
     whole = {each["name"]: each["time_s"] for each in job.json["functions"]}
@@ -199,7 +199,7 @@ def test_a_span_of_the_timeline_narrows_the_profile(browser, job):
     assert early["read"] == pytest.approx(whole["read"], rel=0.01)
     assert micros(browser.text("#flame-status > span")) < 0.5e6 * job.json["total_time_s"]
 
-    browser.open(job.path, "timeline?span=10-999")
+    browser.open(job.path, "timeline?span=160-9999")
     assert "read" not in [row["name"] for row in browser.table("span")]
 
 

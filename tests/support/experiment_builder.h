@@ -160,8 +160,8 @@ class ProcessBuilder {
                                samples, amount};
       profile::Thread& thread = record();
       add_cells(thread.cells, {cell});
+      process_->spans_.push_back({thread.end, {cell.context, 0, metric, amount, thread.serial}});
       if (!is_time(metric)) return *this;
-      process_->spans_.push_back({thread.end, cell});
       thread.cpu += is_cpu_time(metric) ? amount : 0;
       thread.end += amount;
       return *this;
@@ -210,15 +210,16 @@ class ProcessBuilder {
       process.status.end = std::max(process.status.end, thread.end);
       if (thread.cpus.empty() && !thread.affinity.empty()) thread.cpus = {{thread.affinity[0], thread.cpu}};
     }
-    Micros& length = process.timeline.slice_length;
-    while (length * profile::Timeline::max_slices < process.status.end) length *= 2;
+    profile::Timeline& timeline = process.timeline;
+    timeline.is_detailed = true;
+    while (timeline.slice_length * profile::Timeline::max_slices < process.status.end)
+      timeline.slice_length *= 2;
     for (const auto& [start, cell] : spans_) {
-      const Micros end = start + cell.amount;
-      for (std::uint32_t slice = start / length; slice * length < end; ++slice) {
-        process.timeline.cells.push_back(
-            {cell.context, slice, cell.metric,
-             std::min(end, (slice + 1) * length) - std::max(start, slice * length)});
-      }
+      // An event comes at the end of the time before it.
+      const Micros from = is_time(cell.metric) ? start : std::max<Micros>(start, 1) - 1;
+      timeline.spread(cell, from, is_time(cell.metric) ? start + cell.amount : start);
+      for (Micros at = sample_period; is_cpu_time(cell.metric) && at <= cell.amount; at += sample_period)
+        timeline.count_samples((start + at - 1) / timeline.slice_length, cell.context != 0 ? 1 : 0);
     }
     combine(process.timeline.cells);
     return process;
@@ -269,7 +270,7 @@ class ProcessBuilder {
   MadeUpCode* code_;
   profile::Process record_;
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> children_;
-  std::vector<std::pair<Micros, profile::Cell>> spans_;
+  std::vector<std::pair<Micros, profile::TimelineCell>> spans_;
 };
 
 // Owns a temporary folder, which goes when it does.

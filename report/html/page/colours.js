@@ -17,6 +17,19 @@ const builtInColours = [
   '#999933',
 ];
 const usersColours = ['#44aa99', '#ddcc77', '#aa4499', '#117733', '#ee8866'];
+/** For the functions or regions with most time, in that order. */
+export const outlineColours = [
+  '#2f7fc1',
+  '#e69f00',
+  '#009e73',
+  '#cc79a7',
+  '#d55e00',
+  '#88ccee',
+  '#e8da3a',
+  '#6f5fc6',
+  '#882255',
+  '#999933',
+];
 
 /** @param {number} category */
 export function categoryColour(category) {

@@ -26,7 +26,7 @@ import {
 import { closeChoosers } from './table_columns.js';
 import { briefNames } from './text.js';
 import { hideTooltip, startTooltips } from './tooltip.js';
-import { menu } from './widgets.js';
+import { card, menu, wholeRunNote } from './widgets.js';
 
 /** @type {{id: string, name: string, draw: (run: number) => Promise<Child>}[]} */
 const allPages = [
@@ -40,6 +40,18 @@ const allPages = [
   { id: 'workers', name: 'Workers', draw: workersPage },
   { id: 'loops', name: 'Loops', draw: loopsPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
+];
+
+/** The pages whose figures can be narrowed to a part of the run. The others are then unknown. */
+const narrowablePages = [
+  'scaling',
+  'summary',
+  'functions',
+  'flame',
+  'timeline',
+  'topology',
+  'parallel',
+  'loops',
 ];
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
@@ -105,7 +117,9 @@ async function drawPage() {
   const page = named(currentRoute().page) ?? (named(pageOfView[index.view]) || pages[0]);
   if (page.id !== currentRoute().page) history.replaceState(history.state, '', pageLink(page.id));
   const run = indexParam('run', index.runs.length, index.first_run);
-  const [content, { headline, warnings }] = await Promise.all([page.draw(run), runPart(run, 'overview')]);
+  const { headline, warnings, excerpt } = await runPart(run, 'overview');
+  const isUnknown = excerpt && !narrowablePages.includes(page.id);
+  const content = isUnknown ? card(page.name, {}, wholeRunNote()) : await page.draw(run);
   if (drawing !== drawings) return;
 
   const [before, isSamePage] = [currentPosition(), mainArea.dataset.page === page.id];

@@ -5,7 +5,8 @@ import { clamp } from './data.js';
 /** These stay from page to page. */
 const lastingParams = ['run', 'theme'];
 /** These mean the same in every run. */
-const paramsForAnyRun = /\.(search|sort|columns)$|^(callers|category|direction|find|heat|module|name)$/;
+const paramsForAnyRun =
+  /\.(search|sort|columns)$|^(callers|category|colour|depth|direction|find|heat|module|name)$/;
 /** The state of an entry in the history that has been drawn. */
 const visited = 'visited';
 let openGesture = '';

@@ -26,6 +26,8 @@ interface Table {
 
 interface Overview {
   headline: string;
+  /** What the report is narrowed to, or "". */
+  excerpt: string;
   total: number;
   workers: number;
   verdict: string;
@@ -83,12 +85,23 @@ interface Grid {
   lanes: GridLane[];
 }
 
+/** `nodes` and `times` hold the entries of all slices, end to end. `counts` is by slice. */
+interface OutlineTimes {
+  counts: number[];
+  nodes: number[];
+  times: number[];
+}
+
 /** `categories` are by category, then by slice. */
 interface Timeline {
+  start: number;
   slice_length: number;
   slices: number;
   categories: number[][];
-  lanes: { categories: number[][]; blocked: number[] }[];
+  /** The tree of the application's functions and named regions, by node. Node 0 is outside them all. */
+  outline: { names: string[]; parents: number[]; is_region: boolean[] };
+  outline_times: OutlineTimes;
+  lanes: { categories: number[][]; outline_times: OutlineTimes; blocked: number[] }[];
 }
 
 /** Its arrays are by hardware thread. */

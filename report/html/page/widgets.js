@@ -51,6 +51,11 @@ export function noTimeNote() {
   return note('No time was recorded.');
 }
 
+/** In place of a figure that a narrowed report cannot have. */
+export function wholeRunNote() {
+  return note('Unknown: this is measured only for the whole run, and this report covers a part of it.');
+}
+
 /** @param {string} href @param {Child} text */
 export function link(href, text) {
   return el('a', { href }, text);

@@ -201,9 +201,9 @@ export async function parallelPage(run) {
         { id: 'rank-times' },
         new TableView(parallel.rank_times, { id: 'ranks' }).element,
       ),
-    delaysCard(parallel.delays),
+    !overview.excerpt && delaysCard(parallel.delays),
     mpiCard(parallel),
-    messageCards(parallel),
+    !overview.excerpt && messageCards(parallel),
     openMpCards(parallel),
     parallel.launches.depths.length > 0 &&
       card('Launches', {}, new TableView(parallel.launches, { id: 'launches' }).element),

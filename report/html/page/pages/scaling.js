@@ -170,7 +170,7 @@ export async function scalingPage() {
     ),
     study.gate && el('p', { class: 'card', id: 'gate' }, study.gate),
     warningList(study.warnings),
-    study.scales && plotCards(study),
+    study.scales && points.some(({ speedup }) => speedup !== null) && plotCards(study),
     limitsCard(study),
     categoriesPerRun(study, overviews),
     card(

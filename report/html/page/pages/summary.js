@@ -18,6 +18,7 @@ import {
   sideBySide,
   swatch,
   tiles,
+  wholeRunNote,
   withCommands,
 } from '../widgets.js';
 
@@ -127,7 +128,8 @@ function categorySplit({ categories }) {
 }
 
 /** @param {Overview} overview */
-export function efficiencyMeters({ efficiency, workers }) {
+export function efficiencyMeters({ efficiency, workers, excerpt }) {
+  if (excerpt) return wholeRunNote();
   if (workers <= 1) return note('It takes at least two workers.');
   const known = efficiency.columns.filter(({ values }) => isKnown(values[0]));
   if (known.length === 0) return note('Efficiencies need a whole process.');
@@ -221,7 +223,7 @@ export async function summaryPage(run) {
       ]),
     ),
     warningList(overview.warnings),
-    card('Findings', {}, findingList(overview.findings)),
+    card('Findings', {}, overview.excerpt ? wholeRunNote() : findingList(overview.findings)),
     sideBySide(
       card(
         'Categories',

@@ -1,6 +1,6 @@
 // The run over time, and the profile of the span that is selected.
 import { ownTimes, timeByFunction, unpackTree } from '../call_tree.js';
-import { runPart, sum, textAt } from '../data.js';
+import { clamp, runPart, sum, textAt, upTo } from '../data.js';
 import { el, fill } from '../dom.js';
 import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
@@ -8,8 +8,9 @@ import { heatKey } from '../heat_map.js';
 import { changedLink, follow, indexParam, pageLink, param, recordStep, spanParam } from '../route.js';
 import { TableView } from '../table_view.js';
 import { durationText, shareText } from '../text.js';
-import { spanText, TimeChart } from '../time_chart.js';
-import { card, categoryLegend, legend, menu, noTimeNote } from '../widgets.js';
+import { spanEnds, spanText, TimeChart } from '../time_chart.js';
+import { colouringByCategory, colouringByOutline, outlineDepths } from '../time_colours.js';
+import { card, categoryLegend, legend, menu, noTimeNote, swatch } from '../widgets.js';
 import { directionMenu } from './flame.js';
 import { aggregationNote } from './summary.js';
 
@@ -42,6 +43,74 @@ function spanFunctions(whole, tree, own) {
   );
 }
 
+/** The colouring that the address names, and the menus that choose another. @param {Timeline} timeline @param {Overview} overview */
+function chosenColouring(timeline, overview) {
+  const categories = overview.categories.map(({ name }) => name);
+  const single = indexParam('category', categories.length);
+  const depths = { function: outlineDepths(timeline, false), region: outlineDepths(timeline, true) };
+  /** @type {('function' | 'region' | 'category')[]} */
+  const kinds = ['category'];
+  if (depths.region.deepest > 0) kinds.unshift('region');
+  if (depths.function.deepest > 0) kinds.unshift('function');
+  const kind = single >= 0 ? 'category' : (kinds.find((each) => each === param('colour')) ?? kinds[0]);
+
+  /** @type {[number | string, string][]} */
+  const options = kinds.map((each) => [each, each]);
+  overview.categories.forEach(({ name, time }, i) => time > 0 && options.push([i, `share of ${name}`]));
+  const kindMenu = menu('colour', 'Colour by', options, single >= 0 ? single : kind, (value) => {
+    const isShare = /^\d/.test(value);
+    follow(changedLink({ colour: isShare ? '' : value, category: isShare ? value : '', depth: '' }));
+  });
+  if (kind === 'category')
+    return { colouring: colouringByCategory(timeline, categories), single, menus: [kindMenu] };
+
+  const { deepest, telling } = depths[kind];
+  const depth = clamp(indexParam('depth', Infinity, telling), 1, deepest);
+  const depthMenu = menu(
+    'depth',
+    'at depth',
+    upTo(deepest).map((level) => [level + 1, String(level + 1)]),
+    depth,
+    (value) => follow(changedLink({ depth: value })),
+  );
+  return {
+    colouring: colouringByOutline(timeline, kind === 'region', depth),
+    single,
+    menus: [kindMenu, depthMenu],
+  };
+}
+
+/** Each name selects the span in which it ran. @param {TimeChart} chart */
+function phaseLegend(chart) {
+  const { names, colours, job } = chart.options.colouring;
+  const total = sum(job.map(sum));
+  return el(
+    'div',
+    { class: 'legend', id: 'phases' },
+    names.map(
+      (name, i) =>
+        sum(job[i]) >= total / 2000 &&
+        el(
+          'button',
+          {
+            onclick: () => chart.selectColour(i),
+            'data-key': name,
+            'data-help': 'Select the span in which it ran',
+          },
+          swatch(colours[i]),
+          el('span', { class: 'clipped' }, name),
+          el('span', { class: 'figure' }, shareText(sum(job[i]), total)),
+        ),
+    ),
+  );
+}
+
+/** How to ask the command line for the same. @param {Timeline} timeline @param {[number, number]} span */
+function spanOptions(timeline, span) {
+  const [from, to] = spanEnds(timeline, span);
+  return `--from ${from / 1e6} --to ${to / 1e6}`;
+}
+
 /** @param {number} run */
 export async function timelinePage(run) {
   const [overview, timeline, { lanes }, packed, { profiles }] = await Promise.all([
@@ -54,29 +123,29 @@ export async function timelinePage(run) {
   if (overview.total === 0) return card('Timeline', {}, noTimeNote());
   const tree = unpackTree(packed);
   const profile = el('div', { class: 'span-profile' });
-  const whole = el('button', { onclick: () => chart.clear() }, 'Whole run');
+  const whole = el('button', { onclick: () => chart.clear() }, overview.excerpt ? 'All of it' : 'Whole run');
 
   const narrow = (/** @type {import('../time_chart.js').Span} */ span) => {
     const own = span ? ownTimes(tree, profiles.slice(span[0], span[1] + 1)) : tree.self;
+    const title = span ? spanText(timeline, span) : overview.excerpt ? 'this part' : 'the whole run';
     const graph = new FlameGraph(new FlameBoxes(tree, own, param('direction') === 'up'), {
       run,
-      whole: spanText(timeline, span),
+      whole: title,
     });
     whole.disabled = !span;
     fill(
       profile,
       card(
-        `Functions in ${spanText(timeline, span)}`,
-        { id: 'span-functions' },
+        `Functions in ${title}`,
+        { id: 'span-functions', about: span ? spanOptions(timeline, span) : '' },
         spanFunctions(overview.function_headings, tree, own).element,
       ),
       card('Flame graph', { tools: [graph.tools(), directionMenu()] }, graph.element),
     );
   };
-  const categories = overview.categories.map(({ name }) => name);
-  const single = indexParam('category', categories.length);
+  const { colouring, single, menus } = chosenColouring(timeline, overview);
   const chart = new TimeChart(timeline, lanes, {
-    categories,
+    colouring,
     single,
     countsBlocked: textAt(overview.run, 'clock') === 'wall',
     span: spanParam(timeline.slices),
@@ -88,31 +157,20 @@ export async function timelinePage(run) {
   });
   narrow(chart.span);
 
-  /** @type {[number | string, string][]} */
-  const shares = overview.categories.flatMap(({ name, time }, i) =>
-    time > 0 ? [[i, `share of ${name}`]] : [],
-  );
-  const colouring = menu(
-    'category',
-    'Ranks by',
-    [['', 'category'], ...shares],
-    param('category'),
-    (category) => follow(changedLink({ category })),
-  );
   return [
     card(
       'Timeline',
       {
-        about: `Drag over a span to narrow the profile to it. A slice is ${durationText(timeline.slice_length)}.`,
-        tools: [colouring, whole],
+        about: `${colouring.hasPhases ? 'Click a phase or drag' : 'Drag'} over a span to narrow the profile to it. A slice is ${durationText(timeline.slice_length)}.`,
+        tools: [menus, whole],
       },
       chart.canvas,
       el(
         'div',
         { class: 'keys' },
-        categoryLegend(overview),
+        colouring.hasPhases ? phaseLegend(chart) : categoryLegend(overview),
         single < 0 && legend(chart.otherColours()),
-        single >= 0 && heatKey(`${categories[single]} 0%`, shareText(chart.largestShare, 1)),
+        single >= 0 && heatKey(`${colouring.names[single]} 0%`, shareText(chart.largestShare, 1)),
         aggregationNote(overview),
       ),
     ),

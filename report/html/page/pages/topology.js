@@ -21,6 +21,7 @@ function threadHeatCard(overview, grid) {
     time: ['Time on a CPU', (lane, i) => lane.time[i] / lane.threads[i], durationText],
     active: ['Active time %', (lane, i) => lane.time[i] / lane.elapsed[i] || 0, percent],
   };
+  if (overview.excerpt) delete figures.active;
   overview.categories.forEach(({ name, time }, category) => {
     if (time > 0)
       figures[`c${category}`] = [
@@ -108,13 +109,14 @@ export async function topologyPage(run) {
   return [
     sideBySide(
       grid.lanes.length > 0 && threadHeatCard(overview, grid),
-      coresCard(
-        hosts,
-        Math.max(
-          0,
-          hosts.hosts.findIndex(({ name }) => name === hostName),
+      !overview.excerpt &&
+        coresCard(
+          hosts,
+          Math.max(
+            0,
+            hosts.hosts.findIndex(({ name }) => name === hostName),
+          ),
         ),
-      ),
     ),
     card('Software topology', { id: 'software', tools: view.tools('Search threads') }, view.element),
     card('Launch', {}, factList(overview.launch.columns)),

@@ -1,0 +1,103 @@
+#include <map>
+#include <span>
+#include <utility>
+
+#include "analysis/aggregate/scale_to_clocks.h"
+#include "analysis/model/basics.h"
+
+namespace ov::analysis {
+namespace {
+
+using profile::Timeline;
+using profile::TimelineCell;
+
+// The part of a timeline that some threads made, and the moments between which they lived.
+struct TimelinePart {
+  Timeline timeline;
+  std::uint32_t serial = 0;
+  Micros start = 0;
+  Micros end = 0;
+};
+
+// A thread too short to be sampled is given time that no sample of its own placed.
+void add_lent_cells(TimelinePart& part, const profile::Thread& thread) {
+  profile::Table<TimelineCell>& cells = part.timeline.cells;
+  const std::size_t ordered = cells.size();
+  for (const profile::Cell& cell : thread.cells) {
+    if (!is_cpu_time(cell.metric) || cell.samples > 0 || cell.context == 0) continue;
+    if (std::ranges::binary_search(std::span(cells).first(ordered), cell.context, {}, &TimelineCell::context))
+      continue;
+    part.timeline.spread({cell.context, 0, cell.metric, cell.amount, part.serial}, part.start, part.end);
+  }
+  combine(cells, ordered);
+}
+
+// Cells whose amounts are the time in each slice that nothing accounts for, and are never all 0.
+profile::Table<TimelineCell> gaps_of(const TimelinePart& part, Metric metric) {
+  Timeline gaps{part.timeline.slice_length};
+  gaps.spread({0, 0, metric, std::max<Micros>(excess(part.end, part.start), 1), part.serial}, part.start,
+              part.end);
+  for (const TimelineCell& cell : part.timeline.cells) {
+    const std::size_t at = cell.slice - gaps.cells.front().slice;
+    if (is_time(cell.metric) && at < gaps.cells.size())
+      gaps.cells[at].amount = std::max<Micros>(excess(gaps.cells[at].amount, cell.amount), 1);
+  }
+  return gaps.cells;
+}
+
+void scale_part(TimelinePart& part, std::span<const profile::Thread> threads, bool is_detailed) {
+  std::map<Metric, std::uint64_t> placed{{Metric::user, 0}, {Metric::kernel, 0}, {Metric::blocked, 0}};
+  std::array<Micros, time_metrics> unplaced{};
+  for (const profile::Thread& thread : threads) {
+    for (const profile::Cell& cell : thread.cells)
+      (cell.context == 0 && is_time(cell.metric) ? unplaced[index(cell.metric)] : placed[cell.metric]) +=
+          cell.amount;
+  }
+  profile::Table<TimelineCell>& cells = part.timeline.cells;
+  profile::Table<TimelineCell> activity;
+  for (const TimelineCell& cell : cells) {
+    if (is_cpu_time(cell.metric) && cell.amount > 0)
+      activity.push_back({0, cell.slice, Metric::user, cell.amount, part.serial});
+  }
+  combine(activity);
+  std::erase_if(cells, [](const TimelineCell& cell) { return cell.context == 0 && is_time(cell.metric); });
+  for (const auto& [metric, amount] : placed) scale_metric(cells, metric, amount);
+
+  for (const Metric metric : {Metric::user, Metric::kernel}) {
+    if (unplaced[index(metric)] == 0) continue;
+    const bool fills_gaps = activity.empty() || (is_detailed && metric == Metric::user);
+    profile::Table<TimelineCell> without_stack = fills_gaps ? gaps_of(part, metric) : activity;
+    for (TimelineCell& cell : without_stack) cell.metric = metric;
+    scale_metric(without_stack, metric, unplaced[index(metric)]);
+    add_cells(cells, without_stack);
+  }
+}
+
+}  // namespace
+
+void scale_timeline(profile::Process& process) {
+  Timeline& timeline = process.timeline;
+  Micros end = process.status.end;
+  for (const profile::Thread& thread : process.threads) end = std::max(end, thread.end);
+  // The one thread of a group of short processes is all their lives, end to end.
+  if (process.status.merged_processes) end = process.status.end;
+  timeline.coarsen(end / Timeline::slice_limit + 1);
+  const profile::Table<TimelineCell> all = std::exchange(timeline.cells, {});
+  if (!timeline.is_detailed) {
+    TimelinePart part{{timeline.slice_length, all}, 0, 0, end};
+    scale_part(part, process.threads, false);
+    timeline.cells = std::move(part.timeline.cells);
+    return;
+  }
+  for (const profile::Thread& thread : process.threads) {
+    TimelinePart part{{timeline.slice_length}, thread.serial, thread.start, thread.end};
+    if (process.status.merged_processes) part.start = 0, part.end = end;
+    const auto own = std::ranges::equal_range(all, thread.serial, {}, &TimelineCell::thread);
+    part.timeline.cells.assign(own.begin(), own.end());
+    add_lent_cells(part, thread);
+    scale_part(part, {&thread, 1}, true);
+    timeline.cells.insert(timeline.cells.end(), part.timeline.cells.begin(), part.timeline.cells.end());
+  }
+}
+
+}  // namespace ov::analysis
