@@ -27,8 +27,7 @@ def loop_kernels(bench: Bench) -> Iterator[list[str]]:
         program = bench.new_path()
         bench.run([need(compiler), "-g", *flags.split(), "-o", program, kernels.FOLDER / source, "-lm"])
         experiment, output = profile_at_default_rate(bench, [program, SECONDS_EACH])
-        loops, functions = (view_of(bench, experiment, view)[view] for view in ["loops", "functions"])
-        outcomes = kernels.judge(source, output, loops, functions)
+        outcomes = kernels.judge(source, output, view_of(bench, experiment, "loops")["loops"])
         errors = [abs(each.rate - 1) for each in outcomes if each.rate is not None]
         exact = sum(each.is_exact() for each in outcomes)
         counts = map(str, [len(outcomes), exact, len(errors)])

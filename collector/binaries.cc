@@ -3,12 +3,16 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "collector/loops/in_child.h"
+#include "profile/codec.h"
 #include "symbols/loops/resolve_with_loops.h"
 
 namespace ov::collector {
 namespace {
 
 constexpr std::string_view deleted_mark = " (deleted)";
+// Names and loops take well under a second. After this long, the analysis of a loop is taken to be stuck.
+constexpr unsigned longest_analysis_s = 60;
 
 Descriptor open_to_read(const std::string& path) {
   return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -40,6 +44,24 @@ void correct_path(profile::Module& module, const ProcessFolder& process, std::st
   if (!names_descriptor && ::lstat((process.path() + "root" + module.path).c_str(), &link) == 0) return;
   if (mapped.ends_with(deleted_mark)) mapped.remove_suffix(deleted_mark.size());
   module.path = mapped;
+}
+
+// The loop analysis follows whatever machine code a job has. Should it fail, the names must still be found.
+symbols::NamesAndLoops find_names_and_loops(const std::vector<symbols::Request>& requests,
+                                            const symbols::RegisterSamples& samples,
+                                            std::vector<std::string>& warnings) {
+  if (symbols::can_show_loops(samples)) {
+    const std::optional<std::string> answer = run_in_child(
+        [&] { return profile::encode(symbols::resolve_with_loops(requests, samples)); }, longest_analysis_s);
+    if (answer) {
+      symbols::NamesAndLoops found;
+      profile::decode(*answer, found);
+      return found;
+    }
+    warnings.emplace_back(
+        "The analysis of hot loops failed, so their code, counts and rates are unknown. Please report this.");
+  }
+  return {symbols::resolve(requests)};
 }
 
 }  // namespace
@@ -107,7 +129,7 @@ void Binaries::resolve(profile::Collection& collection) const {
     numbers[key] = requests.size();
     requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
   }
-  auto [names, loops] = symbols::resolve_with_loops(std::move(requests), registers_.samples(numbers));
+  auto [names, loops] = find_names_and_loops(requests, registers_.samples(numbers), collection.warnings);
   if (!loops.empty()) collection.loops = {registers_.processor(), std::move(loops)};
   // A report that lacked these would have to read every process's file twice.
   std::vector<profile::NamedLine> lines;

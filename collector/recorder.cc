@@ -87,8 +87,10 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
 bool Recorder::take_registers(const sampler::RegisterRecord& record, std::uint32_t serial) {
   const std::uint32_t context = contexts_.of_node(record.node, view_);
   if (context == profile::none || record.gap / 1000 > age_ + 1'000'000) return false;
-  if (own_registers_ == nullptr) own_registers_ = &registers_.add_part();
-  registers_.add(*own_registers_, {serial, context, record});
+  if (record.level >= registers_.level()) {
+    if (own_registers_ == nullptr) own_registers_ = registers_.add_part();
+    registers_.add(*own_registers_, {serial, context, record});
+  }
   if (record.level < registers_.level()) view_.header().register_level = registers_.level();
   return true;
 }

@@ -41,7 +41,7 @@ class Recorder {
   void limit_timeline(profile::Timeline& total) { timeline_.limit(total, contexts_.representatives()); }
 
   // Null if no sample has come with registers.
-  RegisterStore::Part* registers() const { return own_registers_; }
+  RegisterStore::Part* registers() const { return own_registers_.get(); }
   bool has_samples() const { return has_samples_; }
   profile::Micros latest_end() const { return latest_end_; }
   std::size_t modules_named() const { return contexts_.modules_named(); }
@@ -79,7 +79,7 @@ class Recorder {
 
   SharedView& view_;
   RegisterStore& registers_;
-  RegisterStore::Part* own_registers_ = nullptr;
+  std::shared_ptr<RegisterStore::Part> own_registers_;
   const Nanos start_;
   profile::Micros age_ = 0;  // Of the process, when the clock was last read.
   std::size_t event_count_ = 0;

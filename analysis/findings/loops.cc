@@ -57,6 +57,15 @@ bool is_innermost(const Model& model, const HotLoop& hot) {
   return kind == LoopKind::single || kind == LoopKind::innermost;
 }
 
+// A compiler leaves the last few iterations of a vector loop to a scalar copy, which has the same lines.
+bool is_remainder(const Model& model, const Loop& loop) {
+  return std::ranges::any_of(model.hot_loops.loops, [&](const HotLoop& hot) {
+    const Loop& other = model.loops[hot.loop];
+    return &other != &loop && hot.unrolled > 1U && other.function == loop.function &&
+           other.parent == loop.parent && other.first_line == loop.first_line && loop.first_line != 0;
+  });
+}
+
 // `gain_of` gives nothing for a loop without the fault.
 template <class Kind>
 void propose_for_loops(const Model& model, Proposals& proposals, const auto& gain_of) {
@@ -87,7 +96,8 @@ bool gains_by_reciprocals(const HotLoop& loop) {
 }
 
 bool only_lacks_options(const HotLoop& loop) {
-  return loop.obstacle == Obstacle::unknown || loop.obstacle == Obstacle::errno_check;
+  return loop.obstacle == Obstacle::unknown || loop.obstacle == Obstacle::errno_check ||
+         loop.obstacle == Obstacle::reduction;
 }
 
 void StridedAccess::find(const Model& model, Proposals& proposals) {
@@ -159,6 +169,7 @@ void NarrowVectors::find(const Model& model, Proposals& proposals) {
 void ShortLoop::find(const Model& model, Proposals& proposals) {
   propose_for_loops<ShortLoop>(model, proposals, [&](const HotLoop& loop) -> std::optional<LoopGain> {
     if (loop.limit != LoopLimit::short_loop || !is_innermost(model, loop)) return std::nullopt;
+    if (is_remainder(model, model.loops[loop.loop])) return std::nullopt;
     // Starting it again and again is most of what the loop around it does.
     const std::uint32_t parent = model.loops[loop.loop].parent;
     return LoopGain{unmodelled_loop_gain +
@@ -176,7 +187,9 @@ void ScalarLoop::find(const Model& model, Proposals& proposals) {
     if (!gain || !only_lacks_options(loop))
       return gain ? std::optional(LoopGain{std::min(gain->share, unmodelled_loop_gain)}) : gain;
     const BuildOptions options = build_options(model.functions[model.loops[loop.loop].function].producer);
-    return LoopGain{gain->share, gain->is_modelled, options.gcc && !options.has_o3};
+    return LoopGain{
+        gain->share, gain->is_modelled,
+        options.gcc && options.recorded && !options.has_o3 && loop.obstacle != Obstacle::reduction};
   });
 }
 

@@ -37,6 +37,11 @@ struct DependencyChain {
 // Instructions of weight 0 are left out.
 DependencyChain longest_chain(std::span<const PathInstruction> path, std::span<const double> weights);
 
+// Empty if the chain doesn't hold the loop up. `measured` is the cycles of an iteration, and
+// `run_instructions` what the loop runs from its start to its end.
+std::optional<double> chain_cycles_in_practice(double modelled, std::optional<double> measured,
+                                               double run_instructions, bool is_innermost);
+
 LoopBound bound_of(std::span<const PathInstruction> path, const DependencyChain& chain,
                    const BoundInputs& inputs);
 

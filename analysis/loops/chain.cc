@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/loops/bounds.h"
+#include "analysis/loops/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -133,6 +134,16 @@ DependencyChain longest_chain(std::span<const PathInstruction> path, std::span<c
   for (const std::size_t number : trail) result.members.push_back(number % path.size());
   result.kind = kind_of_chain(path, events, trail);
   return result;
+}
+
+std::optional<double> chain_cycles_in_practice(double modelled, std::optional<double> measured,
+                                               double run_instructions, bool is_innermost) {
+  if (run_instructions < threshold::reorder_window) return std::nullopt;
+  if (!measured || *measured >= threshold::outruns_chain * modelled) return modelled;
+  // The core did overlap the runs, or the chain runs through a nested loop that the path leaves out.
+  if (!is_innermost || run_instructions < threshold::partly_overlapped_run) return std::nullopt;
+  // Nothing overlaps a long run, so the processor is quicker than its model.
+  return *measured >= threshold::least_latency_share * modelled ? measured : std::nullopt;
 }
 
 }  // namespace ov::analysis

@@ -56,11 +56,16 @@ std::uint32_t find_better_inner_loop(const Model& model, const profile::HotLoop&
   std::size_t level = 1;
   for (std::uint32_t outer = model.loops[loop.loop].parent; outer != none;
        outer = model.loops[outer].parent, ++level) {
-    const auto strided = std::ranges::count_if(record.accesses, [&](const profile::LoopAccess& access) {
+    std::ptrdiff_t strided = 0;
+    bool puts_one_in_order = false;  // A loop over time steps moves no access at all.
+    for (std::size_t i = 0; i < record.accesses.size(); ++i) {
+      const profile::LoopAccess& access = record.accesses[i];
       const std::int64_t unit = std::int64_t{access.element_bytes} * (level == 1 ? record.jammed : 1);
-      return level >= access.strides.size() || std::abs(access.strides[level]) > 2 * unit;
-    });
-    if (strided < fewest) fewest = strided, best = outer;
+      const bool is_strided = level >= access.strides.size() || std::abs(access.strides[level]) > 2 * unit;
+      strided += is_strided ? 1 : 0;
+      puts_one_in_order |= loop.accesses[i].wastes_cache_lines && !is_strided && access.strides[level] != 0;
+    }
+    if (puts_one_in_order && strided < fewest) fewest = strided, best = outer;
   }
   return best;
 }
@@ -137,13 +142,19 @@ void describe_accesses(const Model& model, const StoredLoop& stored, std::uint32
     bytes[instruction.access] += stored.operations[i].memory->bytes;
     lines[instruction.access] = instruction.line;
   }
-  // By array: the largest footprint, and the new bytes that an iteration loads and stores.
-  std::map<std::uint32_t, std::tuple<std::optional<std::uint64_t>, double, double>> arrays;
+  struct ArrayUse {
+    std::optional<std::uint64_t> footprint;  // These two are the largest among its accesses.
+    std::uint64_t swept = 0;
+    double loaded = 0;  // The new bytes in an iteration.
+    double written = 0;
+    double use = 1;  // The least share of its cache lines.
+  };
+  std::map<std::uint32_t, ArrayUse> arrays;
   double efficiency = 0;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     const profile::LoopAccess& source = record.accesses[i];
-    // An instruction that loads and stores counts with its store.
-    const double each = std::max<double>(bytes[i] / static_cast<double>(unrolled), source.element_bytes);
+    const double each =
+        std::max<double>(source.used_bytes / static_cast<double>(unrolled), source.element_bytes);
     ArrayAccess access{source.is_store,
                        source.pattern,
                        source.element_bytes,
@@ -155,29 +166,40 @@ void describe_accesses(const Model& model, const StoredLoop& stored, std::uint32
       access.stride_bytes = source.strides[0] / unrolled;
     const double use = access.stride_bytes ? line_use(each, *access.stride_bytes) : 0;
     access.wastes_cache_lines = access.stride_bytes && use <= threshold::wasteful_line_use;
+    access.swept_level = cache_level_for(*stored.processor, source.swept_bytes, busy_share);
     efficiency += use;
     loop.accesses.push_back(access);
 
-    auto& [footprint, loaded, written] = arrays[source.array];
+    auto& [footprint, swept, loaded, written, least_use] = arrays[source.array];
+    swept = std::max(swept, source.swept_bytes);
     footprint = std::max(footprint, source.footprint_bytes);
-    const double fresh = source.strides.empty() ? bytes[i]
-                                                : std::min(std::abs(static_cast<double>(source.strides[0])),
-                                                           each * static_cast<double>(unrolled));
+    const double in_lines = std::max(each, threshold::cache_line_bytes) * static_cast<double>(unrolled);
+    const double fresh = source.strides.empty()
+                             ? bytes[i]
+                             : std::min(std::abs(static_cast<double>(source.strides[0])), in_lines);
     (source.is_store ? written : loaded) = std::max(source.is_store ? written : loaded, fresh);
+    if (fresh > 0) least_use = std::min(least_use, each * static_cast<double>(unrolled) / fresh);
   }
   if (bytes.empty()) return;
   if (record.unrolled && !stored.reduced_record)
     loop.access_efficiency_pct = percent(efficiency, bytes.size());
-  double traffic = 0;
+  double traffic = 0, used = 0;
+  std::uint64_t all_swept = 0;
   for (const auto& [array, figures] : arrays) {
-    const auto& [footprint, loaded, written] = figures;
+    const auto& [footprint, swept, loaded, written, use] = figures;
+    all_swept += swept;
     if (footprint) loop.footprint_bytes = loop.footprint_bytes.value_or(0) + *footprint;
     traffic += loaded + written;
+    used += (loaded + written) * use;
   }
   loop.cache_level = cache_level_for(*stored.processor, loop.footprint_bytes, busy_share);
+  loop.swept_level = cache_level_for(*stored.processor, all_swept, busy_share);
   const auto& rates = threshold::streamed_bytes_per_cycle;
-  if (loop.cache_level)
-    loop.memory_cycles = traffic / rates[std::min<std::size_t>(*loop.cache_level, rates.size() - 1)];
+  if (loop.cache_level) {
+    const double rate = rates[std::min<std::size_t>(*loop.cache_level, rates.size() - 1)];
+    loop.memory_cycles = traffic / rate;
+    loop.memory_cycles_in_order = used / rate;
+  }
   loop.better_inner_loop = find_better_inner_loop(model, record, loop);
 }
 

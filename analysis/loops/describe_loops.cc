@@ -91,19 +91,19 @@ std::vector<PathInstruction> hot_path(const StoredLoop& stored, const HotLoop& l
 
 // Returns the addresses of the instructions on a chain that sets the bound.
 std::set<std::uint64_t> add_bound(const StoredLoop& stored, std::span<const InstructionCost> costs,
-                                  BoundInputs inputs, HotLoop& loop) {
+                                  BoundInputs inputs, bool is_innermost, HotLoop& loop) {
   const std::vector<PathInstruction> path = hot_path(stored, loop, costs);
   const auto is_unknown = [](const PathInstruction& each) { return !each.cost->is_known; };
   if (path.empty() || 20 * std::ranges::count_if(path, is_unknown) > std::ssize(path)) return {};
   const double machine_trips = loop.trip_count.value_or(1e9) / stored.record->unrolled.value_or(1);
-  inputs.runs_overlap = machine_trips * static_cast<double>(path.size()) < threshold::reorder_window;
-  const DependencyChain chain = longest_chain(path, std::vector<double>(path.size(), 1));
+  DependencyChain chain = longest_chain(path, std::vector<double>(path.size(), 1));
+  const std::optional<double> chain_cycles = chain_cycles_in_practice(
+      chain.cycles, loop.own_cycles, machine_trips * static_cast<double>(path.size()), is_innermost);
+  inputs.runs_overlap = !chain_cycles;
+  chain.cycles = chain_cycles.value_or(chain.cycles);
   loop.bound = bound_of(path, chain, inputs);
-  // The core did overlap the runs, or a chain runs through a nested loop that the path leaves out.
-  if (loop.own_cycles && *loop.own_cycles < 0.75 * loop.bound->chain_cycles) {
-    inputs.runs_overlap = true;
-    loop.bound = bound_of(path, chain, inputs);
-  }
+  const bool sums = chain.kind == ChainKind::reduction || chain.kind == ChainKind::through_memory;
+  if (sums && loop.obstacle == Obstacle::unknown) loop.obstacle = Obstacle::reduction;
   if (loop.bound->cycles <= 0) loop.bound.reset();
   std::set<std::uint64_t> addresses;
   for (const std::size_t member : chain.members) {
@@ -170,9 +170,11 @@ std::optional<InstructionCosts> find_costs(const std::map<std::uint32_t, StoredL
       ask_analyser(is_arm(processor) ? "aarch64" : "x86_64",
                    result.processor_model.empty() ? "generic" : result.processor_model, request);
   if (!costs) {
-    result.why_no_bounds = "This ovcollect was built without its analyser, which needs LLVM 19 or later.";
+    result.why_no_bounds = why_no_analyser();
   } else if (result.processor_model.empty()) {
     result.why_no_bounds = "There is no model of this processor.";
+  } else {
+    correct_costs(processor, request, *costs);
   }
   return costs;
 }
@@ -210,8 +212,10 @@ HotLoops describe_hot_loops(const Model& model, const Inputs& in) {
     describe_accesses(model, source, workers, cpus, loop);
     add_rates(model, source, loop);
     std::set<std::uint64_t> chain;
-    if (costs && result.why_no_bounds.empty())
-      chain = add_bound(source, own_costs, {*costs, references, source.processor->vector_bits}, loop);
+    if (costs && result.why_no_bounds.empty()) {
+      chain = add_bound(source, own_costs, {*costs, references, source.processor->vector_bits},
+                        model.loops[number].loops.empty(), loop);
+    }
     add_assembly(model, source, times[number], own_costs, chain, files, loop);
     loop.limit = limit_of(loop);
   }

@@ -60,6 +60,15 @@ InstructionCost parse_cost(const std::string& line, std::size_t ports) {
 
 }  // namespace
 
+std::string why_no_analyser() {
+  const std::string path = analyser_path();
+  if (::access(path.c_str(), F_OK) == 0)
+    return fmt::format("The analyser, {}, gave no answer: run it to see why.", path);
+  if (std::getenv("OVCOLLECT_ANALYSER") != nullptr)
+    return fmt::format("OVCOLLECT_ANALYSER names {}, which does not exist.", path);
+  return "This ovcollect was built without its analyser, which needs LLVM 19 or later.";
+}
+
 double ProcessorPorts::throughput(const InstructionCost& cost) const {
   double cycles = cost.micro_operations / width;
   for (const InstructionCost::Use& use : cost.uses)

@@ -49,4 +49,7 @@ struct InstructionBytes {
 std::optional<InstructionCosts> ask_analyser(std::string_view triple, std::string_view processor,
                                              std::span<const InstructionBytes> instructions);
 
+// A sentence, for when ask_analyser() has given nothing.
+std::string why_no_analyser();
+
 }  // namespace ov::analysis

@@ -15,7 +15,8 @@ bool is_beyond(const std::optional<std::uint32_t>& cache_level, std::uint32_t le
 // A strided access brings in a whole line for each element, and the lines of one run must outgrow a cache.
 bool is_strided(const HotLoop& loop, std::uint32_t beyond_level) {
   return std::ranges::any_of(loop.accesses, [&](const ArrayAccess& access) {
-    return access.wastes_cache_lines && is_beyond(access.cache_level, beyond_level);
+    return access.wastes_cache_lines &&
+           is_beyond(loop.own_cycles ? access.cache_level : access.swept_level, beyond_level);
   });
 }
 
@@ -28,10 +29,9 @@ bool is_indirect(const HotLoop& loop, std::uint32_t beyond_level) {
 // A loop that works block by block covers its whole arrays in the end, but its rate shows that a cache feeds
 // it.
 bool outruns_memory(const HotLoop& loop) {
-  constexpr double most_bytes_per_cycle = 24;
   const auto& rates = threshold::streamed_bytes_per_cycle;
   return loop.own_cycles && loop.cache_level == 0U &&
-         loop.memory_cycles * rates.front() > most_bytes_per_cycle * *loop.own_cycles;
+         loop.memory_cycles * rates.front() > threshold::most_bytes_per_cycle * *loop.own_cycles;
 }
 
 // Streaming its bytes from where they are must explain a good part of its time. A core gets far less than the
@@ -39,12 +39,17 @@ bool outruns_memory(const HotLoop& loop) {
 bool waits_for_bytes(const HotLoop& loop, double least, bool is_slow) {
   if (least == 0 || loop.memory_cycles == 0 || outruns_memory(loop)) return false;
   if (is_slow) {
-    return is_beyond(loop.cache_level, 1) && loop.memory_cycles >= *loop.own_cycles / 6 &&
+    return is_beyond(loop.cache_level, 1) &&
+           loop.memory_cycles >= threshold::least_streaming_share * *loop.own_cycles &&
            (loop.memory_cycles >= least / 2 || is_beyond(loop.cache_level, 2));
   }
   if (!is_beyond(loop.cache_level, 2)) return false;
-  if (!loop.own_cycles) return loop.memory_cycles >= threshold::clearly_longer * least;
-  return *loop.own_cycles > threshold::clearly_longer * least && loop.memory_cycles >= 0.8 * *loop.own_cycles;
+  // Without a rate, only its own loops can show that it doesn't work block by block.
+  if (!loop.own_cycles) {
+    return loop.swept_level == loop.cache_level && loop.memory_cycles >= threshold::clearly_longer * least;
+  }
+  return *loop.own_cycles > threshold::clearly_longer * least &&
+         loop.memory_cycles >= threshold::whole_streaming_share * *loop.own_cycles;
 }
 
 }  // namespace
@@ -54,16 +59,17 @@ std::optional<LoopLimit> limit_of(const HotLoop& loop) {
   const bool is_short = loop.trip_count && *loop.trip_count <= threshold::short_trip_count &&
                         loop.operations &&
                         loop.operations->instructions * *loop.trip_count <= threshold::reorder_window / 2;
+  const bool is_long = loop.trip_count >= threshold::long_strided_run;
   const bool can_swap = loop.better_inner_loop != none;
   const double least = loop.bound ? loop.bound->cycles : 0;
   const bool is_compared = loop.bound && loop.own_cycles;
   const bool is_slow = is_compared && *loop.own_cycles > threshold::near_bound * least;
   // Swapping the loops also breaks a chain, such as the sum of a column.
   const bool is_chain = loop.bound && loop.bound->cause == LoopLimit::dependency_chain;
-  if (!is_short &&
-      ((is_slow || (is_chain && can_swap)) ? is_strided(loop, 1) : !is_compared && is_strided(loop, 2)))
+  if (!is_short && ((is_slow || (is_chain && can_swap)) ? is_strided(loop, 1)
+                                                        : !is_compared && is_long && is_strided(loop, 2)))
     return LoopLimit::strided_access;
-  if ((is_slow || !is_compared) && is_indirect(loop, is_slow ? 1 : 2)) return LoopLimit::indirect_access;
+  if (is_slow && is_indirect(loop, 1)) return LoopLimit::indirect_access;
   if (is_chain && loop.bound->chain_kind == ChainKind::pointer_chase) return LoopLimit::dependency_chain;
 
   if (waits_for_bytes(loop, least, is_slow)) return LoopLimit::memory;
@@ -87,8 +93,11 @@ std::optional<LoopLimit> limit_of(const HotLoop& loop) {
 double HotLoop::gain_at(double cycles) const {
   const double now = own_cycles.value_or(std::max(bound->cycles, memory_cycles));
   // What keeps it from its bound now is taken to stay in proportion, as far as the model's own error goes.
-  const double then =
-      std::max(cycles * std::clamp(now / bound->cycles, 0.0, threshold::near_bound), memory_cycles);
+  // Time beyond that has another cause, and stays, unless the cause is the stride that is to be fixed.
+  const double factor = std::min(now / bound->cycles, threshold::near_bound);
+  const bool is_strided = limit == LoopLimit::strided_access;
+  const double then = is_strided ? std::max(cycles * factor, memory_cycles_in_order)
+                                 : std::max(cycles * factor + now - factor * bound->cycles, memory_cycles);
   return std::clamp(1 - then / now, 0.0, 1.0);
 }
 

@@ -35,6 +35,8 @@ struct ArrayAccess {
   std::optional<std::uint32_t> cache_level;  // The first that holds the footprint. 0 for main memory.
   std::uint32_t line = 0;
   bool wastes_cache_lines = false;  // It uses a quarter or less of what it brings in.
+  // The same as `cache_level`, of what it is seen to cover before it comes back to any of it.
+  std::optional<std::uint32_t> swept_level;
 };
 
 enum class LoopLimit : std::uint8_t {
@@ -87,7 +89,16 @@ struct LoopBound {
 };
 
 // Why a loop is scalar, as far as its code shows.
-enum class Obstacle : std::uint8_t { unknown, call, errno_check, branch, indirect_access, stride, uncounted };
+enum class Obstacle : std::uint8_t {
+  unknown,
+  call,
+  errno_check,
+  branch,
+  indirect_access,
+  stride,
+  uncounted,
+  reduction
+};
 
 struct AssemblyLine {
   std::uint64_t address = 0;
@@ -130,6 +141,7 @@ struct HotLoop {
   std::vector<ArrayAccess> accesses;
   std::optional<std::uint64_t> footprint_bytes;  // Of all its arrays.
   std::optional<std::uint32_t> cache_level;
+  std::optional<std::uint32_t> swept_level;  // As in ArrayAccess, of all its arrays.
   std::optional<double> access_efficiency_pct;
   // The loop around it, into Model::loops, that walks its strided arrays in order.
   std::uint32_t better_inner_loop = none;
@@ -146,6 +158,7 @@ struct HotLoop {
   // least that its bytes take to arrive from where they are.
   std::optional<double> own_cycles;
   double memory_cycles = 0;
+  double memory_cycles_in_order = 0;  // The same, if it used all of each cache line.
 
   // From cycles of the machine loop.
   std::optional<double> per_iteration(double cycles) const {

@@ -20,8 +20,8 @@ double cpu_seconds(const Metrics& metrics) {
 std::optional<double> rate_from_regions(const Model& model, const StoredLoop& stored, const HotLoop& hot) {
   const Loop& loop = model.loops[hot.loop];
   const Function& body = model.functions[loop.function];
-  if (!stored.record->iterations_per_call || body.kind != profile::FunctionKind::outlined ||
-      !loop.loops.empty() || model.level == Level::thread || model.quality.paused > 0 || hot.in_callees > 0) {
+  if (!stored.iterations_per_call || body.kind != profile::FunctionKind::outlined || !loop.loops.empty() ||
+      model.level == Level::thread || model.quality.paused > 0 || hot.in_callees > 0) {
     return std::nullopt;
   }
   const auto region = std::ranges::find(model.openmp.regions, body.name, &Region::name);
@@ -33,7 +33,7 @@ std::optional<double> rate_from_regions(const Model& model, const StoredLoop& st
   }
   const double error = std::sqrt((1 - hot.coverage_pct / 100) / static_cast<double>(loop.metrics.samples));
   if (!(error <= threshold::region_rate_error) || loop.metrics.samples < 50) return std::nullopt;
-  return static_cast<double>(region->count) * region->max_team * *stored.record->iterations_per_call /
+  return static_cast<double>(region->count) * region->max_team * *stored.iterations_per_call /
          cpu_seconds(loop.metrics);
 }
 

@@ -1,6 +1,9 @@
 #include "analysis/loops/processor_models.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "symbols/loops/operation.h"
 
 namespace ov::analysis {
 namespace {
@@ -34,6 +37,11 @@ constexpr ProcessorRange processor_ranges[] = {
     {"arm", 0xc0, 0xac3, 0xac5, "ampere1"},
 };
 
+// Intel's Atom and Xeon Phi processors, and those with only efficiency cores. No large core's model fits
+// them.
+constexpr std::uint32_t small_intel_models[] = {0x4a, 0x4c, 0x4d, 0x57, 0x5a, 0x5c, 0x5d, 0x5f, 0x75, 0x7a,
+                                                0x85, 0x86, 0x8a, 0x96, 0x9c, 0xaf, 0xb6, 0xbe, 0xdd};
+
 std::string arm_bytes(std::uint32_t word) {
   return {static_cast<char>(word), static_cast<char>(word >> 8), static_cast<char>(word >> 16),
           static_cast<char>(word >> 24)};
@@ -42,6 +50,9 @@ std::string arm_bytes(std::uint32_t word) {
 }  // namespace
 
 std::string_view llvm_processor_name(const profile::Processor& processor) {
+  if (processor.vendor == intel && processor.family == 6 &&
+      std::ranges::count(small_intel_models, processor.model) > 0)
+    return {};
   const auto* range = std::ranges::find_if(processor_ranges, [&](const ProcessorRange& each) {
     return each.vendor == processor.vendor && each.family == processor.family &&
            each.first_model <= processor.model && processor.model <= each.last_model;
@@ -52,6 +63,40 @@ std::string_view llvm_processor_name(const profile::Processor& processor) {
       (processor.family > 15 || (processor.family == 6 && processor.model >= 0x8f)))
     return processor.vector_bits == 512 ? "sapphirerapids" : "alderlake";
   return {};
+}
+
+// LLVM gives Zen 5 the tables of Zen 4, in which even a narrow fused operation takes its port for two cycles.
+void correct_costs(const profile::Processor& processor, std::span<const InstructionBytes> instructions,
+                   InstructionCosts& costs) {
+  using symbols::Work;
+  if (costs.ports.empty() || !costs.ports.front().name.starts_with("Zn4")) return;
+  const bool is_zen5 = llvm_processor_name(processor) == "znver5";
+  // The laptop models, like Zen 4, run a 512-bit operation as two halves.
+  const bool is_full_width = is_zen5 && (processor.model < 0x20 || processor.model >> 4 == 4);
+  if (is_zen5) {
+    costs.width = 8;
+    for (ProcessorPorts::Port& port : costs.ports) port.units += port.name == "Zn4ALU0123" ? 2 : 0;
+  }
+  const auto vector_loads = static_cast<std::uint32_t>(costs.ports.size());
+  costs.ports.push_back({"vector loads", 2});
+  for (std::size_t i = 0; i < instructions.size(); ++i) {
+    const auto [address, bytes] = instructions[i];
+    const symbols::Operation operation = symbols::x86_64_instructions().decode(
+        {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()}, address, 0);
+    InstructionCost& cost = costs.costs[i];
+    if (is_zen5 && operation.work == Work::add && cost.latency == 3) --cost.latency, --cost.full_latency;
+    const bool is_doubled = operation.vector_bits == 512 ? is_full_width : operation.work == Work::fused;
+    // Loads don't share the ports of stores.
+    if (is_zen5 && operation.memory && !operation.memory->writes && !operation.memory->gathers &&
+        std::erase_if(cost.uses, [&](const InstructionCost::Use& use) {
+          return costs.ports[use.port].name == "Zn4FP45" || costs.ports[use.port].name == "Zn4FPOpMask4";
+        }) > 0) {
+      cost.uses.push_back({vector_loads, 1});
+    }
+    for (InstructionCost::Use& use : cost.uses) {
+      if (is_doubled && operation.work >= Work::shuffle) use.cycles = std::ceil(use.cycles / 2);
+    }
+  }
 }
 
 std::array<std::string, static_cast<std::size_t>(Reference::count)> reference_instructions(

@@ -3,12 +3,17 @@
 
 #include <array>
 
+#include "analysis/loops/instruction_costs.h"
 #include "profile/loops/hot_loop.h"
 
 namespace ov::analysis {
 
 // Empty if none does. A processor that is newer than the list gets the model of its maker's latest.
 std::string_view llvm_processor_name(const profile::Processor& processor);
+
+// Puts right what LLVM's model is known to have wrong. `costs` is the analyser's answer for `instructions`.
+void correct_costs(const profile::Processor& processor, std::span<const InstructionBytes> instructions,
+                   InstructionCosts& costs);
 
 // At the processor's full vector width.
 enum class Reference : std::uint8_t {

@@ -75,6 +75,7 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
 
   std::map<std::uint32_t, StoredLoop> loops;
   std::map<std::uint32_t, Runs> runs;
+  std::map<std::uint32_t, std::vector<double>> per_call;  // For each host. 0 where that is unknown.
   for (const HostRecords& records : in.experiment.hosts) {
     for (const profile::Collection& collection : records.collections) {
       const auto host = hosts.find(collection.host);
@@ -93,6 +94,7 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
           StoredLoop& loop = loops[number->second];
           if (loop.record == nullptr || record.runs[0].time > loop.record->runs[0].time)
             loop = {&module, &record, &collection.loops->processor};
+          per_call[number->second].push_back(record.iterations_per_call.value_or(0));
           for (const profile::LoopRun& run : record.runs) {
             if (wanted.contains({run.pid, run.tid})) runs[number->second].push_back(&run);
           }
@@ -102,6 +104,8 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
   }
   for (auto& [number, loop] : loops) {
     combine_runs(runs[number], loop);
+    const auto [least, most] = std::ranges::minmax(per_call[number]);
+    if (least > 0 && most <= threshold::hosts_agree * least) loop.iterations_per_call = (least + most) / 2;
     decode_loop(loop);
   }
   forget_whole_run_figures(loops, model, in);

@@ -19,9 +19,10 @@ struct StoredLoop {
   // Over the scope's threads.
   std::optional<double> trip_count;
   bool has_fixed_trip_count = false;
-  std::optional<double> iterations_per_s;  // Of the machine loop.
-  std::shared_ptr<const profile::HotLoop>
-      reduced_record;  // Holds `record` where an excerpt has only its code.
+  std::optional<double> iterations_per_s;     // Of the machine loop.
+  std::optional<double> iterations_per_call;  // Likewise, if the scope's hosts agree.
+  // Holds `record` where an excerpt has only its code.
+  std::shared_ptr<const profile::HotLoop> reduced_record;
 };
 
 // By index into Model::loops.

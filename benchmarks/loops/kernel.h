@@ -1,7 +1,7 @@
 // What the kernels share. Usage: PROGRAM SECONDS [NAME...]
 //
-// Each kernel is called again and again for about that much CPU time, and then prints its iterations a
-// second. A comment that starts with @ gives its hot loop's trip count (`-` if that varies), the FLOPs in an
+// Each kernel is called again and again for about that much CPU time, and then prints its iterations.
+// A comment that starts with @ gives its hot loop's trip count (`-` if that varies), the FLOPs in an
 // iteration, and the strides of its accesses (`i` for an indirect one).
 #pragma once
 
@@ -39,5 +39,5 @@ static int is_wanted(const char* name, int argc, char** argv) {
       const double taken = cpu_seconds() - began;                                                   \
       calls = taken < seconds / 50 ? done : (seconds / taken - 1) * done * (taken < seconds * 0.8); \
     }                                                                                               \
-    printf("%s %g\n", #name, done*(double)(iterations) / (cpu_seconds() - began));                  \
+    printf("%s %g\n", #name, done*(double)(iterations));                                            \
   }

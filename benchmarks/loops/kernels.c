@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-enum { large = 1 << 21, small = 1024, side = 256, cube = 66, rows = 20000 };
+enum { large = 1 << 21, small = 1024, side = 256, cube = 66, pitch = 264, rows = 20000 };
 
 typedef struct {
   double x, y, z;
@@ -59,7 +59,8 @@ KERNEL row_product(double* restrict c, const double* restrict a, const double* r
   }
 }
 
-KERNEL stencil(double (*restrict b)[cube][cube], double (*restrict a)[cube][cube], int n) {
+// With rows of a few vectors at most, GCC would unroll the inner loop away.
+KERNEL stencil(double (*restrict b)[cube][pitch], double (*restrict a)[cube][pitch], int n) {
   for (int i = 1; i <= n; ++i) {
     for (int j = 1; j <= n; ++j) {
       for (int k = 1; k <= n; ++k) {  // @stencil 64 6 8

@@ -100,7 +100,7 @@ program kernels
       if (now - began > seconds / 50) calls = int((seconds / (now - began) - 1) * done, 8)
       if (now - began > seconds * 0.8) calls = 0
     end do
-    print '(a, 1x, es12.5)', trim(names(kernel)), done * iterations(kernel) / (now - began)
+    print '(a, 1x, es12.5)', trim(names(kernel)), done * iterations(kernel)
   end do
   sink = c(1)
 end program

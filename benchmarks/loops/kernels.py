@@ -80,24 +80,22 @@ def share_of(truth: float, loops: Rows, key: str) -> float | None:
     unknown = sum(each["coverage_pct"] for each in loops if each[key] is None)
     if unknown > 0.04 * sum(each["coverage_pct"] for each in loops):
         return None
-    return float(sum(each["coverage_pct"] * (each[key] or 0) for each in loops)) / truth
+    return float(sum(each["time_s"] * (each[key] or 0) for each in loops)) / truth
 
 
-def judge(source: str, output: str, loops: Rows, functions: Rows) -> list[Outcome]:
-    """`output` is the program's. `loops` and `functions` are from the JSON of those two views."""
-    true_rates = {name: float(rate) for name, rate in (line.split() for line in output.splitlines())}
+def judge(source: str, output: str, loops: Rows) -> list[Outcome]:
+    """`output` is the program's, and `loops` is from the JSON of that view."""
+    iterations = {name: float(count) for name, count in (line.split() for line in output.splitlines())}
     outcomes = []
     for kernel in kernels_of(source):
-        if kernel.name not in true_rates:
+        if kernel.name not in iterations:
             continue
         is_its = re.compile(rf"(loops::)?{kernel.name}(\(|$)").match
         # Unrolling an outer loop makes several copies of the inner one.
         innermost = [each for each in loops if each["kind"] in ("single", "innermost")]
         copies = [each for each in innermost if is_its(each["function"])]
         loop = copies[0]
-        # The program times whole calls, and the report only the time in each loop.
-        in_function = sum(each["coverage_pct"] for each in functions if is_its(each["name"]))
-        truth = true_rates[kernel.name] * in_function
+        truth = iterations[kernel.name]
         moving = [each for each in loop["accesses"] if each["stride_bytes"] != 0]
         outcomes.append(
             Outcome(

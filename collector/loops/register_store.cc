@@ -20,11 +20,12 @@ void RegisterStore::add(Part& part, const Part::Sample& sample) {
   if (++added_ % 1024 == 0 || (added_ >= 8 && std::has_single_bit(added_))) clock_.measure();
   for (++size_; size_ > capacity;) {
     ++level_;
-    for (Part& each : parts_) {
-      size_ -= std::erase_if(each.samples, [&](const Part::Sample& old) {
+    for (const std::shared_ptr<Part>& each : parts_) {
+      size_ -= std::erase_if(each->samples, [&](const Part::Sample& old) {
         return old.record.level < level_ || level_ == highest_register_level;
       });
     }
+    std::erase_if(parts_, [](const auto& each) { return each->samples.empty() && each.use_count() == 1; });
   }
 }
 
@@ -49,7 +50,8 @@ void RegisterStore::describe(Part& part, const profile::Process& process) {
 
 symbols::RegisterSamples RegisterStore::samples(const std::map<std::string, std::uint32_t>& modules) const {
   symbols::RegisterSamples result{.sve_bytes = sve_vector_bytes()};
-  for (const Part& part : parts_) {
+  for (const std::shared_ptr<Part>& each : parts_) {
+    const Part& part = *each;
     std::map<std::uint32_t, std::uint32_t> frames{{0, profile::none}};  // By context. Parents come first.
     for (const auto& [number, context] : part.contexts) {
       const auto key = part.module_keys.find(context.module);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <deque>
-#include <list>
 #include <map>
+#include <memory>
 
 #include "collector/loops/processor_facts.h"
 #include "profile/process.h"
@@ -34,8 +34,9 @@ class RegisterStore {
     std::map<std::uint32_t, std::string> module_keys;
   };
 
-  // It stays valid as long as the store does.
-  Part& add_part() { return parts_.emplace_back(); }
+  // The store drops it once it has no samples and nothing else holds it.
+  std::shared_ptr<Part> add_part() { return parts_.emplace_back(std::make_shared<Part>()); }
+  std::size_t parts() const { return parts_.size(); }
   void add(Part& part, const Part::Sample& sample);
   // The lowest level of burst that is still wanted.
   std::uint32_t level() const { return level_; }
@@ -46,7 +47,7 @@ class RegisterStore {
   profile::Processor processor() const { return read_processor_facts(clock_); }
 
  private:
-  std::list<Part> parts_;
+  std::vector<std::shared_ptr<Part>> parts_;
   std::size_t size_ = 0;
   std::uint64_t added_ = 0;
   std::uint32_t level_ = 0;

@@ -66,6 +66,11 @@ struct LoopAccess {
   std::vector<std::int64_t> strides;
   std::optional<std::uint64_t> footprint_bytes;  // The range that one thread covers.
   std::uint32_t array = 0;                       // The loop's first access to the same range of memory.
+  // The part of the footprint that it is seen to cover before it comes back to any of it. A loop that works
+  // block by block covers one block.
+  std::uint64_t swept_bytes = 0;
+  // The distinct bytes that an iteration of the machine loop loads or stores there.
+  std::uint32_t used_bytes = 0;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.is_store);
@@ -74,6 +79,8 @@ struct LoopAccess {
     field(4, self.strides);
     field(5, self.footprint_bytes);
     field(6, self.array);
+    field(7, self.swept_bytes);
+    field(8, self.used_bytes);
   }
   bool operator==(const LoopAccess&) const = default;
 };

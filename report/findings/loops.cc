@@ -12,6 +12,10 @@ using analysis::HotLoop;
 using analysis::Model;
 using analysis::Obstacle;
 
+constexpr const char* reduction_advice =
+    "Mark the loop \"omp simd reduction\" and build with -fopenmp-simd, or keep several partial sums. "
+    "Either changes the rounding.";
+
 // The sentences that the findings about one loop share.
 class LoopWords {
  public:
@@ -46,7 +50,9 @@ class LoopWords {
     if (!options.has_o3 && !options.clang) missing.emplace_back("-O3");
     if (!options.has_target) missing.emplace_back("-march=native");
     if (hot.obstacle == Obstacle::errno_check) missing.emplace_back("-fno-math-errno");
-    return missing.empty() ? "" : fmt::format("Build with {}", fmt::join(missing, " "));
+    if (missing.empty()) return "";
+    return fmt::format("{} with {}", options.recorded ? "Build" : "Make sure that it is built",
+                       fmt::join(missing, " "));
   }
 
   std::string ask_compiler() const {
@@ -88,6 +94,8 @@ std::string_view obstacle_text(Obstacle obstacle) {
       return "Its elements are not next to one another in memory.";
     case Obstacle::uncounted:
       return "Its number of iterations is not known when it starts.";
+    case Obstacle::reduction:
+      return "It keeps a running result, which the compiler may not reorder.";
     default:
       return "Its code shows nothing in the way of vectors.";
   }
@@ -106,6 +114,8 @@ std::string vectorising_advice(const LoopWords& words) {
       return "Keep each field in an array of its own, so that the loop reads neighbouring elements.";
     case Obstacle::uncounted:
       return "Give the loop one exit and a count that is fixed before it starts.";
+    case Obstacle::reduction:
+      return (words.build_advice().empty() ? "" : words.build_advice() + ". ") + reduction_advice;
     default:
       const std::string build = words.build_advice();
       return fmt::format("{}f its arrays don't overlap, say so with restrict or \"omp simd\"; otherwise {}.",
@@ -147,9 +157,7 @@ Wording word(const Model& model, const analysis::ChainedLoop& found) {
                                     ? "a sum that the one before stores to memory"
                                 : kind == ChainKind::reduction ? "the running sum of the one before"
                                                                : "a result of the one before";
-  const std::string reduce =
-      "Mark the loop \"omp simd reduction\" and build with -fopenmp-simd, or keep several partial sums. "
-      "Either changes the rounding.";
+  const std::string reduce = reduction_advice;
   return words.wording(
       "A hot loop waits for its own results",
       fmt::format("{}. Each iteration waits for {}{}.", words.opening(), waits_for,
@@ -191,9 +199,10 @@ Wording word(const Model& model, const analysis::SlowArithmetic& found) {
              hot.vector_bits.value_or(0) < model.hot_loops.processor->vector_bits) {
     const std::string build = words.build_advice();
     advice = fmt::format(
-        "The divider handles a whole vector in about the time of one number. {} it \"omp simd\" if it stays "
-        "scalar.",
-        build.empty() ? "Mark" : build + ", and mark");
+        "The divider handles a whole vector in about the time of one number. {} it \"omp simd{}\", with "
+        "-fopenmp-simd, if it stays scalar.",
+        build.empty() ? "Mark" : build + ", and mark",
+        hot.obstacle == Obstacle::reduction ? " reduction" : "");
   }
   return words.wording(
       "A hot loop waits for the divider",
@@ -253,10 +262,11 @@ Wording word(const Model& model, const analysis::ShortLoop& found) {
 
 Wording word(const Model& model, const analysis::ScalarLoop& found) {
   const LoopWords words(model, found);
-  return words.wording("A hot loop is not vectorised",
-                       fmt::format("{}. Its arithmetic is scalar, and it does not wait for memory. {}",
-                                   words.opening(), obstacle_text(words.hot.obstacle)),
-                       vectorising_advice(words), {"vector_pct"});
+  return words.wording(
+      "A hot loop is not vectorised",
+      fmt::format("{}. Its arithmetic is scalar, and memory's bandwidth is not its limit. {}",
+                  words.opening(), obstacle_text(words.hot.obstacle)),
+      vectorising_advice(words), {"vector_pct"});
 }
 
 }  // namespace ov::report

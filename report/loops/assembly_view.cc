@@ -118,7 +118,7 @@ TableOf<AssemblyRow> assembly_table(const Model& model, const SourceOptions& sou
       });
   if (table.rows.empty())
     table.notes.emplace_back(source.read
-                                 ? "The experiment holds the code of no loop: none had enough samples."
+                                 ? "The experiment holds the code of no loop. " + std::string(why_no_code)
                                  : "The instructions were left out by --no-source.");
   return table;
 }

@@ -5,6 +5,10 @@
 
 namespace ov::report {
 
+inline constexpr std::string_view why_no_code =
+    "Code is stored for loops with 4 samples and 0.4% of a host's time, in functions of up to 2,000 blocks, "
+    "unless the collector is killed.";
+
 // A hot loop or, under it, one of its accesses.
 struct LoopRow {
   const analysis::HotLoop* hot = nullptr;

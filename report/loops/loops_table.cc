@@ -222,6 +222,9 @@ TableOf<LoopRow> loops_table(const Model& model, bool with_accesses) {
   columns.add_operations();
   if (with_accesses) add_access_columns(table);
   if (model.hot_loops.loops.empty()) table.notes.emplace_back("No loop has enough samples.");
+  if (std::ranges::any_of(model.hot_loops.loops, [](const HotLoop& loop) { return loop.assembly.empty(); }))
+    table.notes.push_back("The experiment lacks the code of some of these loops. " +
+                          std::string(why_no_code));
   if (!model.hot_loops.why_no_bounds.empty())
     table.notes.push_back("The least cycles are unknown. " + model.hot_loops.why_no_bounds);
   return table;

@@ -234,6 +234,7 @@ void ArmTranslation::sve_memory() {
   accesses(has_vector_base ? Sum{no_register, vector(5)} : Sum{or_sp(5), vector(16)},
            sve_bytes_ / (has_word_lanes ? 4 : 8) * element, element, loads);
   result_.memory->gathers = true;
+  result_.memory->index_bytes = has_word_lanes ? 4 : 8;
   transfers(vector(0), {}, sve_bytes_, loads);
 }
 

@@ -12,13 +12,29 @@ constexpr std::size_t max_stride_levels = 4;
 constexpr std::size_t max_access_readings = 256;
 constexpr std::size_t max_compared_accesses = 64;
 constexpr std::int64_t neighbourhood_bytes = 64;
+constexpr double largest_extent = 0x1p56;
 
 struct AccessGroup {
   bool is_store;
   Change moves;
-  Value key;  // A member's address. For an access that is not regular, the part of it that never changes.
+  Value key;  // Where its bytes start. For an access that is not regular, the part that never changes.
   const ArrayOperand* first;
+  std::vector<ArrayOperand> members;
 };
+
+// The unbroken stretches of memory that the operands cover in one iteration, as starts and ends. An inner
+// loop that was unrolled completely leaves a long one.
+std::map<Value, Value> stretches_of(std::span<const ArrayOperand> operands) {
+  std::multimap<Value, std::int64_t> lengths;
+  for (const ArrayOperand& each : operands) lengths.emplace(each.address, each.operation->memory->bytes);
+  std::map<Value, Value> stretches;
+  for (const auto& [address, length] : lengths) {
+    if (stretches.empty() || address > stretches.rbegin()->second) stretches[address] = address;
+    Value& end = stretches.rbegin()->second;
+    end = std::max(end, address.plus(length));
+  }
+  return stretches;
+}
 
 class AccessFinder {
  public:
@@ -44,8 +60,8 @@ class AccessFinder {
       trips_.push_back(typical_trips(level));
   }
 
-  AccessGroup group_of(const ArrayOperand& operand, bool is_store) {
-    AccessGroup group{is_store, model_.induction.change(operand.address, loop_), operand.address, &operand};
+  AccessGroup group_of(const ArrayOperand& operand, Value stretch_start, bool is_store) {
+    AccessGroup group{is_store, model_.induction.change(operand.address, loop_), stretch_start, &operand};
     if (group.moves.is_regular()) return group;
     group.key = {};
     for (const Term& term : model_.values().terms(operand.address)) {
@@ -55,8 +71,9 @@ class AccessFinder {
     return group;
   }
 
-  bool belong_together(const AccessGroup& a, const AccessGroup& b) {
-    if (a.is_store != b.is_store || a.moves.pattern != b.moves.pattern) return false;
+  // Whether they walk the same part of an array.
+  bool are_neighbours(const AccessGroup& a, const AccessGroup& b) {
+    if (a.moves.pattern != b.moves.pattern) return false;
     if (!a.moves.is_regular()) return a.key == b.key;
     if (a.moves.step != b.moves.step) return false;
     const Value apart = model_.values().subtract(b.key, a.key);
@@ -79,6 +96,7 @@ class AccessFinder {
     const Value address = group.first->address;
     double extent = group.first->operation->memory->bytes;
     bool is_whole = true;  // Whether `extent` takes in every loop of the function.
+    bool is_reused = false;
     for (std::uint32_t level = loop_; level != none && access.strides.size() < trips_.size();
          level = model_.parent(level)) {
       const Change moves = model_.induction.change(address, level);
@@ -91,13 +109,16 @@ class AccessFinder {
       if (level == loop_ && trips)
         extent = std::max(extent,
                           step / unrolled_ < neighbourhood_bytes ? step : step - step / unrolled_ + extent);
+      is_reused |= !trips || (level != loop_ && step < std::min<double>(extent, neighbourhood_bytes));
       if (trips) extent += step * (*trips - 1);
+      if (!is_reused) access.swept_bytes = std::llround(std::min(extent, largest_extent));
     }
     // A caller may pass another part of the array each time, which only the sampled addresses show.
     const std::optional<double> seen = sampled_extent(address);
     if (is_whole || seen) {
       const bool is_more = seen && (!is_whole || *seen > 1.5 * extent);
-      access.footprint_bytes = std::llround(std::min(is_more ? std::max(*seen, extent) : extent, 0x1p60));
+      access.footprint_bytes =
+          std::llround(std::min(is_more ? std::max(*seen, extent) : extent, largest_extent));
     }
     return access;
   }
@@ -177,18 +198,28 @@ void add_accesses(SampledStacks& stacks, FunctionModel& model, std::uint32_t loo
   AccessFinder finder(stacks, model, loop, result);
   std::vector<AccessGroup> groups;
   std::map<Address, std::uint32_t> group_at;
+  const std::map<Value, Value> stretches = stretches_of(operands);
   for (const ArrayOperand& operand : operands) {
     for (const bool is_store : {false, true}) {
       if (!(is_store ? operand.operation->memory->writes : operand.operation->memory->reads)) continue;
-      const AccessGroup group = finder.group_of(operand, is_store);
-      const auto same =
-          std::ranges::find_if(groups, [&](auto& other) { return finder.belong_together(other, group); });
+      const Value start = std::prev(stretches.upper_bound(operand.address))->first;
+      const AccessGroup group = finder.group_of(operand, start, is_store);
+      auto same = std::ranges::find_if(groups, [&](const AccessGroup& other) {
+        return other.is_store == is_store && finder.are_neighbours(other, group);
+      });
+      if (same == groups.end()) same = groups.insert(same, group);
       group_at[operand.operation->address] = same - groups.begin();
-      if (same == groups.end()) groups.push_back(group);
+      same->members.push_back(operand);
     }
   }
   for (const AccessGroup& group : groups) {
     profile::LoopAccess access = finder.describe(group);
+    std::vector<ArrayOperand> near = group.members;
+    for (const AccessGroup& other : groups) {
+      if (other.is_store != group.is_store && finder.are_neighbours(group, other))
+        near.insert(near.end(), other.members.begin(), other.members.end());
+    }
+    for (const auto& [start, end] : stretches_of(near)) access.used_bytes += end.constant - start.constant;
     const auto is_same_array = [&](std::uint32_t other) {
       return result.accesses[other].array == other &&
              finder.overlap(groups[other], group, access.footprint_bytes.value_or(0));

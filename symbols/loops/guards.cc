@@ -5,7 +5,25 @@
 namespace ov::symbols {
 namespace {
 
-constexpr std::size_t least_guard_readings = 20;
+constexpr std::size_t least_guard_readings = 30;
+
+// `tested` is the difference that the branch looks at.
+bool is_taken(Condition condition, std::int64_t tested) {
+  switch (condition) {
+    case Condition::equal:
+      return tested == 0;
+    case Condition::unequal:
+      return tested != 0;
+    case Condition::less:
+      return tested < 0;
+    case Condition::less_or_equal:
+      return tested <= 0;
+    case Condition::greater:
+      return tested > 0;
+    default:
+      return tested >= 0;
+  }
+}
 
 class GuardSearch {
  public:
@@ -43,7 +61,8 @@ class GuardSearch {
           body_.forest.innermost[block] != loop_)
         return std::nullopt;
       const Value guard = model_.induction.at(model_.execution.conditions[block], block);
-      if (!is_seen_to_pass(guard)) guards.push_back(guard);
+      if (!is_seen_to_pass(guard, operations.back().condition, turns_away(body_.blocks[block].successors[0])))
+        guards.push_back(guard);
     }
     return guards;
   }
@@ -72,22 +91,23 @@ class GuardSearch {
     return false;
   }
 
-  // Samples in the code that every iteration runs are a fair choice of iterations. If the guard has one sign
-  // in all of them, as the length of a sparse matrix's rows does, it hardly ever turns away.
-  bool is_seen_to_pass(Value guard) {
-    if (loop_ == none || model_.induction.change(guard, loop_).is_invariant()) return false;
+  // Samples in the code that every iteration runs are a fair choice of iterations. If the guard passes in all
+  // of them, as the length of a sparse matrix's rows does, it hardly ever turns away.
+  bool is_seen_to_pass(Value guard, Condition condition, bool passes_if_taken) {
+    if (loop_ == none || condition == Condition::other ||
+        model_.induction.change(guard, loop_).is_invariant())
+      return false;
     std::size_t fair = 0;
-    std::set<int> signs;
     for (const Reading& reading : stacks_.readings(model_, loop_)) {
       const std::optional<std::int64_t> value = stacks_.evaluate(reading, guard);
       if (!value) continue;
-      signs.insert(*value < 0 ? -1 : *value > 0 ? 1 : 0);
+      if (is_taken(condition, *value) != passes_if_taken) return false;
       if (!body_.dominates(target_, stacks_.frame_of(reading).place.block) &&
           body_.always_runs(stacks_.frame_of(reading).place.block, loop_)) {
         ++fair;
       }
     }
-    return fair >= least_guard_readings && signs.size() == 1;
+    return fair >= least_guard_readings;
   }
 
   SampledStacks& stacks_;
@@ -96,6 +116,14 @@ class GuardSearch {
   std::uint32_t target_, loop_, start_;
   std::vector<bool> leads_there_;
 };
+
+// What the stack slot at this address holds, if the function has one there.
+std::optional<Value> held_at(const FunctionModel& model, const Locations& locations, Value address) {
+  const auto slot = std::ranges::find(model.execution.slots, address, &Execution::StackSlot::address);
+  const std::size_t location = register_total + (slot - model.execution.slots.begin());
+  if (slot == model.execution.slots.end() || location >= locations.size()) return std::nullopt;
+  return locations[location];
+}
 
 }  // namespace
 
@@ -111,21 +139,29 @@ std::optional<std::vector<Value>> guards_in_caller(FunctionModel& callee, const 
   if (passed == caller.execution.arguments.end()) return std::nullopt;
   std::vector<Value> result;
   const auto pass = [&](Value value) { result.push_back(caller.induction.at(value, frame.place.block)); };
+  // A call through a pointer reaches this function only as long as the pointer stays the same.
+  for (Register r = 0; r < caller.body.instructions.general_registers; ++r) {
+    if (caller.body.at(frame.place).reads[r] && r != caller.body.instructions.stack_pointer)
+      pass(passed->second[r]);
+  }
+  if (const std::optional<MemoryOperand>& slot = caller.body.at(frame.place).memory;
+      slot && slot->address.base == caller.body.instructions.stack_pointer) {
+    const Value address = passed->second[slot->address.base].plus(slot->address.constant);
+    pass(held_at(caller, passed->second, address).value_or(caller.values().named({SymbolKind::returned})));
+  }
   // Where the address is the same in both functions' terms, adds what the caller holds there.
   const auto pass_memory = [&](Value address) {
     const std::vector<Term>& terms = callee.values().terms(address);
     const ValueSymbol* base = terms.size() == 1 ? &callee.values().symbol(terms[0].symbol) : nullptr;
     if (base == nullptr || base->kind != SymbolKind::argument || base->parameter >= register_total) return;
     const Value there = passed->second[base->parameter].plus(address.constant);
-    const auto slot = std::ranges::find(caller.execution.slots, there, &Execution::StackSlot::address);
-    const std::size_t location = register_total + (slot - caller.execution.slots.begin());
-    const bool is_slot = slot != caller.execution.slots.end() && location < passed->second.size();
+    const std::optional<Value> held = held_at(caller, passed->second, there);
     // A slot that only calls may have written is taken to be as constant as the rest of memory.
     const auto is_returned = [&](SymbolId id) {
       return caller.values().symbol(id).kind == SymbolKind::returned;
     };
-    if (is_slot && !caller.values().involves(passed->second[location], is_returned)) {
-      pass(passed->second[location]);
+    if (held && !caller.values().involves(*held, is_returned)) {
+      pass(*held);
     } else {
       pass(caller.values().derived(SymbolKind::loaded, -1, there, frame.place.block));
     }

@@ -112,7 +112,7 @@ void ModelRequest::consider(FunctionMap& functions, const Part& function, const 
 std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::size_t modules) {
   std::vector<ModelRequest> requests(modules);
   for (ModelRequest& request : requests) request.sve_bytes = samples.sve_bytes;
-  if (samples.samples.size() < 2 * least_hot_samples) return requests;
+  if (!can_show_loops(samples)) return requests;
   double total = 0;
   std::vector<double> times(samples.frames.size());
   for (const RegisterSamples::Sample& sample : samples.samples)

@@ -207,6 +207,7 @@ class RateSearch {
     double squares = 0;
     for (const Reading& reading : outer) squares += std::pow(stacks_.samples()[reading.sample].gap, 2);
     rate->per_second /= share;
+    if (rate->per_second > fastest_) return std::nullopt;
     rate->error = std::hypot(rate->error, std::sqrt(std::max(0.0, 1 - share) / share * squares) / time);
     return rate;
   }

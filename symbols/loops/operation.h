@@ -80,7 +80,8 @@ struct MemoryOperand {
   std::uint8_t element_bytes = 0;  // 0 where the instruction does not say.
   bool reads = false;
   bool writes = false;
-  bool gathers = false;  // Or scatters.
+  bool gathers = false;          // Or scatters.
+  std::uint8_t index_bytes = 0;  // Of each lane of a gather's index.
 };
 
 struct Operation {

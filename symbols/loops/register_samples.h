@@ -37,4 +37,9 @@ struct RegisterSamples {
   unsigned sve_bytes = 0;
 };
 
+inline bool can_show_loops(const RegisterSamples& samples) {
+  constexpr std::size_t least_samples = 8;
+  return samples.samples.size() >= least_samples;
+}
+
 }  // namespace ov::symbols

@@ -9,6 +9,11 @@ namespace ov::symbols {
 struct NamesAndLoops {
   std::vector<profile::ModuleNames> names;  // As resolve() gives them.
   std::vector<profile::ModuleLoops> loops;  // Of the modules that have hot ones.
+
+  static void fields(auto& self, auto&& field) {
+    field(1, self.names);
+    field(2, self.loops);
+  }
 };
 
 NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples);

@@ -88,6 +88,8 @@ std::optional<TripCount> source_trip_count(SampledStacks& stacks, FunctionModel&
   }
   if (counts.size() >= least_trip_readings && 4 * counts.size() >= readings.size())
     return mean_of_counts(counts);
+  // Up to one machine iteration's worth was left to a remainder loop.
+  if (!candidates.empty()) machine->error = std::hypot(machine->error, 0.5 / machine->mean);
   machine->mean *= unrolled;
   return machine;
 }

@@ -128,6 +128,8 @@ unsigned element_bytes_of(std::span<const Operation* const> operations, std::siz
     const Operation& next =
         *operations[(forward ? index + step : index + operations.size() - step) % operations.size()];
     const bool touches = (followed & (forward ? next.reads : next.writes)).any();
+    if (forward && next.memory && next.memory->gathers && followed[next.memory->address.index])
+      return next.memory->index_bytes;
     // A conversion's size is that of what it reads.
     const bool tells = next.work > Work::shuffle && (forward || next.work != Work::convert);
     if (touches && tells && next.element_bytes != 0) return next.element_bytes;
@@ -205,6 +207,11 @@ std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t lo
     if (vector > 2 && counts.back().constant <= -vector) counts.push_back(counts.back().plus(vector));
   });
   for (Value& count : counts) count = model.induction.at(count, model.header(loop));
+  // A count may be turned into bytes before it is rounded.
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const std::optional<Value> half = model.values().divide(counts[i], 2);
+    if (half && !half->is_constant()) counts.push_back(*half);
+  }
   return counts;
 }
 

@@ -44,6 +44,8 @@ constexpr MnemonicStem sse_stems[] = {{"add", Work::add},
                                       {"scalef", Work::convert},
                                       {"get", Work::convert},
                                       {"cvt", Work::convert},
+                                      {"pmovsx", Work::convert},
+                                      {"pmovzx", Work::convert},
                                       {"movhlps", Work::shuffle},
                                       {"movlhps", Work::shuffle},
                                       {"mov", Work::move},
@@ -90,6 +92,10 @@ X86Mnemonic read_mnemonic(std::string_view name) {
     result.index_bytes = 8;
   if (result.work == Work::vector_integer) {
     result.element_bytes = suffix_bytes("bwdq", name.back());
+    return result;
+  }
+  if (name.starts_with("pmovsx") || name.starts_with("pmovzx")) {
+    result.element_bytes = suffix_bytes("bwdq", name[name.size() - 2]);
     return result;
   }
   // A conversion is named from2to, and is described by what it reads.

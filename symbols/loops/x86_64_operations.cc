@@ -205,6 +205,7 @@ class X86Translation {
       const auto bytes_of = [](ZydisRegister r) {
         return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, r) / 8;
       };
+      memory.index_bytes = mnemonic.index_bytes;
       memory.bytes = std::min(bytes_of(data.reg.value),
                               bytes_of(source.mem.index) / mnemonic.index_bytes * memory.element_bytes);
       return;

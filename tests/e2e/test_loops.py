@@ -31,8 +31,7 @@ def profile_kernels(new_ov, build):
 
 
 def outcomes(run, source="kernels.c"):
-    loops, functions = (run.report("--view", view)[view] for view in ["loops", "functions"])
-    return kernels.judge(source, run.stdout, loops, functions)
+    return kernels.judge(source, run.stdout, run.report("--view", "loops")["loops"])
 
 
 def loop_in(run, function, *options, **how):
@@ -62,6 +61,15 @@ def test_the_timer_engines_even_samples_give_no_wrong_rate(ov, build):
     assert [error for each in outcomes(run) for error in each.errors()] == []
 
 
+def test_a_loop_that_its_caller_reaches_only_now_and_then_has_no_wrong_rate(ov, build):
+    run = ov.collect([build("loop_traps.c")], rate=RATE)
+    for name, iterations in (line.split() for line in run.stdout.splitlines()):
+        loops = run.report("--view", "loops", "--filter", name)["loops"]
+        loop = next(each for each in loops if each["kind"] in ("single", "innermost"))
+        rate = loop["iterations_per_s"]
+        assert rate is None or rate * loop["time_s"] == pytest.approx(float(iterations), rel=0.1), name
+
+
 def test_a_loops_work_and_limit_are_those_of_its_source(profile_kernels):
     run = profile_kernels()
     need_analyser(run)
@@ -75,17 +83,17 @@ def test_a_loops_work_and_limit_are_those_of_its_source(profile_kernels):
     assert table["footprint_bytes"] is None or table["footprint_bytes"] == pytest.approx(8 * 4096, rel=0.3)
     assert (divide["per_iteration"]["divisions"], roots["per_iteration"]["square_roots"]) == (1, 1)
     assert (dot["limit"], divide["limit"]) == ("dependency chain", "division")
-    assert dot["bound_cycles_per_iteration"] == dot["bound"]["chain_cycles"] >= 2
+    assert dot["bound_cycles_per_iteration"] == dot["bound"]["chain_cycles"] >= 1.5
     assert dot["what_if"]["fully_vectorised"] <= dot["bound_cycles_per_iteration"] / 2
     assert loop_in(run, "columns")["limit"] == "strided access"
 
 
 def test_a_chain_runs_at_its_bound(profile_kernels):
     """Nothing but the clock decides its speed, so this checks the clock, the rate and the model together."""
-    run = profile_kernels()
+    run = profile_kernels(names=("recurrence",), seconds=0.6)
     need_analyser(run)
     loop = loop_in(run, "recurrence")
-    assert loop["cycles_per_iteration"] in (None, pytest.approx(loop["bound_cycles_per_iteration"], rel=0.35))
+    assert loop["cycles_per_iteration"] == pytest.approx(loop["bound_cycles_per_iteration"], rel=0.5)
 
 
 def test_without_the_analyser_only_the_bounds_are_unknown(profile_kernels):
@@ -124,7 +132,8 @@ def test_the_assembly_is_objdumps_and_outlives_the_binary(ov, build):
 
 def test_a_stripped_program_has_the_same_counts(ov, build):
     run = ov.collect([build(kernels.FOLDER / "kernels.c", flags="-s"), 0.1, "columns"], rate=RATE)
-    loop = run.report("--view", "loops")["loops"][0]
+    # Filling the arrays, with its page faults, may take longer.
+    loop = next(each for each in run.report("--view", "loops")["loops"] if each["kind"] == "innermost")
     assert (loop["file"], loop["trip_count"], loop["accesses"][0]["stride_bytes"]) == (None, 1024, 8192)
 
 

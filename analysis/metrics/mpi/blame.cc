@@ -13,10 +13,19 @@ using Suspect = std::pair<std::uint32_t, std::uint32_t>;
 
 struct Score {
   double sum = 0;
-  double variance = 0;  // What chance alone would give it.
+  // What chance alone would give it: its variance, and at most this third cumulant.
+  double variance = 0;
+  double skew = 0;
+  double share = 0;  // Of all the sampled time.
 
+  // Where few rounds are late, one sample in such a round is many deviations, and no rare event. So the odds
+  // are those of a Poisson count with this variance and skew, which without skew are the normal ones. A
+  // program has many small functions, so the odds that one must beat grow as its share falls.
   bool is_beyond_chance() const {
-    return sum > 0 && sum >= threshold::delay_deviations * std::sqrt(variance);
+    if (sum <= 0 || variance <= 0) return false;
+    const double u = std::max(1e-3, sum * skew / (variance * variance));
+    const double log_odds = sum * sum / variance * ((1 + u) * std::log1p(u) - u) / (u * u);
+    return log_odds >= std::pow(threshold::delay_deviations, 2) / 2 - std::log(share);
   }
 };
 
@@ -30,7 +39,8 @@ double sampled_time(const RoundSet& set) {
   return time;
 }
 
-void add_scores(const RoundSet& set, double period, std::map<Suspect, Score>& scores) {
+void add_scores(const RoundSet& set, double period, double time_of_all_sets,
+                std::map<Suspect, Score>& scores) {
   std::map<Suspect, double> times;
   for (const RoundSet::Work& work : set.work) {
     if (work.function == profile::none) continue;
@@ -40,13 +50,21 @@ void add_scores(const RoundSet& set, double period, std::map<Suspect, Score>& sc
       scores[suspect].sum += set.unit_ns * score_of(set, work);
     }
   }
-  const double all = sampled_time(set);
+  const double all = sampled_time(set), unit = set.unit_ns * period;
+  // No sample scores more than one in the latest round, which limits the skew.
+  const double most = set.mean_exchange() - static_cast<double>(set.rounds.least_exchange);
+  const double skew_over_variance =
+      most > 0 ? unit * std::max(0.0, most - set.exchange_variance() / most) : 0;
   for (const auto& [suspect, time] : times) {
     // Samples come at a steady rate. Their number in a round varies only with which function each one meets,
     // and by up to one at the round's edge.
     const double samples = time / period;
-    const double variance = std::min(samples, samples * (1 - time / all) + set.stretches / 4);
-    scores[suspect].variance += std::pow(set.unit_ns * period, 2) * set.exchange_variance() * variance;
+    const double variance = unit * unit * set.exchange_variance() *
+                            std::min(samples, samples * (1 - time / all) + set.stretches / 4);
+    Score& score = scores[suspect];
+    score.variance += variance;
+    score.skew += variance * skew_over_variance;
+    score.share += time / time_of_all_sets;
   }
 }
 
@@ -96,7 +114,9 @@ double RoundSet::spare_exchange_ns() const {
 Blames blame_functions(const std::vector<RoundSet>& sets, double period) {
   // One set seldom has enough samples by itself.
   std::map<Suspect, Score> scores;
-  for (const RoundSet& set : sets) add_scores(set, period, scores);
+  double time = 0;
+  for (const RoundSet& set : sets) time += sampled_time(set);
+  for (const RoundSet& set : sets) add_scores(set, period, time, scores);
   Blames blames;
   for (const RoundSet& set : sets) blames.charged_ns.push_back(charge_set(set, scores, blames));
   std::erase_if(blames.by_function, [](const auto& entry) { return entry.second.waiting_ns <= 0; });

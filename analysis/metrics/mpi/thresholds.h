@@ -24,7 +24,7 @@ inline constexpr double large_message_bytes = 128 << 10;
 // Delays.
 
 // A function is blamed only if its samples fall in late rounds by this many standard deviations beyond
-// chance.
+// chance, if it has all the time. One with a tenth of it must be ten times as unlikely.
 inline constexpr double delay_deviations = 3;
 // Functions whose samples explain this share of how the rounds' work varies are charged all their waiting.
 inline constexpr double delay_explains_all = 0.7;

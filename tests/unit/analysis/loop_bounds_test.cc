@@ -5,6 +5,8 @@
 
 #include "analysis/loops/bounds.h"
 #include "analysis/loops/code_facts.h"
+#include "analysis/loops/processor_models.h"
+#include "analysis/loops/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -24,14 +26,13 @@ InstructionCost cost_on_small_core(const symbols::Operation& operation) {
   return cost;
 }
 
-// Of x86-64 instructions, followed by `add $8, %rax; cmp %rax, %rdx; jne`.
-LoopBound bound_for(std::vector<std::uint8_t> code, bool runs_overlap = false) {
-  code.insert(code.end(), {0x48, 0x83, 0xc0, 0x08, 0x48, 0x39, 0xc2, 0x75, 0xf0});
+LoopBound bound_of_code(const symbols::InstructionSet& instructions, std::span<const std::uint8_t> code,
+                        bool runs_overlap) {
   std::deque<symbols::Operation> operations;
   std::deque<InstructionCost> costs;
   std::vector<PathInstruction> path;
   for (std::size_t at = 0; at < code.size(); at += operations.back().length) {
-    operations.push_back(symbols::x86_64_instructions().decode(std::span(code).subspan(at), at, 0));
+    operations.push_back(instructions.decode(code.subspan(at), at, 32));
     path.push_back({.operation = &operations.back(),
                     .cost = &costs.emplace_back(cost_on_small_core(operations.back())),
                     .walks_array = operations.back().memory.has_value()});
@@ -41,6 +42,19 @@ LoopBound bound_for(std::vector<std::uint8_t> code, bool runs_overlap = false) {
   const std::vector references{fused, load, wide_division, wide_division, wide_division, wide_division};
   return bound_of(path, longest_chain(path, std::vector<double>(path.size(), 1)),
                   {small_core, references, 256, runs_overlap});
+}
+
+// Of x86-64 instructions, followed by `add $8, %rax; cmp %rax, %rdx; jne`.
+LoopBound bound_for(std::vector<std::uint8_t> code, bool runs_overlap = false) {
+  code.insert(code.end(), {0x48, 0x83, 0xc0, 0x08, 0x48, 0x39, 0xc2, 0x75, 0xf0});
+  return bound_of_code(symbols::x86_64_instructions(), code, runs_overlap);
+}
+
+// Of AArch64 instructions, followed by `add x3, x3, #8; cmp x3, x2; b.ne`. SVE vectors have 256 bits.
+LoopBound arm_bound_for(std::vector<std::uint32_t> code) {
+  code.insert(code.end(), {0x91002063, 0xeb02007f, 0x54ffff81});
+  return bound_of_code(symbols::aarch64_instructions(),
+                       {reinterpret_cast<const std::uint8_t*>(code.data()), 4 * code.size()}, false);
 }
 
 double what_if(const LoopBound& bound, WhatIf change) {
@@ -58,6 +72,23 @@ TEST(LoopBounds, ASumWaitsForItsAdditionsUnlessItIsSplit) {
   EXPECT_EQ(what_if(bound, WhatIf::fully_vectorised), 1);
   EXPECT_EQ(bound.cycles_with_split_chain, 2);
   EXPECT_EQ(bound_for(sum, true).cycles, 1.5);
+}
+
+TEST(LoopBounds, AreFoundForScalarNeonAndSveCode) {
+  // ldr d1, [x0, x3]; fmadd d0, d1, d1, d0. The same with q1 and fmla, and with ld1d and SVE's fmla.
+  for (const auto& [load, fused, at_full_width] : {std::tuple(0xfc636801U, 0x1f410020U, 1),
+                                                   {0x3ce36801U, 0x4e61cc20U, 2},
+                                                   {0xa5e34001U, 0x65e10020U, 4}}) {
+    const LoopBound bound = arm_bound_for({load, fused});
+    EXPECT_EQ(bound.cycles, 4) << at_full_width;
+    EXPECT_EQ(bound.chain_kind, ChainKind::reduction) << at_full_width;
+    EXPECT_EQ(what_if(bound, WhatIf::fully_vectorised), at_full_width);
+  }
+  // The load, and fdiv v1.2d, v1.2d, v2.2d.
+  const LoopBound division = arm_bound_for({0x3ce36801, 0x6e62fc21});
+  EXPECT_EQ(division.cause, LoopLimit::division);
+  EXPECT_EQ(division.cycles_with_reciprocals, 1.5);
+  EXPECT_EQ(arm_bound_for({0xf9400021}).chain_kind, ChainKind::pointer_chase);  // ldr x1, [x1]
 }
 
 TEST(LoopBounds, ARecurrenceGainsNothingFromVectors) {
@@ -96,11 +127,35 @@ TEST(LoopBounds, OnlyAnUnchangingDivisorCanBeInverted) {
   EXPECT_EQ(bound_for({0xf2, 0x0f, 0x10, 0x00, 0xf2, 0x0f, 0x5e, 0x40, 0x08}).cycles_with_reciprocals, 5);
 }
 
+TEST(LoopBounds, AChainThatALongLoopOutrunsIsShorterThanItsModel) {
+  EXPECT_EQ(chain_cycles_in_practice(3, std::nullopt, 6000, true), 3);
+  EXPECT_EQ(chain_cycles_in_practice(3, 2.9, 6000, true), 3);
+  EXPECT_EQ(chain_cycles_in_practice(3, 2, 6000, true), 2);
+  EXPECT_EQ(chain_cycles_in_practice(3, 1, 6000, true), std::nullopt);
+  EXPECT_EQ(chain_cycles_in_practice(3, 2, 500, true), std::nullopt);
+  EXPECT_EQ(chain_cycles_in_practice(3, 2, 6000, false), std::nullopt);
+}
+
+TEST(ProcessorModels, Zen5HasItsOwnAdditionsAndWidth) {
+  // addsd %xmm0, %xmm1; vfmadd231pd %zmm2, %zmm1, %zmm0
+  const std::vector<InstructionBytes> code{{0, "\xf2\x0f\x58\xc8"}, {0, "\x62\xf2\xf5\x48\xb8\xc2"}};
+  const auto corrected = [&](std::uint32_t family, std::uint32_t model) {
+    InstructionCosts costs{{6, {{"Zn4FPFMul01", 2}}}, {{true, 1, 3, 3}, {true, 1, 4, 4, {{0, 2}}}}};
+    correct_costs({"AuthenticAMD", family, model}, code, costs);
+    return std::pair(costs.costs[0].latency, costs.throughput(costs.costs[1]));
+  };
+  EXPECT_EQ(corrected(0x19, 0x11), std::pair(3.0, 1.0));
+  EXPECT_EQ(corrected(0x1a, 0x02), std::pair(2.0, 2.0));
+  EXPECT_EQ(corrected(0x1a, 0x24), std::pair(2.0, 1.0));
+  EXPECT_EQ(llvm_processor_name({"GenuineIntel", 6, 0xaf}), "");
+}
+
 HotLoop streaming_loop(std::optional<double> cycles, std::uint32_t cache_level, double memory_cycles) {
   return {.time = 100,
           .trip_count = 1000,
           .accesses = {{.element_bytes = 8, .stride_bytes = 8, .cache_level = cache_level}},
           .cache_level = cache_level,
+          .swept_level = cache_level,
           .bound = LoopBound{.cycles = 2, .port_cycles = 2, .cause = LoopLimit::arithmetic},
           .own_cycles = cycles,
           .memory_cycles = memory_cycles};
@@ -114,6 +169,31 @@ TEST(LoopLimits, MemoryIsBlamedOnlyWhenItsBytesExplainTheTime) {
   EXPECT_EQ(limit_of(streaming_loop(20, 1, 0.2)), std::nullopt);
 }
 
+TEST(LoopLimits, ALoopThatWorksBlockByBlockIsNotSaidToWaitForMemory) {
+  HotLoop unrated = streaming_loop(std::nullopt, 0, 3);
+  unrated.swept_level = unrated.accesses[0].swept_level = 1;
+  EXPECT_EQ(limit_of(unrated), std::nullopt);
+  unrated.accesses[0].wastes_cache_lines = true;
+  EXPECT_EQ(limit_of(unrated), std::nullopt);
+  unrated.accesses[0].swept_level = 0;
+  EXPECT_EQ(limit_of(unrated), LoopLimit::strided_access);
+  unrated.trip_count = 16;
+  EXPECT_EQ(limit_of(unrated), std::nullopt);
+
+  // With a rate, it moves more bytes than memory can deliver.
+  const double most = 3 * threshold::most_bytes_per_cycle / threshold::streamed_bytes_per_cycle[0];
+  EXPECT_EQ(limit_of(streaming_loop(3, 0, 0.99 * most)), LoopLimit::memory);
+  EXPECT_EQ(limit_of(streaming_loop(3, 0, 1.01 * most)), LoopLimit::arithmetic);
+}
+
+TEST(LoopLimits, AnIndirectAccessIsBlamedOnlyIfTheLoopIsSeenToBeSlow) {
+  for (const std::optional<double> cycles : {std::optional(20.0), std::optional<double>()}) {
+    HotLoop loop = streaming_loop(cycles, 3, 0.2);
+    loop.accesses[0].pattern = AccessPattern::indirect;
+    EXPECT_EQ(limit_of(loop), cycles ? std::optional(LoopLimit::indirect_access) : std::nullopt);
+  }
+}
+
 TEST(LoopLimits, AStrideMattersOnlyBeyondTheFirstCache) {
   for (const std::uint32_t level : {1, 3}) {
     HotLoop loop = streaming_loop(5, level, 0.5);
@@ -125,6 +205,8 @@ TEST(LoopLimits, AStrideMattersOnlyBeyondTheFirstCache) {
 TEST(LoopLimits, AGainStopsAtWhatMemoryDelivers) {
   EXPECT_DOUBLE_EQ(streaming_loop(2, 1, 0.1).gain_at(0.5), 0.75);
   EXPECT_DOUBLE_EQ(streaming_loop(2, 3, 1.5).gain_at(0.5), 0.25);
+  // Far above its bound, it gains nothing from a change that leaves the bound as it is.
+  EXPECT_NEAR(streaming_loop(6, 1, 0.1).gain_at(2), 0, 1e-9);
 }
 
 }  // namespace

@@ -102,6 +102,46 @@ TEST(MpiDelays, GoToTheFunctionThatDiffersAndNotToTheLargerOne) {
   EXPECT_THAT(blame_functions({sampled_rounds(random, 2, 3)}, 4).by_function, IsEmpty());
 }
 
+// Equal ranks run 40 functions of very different sizes. In each step one rank loses its CPU for a while.
+RoundSet rounds_without_culprit(std::mt19937& random, std::uint64_t ranks, std::uint64_t steps) {
+  constexpr std::uint64_t work = 10, lost = 3;
+  constexpr double period = 4;
+  RoundSet set{.unit_ns = 1000, .stretches = static_cast<double>(ranks * steps)};
+  std::vector<double> sizes;
+  for (std::uint32_t function = 0; function < 40; ++function) {
+    set.work.push_back({function, 0, function, 0, 0});
+    sizes.push_back(std::pow(0.8, function));
+  }
+  std::discrete_distribution<std::size_t> sampled(sizes.begin(), sizes.end());
+  for (std::uint64_t round = 0; round < ranks * steps; ++round) {
+    const std::uint64_t exchange = round % ranks == 0 ? 0 : lost, length = work + lost - exchange;
+    set.rounds.add({.count = 1,
+                    .work = length,
+                    .exchange = exchange,
+                    .exchange_squares = exchange * exchange,
+                    .work_times_exchange = length * exchange});
+    for (double at = std::uniform_real_distribution(0.0, period)(random); at < work; at += period) {
+      RoundSet::Work& hit = set.work[sampled(random)];
+      hit.time += period;
+      hit.time_times_exchange += period * static_cast<double>(exchange);
+    }
+  }
+  set.waiting_ns = set.spare_exchange_ns();
+  return set;
+}
+
+TEST(MpiDelays, AreSeldomChargedByChance) {
+  std::mt19937 random(1);
+  for (const std::uint64_t ranks : {2, 8, 100}) {
+    int blamed = 0;
+    for (int run = 0; run < 200; ++run)
+      blamed += blame_functions({rounds_without_culprit(random, ranks, 400 / ranks)}, 4).by_function.empty()
+                    ? 0
+                    : 1;
+    EXPECT_LE(blamed, 2) << ranks;
+  }
+}
+
 TEST(MpiMessages, AreJoinedInTheSameBlocksInAnyOrder) {
   constexpr std::uint32_t ranks = 760;  // Just too many pairs.
   profile::Table<profile::MpiMessages> to_all;
