@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
@@ -67,6 +69,34 @@ std::string encode_table(const Table<Row>& rows) {
   return bytes;
 }
 
+// A number ends with a byte whose top bit is clear.
+inline std::size_t count_numbers(protozero::data_view column) {
+  constexpr std::uint64_t each_byte = 0x0101010101010101;
+  std::size_t count = 0, at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= column.size(); at += sizeof word) {
+    std::memcpy(&word, column.data() + at, sizeof word);
+    count += (~word >> 7 & each_byte) * each_byte >> 56;  // The product's top byte is the sum of all eight.
+  }
+  for (; at < column.size(); ++at) count += (column.data()[at] & 0x80) == 0 ? 1 : 0;
+  return count;
+}
+
+// A column's numbers vary in length unpredictably, so those of up to four bytes are read with no loop.
+[[gnu::always_inline]] inline std::uint64_t next_number(const char*& next, const char* end) {
+  std::uint32_t word = ~0U;
+  if (end - next >= static_cast<std::ptrdiff_t>(sizeof word)) std::memcpy(&word, next, sizeof word);
+  if ((word & 0x80) == 0) return ++next, word & 0x7f;
+  if (const std::uint32_t last_bytes = ~word & 0x80808080) {
+    next += std::countr_zero(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    return (word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) | (word >> 3 & 0x7f << 21);
+  }
+  const char* after = next;  // So that `next` can stay in a register.
+  const std::uint64_t number = protozero::decode_varint(&after, end);
+  next = after;
+  return number;
+}
+
 template <class Row>
 void decode_table(protozero::pbf_reader in, Table<Row>& rows) {
   const Row model{};
@@ -75,18 +105,24 @@ void decode_table(protozero::pbf_reader in, Table<Row>& rows) {
     const std::uint32_t tag = in.tag();
     const protozero::data_view column = in.get_view();
     const char* const end = column.data() + column.size();
-    const auto ends_number = [](char byte) { return (byte & 0x80) == 0; };
-    if (tag == 1) rows.assign(std::count_if(column.data(), end, ends_number), model);
+    if (tag == 1) rows.assign(count_numbers(column), model);
     Row::fields(model, [&](std::uint32_t number, const auto& member, auto... differences) {
       if (number != tag) return;
       const char* next = column.data();
-      std::uint64_t value = 0;
-      for (Row& row : rows) {
-        const std::uint64_t stored = protozero::decode_varint(&next, end);
-        value = sizeof...(differences) ? value + protozero::decode_zigzag64(stored) : stored;
-        same_member(row, model, member) = static_cast<std::remove_cvref_t<decltype(member)>>(value);
+      const auto fill = [&](auto take_number) {
+        std::uint64_t value = 0;
+        for (Row& row : rows) {
+          const std::uint64_t stored = take_number();
+          value = sizeof...(differences) ? value + protozero::decode_zigzag64(stored) : stored;
+          same_member(row, model, member) = static_cast<std::remove_cvref_t<decltype(member)>>(value);
+        }
+      };
+      if (column.size() == rows.size() && count_numbers(column) == rows.size()) {
+        fill([next]() mutable { return static_cast<std::uint64_t>(*next++); });
+      } else {
+        fill([&] { return next_number(next, end); });
+        expect(next == end);
       }
-      expect(next == end);
     });
   }
 }

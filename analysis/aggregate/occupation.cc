@@ -5,21 +5,47 @@
 #include "analysis/aggregate/process_aggregator.h"
 
 namespace ov::analysis {
+namespace {
+
+// A thread's time in its window under one category, with a known stack.
+struct TimeInCategory {
+  std::array<Micros, time_metrics> by_metric{};
+  Micros outside_regions = 0;  // On a CPU.
+};
+
+void add_category(Category category, const TimeInCategory& time, Occupation& window, Micros& blocked_mpi) {
+  const auto [user, kernel, blocked] = time.by_metric;
+  if (category == Category::mpi) {
+    window.mpi += user + kernel;
+    blocked_mpi += blocked;
+  } else if (category == Category::io) {
+    window.io += user + kernel;
+    window.kernel_in_io += kernel;
+    window.blocked_io += blocked;
+  } else if (category != Category::omp) {
+    window.compute += user;
+    window.kernel += kernel;
+    window.asleep += blocked;
+  }
+  if (!is_waiting_category(category)) window.serial += time.outside_regions;
+}
+
+}  // namespace
 
 void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, ThreadSums& result) {
   const auto stretched = [slowdown = slowdown_of(thread)](Micros time) {
     return static_cast<Micros>(std::llround(slowdown * static_cast<double>(time)));
   };
   Occupation& window = result.window;
-  Micros blocked_mpi = 0;
+  std::vector<TimeInCategory> categories(categories_);
   for (const profile::Cell& cell : thread.cells) {
     if (!is_time(cell.metric)) continue;
-    const std::uint32_t path = path_of(cell, current.paths);
-    const PathAttribution& attribution = aggregate.attributions[path];
-    const Category below = attribution.kernel_category;
+    const LocalPath& local = current.local_path(cell);
+    const std::uint32_t path = local.path;
+    const Category below = local.kernel_category;
     const bool blocked = cell.metric == Metric::blocked;
     const auto wall = [&] { return blocked ? cell.amount : stretched(cell.amount); };
-    if (const std::uint32_t region = aggregate.accounts[path].region; region != none) {
+    if (const std::uint32_t region = local.region; region != none) {
       const bool is_work = blocked ? below == Category::io || below == Category::mpi : below != Category::omp;
       const Micros work = is_work ? wall() : 0;
       current.regions[region].sums.samples += cell.samples;
@@ -33,34 +59,31 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
       continue;
     }
     // A yield only leaves the CPU if another thread wants it. It is its caller's wait, but also contention.
-    const bool yields =
-        blocked && aggregate.code.functions[attribution.function].code_class.pause == Pause::yields;
-    if (yields) window.yielded += cell.amount;
+    if (blocked && aggregate.code.functions[local.function].code_class.pause == Pause::yields) {
+      window.yielded += cell.amount;
+      if (below != Category::mpi && below != Category::io) continue;
+    }
     if (!blocked) window.cpu += cell.amount;
     if (path <= PathSums::unplaced) {
       (path == PathSums::root ? window.lost : blocked ? window.unplaced : window.unattributed) += cell.amount;
       continue;
     }
-    if (attribution.function == CodeTable::not_sampled_function) {
+    if (local.function == CodeTable::not_sampled_function) {
       window.lost += cell.amount;
       continue;
     }
-    if (attribution.function == CodeTable::process_start_function ||
-        attribution.function == CodeTable::process_exit_function) {
+    if (local.function == CodeTable::process_start_function ||
+        local.function == CodeTable::process_exit_function) {
       window.start_and_exit += cell.amount;
       window.kernel += cell.amount;
       continue;
     }
-    if (below == Category::mpi) {
-      (blocked ? blocked_mpi : window.mpi) += cell.amount;
-    } else if (below == Category::io) {
-      (blocked ? window.blocked_io : window.io) += cell.amount;
-      if (cell.metric == Metric::kernel) window.kernel_in_io += cell.amount;
-    } else if (below != Category::omp && !yields) {
-      (blocked ? window.asleep : cell.metric == Metric::user ? window.compute : window.kernel) += cell.amount;
-    }
-    if (!blocked && attribution.region == none && !is_waiting_category(below)) window.serial += cell.amount;
+    categories[index(below)].by_metric[index(cell.metric)] += cell.amount;
+    if (!blocked && local.region == none) categories[index(below)].outside_regions += cell.amount;
   }
+  Micros blocked_mpi = 0;
+  for (std::size_t i = 0; i < categories.size(); ++i)
+    add_category(static_cast<Category>(i), categories[i], window, blocked_mpi);
 
   for (Micros* time : {&window.compute, &window.kernel, &window.start_and_exit, &window.unattributed,
                        &window.lost, &window.io, &window.mpi, &window.serial}) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "analysis/aggregate/scale_to_clocks.h"
@@ -76,7 +77,8 @@ ProcessAggregator::ProcessAggregator(const CodeTable& code, const Options& optio
       options_(options),
       excerpt_(excerpt),
       categories_(all_category_names(options.categories).size()),
-      objects_(aggregate.sums.objects.size()) {}
+      objects_(aggregate.sums.objects.size()),
+      sampled_(objects_.size() + 1) {}
 
 void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool wanted) {
   ProcessSums result{.file = file, .uses_mpi = process.status.mpi_init.has_value()};
@@ -110,6 +112,10 @@ void ProcessAggregator::add(profile::Process process, std::uint32_t file, bool w
 void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& result) {
   Current current{.paths = aggregate.add_paths(process), .has_regions = !process.regions.empty()};
   forget_idle_progress(process, aggregate, current.paths);
+  current.local_paths.reserve(current.paths.size() + time_metrics);
+  for (const std::uint32_t path : current.paths) current.local_paths.push_back(make_local_path(path));
+  for (const std::uint32_t path : {PathSums::root, PathSums::unattributed, PathSums::unplaced})
+    current.local_paths.push_back(make_local_path(path));
   if (process.status.mpi_init) current.window = Phase::main;
   for (std::uint32_t i = 0; i < metric_kinds.size(); ++i) current.metrics.push_back(i);
   for (const profile::Event& event : process.identity.events)
@@ -135,6 +141,7 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
     if (sums.same_affinity) sums.facts.affinity = std::vector<std::uint32_t>();
   }
 
+  add_local_paths(current);
   for (const std::uint32_t object : std::exchange(in_process_, {})) {
     aggregate.sums.objects[object].process_maxima += std::exchange(objects_[object].process_max, 0);
   }
@@ -155,55 +162,81 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   add_regions(process, current, result);
 }
 
+ProcessAggregator::LocalPath ProcessAggregator::make_local_path(std::uint32_t path) const {
+  const PathAttribution& attribution = aggregate.attributions[path];
+  const ProfileAggregate::Accounts& accounts = aggregate.accounts[path];
+  return {.path = path,
+          .function = attribution.function,
+          .object = accounts.object,
+          .folded_object = aggregate.folded_object(accounts.folds_into != none ? accounts.folds_into
+                                                                               : attribution.function),
+          .region = accounts.region,
+          .category = attribution.category,
+          .kernel_category = attribution.kernel_category,
+          .is_serial = attribution.region == none && !is_waiting_category(attribution.category)};
+}
+
 void ProcessAggregator::add_cells(const profile::Thread& thread, Current& current, ThreadSums& result) {
   const bool leads_regions = current.has_regions && thread.omp_thread.value_or(thread.serial) == 0;
   Micros thread_time = 0;
+  std::size_t sampled = 0;
   for (const profile::Cell& cell : thread.cells) {
-    const std::uint32_t path = path_of(cell, current.paths);
+    LocalPath& local = current.local_path(cell);
     const std::size_t metric = index(cell.metric) < first_event_metric
                                    ? index(cell.metric)
                                    : index(cell.metric) - first_event_metric + metric_kinds.size();
-    std::vector<std::uint64_t>& by_path = aggregate.sums.metrics[current.metrics[metric]].by_path;
-    if (by_path.size() <= path) by_path.resize(aggregate.sums.paths.size());
-    by_path[path] += cell.amount;
     result.amounts[metric] += cell.amount;
-    if (!counts_as_time(cell.metric, options_.clock)) continue;
-
-    const PathAttribution& attribution = aggregate.attributions[path];
-    const ProfileAggregate::Accounts& accounts = aggregate.accounts[path];
+    if (!is_time(cell.metric)) {
+      aggregate.amounts_by_path(current.metrics[metric])[local.path] += cell.amount;
+      continue;
+    }
     const Micros time = cell.amount;
-    aggregate.sums.paths[path].samples += cell.samples;
+    local.times[metric] += time;
+    if (!counts_as_time(cell.metric, options_.clock)) continue;
+    local.samples += cell.samples;
     result.samples += cell.samples;
     if (time == 0) continue;
-    if (leads_regions && is_cpu_time(cell.metric) && cell.phase == current.window &&
-        attribution.region == none && !is_waiting_category(attribution.category)) {
-      aggregate.sums.paths[path].serial += time;
-    }
+    if (leads_regions && is_cpu_time(cell.metric) && cell.phase == current.window)
+      local.serial += local.is_serial ? time : 0;
     thread_time += time;
-    result.categories[index(attribution.category_of(cell.metric))] += time;
-    add_to_object(accounts.object, time);
-    add_to_object(
-        aggregate.folded_object(accounts.folds_into != none ? accounts.folds_into : attribution.function),
-        time);
-    if (accounts.mpi_call == none) continue;
+    result.categories[index(cell.metric == Metric::user ? local.category : local.kernel_category)] += time;
+    for (const std::uint32_t object : {local.object, local.folded_object}) {
+      // With no branch, since no processor could predict which objects are new.
+      sampled_[sampled] = object;
+      sampled += objects_[object].exclusive == 0 ? 1 : 0;
+      objects_[object].exclusive += time;
+    }
+  }
+  close_objects(sampled, thread_time);
+}
+
+void ProcessAggregator::add_local_paths(Current& current) {
+  for (const LocalPath& local : current.local_paths) {
+    Micros time = 0;
+    for (std::size_t metric = 0; metric < time_metrics; ++metric) {
+      if (local.times[metric] == 0) continue;
+      aggregate.amounts_by_path(metric)[local.path] += local.times[metric];
+      if (counts_as_time(static_cast<Metric>(metric), options_.clock)) time += local.times[metric];
+    }
+    aggregate.sums.paths[local.path].samples += local.samples;
+    aggregate.sums.paths[local.path].serial += local.serial;
+    const ProfileAggregate::Accounts& accounts = aggregate.accounts[local.path];
+    if (time == 0 || accounts.mpi_call == none) continue;
     for (const std::uint32_t entry : {0U, accounts.mpi_call, accounts.mpi_site}) {
       if (entry == none) continue;
       current.mpi[entry].time += time;
-      current.mpi[entry].samples += cell.samples;
+      current.mpi[entry].samples += local.samples;
     }
   }
-  close_objects(thread_time);
 }
 
-void ProcessAggregator::add_to_object(std::uint32_t object, Micros time) {
-  objects_[object].exclusive += time;
-  for (; object != none; object = aggregate.parent_object(object)) {
-    if (objects_[object].inclusive == 0) in_thread_.push_back(object);
-    objects_[object].inclusive += time;
+void ProcessAggregator::close_objects(std::size_t sampled, Micros thread_time) {
+  for (const std::uint32_t innermost : std::span(sampled_).first(sampled)) {
+    for (std::uint32_t object = innermost; object != none; object = aggregate.parent_object(object)) {
+      if (objects_[object].inclusive == 0) in_thread_.push_back(object);
+      objects_[object].inclusive += objects_[innermost].exclusive;
+    }
   }
-}
-
-void ProcessAggregator::close_objects(Micros thread_time) {
   const double to_share =
       1 / (ObjectSums::share_unit * static_cast<double>(std::max<Micros>(thread_time, 1)));
   for (const std::uint32_t object : in_thread_) {

@@ -40,9 +40,30 @@ class ProcessAggregator {
     Micros in_thread = 0;
     Micros in_window = 0;
   };
+  // One call path of the process that is being added: what each of its cells needs to know, and what its
+  // threads add up to. Cells are in the order of these, while the job's tables are too large for the cache.
+  struct LocalPath {
+    std::uint32_t path = PathSums::root;
+    std::uint32_t function = 0;
+    std::uint32_t object = 0;
+    std::uint32_t folded_object = 0;
+    std::uint32_t region = none;  // Into Sums::regions.
+    Category category = Category::others;
+    Category kernel_category = Category::others;
+    bool is_serial = false;  // Outside OpenMP regions, and not waiting.
+    std::uint64_t samples = 0;
+    Micros serial = 0;
+    std::array<Micros, time_metrics> times{};
+  };
   // What is known of the process that is being added.
   struct Current {
+    LocalPath& local_path(const profile::Cell& cell) {
+      LocalPath& local = local_paths[cell.context];
+      return local.path != PathSums::root ? local : local_paths[paths.size() + path_of(cell, paths)];
+    }
+
     std::vector<std::uint32_t> paths;    // By context.
+    std::vector<LocalPath> local_paths;  // By context, and then the three paths with no stack.
     std::vector<std::uint32_t> metrics;  // For each of ThreadSums::amounts, its index in Sums::metrics.
     Phase window = Phase::startup;
     bool has_regions = false;
@@ -57,8 +78,9 @@ class ProcessAggregator {
   void add_threads(profile::Process& process, ProcessSums& result);
   void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);
   void add_cells(const profile::Thread& thread, Current& current, ThreadSums& result);
-  void add_to_object(std::uint32_t object, Micros time);
-  void close_objects(Micros thread_time);
+  LocalPath make_local_path(std::uint32_t path) const;
+  void add_local_paths(Current& current);
+  void close_objects(std::size_t sampled, Micros thread_time);
   void add_regions(const profile::Process& process, Current& current, ProcessSums& result);
 
   const Options& options_;
@@ -66,6 +88,7 @@ class ProcessAggregator {
   std::size_t categories_;
   // Scratch space, all zero between uses, with the entries that are in use.
   std::vector<ObjectTimes> objects_;
+  std::vector<std::uint32_t> sampled_;  // Those with exclusive time. It has room for all, and one more.
   std::vector<std::uint32_t> in_thread_;
   std::vector<std::uint32_t> in_process_;
 };

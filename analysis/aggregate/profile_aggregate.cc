@@ -95,9 +95,7 @@ ProfileAggregate::ProfileAggregate(const CodeTable& table)
   mpi({});
 }
 
-std::uint32_t ProfileAggregate::path(const PathKey& key) {
-  const auto [entry, is_new] = paths_.try_emplace(key, sums.paths.size());
-  if (!is_new) return entry->second;
+void ProfileAggregate::add_path(const PathKey& key) {
   const PathAttribution attribution = extend(code, attributions, key.parent, key.step, key.site);
   const std::uint32_t loop = attribution.site == none ? none : code.sites[attribution.site].loop;
   Accounts added{loop == none ? attribution.function
@@ -114,7 +112,6 @@ std::uint32_t ProfileAggregate::path(const PathKey& key) {
   sums.paths.push_back({key});
   attributions.push_back(attribution);
   accounts.push_back(added);
-  return entry->second;
 }
 
 std::uint32_t ProfileAggregate::mpi(const MpiKey& key) {
@@ -162,23 +159,36 @@ void ProfileAggregate::note_unnamed(const profile::NamedFrame& frame, std::uint3
   if (unnamed_lines_.insert(key).second) sums.unnamed.named_lines.push_back({frame, line});
 }
 
-std::vector<std::uint32_t> ProfileAggregate::add_paths(const profile::Process& process) {
+std::vector<std::uint32_t> ProfileAggregate::map_contexts(const profile::Process& process, auto find) const {
   const ContextFinder finder(code, process);
-  std::map<std::uint32_t, std::vector<std::uint64_t>> unnamed;
-  std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
-  for (std::size_t i = 1; i < found.size(); ++i) {
-    const profile::Context& context = process.contexts[i];
-    const PathKey key = finder.key(context, found[context.parent]);
-    found[i] = path(key);
-    if (key.step != Step::unnamed) continue;
-    if (context.kind == ContextKind::named) {
-      note_unnamed(process.named_frames[context.named_frame], context.line);
-    } else {
-      unnamed[context.module].push_back(context.address);
-    }
+  const profile::Table<profile::Context>& contexts = process.contexts;
+  std::vector<std::uint32_t> found(contexts.size(), PathSums::root);
+  std::array<PathKey, PathIndex::batch_size> keys;
+  for (std::size_t first = 1, last = 1; first < found.size(); first = last) {
+    // A batch ends before a context whose parent is in it.
+    do {
+      keys[last - first] = finder.key(contexts[last], found[contexts[last].parent]);
+      paths_.prefetch(keys[last - first]);
+    } while (++last < std::min(found.size(), first + keys.size()) && contexts[last].parent < first);
+    for (std::size_t i = first; i < last; ++i) found[i] = find(keys[i - first], contexts[i]);
   }
+  return found;
+}
+
+std::vector<std::uint32_t> ProfileAggregate::add_paths(const profile::Process& process) {
+  std::map<std::uint32_t, std::vector<std::uint64_t>> unnamed;
+  std::vector<std::uint32_t> found =
+      map_contexts(process, [&](const PathKey& key, const profile::Context& context) {
+        if (key.step == Step::unnamed && context.kind == ContextKind::named) {
+          note_unnamed(process.named_frames[context.named_frame], context.line);
+        } else if (key.step == Step::unnamed) {
+          unnamed[context.module].push_back(context.address);
+        }
+        return path(key);
+      });
   for (const profile::Region& run : process.regions) {
-    if (run.module != none && !run.nested && finder.site(run.module, run.address) == none)
+    if (run.module != none && !run.nested &&
+        code.find_site(code.find_module(process.modules[run.module]), run.address) == none)
       unnamed[run.module].push_back(run.address);
   }
   for (auto& [module, addresses] : unnamed) note_unnamed({process.modules[module], std::move(addresses)});
@@ -186,14 +196,10 @@ std::vector<std::uint32_t> ProfileAggregate::add_paths(const profile::Process& p
 }
 
 std::vector<std::uint32_t> ProfileAggregate::find_paths(const profile::Process& process) const {
-  const ContextFinder finder(code, process);
-  std::vector<std::uint32_t> found(process.contexts.size(), PathSums::root);
-  for (std::size_t i = 1; i < found.size(); ++i) {
-    const PathKey key = finder.key(process.contexts[i], found[process.contexts[i].parent]);
-    const auto known = paths_.find(key);
-    found[i] = known == paths_.end() ? key.parent : known->second;
-  }
-  return found;
+  return map_contexts(process, [&](const PathKey& key, const profile::Context&) {
+    const std::uint32_t known = paths_.find(key);
+    return known == none ? key.parent : known;
+  });
 }
 
 void ProfileAggregate::merge(Sums other) {

@@ -33,6 +33,13 @@ class ProfileAggregate {
   std::uint32_t region(std::uint32_t site);
   std::uint32_t metric(std::string_view name);
 
+  // One of sums.metrics, with an entry for every path.
+  std::vector<std::uint64_t>& amounts_by_path(std::uint32_t metric) {
+    std::vector<std::uint64_t>& by_path = sums.metrics[metric].by_path;
+    if (by_path.size() < sums.paths.size()) by_path.resize(sums.paths.size());
+    return by_path;
+  }
+
   // Adds to sums.mpi a group of processes that is given in the same order. Entries past its end had no time.
   void add_mpi(const std::vector<MpiSums>& group, std::uint32_t first_file);
 
@@ -50,17 +57,25 @@ class ProfileAggregate {
  private:
   struct PathHash {
     std::size_t operator()(const PathKey& key) const {
-      const std::uint64_t mixed = (std::uint64_t{key.parent} << 32 | key.site) * 0x9e3779b97f4a7c15;
-      return (mixed ^ mixed >> 32) + static_cast<std::size_t>(key.step);
+      return NumberHash()(std::uint64_t{key.parent} << 32 | key.site) + static_cast<std::size_t>(key.step);
     }
   };
 
-  std::uint32_t path(const PathKey& key);
+  using PathIndex = RowIndex<PathKey, PathHash>;
+
+  // The path of each context, by `find(key, context)`.
+  std::vector<std::uint32_t> map_contexts(const profile::Process& process, auto find) const;
+  std::uint32_t path(const PathKey& key) {
+    const std::uint32_t found = paths_.find_or_add(key, sums.paths.size());
+    if (found == sums.paths.size()) add_path(key);
+    return found;
+  }
+  void add_path(const PathKey& key);
   std::uint32_t mpi(const MpiKey& key);
   void note_unnamed(ModuleAddresses more);
   void note_unnamed(const profile::NamedFrame& frame, std::uint32_t line);
 
-  tsl::robin_map<PathKey, std::uint32_t, PathHash> paths_;
+  PathIndex paths_;
   tsl::robin_set<std::uint64_t> unnamed_lines_;
   std::map<MpiKey, std::uint32_t> mpi_;
   std::map<std::uint32_t, std::uint32_t> regions_;

@@ -31,12 +31,14 @@ PhaseTimes life_by_phase(const profile::Thread& thread, const profile::Status& s
 }
 
 PhaseTimes time_by_phase(const profile::Thread& thread, bool blocked) {
-  PhaseTimes times{};
+  Micros startup = 0, main = 0, shutdown = 0;
   for (const Cell& cell : thread.cells) {
-    if (blocked ? cell.metric == Metric::blocked : is_cpu_time(cell.metric))
-      times[static_cast<std::size_t>(cell.phase)] += cell.amount;
+    if (blocked ? cell.metric != Metric::blocked : !is_cpu_time(cell.metric)) continue;
+    if (cell.phase == Phase::main) main += cell.amount;
+    if (cell.phase == Phase::startup) startup += cell.amount;
+    if (cell.phase == Phase::shutdown) shutdown += cell.amount;
   }
-  return times;
+  return {startup, main, shutdown};
 }
 
 // Adds `amount` to a context, split over the phases by `weights`.
@@ -49,7 +51,14 @@ void charge_context(profile::Thread& thread, std::uint32_t context, Metric metri
   }
   if (parts.empty()) parts.push_back({context, Phase::startup, metric, 0, 1});
   scale_metric(parts, metric, amount);
-  add_cells(thread.cells, parts);
+  for (const Cell& part : parts) {
+    const auto place = std::ranges::lower_bound(thread.cells, part.key(), {}, &Cell::key);
+    if (place != thread.cells.end() && place->key() == part.key()) {
+      place->add(part);
+    } else {
+      thread.cells.insert(place, part);
+    }
+  }
 }
 
 // The longest that a thread can run with no sample, at the rate with which the process began.
@@ -124,7 +133,8 @@ CpuSplit split_as_version_1(const profile::Thread& thread, const profile::Proces
 void scale_cpu_time(profile::Thread& thread, const profile::Process& process) {
   Cell user, kernel;
   for (const Cell& cell : thread.cells) {
-    if (is_cpu_time(cell.metric)) (cell.metric == Metric::user ? user : kernel).add(cell);
+    if (cell.metric == Metric::user) user.add(cell);
+    if (cell.metric == Metric::kernel) kernel.add(cell);
   }
   const CpuSplit split = process.identity.tick
                              ? split_cpu_time(thread, process, user, kernel.amount)

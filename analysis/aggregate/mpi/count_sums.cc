@@ -1,5 +1,7 @@
 #include "analysis/aggregate/mpi/count_sums.h"
 
+#include <tsl/robin_map.h>
+
 #include <bit>
 
 #include "analysis/aggregate/profile_aggregate.h"
@@ -11,11 +13,11 @@ constexpr std::size_t functions_kept_of_rank = 32;
 
 template <class Row>
 void add_keyed_row(profile::Table<Row>& table, auto& index, std::uint64_t key, const Row& row) {
-  const auto [entry, is_new] = index.try_emplace(key, table.size());
-  if (is_new) {
+  const std::uint32_t place = index.find_or_add(key, table.size());
+  if (place == table.size()) {
     table.push_back(row);
   } else {
-    table[entry->second].add(row);
+    table[place].add(row);
   }
 }
 
@@ -119,10 +121,19 @@ void MpiCountAdder::add_durations(ProfileAggregate& aggregate, const profile::Pr
   }
 }
 
-void MpiCountAdder::add_round_work(MpiCountSums& sums, const profile::MpiRoundWork& row) {
-  const std::uint64_t key =
-      std::uint64_t{row.round_context} << 36 | std::uint64_t{row.context} << 8 | row.length_class;
-  add_keyed_row(sums.round_work, round_work_, key, row);
+void MpiCountAdder::add_round_work(MpiCountSums& sums, std::span<const profile::MpiRoundWork> rows) {
+  const auto key_of = [](const profile::MpiRoundWork& row) {
+    return std::uint64_t{row.round_context} << 36 | std::uint64_t{row.context} << 8 | row.length_class;
+  };
+  std::vector<std::uint32_t> places(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + Index::batch_size < rows.size()) round_work_.prefetch(key_of(rows[i + Index::batch_size]));
+    places[i] = round_work_.find_or_add(key_of(rows[i]), sums.round_work.size());
+    if (places[i] == sums.round_work.size())
+      sums.round_work.push_back({rows[i].round_context, rows[i].length_class, rows[i].context});
+    __builtin_prefetch(&sums.round_work[places[i]]);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) sums.round_work[places[i]].add(rows[i]);
 }
 
 void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Process& process,
@@ -135,25 +146,30 @@ void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Proce
     if (row.context != PathSums::root) add_keyed_row(sums.rounds, rounds_, row.key(), row);
   }
 
-  std::map<std::uint32_t, RankWork> functions;
+  tsl::robin_map<std::uint32_t, RankWork, NumberHash> functions(256);
+  profile::Table<profile::MpiRoundWork> rows(2 * process.mpi.round_work.size());
+  std::size_t count = 0;
   for (profile::MpiRoundWork row : process.mpi.round_work) {
     row.round_context = paths[row.round_context];
     row.context = path_of_own_frame(aggregate, paths[row.context]);
     if (row.round_context == PathSums::root) continue;
-    add_round_work(sums, row);
-    add_round_work(sums, {PathSums::root, 0, row.context, row.time, row.time * run.exchange});
+    rows[count++] = row;
+    rows[count++] = {PathSums::root, 0, row.context, row.time, row.time * run.exchange};
     if (row.context == PathSums::root) continue;
     const std::uint32_t function = aggregate.attributions[row.context].function;
     RankWork& work =
-        functions.try_emplace(function, RankWork{process.identity.rank.value_or(0), function}).first->second;
+        functions.try_emplace(function, RankWork{process.identity.rank.value_or(0), function}).first.value();
     work.time += row.time;
     work.time_times_share +=
         static_cast<std::uint64_t>(RankWork::whole_round * static_cast<double>(row.time_times_exchange) /
                                    mpi::round_length_in_units(row.length_class));
   }
+  add_round_work(sums, std::span(rows).first(count));
   std::vector<RankWork> longest;
   for (const auto& [function, work] : functions) longest.push_back(work);
-  std::ranges::stable_sort(longest, std::greater(), &RankWork::time);
+  std::ranges::sort(longest, [](const RankWork& a, const RankWork& b) {
+    return std::pair(b.time, a.function) < std::pair(a.time, b.function);
+  });
   longest.resize(std::min(longest.size(), functions_kept_of_rank));
   sums.rank_work.insert(sums.rank_work.end(), longest.begin(), longest.end());
 }
@@ -179,9 +195,11 @@ void MpiCountAdder::merge(MpiCountSums& sums, MpiCountSums other, const std::vec
     row.context = paths[row.context];
     add_keyed_row(sums.rounds, rounds_, row.key(), row);
   }
-  for (const profile::MpiRoundWork& row : other.round_work)
-    add_round_work(sums, {paths[row.round_context], row.length_class, paths[row.context], row.time,
-                          row.time_times_exchange});
+  for (profile::MpiRoundWork& row : other.round_work) {
+    row.round_context = paths[row.round_context];
+    row.context = paths[row.context];
+  }
+  add_round_work(sums, other.round_work);
   sums.rank_work.insert(sums.rank_work.end(), other.rank_work.begin(), other.rank_work.end());
   sums.messages.merge(std::move(other.messages));
 }

@@ -2,8 +2,9 @@
 // contexts.
 #pragma once
 
-#include <tsl/robin_map.h>
+#include <span>
 
+#include "analysis/aggregate/row_index.h"
 #include "analysis/attribute/path_attribution.h"
 #include "analysis/model/mpi.h"
 #include "profile/process.h"
@@ -104,12 +105,9 @@ class MpiCountAdder {
   void merge(MpiCountSums& sums, MpiCountSums other, const std::vector<std::uint32_t>& paths);
 
  private:
-  struct Hash {
-    std::size_t operator()(std::uint64_t key) const { return (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 24; }
-  };
-  using Index = tsl::robin_map<std::uint64_t, std::uint32_t, Hash>;
+  using Index = RowIndex<std::uint64_t, NumberHash>;
 
-  void add_round_work(MpiCountSums& sums, const profile::MpiRoundWork& row);
+  void add_round_work(MpiCountSums& sums, std::span<const profile::MpiRoundWork> rows);
   void add_rounds(ProfileAggregate& aggregate, const profile::Process& process,
                   const std::vector<std::uint32_t>& paths);
 
