@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "benchmarks/real_profile.h"
+#include "collector/timeline/timeline_budget.h"
 
 namespace ov::benchmarks {
 namespace {
@@ -20,8 +21,6 @@ using Random = std::mt19937_64;
 
 constexpr std::uint32_t ranks_per_host = 8;
 constexpr Micros generated_length = 100'000'000;
-constexpr std::size_t stacks_in_timeline = 40;
-constexpr std::size_t slices_in_timeline = 64;
 
 struct Shape {
   std::uint32_t ranks, threads, contexts, peers;
@@ -121,6 +120,29 @@ void add_messages_and_work(profile::Process& process, const Shape& shape, std::u
   combine(mpi.round_work);
 }
 
+// As the collector leaves one that is full: its budget of cells, of nearly equal amounts.
+void add_timeline(profile::Process& process, Random& random) {
+  using collector::TimelineBudget;
+  profile::Timeline& timeline = process.timeline;
+  timeline.is_detailed = true;
+  timeline.coarsen(generated_length / (Micros{2} * TimelineBudget::least_slices) + 1);
+  const Micros slices = generated_length / timeline.slice_length;
+  const Micros cells =
+      (TimelineBudget::cells_of_process / process.threads.size() + TimelineBudget::cells_of_busy_thread) /
+      slices;
+  const Micros share = timeline.slice_length / cells;
+  for (const profile::Thread& thread : process.threads) {
+    for (std::uint32_t slice = 0; slice < slices; ++slice) {
+      for (Micros i = 0; i < cells; ++i) {
+        timeline.cells.push_back({thread.cells[random() % thread.cells.size()].context, slice, Metric::user,
+                                  i == 0 ? 1 + random() % share : share, thread.serial});
+      }
+      timeline.count_samples(slice, timeline.slice_length / process.identity.period);
+    }
+  }
+  combine(timeline.cells);
+}
+
 profile::Process make_process(profile::Process process, const std::vector<Cell>& stacks, const Shape& shape,
                               std::uint32_t rank) {
   Random random(rank);
@@ -142,16 +164,7 @@ profile::Process make_process(profile::Process process, const std::vector<Cell>&
     thread.tid = identity.pid + number;
   }
   add_messages_and_work(process, shape, rank, random);
-  profile::Timeline& timeline = process.timeline;
-  timeline.coarsen(generated_length / slices_in_timeline + 1);
-  for (std::uint32_t slice = 0; slice * timeline.slice_length < generated_length; ++slice) {
-    for (std::size_t i = 0; i < stacks_in_timeline; ++i) {
-      const Micros share = timeline.slice_length * shape.threads / stacks_in_timeline;
-      timeline.cells.push_back(
-          {own[random() % own.size()].context, slice, Metric::user, share * (50 + random() % 50) / 100});
-    }
-  }
-  combine(timeline.cells);
+  add_timeline(process, random);
   return process;
 }
 
