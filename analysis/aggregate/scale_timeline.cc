@@ -75,6 +75,11 @@ void scale_part(TimelinePart& part, std::span<const profile::Thread> threads, bo
 
 }  // namespace
 
+std::span<const TimelineCell> cells_of_thread(std::span<const TimelineCell> cells, std::uint32_t serial) {
+  return {std::ranges::lower_bound(cells, serial, {}, &TimelineCell::thread),
+          std::ranges::upper_bound(cells, serial, {}, &TimelineCell::thread)};
+}
+
 void scale_timeline(profile::Process& process) {
   Timeline& timeline = process.timeline;
   Micros end = process.status.end;
@@ -92,7 +97,7 @@ void scale_timeline(profile::Process& process) {
   for (const profile::Thread& thread : process.threads) {
     TimelinePart part{{timeline.slice_length}, thread.serial, thread.start, thread.end};
     if (process.status.merged_processes) part.start = 0, part.end = end;
-    const auto own = std::ranges::equal_range(all, thread.serial, {}, &TimelineCell::thread);
+    const auto own = cells_of_thread(all, thread.serial);
     part.timeline.cells.assign(own.begin(), own.end());
     add_lent_cells(part, thread);
     scale_part(part, {&thread, 1}, true);

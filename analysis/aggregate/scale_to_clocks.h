@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "profile/process.h"
 
 namespace ov::analysis {
@@ -14,6 +16,10 @@ void scale_to_clocks(profile::Process& process);
 // stack is spread over the slices as the rest of the CPU time is, and user time with no stack over the gaps
 // that its samples left. Blocked time with no stack is left out, since nothing says when it was.
 void scale_timeline(profile::Process& process);
+
+// Those of one thread, among cells that are in order.
+std::span<const profile::TimelineCell> cells_of_thread(std::span<const profile::TimelineCell> cells,
+                                                       std::uint32_t serial);
 
 // Rounds the running sum rather than each cell, so that the metric adds up to `target` exactly.
 template <class Row>

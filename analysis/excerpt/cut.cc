@@ -112,8 +112,7 @@ void fill_threads_from_timeline(profile::Process& process) {
   for (const std::uint64_t count : timeline.samples) samples += static_cast<double>(count);
   for (profile::Thread& thread : process.threads) {
     thread.cells.clear();
-    for (const profile::TimelineCell& cell :
-         std::ranges::equal_range(timeline.cells, thread.serial, {}, &profile::TimelineCell::thread)) {
+    for (const profile::TimelineCell& cell : cells_of_thread(timeline.cells, thread.serial)) {
       const Micros middle = cell.slice * timeline.slice_length + timeline.slice_length / 2;
       thread.cells.push_back({cell.context, phase_at(process.status, middle), cell.metric, 0, cell.amount});
     }
