@@ -40,8 +40,8 @@ void keep_likely_series(std::vector<profile::StepSeries>& all) {
   std::ranges::sort(all, {}, [](const profile::StepSeries& series) {
     return std::tuple(series.passes, ~series.first_pass, ~series.id);
   });
-  const auto repeated = std::ranges::unique(all, {}, &profile::StepSeries::passes);
-  all.erase(repeated.begin(), repeated.end());
+  const auto have_same_passes = [](const auto& a, const auto& b) { return a.passes == b.passes; };
+  all.erase(std::unique(all.begin(), all.end(), have_same_passes), all.end());
   all.resize(std::min(all.size(), most_series));
   std::ranges::sort(all, {}, &profile::StepSeries::id);
 }
