@@ -7,7 +7,7 @@
 namespace ov::analysis {
 namespace {
 
-using Stacks = std::map<std::string, Micros>;
+using StackTimes = std::map<std::string, Micros>;
 
 // A multiple of every slice's length here.
 constexpr Micros unit = 1'024'000;
@@ -39,7 +39,7 @@ class Excerpts : public ::testing::Test {
 
 TEST_F(Excerpts, ASpanHasItsOwnStacksLinesThreadsAndEvents) {
   const Model model = narrowed({.from = unit, .to = 2 * unit});
-  EXPECT_EQ(stacks(model), (Stacks{{"main;time step;step;solve", unit}}));
+  EXPECT_EQ(stacks(model), (StackTimes{{"main;time step;step;solve", unit}}));
   EXPECT_EQ(model.lines.front().line, 40U);
   EXPECT_EQ(model.loops.size(), 1U);
   EXPECT_EQ(std::ranges::count(model.functions, "setup", &Function::name), 0);
@@ -66,7 +66,7 @@ TEST_F(Excerpts, FiguresOfTheWholeRunAreUnknown) {
 
 TEST_F(Excerpts, FramesAndSpansAndThreadsCombine) {
   EXPECT_EQ(narrowed({.under = "solve"}).total, 4 * unit);
-  EXPECT_EQ(stacks(narrowed({.under = "output"})), (Stacks{{"main;output", unit}}));
+  EXPECT_EQ(stacks(narrowed({.under = "output"})), (StackTimes{{"main;output", unit}}));
   EXPECT_EQ(narrowed({.region = "time step"}).total, 3 * unit);
   EXPECT_EQ(narrowed({.under = "solve", .region = "time step"}).events()[0].total, 700U);
   EXPECT_EQ(narrowed({.under = "setup", .region = "time step"}).total, 0U);
@@ -94,7 +94,7 @@ TEST_F(Excerpts, ASpanIsOnTheJobsAxis) {
   testing::ProcessBuilder& late = job.process();
   late.record().identity.start_unix += 2 * unit;
   late.thread().user("early", unit).user("late", unit);
-  EXPECT_EQ(stacks(narrowed({.pid = 2000, .to = 3 * unit})), (Stacks{{"early", unit}}));
+  EXPECT_EQ(stacks(narrowed({.pid = 2000, .to = 3 * unit})), (StackTimes{{"early", unit}}));
   EXPECT_EQ(narrowed({.to = unit}).processes.size(), 1U);
   expect_error({.pid = 2000, .to = unit}, "in that span");
 }
@@ -174,7 +174,7 @@ RC_GTEST_PROP(ExcerptSpans, TheTwoSidesOfAnyMomentAddUpToTheRun, ()) {
   }
   const std::filesystem::path folder = job.write();
   const Micros moment = *rc::gen::resize(100, rc::gen::inRange<Micros>(20'000, 280'000));
-  Stacks both = stacks(analyse(folder, {.scope = {.to = moment}}));
+  StackTimes both = stacks(analyse(folder, {.scope = {.to = moment}}));
   for (const auto& [stack, time] : stacks(analyse(folder, {.scope = {.from = moment}}))) both[stack] += time;
   RC_ASSERT(both == stacks(analyse(folder)));
 }
