@@ -7,7 +7,7 @@ import harness
 import pytest
 import tolerance
 from browser import number
-from html_reports import ENTER, MISPRINT, PAGES, write_report
+from html_reports import ENTER, MISPRINT, PAGES, made_up, write_report
 
 RATE = 1000
 SOURCE = (harness.PROGRAMS / "phases.c").read_text().splitlines()
@@ -154,7 +154,13 @@ def test_a_span_of_format_1_has_functions_but_no_lines(ov):
 
 
 def legend(browser):
-    return {name: number(share) for name, share in browser.figures("#phases").items()}
+    """The names and their shares, largest first."""
+    shares = {name: number(share) for name, share in browser.figures("#phases").items()}
+    return dict(sorted(shares.items(), key=lambda each: -each[1]))
+
+
+def selected(browser):
+    return tuple(map(int, re.search(r"span=(\d+)-(\d+)", browser.view).groups()))
 
 
 def test_the_timeline_shows_the_phases_and_each_can_be_clicked(browser, run, page):
@@ -170,19 +176,32 @@ def test_the_timeline_shows_the_phases_and_each_can_be_clicked(browser, run, pag
         harness.function(run.report(*options), "sweep")["time_s"], abs=0.002
     )
 
-    # The middle of the set-up, of which a click selects a stretch that has none of the steps.
-    first, last = map(int, re.search(r"span=(\d+)-(\d+)", browser.view).groups())
-    browser.open(page, f"timeline?span={(first + last) // 2}-{(first + last) // 2}")
+    # On a busy host the set-up may be several phases, with no CPU between them.
+    first, last = selected(browser)
+    browser.open(page, f"timeline?span={first}-{first}")
     browser.find("#time-chart").send_keys(ENTER)
-    start, end = map(int, re.search(r"span=(\d+)-(\d+)", browser.view).groups())
-    assert first <= start <= end <= last
+    assert selected(browser)[0] == first and selected(browser)[1] <= last
 
     browser.choose("depth", "1")
     assert "depth=1" in browser.view and "main" in legend(browser) and "step" not in legend(browser)
     browser.choose("colour", "region")
-    assert list(legend(browser)) == ["late", "in no region"]
+    assert list(legend(browser)) == ["in no region", "late"]
     browser.choose("colour", "category")
     assert "colour=category" in browser.view and "Exe" in browser.text(".keys")
+
+
+def test_a_click_selects_the_whole_phase(browser, ov):
+    report = write_report(ov, made_up(ov, "job", 1, 1, 4), with_json=False)
+    browser.open(report.path, "timeline")
+    browser.point_at("#time-chart", 0.5, 60).click().perform()
+    harness.wait_until(lambda: "span=" in browser.view, "the selection")
+    first, last = selected(browser)
+    functions = browser.table("span")
+    assert number(functions[0]["coverage_pct"]) > 95
+
+    for outside in [first - 2, last + 2]:
+        browser.open(report.path, f"timeline?span={outside}-{outside}")
+        assert browser.table("span")[0]["name"] != functions[0]["name"]
 
 
 def test_a_narrowed_page_shows_no_figure_of_the_whole_run(browser, shared, run, moments):

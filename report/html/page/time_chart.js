@@ -1,7 +1,7 @@
 // The whole job over time, above ranks against time. Dragging over it, the arrow keys, or a click on a phase select
 // a span of slices.
 import { heatScale, inkOn, themeColour } from './colours.js';
-import { clamp, largest, sum, upTo } from './data.js';
+import { clamp, sum, upTo } from './data.js';
 import { onKeys } from './dom.js';
 import { beginDrawing, drawLabel, explainPoint, fittedText, laneNamesWidth, newCanvas } from './picture.js';
 import { roundTicks, shareText } from './text.js';
@@ -68,7 +68,7 @@ export class TimeChart {
     this.anchor = this.span?.[0] ?? -1;
     this.laneHeight = clamp(Math.floor(330 / lanes.length), 3, 34);
     /** The top of the scale. Where one thread in 14 calls MPI, 100% would leave the picture blank. */
-    this.largestShare = largest(
+    this.largestShare = usualPeak(
       timeline.lanes.flatMap(({ categories }) =>
         upTo(timeline.slices).map((slice) => this.singleShare(categories, slice)),
       ),
