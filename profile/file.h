@@ -28,7 +28,10 @@ struct Loaded {
 template <class Record>
 Loaded<Record> read_file(const std::filesystem::path& path);
 
-// The same from memory; `name` stands for the file in messages.
+// The same, but quicker: a detailed timeline comes without its cells, which are about half of a file.
+Loaded<Process> read_totals(const std::filesystem::path& path);
+
+// read_file from memory; `name` stands for the file in messages.
 template <class Record>
 Loaded<Record> parse_file(std::string_view bytes, const std::string& name);
 

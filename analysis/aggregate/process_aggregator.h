@@ -24,7 +24,8 @@ class ProcessAggregator {
  public:
   ProcessAggregator(const CodeTable& code, const Options& options, const ExcerptPlan* excerpt = nullptr);
 
-  // `file` numbers the process in its experiment. A process that is not `wanted` adds no time.
+  // `file` numbers the process in its experiment. A process that is not `wanted` adds no time. Unless
+  // there is an excerpt, its timeline may lack its cells.
   void add(profile::Process process, std::uint32_t file, bool wanted);
 
   ProfileAggregate aggregate;

@@ -46,12 +46,16 @@ profile::Table<TimelineCell> gaps_of(const TimelinePart& part, Metric metric) {
 }
 
 void scale_part(TimelinePart& part, std::span<const profile::Thread> threads, bool is_detailed) {
-  std::map<Metric, std::uint64_t> placed{{Metric::user, 0}, {Metric::kernel, 0}, {Metric::blocked, 0}};
-  std::array<Micros, time_metrics> unplaced{};
+  std::array<Micros, time_metrics> placed{}, unplaced{};
+  std::map<Metric, std::uint64_t> others;
   for (const profile::Thread& thread : threads) {
-    for (const profile::Cell& cell : thread.cells)
-      (cell.context == 0 && is_time(cell.metric) ? unplaced[index(cell.metric)] : placed[cell.metric]) +=
-          cell.amount;
+    for (const profile::Cell& cell : thread.cells) {
+      if (is_time(cell.metric)) {
+        (cell.context == 0 ? unplaced : placed)[index(cell.metric)] += cell.amount;
+      } else {
+        others[cell.metric] += cell.amount;
+      }
+    }
   }
   profile::Table<TimelineCell>& cells = part.timeline.cells;
   profile::Table<TimelineCell> activity;
@@ -61,7 +65,8 @@ void scale_part(TimelinePart& part, std::span<const profile::Thread> threads, bo
   }
   combine(activity);
   std::erase_if(cells, [](const TimelineCell& cell) { return cell.context == 0 && is_time(cell.metric); });
-  for (const auto& [metric, amount] : placed) scale_metric(cells, metric, amount);
+  for (std::size_t i = 0; i < time_metrics; ++i) scale_metric(cells, static_cast<Metric>(i), placed[i]);
+  for (const auto& [metric, amount] : others) scale_metric(cells, metric, amount);
 
   for (const Metric metric : {Metric::user, Metric::kernel}) {
     if (unplaced[index(metric)] == 0) continue;

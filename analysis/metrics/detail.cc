@@ -220,12 +220,18 @@ class DetailReader {
     const Clock clock = in_.options.clock;
     std::vector<Micros> spreads(detail_.spreads.size());
     std::vector<std::array<Micros, time_metrics>> by_context(paths.size());
+    const auto function_of = [&](std::uint32_t path) {
+      return in_.function_at[in_.aggregate.attributions[path].function];
+    };
+    std::vector<std::uint32_t> functions(paths.size());
+    std::ranges::transform(paths, functions.begin(), function_of);
     for (std::size_t place = 0; place < process.threads.size(); ++place) {
       for (const profile::Cell& cell : process.threads[place].cells) {
         if (!counts_as_time(cell.metric, clock)) continue;
         by_context[cell.context][index(cell.metric)] += cell.amount;
-        const std::uint32_t function =
-            in_.function_at[in_.aggregate.attributions[path_of(cell, paths)].function];
+        const std::uint32_t function = paths[cell.context] != PathSums::root
+                                           ? functions[cell.context]
+                                           : function_of(path_of(cell, paths));
         if (function < spreads.size()) spreads[function] += cell.amount;
       }
       // A job that still runs may have more threads by now.
@@ -234,15 +240,17 @@ class DetailReader {
       const std::lock_guard lock(lock_);
       for (Spread& spread : detail_.spreads) spread.times[at] += std::exchange(spreads[spread.function], 0);
     }
-    const std::lock_guard lock(lock_);
+    std::vector<NodeTime> times;
     for (std::uint32_t context = 0; context < by_context.size(); ++context) {
       for (std::size_t metric = 0; metric < time_metrics; ++metric) {
         if (by_context[context][metric] == 0) continue;
         const profile::Cell cell{.context = context, .metric = static_cast<Metric>(metric)};
         const std::uint32_t node = node_of(path_of(cell, paths), cell.metric);
-        if (node != none) lane_times_[lane][node] += by_context[context][metric];
+        if (node != none) times.push_back({node, by_context[context][metric]});
       }
     }
+    const std::lock_guard lock(lock_);
+    for (const auto& [node, time] : times) lane_times_[lane][node] += time;
   }
 
   std::uint32_t node_of(std::uint32_t path, Metric metric) const {
@@ -259,7 +267,8 @@ class DetailReader {
     Micros given = 0;
     for (std::size_t at = from / detail_.slice_length; given < time; ++at) {
       const Micros reached = std::min(to, (at + 1) * detail_.slice_length);
-      const auto due = static_cast<Micros>(__uint128_t{time} * (reached - from) / (to - from));
+      const Micros due =
+          reached == to ? time : static_cast<Micros>(__uint128_t{time} * (reached - from) / (to - from));
       if (due > given) visit(std::min(at, detail_.slices.size() - 1), due - given);
       given = due;
     }
@@ -270,6 +279,7 @@ class DetailReader {
     const Tree& tree = model_.tree;
     std::vector<CategoryTimes> categories(detail_.slices.size(), CategoryTimes(model_.categories.size()));
     std::vector<NodeTimes> nodes(detail_.slices.size());
+    for (NodeTimes& times : nodes) times.reserve(timeline.cells.size() / nodes.size());
     std::vector<Micros> blocked(detail_.slices.size());
     for (const profile::TimelineCell& cell : timeline.cells) {
       if (cell.metric == Metric::blocked) {

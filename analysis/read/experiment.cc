@@ -21,9 +21,10 @@ std::filesystem::path late_names_path(const HostRecords& host) {
 }
 
 template <class Record>
-std::optional<Record> read_or_warn(const std::filesystem::path& path,
-                                   std::vector<std::string>& warnings) try {
-  profile::Loaded<Record> loaded = profile::read_file<Record>(path);
+std::optional<Record> read_or_warn(
+    const std::filesystem::path& path, std::vector<std::string>& warnings,
+    profile::Loaded<Record> (*read)(const std::filesystem::path&) = profile::read_file<Record>) try {
+  profile::Loaded<Record> loaded = read(path);
   if (!loaded.warning.empty()) warnings.push_back(std::move(loaded.warning));
   return std::move(loaded.record);
 } catch (const profile::Error& error) {
@@ -98,12 +99,14 @@ Sums sum_files(const Experiment& experiment, std::size_t first, std::size_t last
   std::deque<ProcessAggregator> aggregators;
   for (unsigned n = worker_count(last - first, options); n > 0; --n)
     aggregators.emplace_back(experiment.code, options, experiment.excerpt ? &*experiment.excerpt : nullptr);
+  // Only an excerpt is summed from the timeline.
+  const auto read = experiment.excerpt ? profile::read_file<profile::Process> : profile::read_totals;
   std::mutex progress_lock;
   std::size_t done = 0;
   share_jobs(last - first, aggregators.size(), [&](unsigned worker, std::size_t job) {
     ProcessAggregator& aggregator = aggregators[worker];
     auto process = read_or_warn<profile::Process>(experiment.files[first + job].path,
-                                                  aggregator.aggregate.sums.warnings);
+                                                  aggregator.aggregate.sums.warnings, read);
     if (process) {
       const bool in_world = !options.scope.world || experiment.only_world == process->identity.world;
       const bool wanted = in_world && in_scope(options.scope, process->identity);

@@ -1,7 +1,11 @@
 #include "analysis/metrics/mpi/blame.h"
 
+#include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
+
 #include <cmath>
 
+#include "analysis/aggregate/row_index.h"
 #include "analysis/metrics/mpi/thresholds.h"
 
 namespace ov::analysis {
@@ -9,7 +13,14 @@ namespace {
 
 // A function under one caller, or under all of them (`none`). A helper that all ranks call from one place,
 // and only the late rank from another, stands out under its second caller alone.
-using Suspect = std::pair<std::uint32_t, std::uint32_t>;
+using Suspect = std::uint64_t;
+template <class Value>
+using BySuspect = tsl::robin_map<Suspect, Value, NumberHash>;
+
+std::array<Suspect, 2> suspects_of(const RoundSet::Work& work) {
+  const Suspect function = Suspect{work.function} << 32;
+  return {function | work.caller, function | profile::none};
+}
 
 struct Score {
   double sum = 0;
@@ -39,13 +50,11 @@ double sampled_time(const RoundSet& set) {
   return time;
 }
 
-void add_scores(const RoundSet& set, double period, double time_of_all_sets,
-                std::map<Suspect, Score>& scores) {
-  std::map<Suspect, double> times;
+void add_scores(const RoundSet& set, double period, double time_of_all_sets, BySuspect<Score>& scores) {
+  BySuspect<double> times;
   for (const RoundSet::Work& work : set.work) {
     if (work.function == profile::none) continue;
-    for (const Suspect& suspect :
-         {Suspect{work.function, work.caller}, Suspect{work.function, profile::none}}) {
+    for (const Suspect suspect : suspects_of(work)) {
       times[suspect] += work.time;
       scores[suspect].sum += set.unit_ns * score_of(set, work);
     }
@@ -69,13 +78,12 @@ void add_scores(const RoundSet& set, double period, double time_of_all_sets,
 }
 
 // Returns what was charged.
-double charge_set(const RoundSet& set, const std::map<Suspect, Score>& scores, Blames& blames) {
+double charge_set(const RoundSet& set, const tsl::robin_set<Suspect, NumberHash>& beyond_chance,
+                  Blames& blames) {
   std::map<std::uint32_t, double> by_function;
   for (const RoundSet::Work& work : set.work) {
-    if (work.function == profile::none || (!scores.at({work.function, work.caller}).is_beyond_chance() &&
-                                           !scores.at({work.function, profile::none}).is_beyond_chance())) {
-      continue;
-    }
+    const auto [under_caller, under_all] = suspects_of(work);
+    if (!beyond_chance.contains(under_caller) && !beyond_chance.contains(under_all)) continue;
     by_function[work.function] += score_of(set, work);
     blames.by_function[work.function].by_site[work.site] += set.unit_ns * score_of(set, work);
   }
@@ -113,12 +121,16 @@ double RoundSet::spare_exchange_ns() const {
 
 Blames blame_functions(const std::vector<RoundSet>& sets, double period) {
   // One set seldom has enough samples by itself.
-  std::map<Suspect, Score> scores;
+  BySuspect<Score> scores;
   double time = 0;
   for (const RoundSet& set : sets) time += sampled_time(set);
   for (const RoundSet& set : sets) add_scores(set, period, time, scores);
+  tsl::robin_set<Suspect, NumberHash> beyond_chance;
+  for (const auto& [suspect, score] : scores) {
+    if (score.is_beyond_chance()) beyond_chance.insert(suspect);
+  }
   Blames blames;
-  for (const RoundSet& set : sets) blames.charged_ns.push_back(charge_set(set, scores, blames));
+  for (const RoundSet& set : sets) blames.charged_ns.push_back(charge_set(set, beyond_chance, blames));
   std::erase_if(blames.by_function, [](const auto& entry) { return entry.second.waiting_ns <= 0; });
   for (auto& [function, blame] : blames.by_function) blame.exchange_share /= blame.waiting_ns;
   return blames;

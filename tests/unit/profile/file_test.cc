@@ -59,6 +59,22 @@ RC_GTEST_PROP(ProcessFormat, CheckpointsReadAsTheirSumAndAsOneSnapshot, (std::ui
   RC_ASSERT(rest.first == 0U && rest.second == 0U);
 }
 
+RC_GTEST_PROP(ProcessFormat, TotalsLackOnlyTheCellsOfADetailedTimeline,
+              (std::uint64_t seed, bool is_detailed)) {
+  std::string bytes;
+  for (Process checkpoint : History(seed).checkpoints) {
+    checkpoint.timeline.is_detailed = is_detailed;
+    bytes += bytes.empty() ? file_bytes(checkpoint) : checkpoint_bytes(checkpoint);
+  }
+  const std::filesystem::path path = testing::TempDir() + "totals-" + std::to_string(::getpid());
+  replace_file(path, bytes);
+  const Process totals = read_totals(path).record;
+  std::filesystem::remove(path);
+  Process whole = parse_file<Process>(bytes, "f").record;
+  if (is_detailed) whole.timeline.cells.clear();
+  RC_ASSERT(totals == whole);
+}
+
 TEST(ProcessFormat, ACutAtAnyByteKeepsTheWholeFramesBeforeIt) {
   const History history(1);
   for (std::size_t size = 0; size < history.bytes.size(); ++size) {
