@@ -13,6 +13,15 @@ namespace {
 constexpr std::string_view deleted_mark = " (deleted)";
 // Names and loops take well under a second. After this long, the analysis of a loop is taken to be stuck.
 constexpr unsigned longest_analysis_s = 60;
+// With less, all of a binary is named in under a tenth of a second.
+constexpr std::uint64_t large_debug_bytes = 8 << 20;
+
+bool has_large_debug_information(const Descriptor& file) {
+  struct stat status {};
+  return ::fstat(file.get(), &status) == 0 &&
+         static_cast<std::uint64_t>(status.st_size) >= large_debug_bytes &&
+         symbols::plain_debug_bytes(path_through(file)) >= large_debug_bytes;
+}
 
 Descriptor open_to_read(const std::string& path) {
   return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -95,24 +104,31 @@ void Binaries::hold(profile::Module& module, const ProcessFolder& process, std::
         static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
   }
   if (is_scarce(file)) file = Descriptor();
-  binaries_.try_emplace(module.key(), Binary{module, std::move(file), {}});
+  const auto [entry, is_new] = binaries_.try_emplace(module.key(), Binary{module, std::move(file), {}});
+  if (is_new && has_large_debug_information(entry->second.file))
+    entry->second.is_large = has_large_one_ = true;
 }
 
 void Binaries::add_addresses(const profile::Process& process) {
-  std::vector<std::vector<std::uint64_t>> addresses(process.modules.size());
-  const auto add = [&](const auto& row) {
-    if (row.module != profile::none) addresses[row.module].push_back(row.address);
-  };
-  std::ranges::for_each(process.contexts, add);
-  std::ranges::for_each(process.regions, add);
+  add_addresses(process.modules, process.contexts);
+  add_addresses(process.modules, process.regions);
   for (const profile::Context& context : process.contexts) {
     if (context.kind != ContextKind::named) continue;
     const profile::NamedFrame& frame = process.named_frames[context.named_frame];
     named_lines_.try_emplace({frame.kind, frame.address() + context.line},
                              profile::NamedLine{frame, context.line});
   }
+}
+
+template <class Row>
+void Binaries::add_addresses(const std::vector<profile::Module>& modules, const profile::Table<Row>& rows) {
+  std::vector<std::vector<std::uint64_t>> addresses(modules.size());
+  for (const Row& row : rows) {
+    if (row.module != profile::none) addresses[row.module].push_back(row.address);
+  }
   for (std::size_t module = 0; module < addresses.size(); ++module) {
-    std::vector<std::uint64_t>& all = binaries_.at(process.modules[module].key()).addresses;
+    if (addresses[module].empty()) continue;
+    std::vector<std::uint64_t>& all = binaries_.at(modules[module].key()).addresses;
     const auto added = all.insert(all.end(), addresses[module].begin(), addresses[module].end());
     std::sort(added, all.end());
     std::inplace_merge(all.begin(), added, all.end());
@@ -120,17 +136,34 @@ void Binaries::add_addresses(const profile::Process& process) {
   }
 }
 
+template void Binaries::add_addresses(const std::vector<profile::Module>&,
+                                      const profile::Table<profile::Context>&);
+
+symbols::Request Binaries::request_for(const Binary& binary) {
+  const std::string path = binary.file ? path_through(binary.file) : "";
+  return {binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses};
+}
+
+void Binaries::start_early_names() {
+  std::vector<symbols::Request> requests;
+  for (const auto& [key, binary] : binaries_) {
+    if (binary.is_large) requests.push_back(request_for(binary));
+  }
+  early_names_.start(std::move(requests));
+}
+
 void Binaries::resolve(profile::Collection& collection) const {
   std::map<std::string, std::uint32_t> numbers;
   std::vector<symbols::Request> requests;
   for (const auto& [key, binary] : binaries_) {
     if (binary.addresses.empty()) continue;
-    const std::string path = binary.file ? path_through(binary.file) : "";
     numbers[key] = requests.size();
-    requests.push_back({binary.module, ::access(path.c_str(), R_OK) == 0 ? path : "", binary.addresses});
+    requests.push_back(request_for(binary));
+    requests.back().named = early_names_.named_in(binary.module);
   }
   auto [names, loops] = find_names_and_loops(requests, registers_.samples(numbers), collection.warnings);
   if (!loops.empty()) collection.loops = {registers_.processor(), std::move(loops)};
+  names.insert(names.begin(), early_names_.names().begin(), early_names_.names().end());
   // A report that lacked these would have to read every process's file twice.
   std::vector<profile::NamedLine> lines;
   lines.reserve(named_lines_.size());

@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "collector/loops/register_store.h"
+#include "collector/names/early_names.h"
 #include "collector/offered_files.h"
 #include "collector/procfs.h"
 #include "profile/host.h"
@@ -23,8 +24,16 @@ class Binaries {
 
   // Notes the addresses that need names.
   void add_addresses(const profile::Process& process);
+  // The same, for the contexts or regions of a process that has these modules.
+  template <class Row>
+  void add_addresses(const std::vector<profile::Module>& modules, const profile::Table<Row>& rows);
   // The samples that the binaries' hot loops are measured from.
   RegisterStore& registers() { return registers_; }
+
+  // Whether any has so much debug information that it is worth naming while the job runs.
+  bool can_name_early() const { return has_large_one_ && !early_names_.has_failed(); }
+  EarlyNames& early_names() { return early_names_; }
+  void start_early_names();
 
   // Fills in the names and the hot loops.
   void resolve(profile::Collection& collection) const;
@@ -34,11 +43,16 @@ class Binaries {
     profile::Module module;
     Descriptor file;
     std::vector<std::uint64_t> addresses;  // Ordered, and each once.
+    bool is_large = false;
   };
+
+  static symbols::Request request_for(const Binary& binary);
 
   OfferedFiles offered_;
   std::map<std::string, Binary> binaries_;
   RegisterStore registers_;
+  EarlyNames early_names_;
+  bool has_large_one_ = false;
   std::map<std::pair<NamedFrameKind, std::uint64_t>, profile::NamedLine> named_lines_;
 };
 

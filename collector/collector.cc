@@ -22,6 +22,8 @@ constexpr Nanos exit_clock_interval = 2 * millisecond;
 // last process waits for us, so that it can print the warning.
 constexpr Nanos longest_failure = 1'500 * millisecond;
 constexpr Nanos retry_interval = 100 * millisecond;
+// A batch of names has one core. A long one is better begun again, on all.
+constexpr std::chrono::milliseconds longest_wait_for_batch(100);
 
 // What a kill can lose stays under 1 s, or 1% of the run.
 Nanos checkpoint_interval(Nanos age) {
@@ -88,6 +90,7 @@ void Collector::run() {
     const bool is_saved = save_ended(is_final);
     if (is_final ? is_saved : !monitored_.empty()) answer_waiting_callers();
     set_flags();
+    if (names_early() && now() >= naming_.next_turn()) attempt([&] { name_early(); });
 
     if (!is_saved || !monitored_.empty() || !knows_all || control_socket_.expects_calls() ||
         ended_.has_exiting())
@@ -107,6 +110,7 @@ void Collector::wait() {
   std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
   const Nanos time = now();
   Nanos until = time + (choosing_.valid() ? millisecond : longest_interval);
+  if (names_early()) until = std::min(until, naming_.next_turn());
   if (ended_.has_exiting()) until = std::min(until, time + exit_clock_interval);
   if (output_ && !output_->failure().empty() && monitored_.empty())
     until = std::min(until, time + retry_interval);
@@ -248,6 +252,21 @@ void Collector::checkpoint(Monitored& monitored) {
   monitored.checkpoint_time += now() - start;
 }
 
+// Not until the sources are chosen, since that takes a thread, and a batch is named in a fork.
+bool Collector::names_early() const {
+  return binaries_.can_name_early() && sources_ && !stopped_ && !monitored_.empty();
+}
+
+void Collector::name_early() {
+  if (binaries_.early_names().is_busy()) return naming_.postpone(now());
+  Nanos job_cpu = 0;
+  for (const auto& [pid, monitored] : monitored_) job_cpu += read_process_clock(pid).value_or(0);
+  const bool has_spare_cpu = naming_.take_turn(now(), job_cpu, (own_cpus() | busy_cpus_).count());
+  if (!has_spare_cpu) return;
+  for (auto& [pid, monitored] : monitored_) monitored.monitor->drain_addresses();
+  binaries_.start_early_names();
+}
+
 void Collector::finish(int pid, ProcessState state) {
   Monitored monitored = std::move(monitored_.extract(pid).mapped());
   ProcessMonitor& monitor = *monitored.monitor;
@@ -292,6 +311,7 @@ bool Collector::save_ended(bool is_final) {
     ended_.save(*output_, running_cpu, is_final);
     if (output_->is_collection_behind() && is_final && (monitored_.empty() || !flush_calls_.empty())) {
       for (const auto& [pid, monitored] : monitored_) binaries_.add_addresses(monitored.monitor->total());
+      binaries_.early_names().finish(longest_wait_for_batch);
       output_->write_collection(binaries_, sources_ ? sources_->warnings : std::vector<std::string>());
     }
     output_->confirm_owner();

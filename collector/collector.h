@@ -4,6 +4,7 @@
 #include <map>
 
 #include "collector/control_socket.h"
+#include "collector/names/naming_schedule.h"
 #include "collector/processes/ended_processes.h"
 
 namespace ov::collector {
@@ -37,6 +38,8 @@ class Collector {
   bool visit_all();
   void visit(Monitored& monitored, bool must_checkpoint);
   void checkpoint(Monitored& monitored);
+  bool names_early() const;
+  void name_early();
   void finish(int pid, profile::ProcessState state);
   // Writes what has ended. Returns false if that failed, and is worth trying again before anyone is answered.
   bool save_ended(bool is_final);
@@ -62,6 +65,7 @@ class Collector {
   std::vector<Request> exit_calls_;  // Their callers wait until we hang up.
   std::string message_;              // For the user, once.
   CpuSet busy_cpus_;
+  NamingSchedule naming_;
   Nanos next_retry_ = 0;
   bool must_checkpoint_ = false;  // After SIGTERM.
   bool must_drain_ = false;       // A thread's log is half full.

@@ -25,6 +25,7 @@ class Contexts {
   // One more than the highest module that any context is in.
   std::size_t modules_named() const { return modules_named_; }
 
+  const profile::Table<profile::Context>& untaken() const { return new_; }
   // Those made since the last call.
   profile::Table<profile::Context> take_new() { return std::exchange(new_, {}); }
 

@@ -127,6 +127,12 @@ double ProcessMonitor::drain() {
   return fullest;
 }
 
+void ProcessMonitor::drain_addresses() {
+  drain();
+  binaries_.add_addresses(modules_, total_.contexts);
+  binaries_.add_addresses(modules_, recorder_.untaken_contexts());
+}
+
 void ProcessMonitor::hold_new_modules() {
   const std::span<const sampler::ModuleRecord> records = view_.modules();
   while (modules_.size() < std::max(records.size(), recorder_.modules_named())) {

@@ -25,6 +25,8 @@ class ProcessMonitor {
 
   // Empties the logs. Returns the share of the fullest one that was in use.
   double drain();
+  // Also tells the binaries of every address that was sampled so far.
+  void drain_addresses();
   // Also reads what the kernel knows of the process and its threads.
   void observe();
   // How the process has ended, if it has. `is_gone` says that the kernel no longer runs it.

@@ -44,6 +44,7 @@ class Recorder {
   RegisterStore::Part* registers() const { return own_registers_.get(); }
   bool has_samples() const { return has_samples_; }
   profile::Micros latest_end() const { return latest_end_; }
+  const profile::Table<profile::Context>& untaken_contexts() const { return contexts_.untaken(); }
   std::size_t modules_named() const { return contexts_.modules_named(); }
   std::uint64_t damaged() const { return damaged_; }
   // The CPUs that the running threads may use.

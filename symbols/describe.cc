@@ -120,7 +120,6 @@ void describe(Binary& binary, const std::vector<Address>& addresses, profile::Mo
     sampled->sites.push_back(&names.sites.emplace_back(profile::Site{address}));
   }
 
-  binary.read_units(addresses);
   Describer describer(binary, names, models);
   for (const auto& [start, each] : by_start) describer.add_function(each.function, each.sites);
   describer.finish();

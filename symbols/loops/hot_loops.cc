@@ -89,18 +89,26 @@ void add_runs(SampledStacks& stacks, const HotCandidate& hot, profile::HotLoop& 
 
 }  // namespace
 
+bool ModelRequest::is_hot(std::span<const Address> addresses) const {
+  double share = 0;
+  std::size_t count = 0;
+  for (const Address address : addresses) {
+    if (const auto found = shares.find(address); found != shares.end())
+      share += found->second, count += samples.at(address);
+  }
+  return share >= hot_share && count >= least_hot_samples;
+}
+
 void ModelRequest::consider(FunctionMap& functions, const Part& function, const ControlFlow& flow,
                             InlineTree* inlines, const std::vector<profile::Site*>& sites) {
-  double share = 0, own_share = 0;
-  std::set<Address> sampled;
+  double own_share = 0;
+  std::vector<Address> addresses;
   for (const profile::Site* site : sites) {
-    const auto found = shares.find(site->address);
-    if (found == shares.end()) continue;
-    share += found->second;
+    if (shares.contains(site->address)) addresses.push_back(site->address);
     if (const auto own = own_shares.find(site->address); own != own_shares.end()) own_share += own->second;
-    sampled.insert(site->address);
   }
-  if (share < hot_share || instruction_set(functions.file().machine()) == nullptr) return;
+  if (!is_hot(addresses) || instruction_set(functions.file().machine()) == nullptr) return;
+  const std::set<Address> sampled(addresses.begin(), addresses.end());
   // A function without loops has no graph yet. It may stand between a hot loop and the loop that calls it.
   std::optional<ControlFlow> straight;
   if (flow.graph().empty()) straight.emplace(functions, function, ControlFlow::Wanted::blocks);
@@ -115,13 +123,15 @@ std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::si
   if (!can_show_loops(samples)) return requests;
   double total = 0;
   std::vector<double> times(samples.frames.size());
+  std::vector<std::size_t> counts(samples.frames.size());
   for (const RegisterSamples::Sample& sample : samples.samples)
-    total += sample.gap, times[sample.frame] += sample.gap;
+    total += sample.gap, times[sample.frame] += sample.gap, ++counts[sample.frame];
   for (std::uint32_t leaf = 0; leaf < times.size(); ++leaf) {
     std::uint32_t frame = times[leaf] > 0 ? leaf : none;
     for (std::size_t depth = 0; depth < frames_with_registers && frame != none; ++depth) {
       const RegisterSamples::Frame& each = samples.frames[frame];
       if (each.module < modules) requests[each.module].shares[each.address] += times[leaf] / total;
+      if (each.module < modules) requests[each.module].samples[each.address] += counts[leaf];
       if (each.module < modules && depth == 0)
         requests[each.module].own_shares[each.address] += times[leaf] / total;
       frame = each.caller;

@@ -10,10 +10,13 @@ namespace ov::symbols {
 struct ModelRequest {
   // The addresses in the innermost frames of the samples, with their shares of the time.
   std::map<Address, double> shares;
-  std::map<Address, double> own_shares;  // The same, for the sampled instruction alone.
+  std::map<Address, double> own_shares;    // The same, for the sampled instruction alone.
+  std::map<Address, std::size_t> samples;  // How many samples each of `shares` stands for.
   unsigned sve_bytes = 0;
   ModuleModels models;
 
+  // Whether a function with these sampled addresses could hold a hot loop.
+  bool is_hot(std::span<const Address> addresses) const;
   // Adds a model if the function is hot enough. `sites` are all that are sampled in it.
   void consider(FunctionMap& functions, const Part& function, const ControlFlow& flow, InlineTree* inlines,
                 const std::vector<profile::Site*>& sites);

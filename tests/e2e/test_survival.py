@@ -149,6 +149,18 @@ def test_a_program_deleted_while_it_runs_keeps_its_names(ov, endings):
     expect_whole(ov.finish(process, check=False, experiment=experiment))
 
 
+def test_a_large_binary_that_is_named_as_it_runs_keeps_every_name_and_line(ov, build):
+    program = shutil.copy(build("busy.c", "debug_padding.c"), ov.dir / "app")
+    run = ov.collect([program, 300, 100])
+    program.unlink()
+    report, stacks = run.report(), run.stacks()
+    assert (ms_in(stacks, "first_work"), ms_in(stacks, "second_work")) == (about(300), about(100))
+    assert not [name for name in harness.names_in(report, "app") if "0x" in name]
+    for name in ["first_work", "second_work"]:
+        assert harness.function(report, name)["file"].endswith("busy.c")
+    harness.wait_until(lambda: not collectors(ov), "the collector and its children to end")
+
+
 def test_a_changed_binary_gives_addresses_where_no_names_were_stored(ov, build, endings):
     program = shutil.copy(endings, ov.dir / "app")
     environment, experiment = preloading(ov)

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "symbols/elf_file.h"
+#include "symbols/loops/hot_loops.h"
 #include "tests/unit/symbols/support.h"
 
 namespace ov::symbols {
@@ -37,6 +38,29 @@ class Files : public SymbolsTest {
   std::string path_;
   profile::ModuleNames whole_;
 };
+
+TEST_F(Files, NamedAddressesAreLeftOutUnlessTheirFunctionIsHot) {
+  build_whole();
+  Request request = request_everything(path_);
+  std::ranges::sort(request.addresses);
+  const profile::Site hot = *std::ranges::find_if(whole_.sites, [](auto& site) { return site.loop != none; });
+  const Address unnamed = request.addresses.back();
+  request.named.assign(request.addresses.begin(), request.addresses.end() - 1);
+  EXPECT_THAT(resolve_one(request).sites,
+              testing::ElementsAre(testing::Field(&profile::Site::address, unnamed)));
+
+  ModelRequest models{.shares = {{hot.address, 1.0}}, .samples = {{hot.address, 100}}};
+  request.models = &models;
+  EXPECT_EQ(resolve_one(request).sites.size(),
+            std::ranges::count(whole_.sites, hot.function, &profile::Site::function) + 1U);
+  EXPECT_EQ(models.models.size(), 1U);
+}
+
+TEST_F(Files, OnlyPlainDebugInformationHasASize) {
+  EXPECT_GT(plain_debug_bytes(build("gcc -O2 -g", "nests.c")), 0U);
+  EXPECT_EQ(plain_debug_bytes(build("gcc -O2 -g -gz", "nests.c")), 0U);
+  EXPECT_EQ(plain_debug_bytes(in_folder("missing")), 0U);
+}
 
 TEST_F(Files, StrippedCodeIsNamedByItsStartAndKeepsItsLoops) {
   build_whole();
