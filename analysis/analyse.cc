@@ -3,6 +3,7 @@
 #include "analysis/attribute/folding.h"
 #include "analysis/excerpt/finish.h"
 #include "analysis/findings/findings.h"
+#include "analysis/instances/describe.h"
 #include "analysis/read/merged.h"
 #include "analysis/steps.h"
 
@@ -78,6 +79,9 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   for (World& world : model.worlds) world.efficiency = with_communication_split(world.efficiency, model.mpi);
   model.workers = measure_workers(model, in);
   model.hot_loops = describe_hot_loops(model, in);
+  model.named_regions = describe_named_regions(model, in);
+  if (auto warning = ill_matched_warning(model.named_regions)) model.quality.warnings.push_back(*warning);
+  model.steps = describe_steps(model, in);
   model.verdict = judge(model);
   if (options.detail) model.detail = read_detail(model, in);
   if (options.inlining) model.inlining = find_inlining(model, in);

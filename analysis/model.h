@@ -5,6 +5,7 @@
 // Every order is total, so the same experiment always gives the same model.
 #pragma once
 
+#include "analysis/instances/instance_model.h"
 #include "analysis/loops/loop_model.h"
 #include "analysis/model/code.h"
 #include "analysis/model/detail.h"
@@ -125,6 +126,8 @@ struct Model : Job, FlatProfile {
   OpenMp openmp;
   Workers workers;
   HotLoops hot_loops;
+  NamedRegions named_regions;
+  std::optional<Steps> steps;
 
   std::optional<Excerpt> excerpt;
   std::optional<Detail> detail;

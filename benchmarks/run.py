@@ -12,6 +12,7 @@ from pathlib import Path
 import footprint
 import messages
 import loop_rates
+import named_regions
 import python_stacks
 import reporting
 import sampling
@@ -24,6 +25,7 @@ TARGETS = [whole_jobs.node, whole_jobs.long_job, whole_jobs.jobs, whole_jobs.sho
 TARGETS += [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown, sampling.wrappers]
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
 TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
+TARGETS += [named_regions.named_regions]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
 GROUPS |= {group.__name__: group for group in [loop_rates.loop_kernels, loop_rates.loop_jobs]}
 ROOT = Path(__file__).resolve().parents[1]

@@ -42,7 +42,8 @@ class Recorder {
 
   // Null if no sample has come with registers.
   RegisterStore::Part* registers() const { return own_registers_.get(); }
-  bool has_samples() const { return has_samples_; }
+  // Named regions count too, since they are timed without samples.
+  bool has_samples() const { return has_samples_ || !view_.named_region_rows().empty(); }
   profile::Micros latest_end() const { return latest_end_; }
   const profile::Table<profile::Context>& untaken_contexts() const { return contexts_.untaken(); }
   std::size_t modules_named() const { return contexts_.modules_named(); }

@@ -5,6 +5,7 @@
 // RTLD_DEEPBIND. A program that was linked with -pg has its own definition, so there we know only of the
 // objects that it starts with.
 #include "interposer/hooks.h"
+#include "interposer/kokkos/offer.h"
 #include "interposer/mpi/library.h"
 #include "interposer/mpi/linked_in.h"
 #include "interposer/new_files.h"
@@ -17,6 +18,7 @@ OV_WRAP(void, __gmon_start__, void) {
   if (const LoadedObject object = object_at(__builtin_return_address(0)); object.name != nullptr) {
     ++sampler::code_changes;
     mpi::notice_object(object);
+    kokkos::notice_object(object);
     offer_if_new(object);
   }
 }

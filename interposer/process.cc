@@ -134,7 +134,8 @@ bool must_wait_at_exit(const sampler::Header& header) {
   // Until the collector has seen the process, it is unknown whether that is the rank or one of its children.
   const bool may_be_rank = header.rank >= 0 && header.collector_pid == 0;
   if (header.awaited || header.mpi_init != 0 || may_be_rank) return true;
-  return header.is_reporter ? !is_short || has_any_samples() : !is_short && has_any_samples();
+  const bool has_data = has_any_samples() || header.named_region_rows_used > 0;
+  return header.is_reporter ? !is_short || has_data : !is_short && has_data;
 }
 
 // Without us the process would be gone by now. So while it waits for the collector, none of the application

@@ -7,6 +7,7 @@
 #include "report/excerpt/excerpt.h"
 #include "report/exports/exports.h"
 #include "report/html/html.h"
+#include "report/instances/tables.h"
 #include "report/json.h"
 #include "report/study/formats.h"
 #include "report/views/workers_tables.h"
@@ -37,6 +38,7 @@ void write_json_report(Output& output, const Model& model, const ReportOptions& 
                                  region_waits_table(model), openmp_table(model), regions_table(model),
                                  serial_functions_table(model), phase_timings_table(model),
                                  launch_table(model), topology_table(model, options.view_options.tables)});
+    tables.insert(tables.end(), {named_regions_table(model), steps_table(model), slowest_steps_table(model)});
   }
   JsonWriter json(output);
   json.begin_object();

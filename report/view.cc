@@ -5,6 +5,7 @@
 
 #include "report/excerpt/excerpt.h"
 #include "report/findings/summary.h"
+#include "report/instances/views.h"
 #include "report/loops/loop_tables.h"
 #include "report/views/calls_tables.h"
 #include "report/views/cells.h"
@@ -145,6 +146,8 @@ constexpr std::array all_views{
     View{"mpi", mpi_view, write_tables, 0.01},
     View{"messages", messages_view, write_tables, 0.01},
     View{"openmp", openmp_view, write_tables, 0.01},
+    View{"regions", named_regions_view, write_tables, 0.01},
+    View{"steps", steps_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},
     View{"loops", loops_view, write_tables, 0.01},
     View{"assembly", assembly_view, write_assembly_text, 0.5},

@@ -133,6 +133,10 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
     occupy(process.threads[i], current, sums);
   }
   choose_workers(result.threads);
+  if (level_of(options_.scope) != Level::thread) {
+    add_instances(aggregate, process, result.file,
+                  std::ranges::count(result.threads, true, &ThreadSums::worker), current.paths);
+  }
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     ThreadSums& sums = result.threads[i];
     add_cells(process.threads[i], current, sums);

@@ -7,6 +7,7 @@
 #include "analysis/aggregate/occupation.h"
 #include "analysis/aggregate/region_sums.h"
 #include "analysis/attribute/path_attribution.h"
+#include "analysis/instances/instance_sums.h"
 #include "profile/process.h"
 
 namespace ov::analysis {
@@ -205,6 +206,7 @@ struct Sums {
   std::vector<std::string> warnings;
   std::uint64_t unread = 0;  // Files that could not be opened.
   MpiCountSums mpi_counts;
+  InstanceSums instances;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.paths);
@@ -218,6 +220,7 @@ struct Sums {
     field(9, self.warnings);
     field(10, self.unread);
     field(13, self.mpi_counts);
+    field(31, self.instances);
   }
 
   std::uint64_t amount(std::size_t path, Metric metric) const {

@@ -15,6 +15,7 @@
 #include "analysis/findings/ranks.h"
 #include "analysis/findings/system.h"
 #include "analysis/findings/threads.h"
+#include "analysis/instances/slow_steps.h"
 #include "analysis/python/slow_python.h"
 
 namespace ov::analysis {
@@ -29,6 +30,7 @@ using Kinds = std::variant<
     Unoptimised, NoDebugInfo,
     StridedAccess, ChainedLoop, SlowArithmetic, MemoryBound, NarrowVectors, ShortLoop, ScalarLoop,
     SlowPython,
+    SlowSteps,
     FewSamples>;
 // clang-format on
 

@@ -69,6 +69,8 @@ PAIRS = [
          r"MPI_Send, called from send_values \(messages.c:{values}\), makes", "one message", ranks=1),
     Pair("whole_array", "large_messages", "messages.c",
          r"MPI_Sendrecv, called from swap_halo \(messages.c:{halo}\), makes 60 calls", "boundary", ranks=1),
+    Pair("rebuilt_table", "slow_steps", "steps.c",
+         r"3 of 100 steps .* steps 29, 59, 89\. .* in rebuild_table", "less often", ranks=1),
     Pair("late_start", "slow_startup", "ranks.c", "after rank 0 starts", "before MPI_Init", ranks=1),
     Pair("polling_helper", "busy_helper", "ranks.c", "mostly in MPI", "sleep rather than poll", ranks=1),
     openmp("serial_setup", "serial_section", "is fill_grid", "Parallelise"),

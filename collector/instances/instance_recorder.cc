@@ -18,6 +18,8 @@ constexpr Nanos shortest_instance_with_work = 2'000'000;
 constexpr std::uint64_t ordinary_step_factor = 2;
 constexpr std::size_t ordinary_steps_kept = 5;
 constexpr std::size_t most_series = 12;
+// An OpenMP region gets a call path from its samples.
+constexpr Nanos surely_sampled = 30'000'000;
 constexpr std::uint64_t beyond_any_count = std::uint64_t{1} << 56;
 
 profile::Table<profile::StepLengths> read_lengths(const StepRow& row) {
@@ -30,15 +32,24 @@ profile::Table<profile::StepLengths> read_lengths(const StepRow& row) {
 }
 
 // Keeps the series that could be the steps. They span much of what the longest does. Of those with the same
-// number of passes, the one that comes last in a step gives steps the program's own numbers. A series with
-// many more passes than a dozen others is an inner loop.
-void keep_likely_series(std::vector<profile::StepSeries>& all) {
+// number of passes, the one that comes last in a step gives steps the program's own numbers, but one with a
+// known call path is better. A series with many more passes than a dozen others is an inner loop.
+void keep_likely_series(std::vector<profile::StepSeries>& all, const SharedView& view) {
   const auto span_of = [](const profile::StepSeries& series) { return series.last_pass - series.first_pass; };
   profile::Micros longest = 0;
   for (const profile::StepSeries& series : all) longest = std::max(longest, span_of(series));
   std::erase_if(all, [&](const profile::StepSeries& series) { return 2 * span_of(series) < longest; });
-  std::ranges::sort(all, {}, [](const profile::StepSeries& series) {
-    return std::tuple(series.passes, ~series.first_pass, ~series.id);
+  const auto lacks_path = [&](const profile::StepSeries& series) {
+    const std::uint32_t place = view.step_rows().data()[series.id].place;
+    return series.context == profile::none && place < view.regions().size() &&
+           view.regions().data()[place].wall < surely_sampled;
+  };
+  std::set<std::uint32_t> without_path;
+  for (const profile::StepSeries& series : all) {
+    if (lacks_path(series)) without_path.insert(series.id);
+  }
+  std::ranges::sort(all, {}, [&](const profile::StepSeries& series) {
+    return std::tuple(series.passes, without_path.contains(series.id), ~series.first_pass, ~series.id);
   });
   const auto have_same_passes = [](const auto& a, const auto& b) { return a.passes == b.passes; };
   all.erase(std::unique(all.begin(), all.end(), have_same_passes), all.end());
@@ -189,7 +200,7 @@ std::vector<profile::StepSeries> InstanceRecorder::take_steps(Contexts& contexts
   for (std::uint32_t id = 0; id < std::min(view_.step_rows().size(), of_steps_.size()); ++id) {
     if (std::optional<profile::StepSeries> series = read_series(id)) all.push_back(std::move(*series));
   }
-  keep_likely_series(all);
+  keep_likely_series(all, view_);
   std::set<const KnownSlowest*> listed;
   std::erase_if(all, [&](profile::StepSeries& series) {
     if (series.context != profile::none) series.context = contexts.of_node(series.context, view_);

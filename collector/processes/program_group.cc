@@ -52,6 +52,30 @@ void ProgramGroup::add(const profile::Process& member) {
   const std::vector<std::uint32_t> contexts = add_contexts(member);
   for (const profile::Thread& thread : member.threads) add_thread(member, thread, contexts);
   add_timeline(member, contexts);
+  add_named_regions(member, contexts);
+}
+
+std::uint32_t ProgramGroup::add_named_frame(const profile::NamedFrame& frame) {
+  const auto [entry, is_new] =
+      named_frames_.try_emplace({frame.kind, frame.address()}, sum_.named_frames.size());
+  if (is_new) sum_.named_frames.push_back(frame);
+  return entry->second;
+}
+
+void ProgramGroup::add_named_regions(const profile::Process& member,
+                                     const std::vector<std::uint32_t>& contexts) {
+  for (profile::NamedRegion region : member.named_regions) {
+    for (profile::Instance& instance : region.slowest) {
+      instance.start += start_within(member, sum_);
+      for (profile::InstanceWork& work : instance.work) work.context = contexts[work.context];
+    }
+    const std::uint32_t frame = add_named_frame(member.named_frames[region.named_frame]);
+    auto total = std::ranges::lower_bound(sum_.named_regions, frame, {}, &profile::NamedRegion::named_frame);
+    if (total == sum_.named_regions.end() || total->named_frame != frame)
+      total = sum_.named_regions.insert(total, {.named_frame = frame});
+    total->add(region);
+    has_samples_ = true;
+  }
 }
 
 // Returns the group's number for each of the member's contexts.
@@ -70,11 +94,7 @@ std::vector<std::uint32_t> ProgramGroup::add_contexts(const profile::Process& me
       context.module = number(modules_, sum_.modules, module.key(), module);
     }
     const bool is_named = context.kind == ContextKind::named;
-    if (is_named) {
-      const profile::NamedFrame& frame = member.named_frames[context.named_frame];
-      context.named_frame =
-          number(named_frames_, sum_.named_frames, std::pair(frame.kind, frame.address()), frame);
-    }
+    if (is_named) context.named_frame = add_named_frame(member.named_frames[context.named_frame]);
     const auto key =
         is_named ? std::tuple(context.parent, context.kind, context.named_frame, std::uint64_t{context.line})
                  : std::tuple(context.parent, context.kind, context.module, context.address);

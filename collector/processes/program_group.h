@@ -31,6 +31,8 @@ class ProgramGroup {
   std::vector<std::uint32_t> add_contexts(const profile::Process& member);
   void add_thread(const profile::Process& member, const profile::Thread& thread,
                   const std::vector<std::uint32_t>& contexts);
+  std::uint32_t add_named_frame(const profile::NamedFrame& frame);
+  void add_named_regions(const profile::Process& member, const std::vector<std::uint32_t>& contexts);
   void add_timeline(const profile::Process& member, const std::vector<std::uint32_t>& contexts);
 
   profile::Process sum_;

@@ -46,6 +46,7 @@ Wording word(const analysis::Model& model, const analysis::NarrowVectors& found)
 Wording word(const analysis::Model& model, const analysis::ShortLoop& found);
 Wording word(const analysis::Model& model, const analysis::ScalarLoop& found);
 Wording word(const analysis::Model& model, const analysis::SlowPython& found);
+Wording word(const analysis::Model& model, const analysis::SlowSteps& found);
 Wording word(const analysis::Model& model, const analysis::FewSamples& found);
 
 // "1.980 s", and "17.85%".

@@ -26,6 +26,7 @@ void write_parallel(JsonWriter& json, const analysis::Model& model, Omissions& o
 // Some members of that part.
 void write_messages(JsonWriter& json, const analysis::Model& model);
 void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
+void write_instances(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 
 void write_functions(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

@@ -6,6 +6,7 @@ import { loopsPage } from './loops/loops.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
 import { parallelPage } from './pages/parallel.js';
+import { regionsPage } from './pages/regions.js';
 import { scalingPage } from './pages/scaling.js';
 import { pageOfView, summaryPage, warningList } from './pages/summary.js';
 import { timelinePage } from './pages/timeline.js';
@@ -39,6 +40,7 @@ const allPages = [
   { id: 'parallel', name: 'MPI and OpenMP', draw: parallelPage },
   { id: 'workers', name: 'Workers', draw: workersPage },
   { id: 'loops', name: 'Loops', draw: loopsPage },
+  { id: 'regions', name: 'Regions', draw: regionsPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
 ];
 

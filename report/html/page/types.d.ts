@@ -226,6 +226,14 @@ interface RunParts {
     serial: Table;
   };
   workers: { parts: Table; times: Table; entries: Table; crowded: Table };
+  instances: {
+    regions: Table;
+    slowest_instances: Table;
+    steps: Table;
+    slowest_steps: Table;
+    slow_functions: Table;
+    step_times: Table;
+  };
   timings: { phases: Table; hosts: Table };
 }
 

@@ -46,6 +46,12 @@ class RecordMaker {
           {below(contexts), below(Timeline::max_slices), static_cast<Metric>(below(3)), below(9'000)});
     }
     combine(next.timeline.cells);
+    const std::vector<Instance> slowest(
+        below(2), {.index = below(99), .nanos = 9'000, .work = {{below(contexts), 8, 4}}});
+    next.named_regions.push_back(
+        {.named_frame = below(total.named_frames.size() + 1), .calls = 1 + below(99), .slowest = slowest});
+    next.step_series.push_back(
+        {.id = below(2), .context = below(contexts), .lengths = {{9, 90'000}}, .slowest = slowest});
     return next;
   }
 

@@ -35,6 +35,8 @@ export const pageOfView = {
   mpi: 'parallel',
   messages: 'parallel',
   openmp: 'parallel',
+  regions: 'regions',
+  steps: 'regions',
   topology: 'topology',
   workers: 'workers',
   timings: 'timings',
