@@ -4,6 +4,7 @@
 #include "analysis/excerpt/finish.h"
 #include "analysis/findings/findings.h"
 #include "analysis/instances/describe.h"
+#include "analysis/now/describe_now.h"
 #include "analysis/read/merged.h"
 #include "analysis/steps.h"
 
@@ -82,6 +83,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   model.named_regions = describe_named_regions(model, in);
   if (auto warning = ill_matched_warning(model.named_regions)) model.quality.warnings.push_back(*warning);
   model.steps = describe_steps(model, in);
+  model.now = describe_now(model, in);
   model.verdict = judge(model);
   if (options.detail) model.detail = read_detail(model, in);
   if (options.inlining) model.inlining = find_inlining(model, in);

@@ -14,6 +14,7 @@
 #include "analysis/model/machine.h"
 #include "analysis/model/parallel.h"
 #include "analysis/model/verdict.h"
+#include "analysis/now/now_model.h"
 #include "analysis/options.h"
 #include "profile/manifest.h"
 
@@ -125,6 +126,7 @@ struct Model : Job, FlatProfile {
   Mpi mpi;
   OpenMp openmp;
   Workers workers;
+  Now now;
   HotLoops hot_loops;
   NamedRegions named_regions;
   std::optional<Steps> steps;

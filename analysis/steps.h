@@ -52,6 +52,7 @@ std::vector<Launch> with_waits_for_processes(std::vector<Launch> launches, const
 // Fills in the workers, windows and efficiencies of the job's processes and worlds.
 Job with_launch_figures(Job job, const Launches& launches, const ProcessIndex& index, Level level);
 Efficiency rate_job(const Job& job, const Launches& launches, Level level);
+std::string run_name(const Experiment& experiment);
 Run describe_run(const Experiment& experiment, const Job& job, const ProcessIndex& index,
                  const Launches& launches);
 CodeList describe_code(const ProfileAggregate& aggregate, const Options& options, const Job& job,

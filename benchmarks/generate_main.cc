@@ -168,6 +168,26 @@ profile::Process make_process(profile::Process process, const std::vector<Cell>&
   return process;
 }
 
+// Each rank is where the real first rank was killed, and waits for the next: one cycle through all ranks.
+profile::NowProcess make_stuck(const profile::Now& real, const profile::Process& process,
+                               const Shape& shape) {
+  profile::NowProcess stuck = std::ranges::min(real.processes, {}, [](const profile::NowProcess& each) {
+    return std::pair(!each.mpi_init, each.identity.rank);
+  });
+  const profile::Identity& identity = process.identity;
+  stuck.identity.host = identity.host;
+  stuck.identity.pid = identity.pid;
+  stuck.identity.rank = identity.rank;
+  stuck.identity.world_size = identity.world_size;
+  stuck.threads.resize(shape.threads, {.state = ThreadState::idle});
+  for (std::uint32_t number = 0; number < shape.threads; ++number)
+    stuck.threads[number].tid = identity.pid + number;
+  stuck.frame_ages.clear();
+  for (profile::NowOperation& operation : stuck.operations)
+    operation.peer = (identity.rank.value_or(0) + 1) % shape.ranks;
+  return stuck;
+}
+
 void write_host(const RealProfile& real, const std::vector<Cell>& stacks, const Shape& shape,
                 const std::filesystem::path& experiment, std::uint32_t number) {
   profile::Collection collection = real.collection;
@@ -181,13 +201,19 @@ void write_host(const RealProfile& real, const std::vector<Cell>& stacks, const 
   }
   profile::write_file(folder / profile::topology_name, topology);
 
+  profile::Now now{.code = real.now.empty() ? profile::Process() : real.now[0].code};
   std::set<std::uint64_t> sampled;
+  for (const profile::Context& context : now.code.contexts) sampled.insert(context.address);
   const std::uint32_t end = std::min(shape.ranks, (number + 1) * ranks_per_host);
   for (std::uint32_t rank = number * ranks_per_host; rank < end; ++rank) {
     const profile::Process process = make_process(real.process, stacks, shape, rank);
     for (const profile::Context& context : process.contexts) sampled.insert(context.address);
-    profile::write_file(folder / ("rank" + std::to_string(rank) + profile::process_extension), process);
+    const std::string name = "rank" + std::to_string(rank) + '-' + std::to_string(process.identity.pid);
+    profile::write_file(folder / (name + profile::process_extension), process);
+    if (!real.now.empty()) now.processes.push_back(make_stuck(real.now[0], process, shape));
   }
+  if (!real.now.empty() && !profile::NowFiles(folder / "now").write(now))
+    throw profile::Error("cannot write in " + folder.string() + "; make room there");
   for (profile::ModuleNames& names : collection.names) {
     std::erase_if(names.sites, [&](const profile::Site& site) { return !sampled.contains(site.address); });
   }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/file.h"
 #include "profile/folder.h"
+#include "profile/now/now.h"
 
 namespace ov::benchmarks {
 
@@ -20,12 +21,15 @@ struct RealProfile {
     topology = profile::read_file<profile::Topology>(host.topology).record;
     collection = profile::read_file<profile::Collection>(host.collections[0]).record;
     process = profile::read_file<profile::Process>(host.processes[0]).record;
+    std::vector<std::string> warnings;
+    now = profile::read_now(host.now, warnings);
   }
 
   profile::Manifest manifest;
   profile::Topology topology;
   profile::Collection collection;
-  profile::Process process;  // The first rank.
+  profile::Process process;       // The first rank.
+  std::vector<profile::Now> now;  // Empty unless the job was killed.
 };
 
 inline std::uint32_t positive_number(std::string_view text) {

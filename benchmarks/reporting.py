@@ -1,11 +1,14 @@
 """The time of reports: on large jobs, in every view and format, and on programs of unusual shapes."""
 
 import functools
+import shlex
 import shutil
 from pathlib import Path
 from typing import Iterator
 
+import savings
 from bench import PROGRAMS, Bench, Figure, need, row, size_of
+from corpus import pairs
 
 VIEWS = ["summary", "functions", "tree", "mpi", "messages", "openmp", "source", "topology", "timings"]
 FORMATS = ["json", "csv", "html", "folded", "pprof", "speedscope", "perfetto"]
@@ -48,6 +51,17 @@ def scale(bench: Bench) -> Iterator[list[str]]:
     yield row("… `ovcollect-merge` on 2 ranks", Figure([merge.seconds]), "s")
     yield row("… the report after that", timed_reports(bench, largest, 3)[0], "s")
     (largest / "merged-cpu.ovs").unlink()
+
+
+def hung(bench: Bench) -> Iterator[list[str]]:
+    """--view now on a generated deadlock of 10,000 ranks"""
+    pair = next(pair for pair in pairs.PAIRS if pair.finding == "hang")
+    command = shlex.join(map(str, bench.wrap("ovcollect", savings.command_of(bench, pair, pair.faulty))))
+    bench.run(["sh", "-c", f"! {command}"])
+    source, folder = bench.output, bench.new_path()
+    bench.run([bench.program("generate-experiment"), source, folder, 10_000, 14, 20, 2])
+    seconds = Figure([bench.report(folder, "--view", "now").seconds for _ in range(3)])
+    yield row("`--view now` on 10,000 ranks × 14 threads in one cycle, generated", seconds, "s", 1)
 
 
 def views(bench: Bench) -> Iterator[list[str]]:

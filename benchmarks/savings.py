@@ -74,5 +74,5 @@ def savings(bench: Bench) -> Iterator[list[str]]:
     yield ["Finding", "Program", "Promised saving", "Real saving", f"Error (target: within {TARGET_PCT}%)"]
     chosen = os.environ.get("CORPUS_PAIRS")
     for pair in pairs.PAIRS:
-        if chosen is None or pair.name in chosen.split(","):
+        if not pair.faulty.is_killed and (chosen is None or pair.name in chosen.split(",")):
             yield compare_pair(bench, pair)

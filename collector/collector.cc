@@ -82,6 +82,7 @@ void Collector::run() {
     const bool was_asked = !flush_calls_.empty();
     const bool may_be_killed = must_checkpoint_;
     if (visit_all() || !monitored_.empty()) last_needed = now();
+    record_now(may_be_killed);
     ended_.read_clocks();
     // A call that is still unread may be that of a process which has ended already.
     const bool knows_all = !control_socket_.has_unread_calls();
@@ -111,6 +112,7 @@ void Collector::wait() {
   const Nanos time = now();
   Nanos until = time + (choosing_.valid() ? millisecond : longest_interval);
   if (names_early()) until = std::min(until, naming_.next_turn());
+  if (!stopped_ && !monitored_.empty()) until = std::min(until, watch_.next_look());
   if (ended_.has_exiting()) until = std::min(until, time + exit_clock_interval);
   if (output_ && !output_->failure().empty() && monitored_.empty())
     until = std::min(until, time + retry_interval);
@@ -239,6 +241,18 @@ void Collector::visit(Monitored& monitored, bool must_checkpoint) {
   monitored.next_round = (time / monitored.interval + 1) * monitored.interval;
 }
 
+void Collector::record_now(bool must_look) {
+  attempt([&] {
+    if (must_look || now() >= watch_.next_look()) {
+      std::vector<ProcessMonitor*> running;
+      running.reserve(monitored_.size());
+      for (auto& [pid, monitored] : monitored_) running.push_back(monitored.monitor.get());
+      watch_.look(running);
+    }
+    if (watch_.take_change()) output_->write_now(watch_.record());
+  });
+}
+
 void Collector::checkpoint(Monitored& monitored) {
   ProcessMonitor& monitor = *monitored.monitor;
   const Nanos start = monitored.last_checkpoint = now();
@@ -272,6 +286,7 @@ void Collector::finish(int pid, ProcessState state) {
   ProcessMonitor& monitor = *monitored.monitor;
   attempt([&] {
     monitor.end(state);
+    watch_.end(monitor, state);
     monitor.report_children(tree_);
     const Nanos start = now();
     monitor.take_checkpoint();
@@ -311,6 +326,7 @@ bool Collector::save_ended(bool is_final) {
     ended_.save(*output_, running_cpu, is_final);
     if (output_->is_collection_behind() && is_final && (monitored_.empty() || !flush_calls_.empty())) {
       for (const auto& [pid, monitored] : monitored_) binaries_.add_addresses(monitored.monitor->total());
+      binaries_.add_addresses(watch_.record().code);
       binaries_.early_names().finish(longest_wait_for_batch);
       output_->write_collection(binaries_, sources_ ? sources_->warnings : std::vector<std::string>());
     }

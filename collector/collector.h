@@ -5,6 +5,7 @@
 
 #include "collector/control_socket.h"
 #include "collector/names/naming_schedule.h"
+#include "collector/now/host_watch.h"
 #include "collector/processes/ended_processes.h"
 
 namespace ov::collector {
@@ -37,6 +38,7 @@ class Collector {
   // Visits the processes that are due, and finishes those that have ended. Returns whether any had.
   bool visit_all();
   void visit(Monitored& monitored, bool must_checkpoint);
+  void record_now(bool must_look);
   void checkpoint(Monitored& monitored);
   bool names_early() const;
   void name_early();
@@ -56,6 +58,7 @@ class Collector {
   ProcessTree tree_{parent_of};
   EndedProcesses ended_{tree_, binaries_};
   std::map<int, Monitored> monitored_;
+  HostWatch watch_;
   std::optional<Output> output_;
   SourceSettings settings_;
   std::future<Sources> choosing_;

@@ -162,6 +162,18 @@ void Output::write_whole(ProfileFile& file, const profile::Process& total) {
   if (file.file_) file.file_->close();
 }
 
+void Output::write_now(profile::Now now) try {
+  if (now.processes.empty()) {
+    if (now_files_) now_files_->remove();
+    return now_files_.reset();
+  }
+  if (!has_files()) open();
+  if (!now_files_) now_files_.emplace(host_folder_ / ("now-" + unique_suffix()));
+  if (now_files_->write(now) && now.serial <= 2) unconfirmed_.push_back(now_files_->path(now.serial % 2));
+} catch (const profile::Error&) {
+  // The profiles' own writes meet the same failure, and report it.
+}
+
 void Output::write_collection(const Binaries& binaries, const std::vector<std::string>& warnings) {
   if (!is_collection_behind_ || !failure_.empty()) return;
   is_collection_behind_ = !try_to([&] {

@@ -10,6 +10,7 @@
 
 #include "collector/process_monitor.h"
 #include "profile/file.h"
+#include "profile/now/now.h"
 
 namespace ov::collector {
 
@@ -61,6 +62,8 @@ class Output {
                      bool must_rewrite);
   // Also closes the file.
   void write_whole(ProfileFile& file, const profile::Process& total);
+  // Removes the files if the record is empty. A failure is passed over, since the next write makes up for it.
+  void write_now(profile::Now now);
   // Writes the names, timings and warnings, if any profile has changed since the last time.
   void write_collection(const Binaries& binaries, const std::vector<std::string>& warnings);
   bool is_collection_behind() const { return is_collection_behind_; }
@@ -101,6 +104,7 @@ class Output {
   std::string notice_;
   std::string failure_;
   Nanos failing_since_ = 0;
+  std::optional<profile::NowFiles> now_files_;
   std::set<std::filesystem::path> own_files_;
   std::vector<std::filesystem::path> unconfirmed_;
   std::shared_future<std::pair<profile::Topology, Nanos>> topology_;

@@ -1,6 +1,7 @@
 #include "collector/procfs.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <utility>
@@ -164,6 +165,20 @@ std::optional<ThreadClocks> ProcessFolder::thread_clocks(std::uint32_t tid) cons
   // The third figure, its turns on a CPU, is 0 where the kernel doesn't keep these.
   if (number_at(text, 2).value_or(0) == 0) return std::nullopt;
   return ThreadClocks{number_at(text, 0).value_or(0), number_at(text, 1).value_or(0)};
+}
+
+char ProcessFolder::thread_state(std::uint32_t tid) const {
+  const std::string stat = read(task_file(tid, "stat"));
+  const std::string_view state = stat_field(stat, 3);
+  return state.empty() ? '\0' : state[0];
+}
+
+// The folder of threads has two links, and one more for each thread.
+std::uint64_t ProcessFolder::thread_count() const {
+  struct stat status {};
+  return !path_.empty() && ::stat((path_ + "task").c_str(), &status) == 0 && status.st_nlink > 2
+             ? status.st_nlink - 2
+             : 0;
 }
 
 std::string ProcessFolder::thread_name(std::uint32_t tid) const {

@@ -53,6 +53,9 @@ class ProcessFolder {
   void forget_mappings() const { mappings_.reset(); }
 
   std::optional<ThreadClocks> thread_clocks(std::uint32_t tid) const;
+  // The letter of proc(5), or 0.
+  char thread_state(std::uint32_t tid) const;
+  std::uint64_t thread_count() const;
   std::string thread_name(std::uint32_t tid) const;
   std::optional<Nanos> thread_start(std::uint32_t tid) const;
 

@@ -77,6 +77,7 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
   if (is_time(entry.metric)) {
     take_time(entry, context, thread);
     instances_.take_sample(entry, time_ms, live.serial);
+    live.stack_ages.add_sample(entry.node, profile::Micros{time_ms} * 1000, view_.nodes());
     if (entry.phase == Phase::main) live.round_samples.add(context, entry.amount);
   } else {
     thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});

@@ -9,6 +9,7 @@
 #include "collector/instances/instance_recorder.h"
 #include "collector/loops/register_store.h"
 #include "collector/mpi/mpi_recorder.h"
+#include "collector/now/stack_ages.h"
 #include "collector/procfs.h"
 #include "collector/timeline/timeline_recorder.h"
 #include "sampler/log.h"
@@ -42,6 +43,11 @@ class Recorder {
 
   // Null if no sample has come with registers.
   RegisterStore::Part* registers() const { return own_registers_.get(); }
+  // Null unless that thread has the slot, as of the last drain.
+  const StackAges* stack_ages(std::size_t slot, std::uint32_t serial) const {
+    const bool is_there = slot < logs_.size() && logs_[slot].live && logs_[slot].live->serial == serial;
+    return is_there ? &logs_[slot].live->stack_ages : nullptr;
+  }
   // Named regions count too, since they are timed without samples.
   bool has_samples() const { return has_samples_ || !view_.named_region_rows().empty(); }
   profile::Micros latest_end() const { return latest_end_; }
@@ -58,6 +64,7 @@ class Recorder {
     profile::Table<profile::CpuUse> cpus;
     sampler::ThreadFacts seen{.preempted = sampler::unknown_time};
     RoundSamples round_samples;
+    StackAges stack_ages;
   };
   struct Log {
     sampler::LogReader reader;

@@ -36,6 +36,9 @@ class SharedView {
     return rows<sampler::StepRow>(geometry_.step_rows_offset(), header().step_rows_used, geometry_.step_rows);
   }
   std::string_view names() const { return {tables_.get() + geometry_.names_offset(), geometry_.name_bytes}; }
+  sampler::MpiHandles& mpi_handles() const {
+    return *reinterpret_cast<sampler::MpiHandles*>(tables_.get() + geometry_.mpi_handles_offset());
+  }
   // Maps any new ones.
   const std::vector<sampler::Slot*>& slots();
 

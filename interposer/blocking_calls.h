@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interposer/now/current_call.h"
 #include "sampler/blocking.h"
 
 namespace ov::interposer {
@@ -8,8 +9,10 @@ namespace ov::interposer {
 // it.
 template <class Function, class... Arguments>
 [[gnu::always_inline]] inline auto call_blocking(Function* function, Arguments... arguments) {
+  const CurrentCall current(reinterpret_cast<const void*>(function), first_arguments(arguments...));
   const sampler::BlockingCall call;
   const auto result = function(arguments...);
+  current.returned();
   call.returned(reinterpret_cast<const void*>(function));
   return result;
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "interposer/hooks.h"
+#include "interposer/now/current_call.h"
 #include "interposer/process.h"
 
 namespace ov::interposer {
@@ -36,7 +37,9 @@ OV_WRAP(pid_t, wait4, pid_t which, int* status, int options, rusage* usage) {
   rusage own_usage;
   if (status == nullptr) status = &own_status;
   if (usage == nullptr) usage = &own_usage;
+  const CurrentCall current(next(Hook::of_wait4), FirstArguments{});
   const pid_t child = OV_NEXT(wait4)(which, status, options, usage);
+  current.returned();
   const bool has_ended = child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
   if (sampler::Process* const process = has_ended ? profiled_process() : nullptr)
     process->segment.header().clocks.waited.add(child, cpu_microseconds(*usage));

@@ -6,12 +6,13 @@
 
 #include <bit>
 #include <string_view>
+#include <utility>
 
 #include "interposer/dynamic_section.h"
 #include "interposer/hooks.h"
 #include "interposer/loader.h"
+#include "interposer/now/current_call.h"
 #include "interposer/process.h"
-#include "sampler/thread.h"
 
 // clang-format off
 #define OV_GOMP_OPENERS(X)                                                                                 \
@@ -19,7 +20,17 @@
   X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) X(GOMP_parallel_loop_runtime)                 \
   X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)                     \
   X(GOMP_parallel_loop_nonmonotonic_runtime) X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+// Calls in which a thread may sleep, which libgomp does without libc. They take at most one argument.
+#define OV_GOMP_WAITS(X)                                                                                   \
+  X(GOMP_barrier) X(GOMP_loop_end) X(GOMP_sections_end) X(GOMP_ordered_start) X(GOMP_single_copy_start)    \
+  X(GOMP_critical_start) X(GOMP_critical_name_start)
+// Each with the function that takes the lock only if it is free. Nestable locks are left alone: libgomp has two
+// layouts for them, and some versions of dlsym give the obsolete one.
+#define OV_OPENMP_LOCKS(X) X(omp_set_lock, omp_test_lock) X(omp_set_lock_, omp_test_lock_)
 // clang-format on
+
+// The start of this library, whose data follows its code.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start;
 
 namespace ov::interposer {
 namespace {
@@ -32,15 +43,23 @@ using Opener = long(Body*, void*, long, long, long, long, long, long);
 enum OpenerIndex { OV_GOMP_OPENERS(OV_GOMP_NUMBER) opener_count };
 constexpr const char* opener_names[] = {OV_GOMP_OPENERS(OV_GOMP_NAME)};
 
+#define OV_LOCK_NUMBERS(set, test) OV_GOMP_NUMBER(set) OV_GOMP_NUMBER(test)
+#define OV_LOCK_NAMES(set, test) OV_GOMP_NAME(set) OV_GOMP_NAME(test)
+enum WaitIndex { OV_GOMP_WAITS(OV_GOMP_NUMBER) OV_OPENMP_LOCKS(OV_LOCK_NUMBERS) wait_count };
+constexpr const char* wait_names[] = {OV_GOMP_WAITS(OV_GOMP_NAME) OV_OPENMP_LOCKS(OV_LOCK_NAMES)};
+using Wait = long(long);
+
 struct Runtime {
   template <class Find>
   void bind(Find find) {
     for (int i = 0; i < opener_count; ++i) openers[i] = reinterpret_cast<Opener*>(find(opener_names[i]));
+    for (int i = 0; i < wait_count; ++i) waits[i] = reinterpret_cast<Wait*>(find(wait_names[i]));
     thread_number = reinterpret_cast<int (*)()>(find("omp_get_thread_num"));
     team_size = reinterpret_cast<int (*)()>(find("omp_get_num_threads"));
   }
 
   Opener* openers[opener_count];
+  Wait* waits[wait_count];
   int (*thread_number)();
   int (*team_size)();
 };
@@ -102,15 +121,54 @@ const Runtime& runtime_for(Body* body, Runtime& spare) {
   return spare;
 }
 
+// The function of the region that the thread is running, or has last run.
+thread_local Body* current_body;
+
+[[gnu::noinline]] Wait* find_wait(WaitIndex index, const void* caller) {
+  start_once();
+  // A body that ends with a barrier jumps to it, and the caller is then run_member.
+  const auto address = reinterpret_cast<std::uint64_t>(caller);
+  const bool is_ours = address >= reinterpret_cast<std::uint64_t>(&__ehdr_start) &&
+                       address < reinterpret_cast<std::uint64_t>(&global_runtime);
+  const void* const user = is_ours ? reinterpret_cast<const void*>(current_body) : caller;
+  Runtime spare;
+  Wait* const wait = runtime_for(reinterpret_cast<Body*>(const_cast<void*>(user)), spare).waits[index];
+  // A library of stubs has the locks, and no regions.
+  return wait != nullptr ? wait : reinterpret_cast<Wait*>(find_definition(wait_names[index], user));
+}
+
+[[gnu::always_inline]] inline Wait* wait_function(WaitIndex index) {
+  Wait* const global = global_runtime.waits[index];
+  return global != nullptr ? global : find_wait(index, __builtin_return_address(0));
+}
+
+// Inlined, so that its caller is the wrapper's.
+[[gnu::always_inline]] inline long wait_in_runtime(WaitIndex index, long argument) {
+  Wait* const wait = wait_function(index);
+  if (wait == nullptr) return 0;
+  const CurrentCall current(reinterpret_cast<const void*>(wait), sampler::CallKind::blocking);
+  const long result = wait(argument);
+  current.returned();
+  return result;
+}
+
 void run_member(void* argument) {
   const auto ticket = std::bit_cast<sampler::Ticket>(argument);
   const sampler::RegionBody& region_body = ticket.region_body();
   const Runtime& runtime = *static_cast<const Runtime*>(region_body.runtime);
   is_region_announced = false;
-  if (sampler::Thread* const thread = sampler::current_thread()) {
+  sampler::Thread* const thread = sampler::current_thread();
+  if (thread != nullptr) {
     sampler::join_region(*thread, ticket, runtime.thread_number(), runtime.team_size());
+    if (thread->slot->call.place().kind() != sampler::CallKind::mpi) thread->slot->call.enter({});
   }
+  const auto end = std::bit_cast<sampler::CallState::Place>(region_body.end_place);
+  Body* const outer_body = std::exchange(current_body, region_body.body);
   region_body.body(region_body.data);
+  current_body = outer_body != nullptr ? outer_body : current_body;
+  if (thread != nullptr && thread == sampler::current_thread() &&
+      thread->slot->call.place().kind() != sampler::CallKind::mpi)
+    thread->slot->call.enter(end);
 }
 
 // GOMP_parallel_reductions reads the first word of the body's data.
@@ -130,7 +188,10 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
   Opener* const open = runtime.openers[index];
   sampler::Thread* const thread = sampler::current_thread();
   sampler::Region* const region = thread != nullptr ? sampler::next_region(*thread) : nullptr;
-  if (region != nullptr) sampler::arch::capture(region->registers);
+  if (region != nullptr) {
+    region->site = sampler::path_of_wait(*thread, sampler::caller_of(reinterpret_cast<const void*>(open)));
+    sampler::arch::capture(region->registers);
+  }
   if (region == nullptr || !sampler::open_region(*thread, *region, reinterpret_cast<std::uint64_t>(body))) {
     return open(body, data, a, b, c, d, e, f);
   }
@@ -138,7 +199,11 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
   // Even a store of the same values would take the line from every member's cache.
   const std::size_t place =
       (sampler::mix(reinterpret_cast<std::uint64_t>(body)) >> 32) % sampler::Region::body_count;
-  if (const sampler::RegionBody region_body{body, data, &runtime}; region->bodies[place] != region_body) {
+  const sampler::CallState::Place outer = thread->slot->call.place();
+  const sampler::CallState::Place end(sampler::CallKind::region_end, region->site,
+                                      region->record - thread->process->segment.regions());
+  if (const sampler::RegionBody region_body{body, data, &runtime, end.bits};
+      region->bodies[place] != region_body) {
     region->bodies[place] = region_body;
   }
   void* const ticket = std::bit_cast<void*>(sampler::Ticket(thread->team, place));
@@ -148,7 +213,9 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
   const long result = reduces ? open(run_reducing_member, &reducing, a, b, c, d, e, f)
                               : open(run_member, ticket, a, b, c, d, e, f);
   // If the body forked, the child has another Thread.
-  if (thread == sampler::current_thread()) sampler::close_region(*thread, *region);
+  if (thread != sampler::current_thread()) return result;
+  thread->slot->call.set_place(outer);
+  sampler::close_region(*thread, *region);
   return result;
 }
 
@@ -174,5 +241,20 @@ void forget_unloaded_openmp_users() {
     return open_team(name##_index, body, data, a, b, c, d, e, f);                               \
   }
 OV_GOMP_OPENERS(OV_WRAP_GOMP)
+
+#define OV_WRAP_GOMP_WAIT(name)                     \
+  OV_WRAP(long, name, long argument) {              \
+    return wait_in_runtime(name##_index, argument); \
+  }
+OV_GOMP_WAITS(OV_WRAP_GOMP_WAIT)
+
+// A lock that is free needs no watching.
+#define OV_WRAP_OPENMP_LOCK(set, test)                                        \
+  OV_WRAP(void, set, long lock) {                                             \
+    Wait* const take_if_free = wait_function(test##_index);                   \
+    if (take_if_free == nullptr || static_cast<int>(take_if_free(lock)) == 0) \
+      wait_in_runtime(set##_index, lock);                                     \
+  }
+OV_OPENMP_LOCKS(OV_WRAP_OPENMP_LOCK)
 
 }  // namespace ov::interposer

@@ -26,6 +26,10 @@ thread_local volatile bool is_looking_up;  // dlsym is declared never to call ba
 
 std::atomic<void*> next_functions[static_cast<int>(Hook::count)];
 
+const char* name_of(Hook hook) {
+  return hook_names[static_cast<int>(hook)];
+}
+
 void* find_next(Hook hook) {
   // Before glibc 2.34, the first dlsym calls the application's calloc, which may take a lock through us. No
   // second thread exists yet, so it can do without.

@@ -30,7 +30,7 @@
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)   \
-  X(pthread_create) X(thrd_create) X(dlclose) X(_exit) X(wait4)                                               \
+  X(pthread_create) X(thrd_create) X(dlclose) X(_exit) X(wait4) X(syscall)                                    \
   X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)                                              \
   X(sigaction) X(signal) X(sysv_signal) X(sigset) X(sigignore) X(sigaltstack) X(sigprocmask)                  \
   X(pthread_sigmask) X(sigtimedwait) X(sigsuspend) X(pthread_kill) X(pthread_sigqueue) X(signalfd)
@@ -56,6 +56,7 @@ enum class Hook {
 
 extern std::atomic<void*> next_functions[static_cast<int>(Hook::count)];
 
+const char* name_of(Hook hook);
 void* find_next(Hook hook);
 // After this no wrapper calls the loader, which is not safe everywhere that they are called from.
 void find_all_next();

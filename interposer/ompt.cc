@@ -10,7 +10,7 @@
 #include "interposer/process.h"
 #include "interposer/tail_call.h"
 #include "job/environment.h"
-#include "sampler/thread.h"
+#include "sampler/now/wait_path.h"
 
 namespace ov::interposer {
 namespace {
@@ -57,6 +57,8 @@ void on_parallel_begin(ToolData* task, const void*, ToolData* parallel, unsigned
   // A league of teams counts as a region, with a member for each. With one team, the region inside it counts.
   const bool is_one_team = (flags & league_flag) != 0 && size <= 1;
   if (region == nullptr || is_one_team || is_runtimes_own(*thread, address)) return;
+  region->site =
+      sampler::path_of_wait(*thread, sampler::caller_of(reinterpret_cast<const void*>(on_parallel_begin)));
   sampler::arch::Registers here;
   sampler::arch::capture(here);
   if (sampler::climb_to_opener(*thread, *region, here, address) &&

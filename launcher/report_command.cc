@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "analysis/analyse.h"
+#include "analysis/now/analyse_now.h"
 #include "report/excerpt/excerpt.h"
 #include "report/progress.h"
 #include "report/strings.h"
@@ -149,7 +150,8 @@ bool run_report(const ReportRequest& request) {
   const report::ReportOptions options = report_options(request);
   if (is_side_by_side(request)) return report_side_by_side(request, format, options);
 
-  const analysis::Model model = analysis::analyse(
+  const bool is_now = request.view == "now" && format.has_views;
+  const analysis::Model model = (is_now ? analysis::analyse_now : analysis::analyse)(
       request.folders.front(), with_progress(analysis_options(request, format, options.view)));
   warn_unless_shown(request, format, model.quality.warnings);
   tell_span_unless_shown(format, model);

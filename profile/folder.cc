@@ -75,7 +75,7 @@ bool is_host_folder(const fs::directory_entry& entry) {
 bool is_host_file(const fs::path& path) {
   const fs::path whole = path.extension() == draft_extension ? path.stem().stem() : path.filename();
   return whole == topology_name || whole.extension() == process_extension ||
-         whole.extension() == collection_extension;
+         whole.extension() == collection_extension || whole.extension() == now_extension;
 }
 
 // False if another process was first.
@@ -217,6 +217,7 @@ ExperimentFiles list_experiment(const fs::path& folder) {
       if (path.filename() == topology_name) host.topology = path;
       if (path.extension() == process_extension) host.processes.push_back(path);
       if (path.extension() == collection_extension) host.collections.push_back(path);
+      if (path.extension() == now_extension) host.now.push_back(path);
     }
   }
   return files;

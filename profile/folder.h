@@ -15,6 +15,7 @@ inline constexpr const char* topology_name = "topology.ovt";
 inline constexpr const char* merged_names[] = {"merged-cpu.ovs", "merged-wall.ovs"};
 inline constexpr const char* process_extension = ".ovp";
 inline constexpr const char* collection_extension = ".ovc";
+inline constexpr const char* now_extension = ".ovn";
 
 // The folder for a host's files, whatever bytes its name holds.
 std::filesystem::path host_folder(const std::filesystem::path& experiment, const std::string& host);
@@ -24,6 +25,7 @@ struct HostFiles {
   std::filesystem::path topology;  // Empty if there is none.
   std::vector<std::filesystem::path> collections;
   std::vector<std::filesystem::path> processes;
+  std::vector<std::filesystem::path> now;
 };
 
 struct ExperimentFiles {

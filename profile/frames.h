@@ -9,7 +9,7 @@
 
 namespace ov::profile {
 
-enum class FileKind : std::uint16_t { manifest = 1, process, topology, collection, merged };
+enum class FileKind : std::uint16_t { manifest = 1, process, topology, collection, merged, now };
 
 std::uint64_t checksum_of(std::string_view bytes);
 std::string header_bytes(FileKind kind);

@@ -9,6 +9,7 @@
 #include "report/html/html.h"
 #include "report/instances/tables.h"
 #include "report/json.h"
+#include "report/now/now_view.h"
 #include "report/study/formats.h"
 #include "report/views/workers_tables.h"
 
@@ -32,6 +33,7 @@ void write_json_report(Output& output, const Model& model, const ReportOptions& 
   const View& view = options.view != nullptr ? *options.view : views().front();
   std::vector<Table> tables = view.tables(model, options.view_options);
   tables.insert(tables.begin(), {run_table(model), quality_table(model)});
+  for (Table& table : std::span(tables).first(2)) hide_unread_figures(table, model);
   if (&view == &views().front()) {
     tables.insert(tables.end(), {modules_table(model), mpi_calls_table(model), delays_table(model),
                                  rank_times_table(model), worlds_table(model), time_parts_table(model),

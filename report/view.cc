@@ -7,6 +7,7 @@
 #include "report/findings/summary.h"
 #include "report/instances/views.h"
 #include "report/loops/loop_tables.h"
+#include "report/now/now_view.h"
 #include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/workers_tables.h"
@@ -126,6 +127,10 @@ Tables workers_view(const Model& model, const ViewOptions& options) {
   return tables;
 }
 
+Tables now_view(const Model& model, const ViewOptions& options) {
+  return {arranged(now_table(model), options, {.outermost_rows = 40}), hang_table(model)};
+}
+
 Tables timings_view(const Model& model, const ViewOptions& options) {
   return {arranged(phase_timings_table(model), options), host_timings_table(model)};
 }
@@ -153,6 +158,7 @@ constexpr std::array all_views{
     View{"assembly", assembly_view, write_assembly_text, 0.5},
     View{"topology", topology_view, write_tables, 0.01},
     View{"workers", workers_view, write_tables, 0.01},
+    View{"now", now_view, write_now_text, 0.01},
     View{"timings", timings_view, write_timings_text, 0.01},
 };
 

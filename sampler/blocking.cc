@@ -21,6 +21,7 @@ long voluntary_switches() {
   // The call may have taken the signal to halt, as a read from a signalfd does.
   if (thread.process->stay_if_halted()) return;
   thread.catch_up(time);
+  if (thread.slot->call.place().kind() != CallKind::mpi) thread.slot->call.active_at = time;
   OffCpuAccount& account = thread.off_cpu;
   const Nanos blocked = account.place_since(unplaced_, has_ring_ ? Pauses::never : time - mark_);
   if (!has_ring_ && blocked < OffCpuAccount::slow_call / 2) return account.note_call_on_cpu(time - mark_);

@@ -1,7 +1,7 @@
 // The memory that a profiled process shares with its host's collector.
 //
-//   Header | text | modules | regions | nodes | names | named regions | steps | MPI's rows | slot 0 | slot 1
-//   | ...
+//   Header | text | modules | regions | nodes | MPI's handles | names | named regions | steps | MPI's rows
+//   | slot 0 | slot 1 | ...
 //
 // The process appends to the tables. Each running thread has a slot, with a log of samples that name
 // nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
@@ -19,6 +19,7 @@
 #include "base/losses.h"
 #include "sampler/instances/layout.h"
 #include "sampler/mpi/layout.h"
+#include "sampler/now/layout.h"
 #include "sampler/pauses.h"
 #include "sampler/process_clocks.h"
 #include "sampler/python/status.h"
@@ -118,6 +119,7 @@ struct Slot {
   std::uint64_t handler_histogram[histogram_size];  // As profile::Status has it.
   Nanos handler_time;
   std::atomic<std::uint64_t> head;
+  alignas(64) CallState call;
   alignas(64) std::atomic<std::uint64_t> tail;
 
   std::uint64_t* log() { return reinterpret_cast<std::uint64_t*>(this + 1); }  // See sampler/log.h.
@@ -134,7 +136,8 @@ struct Geometry {
   std::size_t modules_offset() const { return text_offset() + text_bytes; }
   std::size_t regions_offset() const { return modules_offset() + modules * sizeof(ModuleRecord); }
   std::size_t nodes_offset() const { return regions_offset() + regions * sizeof(RegionRecord); }
-  std::size_t names_offset() const { return nodes_offset() + nodes * sizeof(Node); }
+  std::size_t mpi_handles_offset() const { return nodes_offset() + nodes * sizeof(Node); }
+  std::size_t names_offset() const { return mpi_handles_offset() + sizeof(MpiHandles); }
   std::size_t named_region_rows_offset() const { return (names_offset() + name_bytes + 63) / 64 * 64; }
   std::size_t step_rows_offset() const {
     return named_region_rows_offset() + named_region_rows * sizeof(NamedRegionRow);

@@ -29,6 +29,7 @@ struct RegionBody {
   void (*body)(void*);
   void* data;
   const void* runtime;
+  std::uint64_t end_place;  // The CallState::Place of a member that has run it.
 
   bool operator==(const RegionBody&) const = default;
 };
@@ -49,7 +50,8 @@ struct alignas(256) Region {
   Membership outer;
   RegionRecord* record;
   std::uint32_t team_size;
-  Nanos start;  // By Pauses::clock.
+  std::uint32_t site;  // The node of the call that opened it, or 0. Each call path has its own.
+  Nanos start;         // By Pauses::clock.
   // The named regions that the opener had open: RegionFrames' size and key.
   std::uint32_t named_regions;
   std::uint64_t named_regions_key;

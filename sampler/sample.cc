@@ -3,6 +3,7 @@
 #include <span>
 
 #include "sampler/interrupted.h"
+#include "sampler/now/wait_path.h"
 #include "sampler/thread.h"
 
 namespace ov::sampler {
@@ -64,6 +65,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
       log.prefetch();
       walk.prefetch();
     }
+    note_sample_in_call(*this, arch::registers_at(context).at[arch::sp], start);
     const bool recording = is_recording(start);
     std::optional<std::uint32_t> node;
     const auto located = [&] {

@@ -33,6 +33,7 @@ class Segment {
     return table<NamedRegionRow>(geometry_.named_region_rows_offset());
   }
   StepRow* step_rows() const { return table<StepRow>(geometry_.step_rows_offset()); }
+  MpiHandles& mpi_handles() const { return *table<MpiHandles>(geometry_.mpi_handles_offset()); }
   char* names() const { return table<char>(geometry_.names_offset()); }
 
   // Empty if it doesn't fit. Any thread may add one. Those added in a row are adjacent, if no other does.

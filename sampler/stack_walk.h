@@ -23,6 +23,7 @@ class StackWalk {
 
   // Whether any thread that used this object has walked its stack.
   bool has_run() const { return has_run_; }
+  void forget_run() { has_run_ = false; }
 
   python::Stack python;
 

@@ -70,6 +70,9 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   cpu_in_pauses_at_ticks_ = unlogged_count_ = 0;
   off_cpu.start(start.time, cpu);
   walk.start();
+  slot->call.set_place({});
+  slot->call.failed_polls = 0;
+  slot->call.sampled_at = slot->call.active_at = 0;
 
   ThreadFacts& facts = slot->facts;
   facts = {.serial = process->next_serial++,

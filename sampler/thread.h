@@ -7,6 +7,7 @@
 #include "sampler/instances/steps.h"
 #include "sampler/log.h"
 #include "sampler/loops/register_log.h"
+#include "sampler/now/wait_sites.h"
 #include "sampler/off_cpu_account.h"
 #include "sampler/sources.h"
 #include "sampler/stack_walk.h"
@@ -99,6 +100,7 @@ struct Thread {
   OffCpuAccount off_cpu;
   Sources sources;
   RegisterLog register_log;
+  WaitSites waits;
 
   NamedRegions* named_regions;  // Null until the first one begins.
   StepTimers steps;

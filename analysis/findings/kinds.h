@@ -16,12 +16,14 @@
 #include "analysis/findings/system.h"
 #include "analysis/findings/threads.h"
 #include "analysis/instances/slow_steps.h"
+#include "analysis/now/hang.h"
 #include "analysis/python/slow_python.h"
 
 namespace ov::analysis {
 
 // clang-format off
 using Kinds = std::variant<
+    Hang,
     RankImbalance, MpiWait, SlowStartup,
     LateRank, SmallMessages, LargeMessages,
     SerialSection, SerialMainThread, RegionImbalance, ThreadImbalance,

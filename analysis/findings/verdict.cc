@@ -56,6 +56,8 @@ double window_without_cpu_wait(const Model& model) {
 
 std::vector<Finding> choose_findings(const Model& model) {
   Proposals proposals = gather_proposals(model, std::type_identity<Kinds>());
+  if (model.now.stall)
+    std::erase_if(proposals, [](const Proposal& each) { return each.finding.id != Hang::id; });
   const double uncontended = window_without_cpu_wait(model);
   std::erase_if(proposals, [&](const Proposal& proposal) {
     const Cost& cost = proposal.cost;

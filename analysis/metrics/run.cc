@@ -6,12 +6,6 @@
 namespace ov::analysis {
 namespace {
 
-std::string run_name(const Experiment& experiment) {
-  if (!experiment.manifest.name.empty()) return experiment.manifest.name;
-  const std::filesystem::path folder = std::filesystem::absolute(experiment.folder).lexically_normal();
-  return (folder.has_filename() ? folder : folder.parent_path()).filename();
-}
-
 // The work can outlast the command, as when that is killed or leaves it in the background.
 Micros wall_time(Micros of_command, const Job& job, const Launches& launches) {
   Micros wall = of_command;
@@ -27,6 +21,12 @@ Micros wall_time(Micros of_command, const Job& job, const Launches& launches) {
 }
 
 }  // namespace
+
+std::string run_name(const Experiment& experiment) {
+  if (!experiment.manifest.name.empty()) return experiment.manifest.name;
+  const std::filesystem::path folder = std::filesystem::absolute(experiment.folder).lexically_normal();
+  return (folder.has_filename() ? folder : folder.parent_path()).filename();
+}
 
 Run describe_run(const Experiment& experiment, const Job& job, const ProcessIndex& index,
                  const Launches& launches) {

@@ -33,7 +33,7 @@ std::optional<Record> read_or_warn(
 }
 
 HostRecords read_host_records(const profile::HostFiles& files, std::vector<std::string>& warnings) {
-  HostRecords host{files.folder};
+  HostRecords host{.folder = files.folder, .now = files.now};
   if (!files.topology.empty()) {
     host.topology = read_or_warn<profile::Topology>(files.topology, warnings).value_or(profile::Topology{});
   }

@@ -14,6 +14,7 @@ struct HostRecords {
   std::filesystem::path folder;
   profile::Topology topology;
   std::vector<profile::Collection> collections;  // Without their names, which are in the code table.
+  std::vector<std::filesystem::path> now;
 };
 
 struct ProcessFile {

@@ -22,6 +22,7 @@ class Variant:
     flags: str = ""  # For the compiler.
     options: str = ""  # For ovcollect.
     neighbour: bool = False  # Another program keeps the first CPU busy.
+    is_killed: bool = False  # It never ends by itself, and so has no timers.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ PAIRS = [
          r"MPI_Sendrecv, called from swap_halo \(messages.c:{halo}\), makes 60 calls", "boundary", ranks=1),
     Pair("rebuilt_table", "slow_steps", "steps.c",
          r"3 of 100 steps .* steps 29, 59, 89\. .* in rebuild_table", "less often", ranks=1),
+    Pair("receive_first", "hang", "ranks.c",
+         r"MPI_Recv, called from swap_edges \(ranks.c:{receive}\).* Rank 0 waits in MPI_Recv for rank 1",
+         "MPI_Sendrecv", ranks=2, faulty=Variant(is_killed=True)),
     Pair("late_start", "slow_startup", "ranks.c", "after rank 0 starts", "before MPI_Init", ranks=1),
     Pair("polling_helper", "busy_helper", "ranks.c", "mostly in MPI", "sleep rather than poll", ranks=1),
     openmp("serial_setup", "serial_section", "is fill_grid", "Parallelise"),

@@ -28,12 +28,27 @@ static void work_beside_helper(void) {
   pthread_join(helper, 0);
 }
 
+// The alarm stands for a batch system's time limit.
+__attribute__((noinline)) void swap_edges(int other) {
+  double own = 1, theirs;
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (fixed) {
+    MPI_Sendrecv(&own, 1, MPI_DOUBLE, other, 0, &theirs, 1, MPI_DOUBLE, other, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    return;
+  }
+  alarm(4);
+  MPI_Recv(&theirs, 1, MPI_DOUBLE, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);  // @receive
+  MPI_Send(&own, 1, MPI_DOUBLE, other, 0, MPI_COMM_WORLD);
+}
+
 int main(int argc, char** argv) {
   int rank, provided;
   if (is_pair("late_start") && !fixed) usleep(1200000);
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (is_pair("late_start")) relax_grid(150);
+  if (is_pair("receive_first")) swap_edges(1 - rank);
   if (is_pair("polling_helper")) work_beside_helper();
   for (int step = 0; is_pair("uneven_ranks") && step < 2; ++step) {
     relax_grid(fixed ? 120 : rank == 0 ? 40 : 200);

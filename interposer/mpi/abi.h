@@ -32,6 +32,10 @@ struct Abi {
   Word handle_mask = 0;
   Word comm_world = 0, comm_null = 0, type_null = 0, byte_type = 0, no_op = 0;
   Word in_place = 0, status_ignore = 0;
+  Word request_null = 0;
+  // A request that was complete from the start has these bits, under the mask.
+  Word complete_request = 1;
+  std::uint32_t complete_request_mask = 0;
   int proc_null = 0, root = 0;
   int cartesian = 0, graph = 0, distributed_graph = 0;
 };

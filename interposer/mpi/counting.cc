@@ -4,6 +4,7 @@
 
 #include "interposer/mpi/lifecycle.h"
 #include "interposer/mpi/traffic.h"
+#include "interposer/now/mpi_waits.h"
 #include "interposer/process.h"
 
 namespace ov::interposer::mpi {
@@ -140,6 +141,8 @@ Pattern pattern_of(Operation operation) {
   counts->outer_thread = thread->slot->facts.serial;
   sampler::mpi::CallCounter& counter = counts->counter;
   const auto entry = counter.enter(*thread, caller);
+  enter_mpi_call(*thread, caller, entry.node, arguments, library.abi,
+                 is_sized && arguments.has<'R'>() ? request_count(arguments) : 0);
   const int result = arguments.pass_to(function);
   // A callback may have forked, and returned in the child.
   if (thread != sampler::current_thread()) [[unlikely]]
@@ -160,6 +163,13 @@ Pattern pattern_of(Operation operation) {
   const bool posts = call.form == Form::nonblocking || call.operation == Operation::one_sided;
   if (posts && traffic.pattern != Pattern::local) traffic.pattern = Pattern::post;
   if (call.form == Form::persistent) traffic.pattern = Pattern::local;
+  if (result == 0 && is_sized) {
+    sampler::MpiHandles& shared = thread->process->segment.mpi_handles();
+    if (arguments.has<'q'>()) note_request(shared, entry.node, arguments, library.abi);
+    if (arguments.has<'N'>()) note_communicator(arguments, handles, shared);
+  }
+  leave_mpi_call(thread->slot->call, entry.node, traffic.pattern == Pattern::failed_poll,
+                 counter.follows_closely(entry));
   counter.leave(*thread, entry, end, traffic);
   return result;
 }
@@ -178,6 +188,8 @@ Pattern pattern_of(Operation operation) {
     library.persistent.forget(handle);
   } else {
     library.freed.note(handle);
+    if (sampler::Process* const process = handle != 0 ? profiled_process() : nullptr)
+      forget_communicator(handle, process->segment.mpi_handles());
   }
   const int result = count_any_call(library, arguments, caller);
   // Another thread may have learnt about it in the meantime.

@@ -1,6 +1,8 @@
 #include "interposer/mpi/lifecycle.h"
 
 #include "interposer/mpi/counting.h"
+#include "interposer/now/current_call.h"
+#include "interposer/now/mpi_waits.h"
 #include "interposer/process.h"
 #include "sampler/mpi/phases.h"
 
@@ -31,12 +33,19 @@ void learn_world(Library& library, sampler::Header& header) {
   library.ask(Library::Query::Group_free, &world);
 }
 
+int wait_in(const Arguments& arguments, void* function) {
+  const CurrentCall current(function, sampler::CallKind::mpi);
+  const int result = arguments.pass_to(function);
+  current.returned();
+  return result;
+}
+
 int start_mpi(Library& library, const Arguments& arguments, void* function) {
   start_for_mpi();
   sampler::Process* const process = profiled_process();
   if (process == nullptr) return arguments.pass_to(function);
   const CallClock::Reading before = CallClock::read_both();
-  const int result = arguments.pass_to(function);
+  const int result = wait_in(arguments, function);
   if (result != 0) return result;
 
   if (!library.abi.is_known()) library.abi = Abi::of(library.object);
@@ -44,6 +53,7 @@ int start_mpi(Library& library, const Arguments& arguments, void* function) {
   if (arguments.has<'q'>() && library.abi.is_known())
     replace_session(library, 0, library.abi.handle_in(arguments.pointer<'q'>()));
   sampler::Header& header = process->segment.header();
+  publish_constants(library.abi, process->segment.mpi_handles());
   ++library.starts;
   learn_world(library, header);
   if (open_starts++ == 0) {
@@ -66,7 +76,7 @@ int end_mpi(Library& library, const Arguments& arguments, void* function) {
     finish_counting();
     sampler::mpi::mark_end(process->segment.header(), sampler::now());
   }
-  return arguments.pass_to(function);
+  return wait_in(arguments, function);
 }
 
 }  // namespace

@@ -62,6 +62,8 @@ std::string verdict_text(const Model& model) {
         "the whole run.",
         model.total > 0 ? duration_text(model.total) + " of thread time" : "no samples");
   }
+  if (model.now.stall)
+    return "This run has stopped making progress, so its other figures mostly measure waiting.";
   if (verdict.bound == Bound::startup) {
     const auto& slowest = std::ranges::max(model.workers.processes, {}, &analysis::ProcessTime::startup);
     return fmt::format(

@@ -19,6 +19,7 @@ struct Wording {
 };
 
 // One for each kind.
+Wording word(const analysis::Model& model, const analysis::Hang& found);
 Wording word(const analysis::Model& model, const analysis::RankImbalance& found);
 Wording word(const analysis::Model& model, const analysis::MpiWait& found);
 Wording word(const analysis::Model& model, const analysis::SlowStartup& found);

@@ -95,6 +95,7 @@ void cut_to_budget(Table& table, std::size_t most_rows, std::string_view view, O
 }
 
 void write_overview(JsonWriter& json, const Model& model, const Omissions& omissions) {
+  json.key("has_now").value(!model.now.groups.empty());
   json.key("headline").value(printable(headline(model)));
   json.key("excerpt").value(printable(excerpt_text(model)));
   json.key("total").value(model.total);

@@ -69,8 +69,8 @@ class CallSites {
     std::uint64_t key = combine_keys(caller.return_address ^ caller.function << 16,
                                      caller.stack_pointer ^ thread.region_frames.key());
     // The native stack doesn't show which parallel region a worker is in.
-    if (const Region* const team = thread.team.region)
-      key = combine_keys(key, word_of(team->record) ^ team->named_regions_key);
+    if (const Region* const team = thread.team.region; thread.team.is_current())
+      key = combine_keys(key + team->site, word_of(team->record) ^ team->named_regions_key);
     // Nor does it show the Python line.
     if (const std::uint64_t python = thread.walk.python.call_path_key(thread, *thread.process))
       key = combine_keys(key, python);

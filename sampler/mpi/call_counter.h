@@ -69,9 +69,11 @@ class CallCounter {
     return end;
   }
 
+  bool follows_closely(const Entry& entry) const { return entry.start - last_end_ <= short_gap; }
+
   [[gnu::always_inline]] void leave(Thread& thread, const Entry& entry, Nanos end, const Traffic& traffic) {
     const Nanos duration = end - entry.start;
-    const bool is_back_to_back = entry.start - last_end_ <= short_gap;
+    const bool is_back_to_back = follows_closely(entry);
     last_end_ = end;
     if (is_paused_) [[unlikely]] {
       note_pass(thread, entry.node, traffic.pattern, end);

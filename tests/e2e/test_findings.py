@@ -37,6 +37,7 @@ def corpus(new_ov, build):
             rate=None if "--rate" in options else RATE,
             options=options,
             env=pair.environment,
+            check=not variant.is_killed,
         )
         ov.close()
         return run, run.report()

@@ -49,5 +49,5 @@ def test_it_exports_only_wrappers():
     libc = output_of("gcc", "-print-file-name=libc.so.6").strip()
     own = symbols(LIBRARY, "--dynamic", "--defined-only") - symbols(libc, "--dynamic", "--defined-only")
     assert "GOMP_parallel" in own
-    hooks = r"ompt_start_tool|__asan_default_options|__gmon_start__|GOMP_parallel\w*"
-    assert [name for name in own if not re.fullmatch(rf"{hooks}|GOMP_\d\.\d|GLIBC_2\.34", name)] == []
+    hooks = r"ompt_start_tool|__asan_default_options|__gmon_start__|GOMP_[a-z_]+|omp_set_lock_?"
+    assert [name for name in own if not re.fullmatch(rf"{hooks}|G?OMP_\d\.\d|GLIBC_2\.34", name)] == []

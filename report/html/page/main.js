@@ -5,6 +5,7 @@ import { el, fill, fitAll } from './dom.js';
 import { loopsPage } from './loops/loops.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
+import { nowPage } from './pages/now.js';
 import { parallelPage } from './pages/parallel.js';
 import { regionsPage } from './pages/regions.js';
 import { scalingPage } from './pages/scaling.js';
@@ -42,6 +43,7 @@ const allPages = [
   { id: 'loops', name: 'Loops', draw: loopsPage },
   { id: 'regions', name: 'Regions', draw: regionsPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
+  { id: 'now', name: 'Now', draw: nowPage },
 ];
 
 /** The pages whose figures can be narrowed to a part of the run. The others are then unknown. */
@@ -119,16 +121,18 @@ async function drawPage() {
   const page = named(currentRoute().page) ?? (named(pageOfView[index.view]) || pages[0]);
   if (page.id !== currentRoute().page) history.replaceState(history.state, '', pageLink(page.id));
   const run = indexParam('run', index.runs.length, index.first_run);
-  const { headline, warnings, excerpt } = await runPart(run, 'overview');
+  const { headline, warnings, excerpt, has_now } = await runPart(run, 'overview');
   const isUnknown = excerpt && !narrowablePages.includes(page.id);
   const content = isUnknown ? card(page.name, {}, wholeRunNote()) : await page.draw(run);
+  // A job that has ended well has no threads to show.
+  const tabs = pages.filter(({ id }) => id !== 'now' || has_now || page.id === 'now');
   if (drawing !== drawings) return;
 
   const [before, isSamePage] = [currentPosition(), mainArea.dataset.page === page.id];
   hideTooltip();
   document.title = `${page.name} · ${page.id === 'scaling' ? index.runs.join(', ') : index.runs[run]} · ovcollect`;
   mainArea.dataset.page = page.id;
-  drawTopBar(pages, page.id, index.runs, run, headline);
+  drawTopBar(tabs, page.id, index.runs, run, headline);
   // These two pages have a place of their own for warnings.
   fill(mainArea, !['summary', 'scaling'].includes(page.id) && warningList(warnings), content);
   arrive(mainArea, before, isSamePage, isReturn);

@@ -25,6 +25,7 @@ interface Table {
 }
 
 interface Overview {
+  has_now: boolean;
   headline: string;
   /** What the report is narrowed to, or "". */
   excerpt: string;
@@ -162,6 +163,13 @@ interface PairedTree extends PackedTree {
   omitted: string[];
 }
 
+interface NowGroup {
+  heading: string;
+  stack: string;
+  sites: string;
+  waits: string[];
+}
+
 interface StudyRun {
   name: string;
   workers: number;
@@ -234,6 +242,7 @@ interface RunParts {
     slow_functions: Table;
     step_times: Table;
   };
+  now: { hang: string[]; groups: NowGroup[]; notes: string[] };
   timings: { phases: Table; hosts: Table };
 }
 

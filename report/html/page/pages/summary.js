@@ -39,6 +39,7 @@ export const pageOfView = {
   steps: 'regions',
   topology: 'topology',
   workers: 'workers',
+  now: 'now',
   timings: 'timings',
 };
 

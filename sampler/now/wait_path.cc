@@ -1,0 +1,39 @@
+#include "sampler/now/wait_path.h"
+
+namespace ov::sampler {
+
+bool map_wait_sites(Thread& thread) {
+  const SignalsBlocked blocked;
+  if (thread.waits.sites == nullptr)
+    thread.waits.sites = reinterpret_cast<CallSites*>(map_private(sizeof(CallSites)));
+  return thread.waits.sites != nullptr;
+}
+
+std::uint32_t learn_wait_path(Thread& thread, const Caller& caller, std::uint64_t key) {
+  // A process that has only done this has no samples to wait for at exit.
+  const bool had_run = thread.walk.has_run();
+  const std::uint32_t node = thread.waits.sites->learn(thread, caller, key);
+  if (!had_run) thread.walk.forget_run();
+  return node;
+}
+
+std::uint32_t path_of_wait(Thread& thread, const Caller& caller) {
+  return wait_path(thread, caller, [&] { return thread.waits.may_unwind_for_wait(now()); });
+}
+
+void note_sample_in_call(Thread& thread, std::uint64_t stack_pointer, Nanos time) {
+  CallState& state = thread.slot->call;
+  const CallKind kind = state.place().kind();
+  const std::uint64_t call = thread.waits.call_stack_pointer;
+  // longjmp or an exception has left the call.
+  if ((kind == CallKind::blocking || kind == CallKind::mpi) && stack_pointer >= call &&
+      thread.stack.holds(stack_pointer) && thread.stack.holds(call)) {
+    state.set_place({});
+  }
+  const std::uint32_t calls = state.calls.load(std::memory_order_relaxed);
+  if (state.place().kind() == CallKind::none || calls != state.calls_at_sample) state.active_at = time;
+  state.calls_at_sample = calls;
+  state.sampled_at = time;
+}
+
+}  // namespace ov::sampler
