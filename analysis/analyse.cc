@@ -84,6 +84,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   if (auto warning = ill_matched_warning(model.named_regions)) model.quality.warnings.push_back(*warning);
   model.steps = describe_steps(model, in);
   model.now = describe_now(model, in);
+  model.memory = describe_memory(model, in);
   model.verdict = judge(model);
   if (options.detail) model.detail = read_detail(model, in);
   if (options.inlining) model.inlining = find_inlining(model, in);

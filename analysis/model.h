@@ -7,6 +7,7 @@
 
 #include "analysis/instances/instance_model.h"
 #include "analysis/loops/loop_model.h"
+#include "analysis/memory/memory_model.h"
 #include "analysis/model/code.h"
 #include "analysis/model/detail.h"
 #include "analysis/model/excerpt.h"
@@ -130,6 +131,7 @@ struct Model : Job, FlatProfile {
   HotLoops hot_loops;
   NamedRegions named_regions;
   std::optional<Steps> steps;
+  Memory memory;
 
   std::optional<Excerpt> excerpt;
   std::optional<Detail> detail;

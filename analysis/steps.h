@@ -82,6 +82,7 @@ OpenMp describe_openmp(const Model& model, const Inputs& in);
 Quality describe_quality(const Model& model, const Inputs& in);
 Workers measure_workers(const Model& model, const Inputs& in);
 HotLoops describe_hot_loops(const Model& model, const Inputs& in);
+Memory describe_memory(const Model& model, const Inputs& in);
 Detail read_detail(const Model& model, const Inputs& in);
 Inlining find_inlining(const Model& model, const Inputs& in);
 

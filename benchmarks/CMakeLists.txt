@@ -10,7 +10,7 @@ target_link_libraries(generate-experiment PRIVATE ov_profile)
 add_executable(simulate-long-run simulate_main.cc)
 target_link_libraries(simulate-long-run PRIVATE ov_collector ov_sampler)
 
-foreach(program full_node spawns calls mpi_calls empty_mpi named_regions pauses regions threads wander)
+foreach(program page_faults full_node spawns calls mpi_calls empty_mpi named_regions pauses regions threads wander)
   add_executable(${program} programs/${program}.c)
   target_compile_options(${program} PRIVATE -g)
   target_link_libraries(${program} PRIVATE Threads::Threads)
@@ -27,7 +27,7 @@ target_link_options(plugin PRIVATE LINKER:--build-id=none)
 add_library(empty_handler MODULE programs/empty_handler.c)
 
 add_custom_target(benchmarks DEPENDS empty_handler full_node spawns generate-experiment simulate-long-run calls mpi_calls empty_mpi named_regions pauses regions threads
-  wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)
+  page_faults wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)
 
 find_program(CLANG clang)
 if(CLANG)

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import footprint
+import memory_cost
 import messages
 import loop_rates
 import named_regions
@@ -26,6 +27,7 @@ TARGETS += [sampling.pauses, sampling.taken, sampling.handler, sampling.slowdown
 TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.lammps, footprint.long_runs]
 TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
 TARGETS += [named_regions.named_regions, reporting.hung]
+TARGETS += [memory_cost.page_faults]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
 GROUPS |= {group.__name__: group for group in [loop_rates.loop_kernels, loop_rates.loop_jobs]}
 ROOT = Path(__file__).resolve().parents[1]

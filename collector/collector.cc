@@ -113,6 +113,7 @@ void Collector::wait() {
   Nanos until = time + (choosing_.valid() ? millisecond : longest_interval);
   if (names_early()) until = std::min(until, naming_.next_turn());
   if (!stopped_ && !monitored_.empty()) until = std::min(until, watch_.next_look());
+  if (!stopped_) until = std::min(until, memory_.next_round());
   if (ended_.has_exiting()) until = std::min(until, time + exit_clock_interval);
   if (output_ && !output_->failure().empty() && monitored_.empty())
     until = std::min(until, time + retry_interval);
@@ -174,6 +175,7 @@ void Collector::attach(const Request& request) {
                              .next_round = time + first_interval,
                              .last_checkpoint = time,
                              .last_rewrite = time};
+  memory_.add(*monitored_[request.pid].monitor);
   send_config(!settings_.events.empty() || !settings_.presets.empty());
 }
 
@@ -194,6 +196,7 @@ void Collector::send_config(bool is_urgent) {
 bool Collector::visit_all() {
   const bool must_checkpoint = std::exchange(must_checkpoint_, false) || !flush_calls_.empty();
   const bool must_drain = std::exchange(must_drain_, false);
+  attempt([&] { memory_.visit(); });
   std::vector<std::pair<int, ProcessState>> ended;
   for (auto& [pid, monitored] : monitored_) {
     ProcessMonitor& monitor = *monitored.monitor;
@@ -287,6 +290,7 @@ void Collector::finish(int pid, ProcessState state) {
   attempt([&] {
     monitor.end(state);
     watch_.end(monitor, state);
+    memory_.end(monitor, state);
     monitor.report_children(tree_);
     const Nanos start = now();
     monitor.take_checkpoint();
@@ -301,6 +305,7 @@ void Collector::finish(int pid, ProcessState state) {
     }
     ended_.add(monitor, std::move(monitored.file));
   });
+  memory_.forget(pid);
   if (state != ProcessState::exited) return;
   const bool is_last = monitored_.empty() && output_->is_collection_behind();
   monitor.set_exit_stage(is_last && !output_->can_report_reach(monitor.identity().executable)

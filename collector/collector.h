@@ -4,6 +4,7 @@
 #include <map>
 
 #include "collector/control_socket.h"
+#include "collector/memory/host_memory.h"
 #include "collector/names/naming_schedule.h"
 #include "collector/now/host_watch.h"
 #include "collector/processes/ended_processes.h"
@@ -59,6 +60,7 @@ class Collector {
   EndedProcesses ended_{tree_, binaries_};
   std::map<int, Monitored> monitored_;
   HostWatch watch_;
+  HostMemory memory_;
   std::optional<Output> output_;
   SourceSettings settings_;
   std::future<Sources> choosing_;

@@ -18,6 +18,7 @@ class ProcessMonitor {
   const Recorder& recorder() const { return recorder_; }
   const ProcessFolder& folder() const { return folder_; }
   const std::vector<profile::Module>& modules() const { return modules_; }
+  MemoryRecorder& memory() { return recorder_.memory(); }
   Nanos start() const { return start_; }
   // A descriptor that is readable once the process is dead, or -1 on a kernel that has none.
   int death_notice() const { return death_notice_.get(); }

@@ -12,7 +12,7 @@ namespace ov::collector {
 namespace {
 
 // These files have no size to ask for.
-std::string read_proc_file(const Descriptor& file) {
+std::string read_open_file(const Descriptor& file) {
   std::string text;
   char piece[4096];
   for (ssize_t size = 0; file && (size = ::pread(file.get(), piece, sizeof piece, std::ssize(text))) > 0;) {
@@ -26,8 +26,23 @@ Descriptor open_proc_file(const std::string& path) {
   return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
+// Fields are numbered as in proc(5). The second is a name, which may hold anything.
+std::string_view stat_field(std::string_view stat, int number) {
+  return word_at(stat.substr(stat.rfind(')') + 1), number - 3);
+}
+
+std::optional<std::uint64_t> stat_number(std::string_view stat, int number) {
+  return parse_integer<std::uint64_t>(stat_field(stat, number));
+}
+
+std::string task_file(std::uint32_t tid, const char* name) {
+  return "task/" + std::to_string(tid) + '/' + name;
+}
+
+}  // namespace
+
 std::string read_proc_file(const std::string& path) {
-  return read_proc_file(open_proc_file(path));
+  return read_open_file(open_proc_file(path));
 }
 
 std::string_view word_at(std::string_view text, int index) {
@@ -48,21 +63,6 @@ std::optional<std::uint64_t> number_after(std::string_view text, std::string_vie
   const std::size_t at = text.find(label);
   return at == std::string_view::npos ? std::nullopt : number_at(text.substr(at + label.size()), 0);
 }
-
-// Fields are numbered as in proc(5). The second is a name, which may hold anything.
-std::string_view stat_field(std::string_view stat, int number) {
-  return word_at(stat.substr(stat.rfind(')') + 1), number - 3);
-}
-
-std::optional<std::uint64_t> stat_number(std::string_view stat, int number) {
-  return parse_integer<std::uint64_t>(stat_field(stat, number));
-}
-
-std::string task_file(std::uint32_t tid, const char* name) {
-  return "task/" + std::to_string(tid) + '/' + name;
-}
-
-}  // namespace
 
 std::optional<std::uint64_t> read_number(const std::string& path) {
   return number_at(read_proc_file(path), 0);
@@ -103,12 +103,12 @@ std::string ProcessFolder::read(const std::string& name) const {
 std::string ProcessFolder::read_again(const std::string& name) const {
   if (path_.empty()) return {};
   auto held = last_round_.extract(name);
-  if (std::string text = held ? read_proc_file(held.mapped()) : ""; !text.empty()) {
+  if (std::string text = held ? read_open_file(held.mapped()) : ""; !text.empty()) {
     this_round_.insert(std::move(held));
     return text;
   }
   Descriptor file = open_proc_file(path_ + name);
-  std::string text = read_proc_file(file);
+  std::string text = read_open_file(file);
   static const long spare_descriptors = ::sysconf(_SC_OPEN_MAX) / 8;
   if (file && file.get() < spare_descriptors) this_round_[name] = std::move(file);
   return text;

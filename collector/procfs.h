@@ -12,6 +12,12 @@
 
 namespace ov::collector {
 
+// Empty if it can't be read.
+std::string read_proc_file(const std::string& path);
+// Words are counted from 0.
+std::string_view word_at(std::string_view text, int index);
+std::optional<std::uint64_t> number_at(std::string_view text, int index);
+std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label);
 std::optional<std::uint64_t> read_number(const std::string& path);
 
 // How far this time namespace's CLOCK_MONOTONIC is ahead of the kernel's, modulo 2^64.
@@ -59,11 +65,12 @@ class ProcessFolder {
   std::string thread_name(std::uint32_t tid) const;
   std::optional<Nanos> thread_start(std::uint32_t tid) const;
 
- private:
-  std::string read(const std::string& name) const;
   // For what each checkpoint reads. Opening takes longer than reading, so the file stays open until a round,
   // which read_summary begins, goes by without it.
   std::string read_again(const std::string& name) const;
+
+ private:
+  std::string read(const std::string& name) const;
 
   mutable std::optional<std::string> mappings_;
   mutable std::map<std::string, Descriptor> this_round_, last_round_;

@@ -50,6 +50,9 @@ bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& liv
       return mpi_.take_mark(record.as<sampler::RoundRecord>(), live.round_samples, contexts_, view_);
     case RecordKind::registers:
       return take_registers(record.as<sampler::RegisterRecord>(), live.serial);
+    case RecordKind::touch:
+      return memory_.peaks().add(record.as<sampler::memory::TouchRecord>(),
+                                 profile::Micros{record.time_ms} * 1000);
     case RecordKind::left_cpu: {
       const auto left = record.as<sampler::LeftCpuRecord>();
       add_cpu_use(live.cpus, left.cpu, micros_between(0, left.time));
@@ -208,6 +211,7 @@ void Recorder::take(profile::Process& checkpoint) {
   }
   checkpoint.timeline = timeline_.take();
   checkpoint.mpi = mpi_.take(contexts_, view_, damaged_);
+  checkpoint.memory = memory_.take(contexts_, view_);
   checkpoint.contexts = contexts_.take_new();
   checkpoint.named_frames = contexts_.names().take_new();
 }

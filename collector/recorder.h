@@ -8,6 +8,7 @@
 #include "collector/contexts.h"
 #include "collector/instances/instance_recorder.h"
 #include "collector/loops/register_store.h"
+#include "collector/memory/memory_recorder.h"
 #include "collector/mpi/mpi_recorder.h"
 #include "collector/now/stack_ages.h"
 #include "collector/procfs.h"
@@ -23,7 +24,8 @@ class Recorder {
         registers_(registers),
         start_(process_start),
         contexts_(view, process),
-        instances_(view, process_start) {}
+        instances_(view, process_start),
+        memory_(process, process_start) {}
 
   void expect_events(std::size_t count) { event_count_ = count; }
 
@@ -50,6 +52,7 @@ class Recorder {
   }
   // Named regions count too, since they are timed without samples.
   bool has_samples() const { return has_samples_ || !view_.named_region_rows().empty(); }
+  MemoryRecorder& memory() { return memory_; }
   profile::Micros latest_end() const { return latest_end_; }
   const profile::Table<profile::Context>& untaken_contexts() const { return contexts_.untaken(); }
   std::size_t modules_named() const { return contexts_.modules_named(); }
@@ -96,6 +99,7 @@ class Recorder {
   Contexts contexts_;
   MpiRecorder mpi_;
   InstanceRecorder instances_;
+  MemoryRecorder memory_;
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
   TimelineRecorder timeline_;

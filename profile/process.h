@@ -8,6 +8,7 @@
 #include "profile/cells.h"
 #include "profile/event.h"
 #include "profile/instances/instances.h"
+#include "profile/memory/memory.h"
 #include "profile/module.h"
 #include "profile/mpi/counts.h"
 #include "profile/named_frame.h"
@@ -245,6 +246,7 @@ struct Process {
   MpiCounts mpi;
   std::vector<NamedRegion> named_regions;
   std::vector<StepSeries> step_series;
+  Memory memory;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.identity);
@@ -257,6 +259,7 @@ struct Process {
     field(8, self.named_frames);
     field(9, self.named_regions);
     field(10, self.step_series);
+    field(12, self.memory);
     field(13, self.mpi);
   }
   bool operator==(const Process&) const = default;

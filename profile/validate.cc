@@ -100,7 +100,7 @@ bool is_valid(const Process& checkpoint, const Process& total) {
   const bool keeps_events = checkpoint.identity == Identity{} || checkpoint.identity.events.size() == events;
   return contexts > 0 && keeps_events && checkpoint.mpi.refers_within(contexts) &&
          is_valid(checkpoint.named_regions, named_frames, contexts) &&
-         is_valid(checkpoint.step_series, modules, contexts) &&
+         is_valid(checkpoint.step_series, modules, contexts) && checkpoint.memory.is_valid(contexts) &&
          are_times(status.end, status.start_cpu, status.exit_cpu, status.unsampled_cpu, status.paused,
                    status.paused_in_main, status.mpi_init.value_or(0), status.mpi_finalize.value_or(0),
                    checkpoint.identity.period, checkpoint.identity.tick.value_or(0)) &&

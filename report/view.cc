@@ -7,6 +7,7 @@
 #include "report/findings/summary.h"
 #include "report/instances/views.h"
 #include "report/loops/loop_tables.h"
+#include "report/memory/memory_tables.h"
 #include "report/now/now_view.h"
 #include "report/views/calls_tables.h"
 #include "report/views/cells.h"
@@ -131,6 +132,20 @@ Tables now_view(const Model& model, const ViewOptions& options) {
   return {arranged(now_table(model), options, {.outermost_rows = 40}), hang_table(model)};
 }
 
+Tables memory_view(const Model& model, const ViewOptions& options) {
+  const bool for_text = options.tables.for_text;
+  Table sites = memory_sites_table(model);
+  if (for_text && !options.arrangement.depth) limit_depth(sites, 1);
+  Tables tables{arranged(std::move(sites), options, {.outermost_rows = 20}),
+                memory_use_table(model, for_text), memory_growth_table(model, for_text),
+                memory_placement_table(model, for_text)};
+  if (for_text)
+    tables.erase(std::remove_if(tables.begin() + 2, tables.end(),
+                                [](const Table& table) { return table.rows.empty(); }),
+                 tables.end());
+  return tables;
+}
+
 Tables timings_view(const Model& model, const ViewOptions& options) {
   return {arranged(phase_timings_table(model), options), host_timings_table(model)};
 }
@@ -159,6 +174,7 @@ constexpr std::array all_views{
     View{"topology", topology_view, write_tables, 0.01},
     View{"workers", workers_view, write_tables, 0.01},
     View{"now", now_view, write_now_text, 0.01},
+    View{"memory", memory_view, write_tables, 0.01},
     View{"timings", timings_view, write_timings_text, 0.01},
 };
 

@@ -228,6 +228,7 @@ struct Header {
   std::atomic<bool> awaited;              // This process should wait for it at exit, even with no samples.
   std::atomic<bool> is_reporter;          // If the collector is lost, this is the one process that says so.
   std::atomic<std::uint32_t> register_level;  // See RegisterLog.
+  std::atomic<std::uint64_t> memory_alarm;    // The thread that sees this peak clears it, and wakes us.
   std::uint32_t collector_pid;
   std::atomic<ExitStage> exit_stage;
   char message[1024];  // For the process to print as it exits.

@@ -52,6 +52,7 @@ class LogWriter {
   }
 
   bool is_half_full() const { return 2 * used() > capacity_; }
+  bool is_nearly_full() const { return 8 * used() > 7 * capacity_; }
 
   void prefetch() const {
     __builtin_prefetch(&slot_->tail);

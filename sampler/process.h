@@ -26,6 +26,9 @@ struct Process {
   std::atomic<long> timer_budget;
   std::atomic<long> locked_page_budget;
   std::atomic<bool> took_spare_pages;
+  // The kernel's peak of resident memory: the highest that a thread has seen, and as sampling began.
+  std::atomic<std::uint64_t> peak_bytes;
+  std::uint64_t inherited_peak_bytes;
   // Held while a descriptor is open. A thread can lose its CPU then, and hundreds could fill the table.
   Mutex descriptor_mutex;
   mpi::LinkedMpi linked_mpi;

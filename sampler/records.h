@@ -7,7 +7,7 @@
 
 namespace ov::sampler {
 
-enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end, round, registers };
+enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end, round, registers, touch };
 
 // An amount of one metric under one call path. Times are in microseconds.
 struct AmountRecord {

@@ -93,6 +93,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
         record_time(Metric::user, *node, ticks.on_overrun(read_clock(CpuClock::exact)), start);
     }
     apply_config(blocked);
+    touches.on_signal(*this, {cause, context, start, charge.kernel > 0, node}, blocked);
     sources.counters.defer(process->segment);
   });
 }

@@ -25,6 +25,7 @@ bool create_timer(int signal, int& timer) {
 void Sources::start(Process& process, int signal) {
   signal_ = signal;
   replaced_descriptor_ = -1;
+  faults.forget_signal();
   has_timer_ = process.timer_budget.fetch_sub(1) > 0 && create_timer(signal, timer_);
   if (!has_timer_) ++process.timer_budget;
   set_timer(TickAccount::every_tick);
@@ -73,6 +74,7 @@ void Sources::close(Process& process) {
   has_timer_ = has_opened_events_ = false;
   clock_.close(process.locked_page_budget);
   counters.close(process.locked_page_budget);
+  faults.close(process.locked_page_budget);
 }
 
 SignalCause Sources::cause_of(const siginfo_t& info, const Sources* sources) {
@@ -80,7 +82,8 @@ SignalCause Sources::cause_of(const siginfo_t& info, const Sources* sources) {
   if (info.si_code == SI_TIMER && is_marked) return SignalCause::timer;
   if (info.si_code == SI_QUEUE && is_marked) return SignalCause::wake;
   if (info.si_code != POLL_IN) return SignalCause::foreign;
-  if (sources != nullptr && sources->counters.raised(info.si_fd)) return SignalCause::event;
+  if (sources != nullptr && (sources->counters.raised(info.si_fd) || sources->faults.raised(info.si_fd)))
+    return SignalCause::event;
   const bool is_clock = sources == nullptr || info.si_fd == sources->clock_.former_descriptor() ||
                         info.si_fd == sources->replaced_descriptor_;
   return is_clock ? SignalCause::clock : SignalCause::foreign;

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "sampler/counters.h"
+#include "sampler/memory/fault_event.h"
 #include "sampler/process.h"
 #include "sampler/switches.h"
 #include "sampler/tick_account.h"
@@ -21,7 +22,7 @@ enum class SignalCause : std::uint8_t {
   foreign,  // It is not ours.
   timer,
   clock,  // The perf event for user time.
-  event,  // One that the user named.
+  event,  // One that the user named, or a page fault.
   wake,   // Another thread wants the handler to run. See Sources::wake_info.
 };
 
@@ -57,6 +58,7 @@ class Sources {
 
   Counters counters;
   Switches switches;
+  memory::FaultEvent faults;  // Opened by memory::Touches.
 
  private:
   bool open_clock(PerfEvent& clock, Nanos period, Process& process) const;

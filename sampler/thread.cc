@@ -73,6 +73,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   slot->call.set_place({});
   slot->call.failed_polls = 0;
   slot->call.sampled_at = slot->call.active_at = 0;
+  touches.start(*this, start.is_new, start.time);
 
   ThreadFacts& facts = slot->facts;
   facts = {.serial = process->next_serial++,

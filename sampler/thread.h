@@ -7,6 +7,7 @@
 #include "sampler/instances/steps.h"
 #include "sampler/log.h"
 #include "sampler/loops/register_log.h"
+#include "sampler/memory/touches.h"
 #include "sampler/now/wait_sites.h"
 #include "sampler/off_cpu_account.h"
 #include "sampler/sources.h"
@@ -101,6 +102,7 @@ struct Thread {
   Sources sources;
   RegisterLog register_log;
   WaitSites waits;
+  memory::Touches touches;
 
   NamedRegions* named_regions;  // Null until the first one begins.
   StepTimers steps;

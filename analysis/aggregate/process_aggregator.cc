@@ -159,6 +159,7 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   // Calls are counted for a whole process.
   if (!options_.scope.omp_thread && !options_.scope.tid)
     aggregate.mpi_counts.add(aggregate, process, current.paths);
+  result.memory = sum_memory(process, current.paths);
   result.in_mpi_init = current.in_mpi_init;
   result.unplaced_in_startup = current.unplaced_in_startup;
   for (MpiSums& entry : current.mpi) entry.min = entry.max = entry.time;

@@ -217,6 +217,7 @@ void ProfileAggregate::merge(Sums other) {
   std::uint32_t first_mpi_file = none;
   for (ProcessSums& process : other.processes) {
     if (process.counts_in_mpi()) first_mpi_file = std::min(first_mpi_file, process.file);
+    for (profile::MemoryHolder& holder : process.memory.holders) holder.context = here[holder.context];
     sums.processes.push_back(std::move(process));
   }
   add_mpi(group, first_mpi_file);

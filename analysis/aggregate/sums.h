@@ -8,6 +8,7 @@
 #include "analysis/aggregate/region_sums.h"
 #include "analysis/attribute/path_attribution.h"
 #include "analysis/instances/instance_sums.h"
+#include "analysis/memory/memory_sums.h"
 #include "profile/process.h"
 
 namespace ov::analysis {
@@ -150,6 +151,7 @@ struct ProcessSums {
   std::vector<ThreadSums> threads;
   Micros slice_length = 0;  // Of its timeline.
   bool has_detailed_timeline = false;
+  MemorySums memory;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.file);
@@ -162,6 +164,7 @@ struct ProcessSums {
     field(8, self.region_waiting);
     field(9, self.threads);
     field(13, self.lacks_mpi_start);
+    field(17, self.memory);
     field(20, self.unplaced_in_startup);
     field(50, self.slice_length);
     field(51, self.has_detailed_timeline);

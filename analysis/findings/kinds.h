@@ -16,6 +16,7 @@
 #include "analysis/findings/system.h"
 #include "analysis/findings/threads.h"
 #include "analysis/instances/slow_steps.h"
+#include "analysis/memory/findings.h"
 #include "analysis/now/hang.h"
 #include "analysis/python/slow_python.h"
 
@@ -33,6 +34,7 @@ using Kinds = std::variant<
     StridedAccess, ChainedLoop, SlowArithmetic, MemoryBound, NarrowVectors, ShortLoop, ScalarLoop,
     SlowPython,
     SlowSteps,
+    MemoryGrowth, RemoteMemory,
     FewSamples>;
 // clang-format on
 

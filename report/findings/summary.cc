@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "report/findings/wording.h"
+#include "report/memory/memory_tables.h"
 #include "report/views/cells.h"
 
 namespace ov::report {
@@ -50,9 +51,7 @@ std::string parts_text(const analysis::Workers& workers) {
   return fmt::format("{}{}{}", fmt::join(parts, ", "), parts.empty() ? "" : " and ", last);
 }
 
-}  // namespace
-
-std::string verdict_text(const Model& model) {
+std::string bound_text(const Model& model) {
   using analysis::duration_text;
   const analysis::Verdict& verdict = model.verdict;
   const analysis::Run& run = model.run;
@@ -86,6 +85,13 @@ std::string verdict_text(const Model& model) {
                                       : "in processes that use little CPU time, or were not sampled");
   }
   return text;
+}
+
+}  // namespace
+
+std::string verdict_text(const Model& model) {
+  const std::string death = out_of_memory_text(model);
+  return death + (death.empty() ? "" : " ") + bound_text(model);
 }
 
 std::vector<WordedFinding> word_findings(const Model& model) {

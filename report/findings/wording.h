@@ -48,6 +48,8 @@ Wording word(const analysis::Model& model, const analysis::ShortLoop& found);
 Wording word(const analysis::Model& model, const analysis::ScalarLoop& found);
 Wording word(const analysis::Model& model, const analysis::SlowPython& found);
 Wording word(const analysis::Model& model, const analysis::SlowSteps& found);
+Wording word(const analysis::Model& model, const analysis::MemoryGrowth& found);
+Wording word(const analysis::Model& model, const analysis::RemoteMemory& found);
 Wording word(const analysis::Model& model, const analysis::FewSamples& found);
 
 // "1.980 s", and "17.85%".

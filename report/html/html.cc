@@ -37,6 +37,7 @@ void write_run_parts(Output& output, std::size_t run, const Model& model, const 
   part("workers", [&](JsonWriter& json) { write_workers(json, model, omissions); });
   part("instances", [&](JsonWriter& json) { write_instances(json, model, omissions); });
   part("now", [&](JsonWriter& json) { write_now(json, model, omissions); });
+  part("memory", [&](JsonWriter& json) { write_memory(json, model, omissions); });
   part("timings", [&](JsonWriter& json) { write_timings(json, model, omissions); });
   part("overview", [&](JsonWriter& json) { write_overview(json, model, omissions); });
 }

@@ -28,6 +28,7 @@ void write_messages(JsonWriter& json, const analysis::Model& model);
 void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_instances(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_now(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
+void write_memory(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_timings(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 
 void write_functions(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

@@ -155,6 +155,7 @@ std::string headline(const Model& model) {
   }
   if (run.manifest.exit_status.value_or(0) != 0)
     line += fmt::format(", exit status {}", *run.manifest.exit_status);
+  if (model.memory.ended_at_limit != analysis::none) line += ", out of memory";
   if (model.level != analysis::Level::cluster) line += fmt::format("; at {} level", name_of(model.level));
   if (model.clock == analysis::Clock::wall) line += "; blocked time counts";
   return line;

@@ -24,6 +24,8 @@ TABLES = {
     "loops": ("loops", "loops"),
     "delay-rows": ("mpi", "delays"),
     "worker-times": ("workers", "worker_times"),
+    "memory-sites": ("memory", "memory_sites"),
+    "memory-use": ("memory", "memory_use"),
     "threads": ("topology", "hosts"),
     "phases": ("timings", "timings"),
 }

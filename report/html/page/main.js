@@ -3,6 +3,7 @@ import { arrive, currentPosition, rememberPosition } from './arrival.js';
 import { runPart, sharedPart } from './data.js';
 import { el, fill, fitAll } from './dom.js';
 import { loopsPage } from './loops/loops.js';
+import { memoryPage } from './memory/memory.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
 import { nowPage } from './pages/now.js';
@@ -42,6 +43,7 @@ const allPages = [
   { id: 'workers', name: 'Workers', draw: workersPage },
   { id: 'loops', name: 'Loops', draw: loopsPage },
   { id: 'regions', name: 'Regions', draw: regionsPage },
+  { id: 'memory', name: 'Memory', draw: memoryPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
   { id: 'now', name: 'Now', draw: nowPage },
 ];

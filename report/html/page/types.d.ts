@@ -170,6 +170,15 @@ interface NowGroup {
   waits: string[];
 }
 
+/** Resident bytes at times on the job's axis. A limit of 0 is unknown. */
+interface MemoryCurve {
+  name: string;
+  is_host: boolean;
+  limit: number;
+  times: number[];
+  bytes: number[];
+}
+
 interface StudyRun {
   name: string;
   workers: number;
@@ -243,6 +252,7 @@ interface RunParts {
     step_times: Table;
   };
   now: { hang: string[]; groups: NowGroup[]; notes: string[] };
+  memory: { sites: Table; uses: Table; growth: Table; placement: Table; curves: MemoryCurve[] };
   timings: { phases: Table; hosts: Table };
 }
 

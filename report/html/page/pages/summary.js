@@ -40,6 +40,7 @@ export const pageOfView = {
   topology: 'topology',
   workers: 'workers',
   now: 'now',
+  memory: 'memory',
   timings: 'timings',
 };
 

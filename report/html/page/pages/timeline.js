@@ -5,6 +5,7 @@ import { el, fill } from '../dom.js';
 import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { heatKey } from '../heat_map.js';
+import { memoryChart } from '../memory/memory_chart.js';
 import { changedLink, follow, indexParam, pageLink, param, recordStep, spanParam } from '../route.js';
 import { TableView } from '../table_view.js';
 import { durationText, shareText } from '../text.js';
@@ -173,6 +174,7 @@ export async function timelinePage(run) {
         single >= 0 && heatKey(`${colouring.names[single]} 0%`, shareText(chart.largestShare, 1)),
         aggregationNote(overview),
       ),
+      memoryChart((await runPart(run, 'memory')).curves, (time) => chart.edge(time / timeline.slice_length)),
     ),
     profile,
   ];

@@ -1,0 +1,175 @@
+#include "sampler/memory/touches.h"
+
+#include <sys/resource.h>
+
+#include "sampler/thread.h"
+
+namespace ov::sampler::memory {
+namespace {
+
+// A thread opens its event once it has grown the process by this much, or has run for this long.
+constexpr std::uint64_t growth_worth_sampling = 4 << 20;
+constexpr Nanos age_worth_sampling = 50'000'000;
+// The events for time come first. Below this many locked pages, threads close their fault events.
+constexpr long pages_kept_for_clocks = 6;
+// Clearing a huge page takes longer than this.
+constexpr Nanos quickest_huge_fault = 8'000;
+
+struct Usage {
+  std::uint64_t peak_bytes, faults;
+};
+
+Usage read_usage() {
+  rusage usage{};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return {static_cast<std::uint64_t>(usage.ru_maxrss) * 1024, static_cast<std::uint64_t>(usage.ru_minflt)};
+}
+
+// Returns by how much the peak exceeds the largest that any thread has seen.
+std::uint64_t raise_peak(Process& process, std::uint64_t peak_bytes) {
+  std::uint64_t seen = process.peak_bytes.load(std::memory_order_relaxed);
+  while (seen < peak_bytes && !process.peak_bytes.compare_exchange_weak(seen, peak_bytes)) {
+  }
+  return peak_bytes - std::min(peak_bytes, seen);
+}
+
+bool is_all_resident(std::uint64_t block) {
+  unsigned char pages[huge_page_bytes / 4096];
+  return system_call(SYS_mincore, block, huge_page_bytes, pages) == 0 &&
+         std::all_of(pages, pages + huge_page_bytes / system_info.page_size,
+                     [](unsigned char page) { return (page & 1) != 0; });
+}
+
+}  // namespace
+
+void Touches::start(Thread& thread, bool is_new_thread, Nanos time) {
+  *this = {};
+  period_.start(time);
+  if (is_new_thread) return;
+  // The kernel's figure outlives exec, so it may be that of another program until this one passes it.
+  const Usage usage = read_usage();
+  thread.process->peak_bytes = thread.process->inherited_peak_bytes = usage.peak_bytes;
+  faults_at_tick_ = usage.faults;
+}
+
+std::uint64_t Touches::read_peak(Thread& thread) {
+  const std::uint64_t peak_bytes = read_usage().peak_bytes;
+  raise_peak(*thread.process, peak_bytes);
+  return peak_bytes;
+}
+
+void Touches::log(Thread& thread, TouchRecord record, Nanos time) {
+  Process& process = *thread.process;
+  Header& header = process.segment.header();
+  if (record.peak_bytes <= process.inherited_peak_bytes) record.peak_bytes = 0;
+  // The samples of time must not find the log full because of these.
+  if (!thread.log.is_nearly_full()) thread.append(record, time);
+  const std::uint64_t alarm = header.memory_alarm.load(std::memory_order_relaxed);
+  const auto collector = static_cast<pid_t>(header.collector_pid);
+  if (alarm != 0 && record.peak_bytes >= alarm && header.memory_alarm.exchange(0) != 0 && collector > 1)
+    system_call(SYS_kill, collector, SIGURG);
+}
+
+void Touches::on_signal(Thread& thread, const Signal& signal, const SignalsBlocked& blocked) {
+  FaultEvent& event = thread.sources.faults;
+  Process& process = *thread.process;
+  const Header& header = process.segment.header();
+  const std::optional<Fault> fault = signal.cause == SignalCause::event ? event.take() : std::nullopt;
+  if (header.stopped.load(std::memory_order_relaxed) ||
+      (event.is_open() &&
+       process.locked_page_budget.load(std::memory_order_relaxed) < pages_kept_for_clocks)) {
+    return event.close(process.locked_page_budget);
+  }
+  if (fault) return take_fault(thread, *fault, signal, blocked);
+  if (signal.cause != SignalCause::timer && signal.cause != SignalCause::clock) return;
+  if (header.config.ready.load(std::memory_order_acquire) != 0 && header.config.engine != Engine::perf)
+    return;
+
+  const bool has_missed_growth = signal.cause == SignalCause::timer && log_unseen_growth(thread, signal);
+  const std::uint32_t wanted = period_.on_other_sample(thread.cpu_at_signal(), has_missed_growth);
+  if (event.is_open() ? wanted != period_.period() : is_worth_opening(thread))
+    open(thread, wanted, signal.time, blocked);
+}
+
+void Touches::take_fault(Thread& thread, const Fault& fault, const Signal& signal,
+                         const SignalsBlocked& blocked) {
+  const arch::Registers registers = arch::registers_at(signal.context);
+  // Otherwise the fault came while the signal was blocked, as in our own handler, and its stack is gone.
+  const bool has_stack = fault.instruction == registers.at[arch::pc];
+  const bool is_fetch = fault.address - fault.instruction < 16;
+  if (!has_stack || is_fetch) return;
+
+  const bool is_huge_page = is_huge(fault.address, signal.time);
+  const std::uint64_t period = period_.period();
+  const std::uint64_t own_bytes = is_huge_page ? huge_page_bytes : system_info.page_size;
+  // One huge page among small ones says nothing of the faults that were not sampled.
+  const std::uint64_t others_bytes = was_huge_ ? own_bytes : system_info.page_size;
+  const std::uint64_t peak_bytes = read_peak(thread);
+  was_huge_ = is_huge_page;
+  last_address_ = fault.address;
+  last_fault_ = signal.time;
+
+  const std::uint32_t node = signal.node ? *signal.node : thread.locate(registers, 0, blocked);
+  const bool is_exact = is_huge_page && period == 1;
+  log(thread,
+      {node, static_cast<std::uint16_t>(fault.cpu),
+       is_exact ? TouchRecord::Extent::exact : TouchRecord::Extent::around,
+       is_exact ? fault.address & ~(huge_page_bytes - 1) : fault.address,
+       own_bytes + (period - 1) * others_bytes, peak_bytes},
+      signal.time);
+  const std::uint32_t wanted =
+      period_.on_fault({signal.time, node, fault.address, own_bytes, peak_bytes}, thread.cpu_at_signal());
+  if (wanted != period) open(thread, wanted, signal.time, blocked);
+}
+
+// Small pages that fill a block one by one leave it all resident too, but then the previous sample is in it.
+bool Touches::is_huge(std::uint64_t address, Nanos time) const {
+  const std::uint64_t block = address & ~(huge_page_bytes - 1);
+  return time - last_fault_ >= quickest_huge_fault * period_.period() &&
+         last_address_ - block >= huge_page_bytes && is_all_resident(block);
+}
+
+// Memory can come without a sampled fault: before the event is open, in a system call, or as huge pages while
+// the period is long. The ticks that find the thread in the kernel then tell its call path, if not its
+// address. Returns whether there was any.
+bool Touches::log_unseen_growth(Thread& thread, const Signal& signal) {
+  const std::uint32_t earlier_node =
+      std::exchange(kernel_node_, signal.found_kernel ? signal.node.value_or(0) : 0);
+  const bool is_open = thread.sources.faults.is_open();
+  if (is_open && kernel_node_ == 0 && earlier_node == 0) return false;
+  const Usage usage = read_usage();
+  const std::uint64_t own_faults = usage.faults - std::exchange(faults_at_tick_, usage.faults);
+  if (own_faults == 0) return false;
+  const std::uint64_t rise =
+      std::min(raise_peak(*thread.process, usage.peak_bytes), own_faults * huge_page_bytes);
+  const std::uint64_t span = period_.period() * (was_huge_ ? huge_page_bytes : system_info.page_size);
+  // The kernel's counts lag by some pages for each CPU.
+  if (rise <= (is_open ? span + huge_page_bytes : 0)) return false;
+  unseen_bytes_ += rise;
+  // A tick in user mode may have come after the growth had ended.
+  if (const std::uint32_t node = kernel_node_ != 0 ? kernel_node_ : earlier_node; node != 0) {
+    log(thread,
+        {node, static_cast<std::uint16_t>(current_cpu()), TouchRecord::Extent::unknown, 0, rise,
+         usage.peak_bytes},
+        signal.time);
+  }
+  return true;
+}
+
+bool Touches::is_worth_opening(const Thread& thread) const {
+  const Nanos age = thread.cpu_at_signal() - std::min(thread.cpu_at_signal(), thread.slot->facts.cpu_before);
+  const long budget = thread.process->locked_page_budget.load(std::memory_order_relaxed);
+  return !is_refused_ && thread.sources.engine() == Engine::perf &&
+         (unseen_bytes_ >= growth_worth_sampling || age >= age_worth_sampling) &&
+         budget >= 2 * pages_kept_for_clocks + FaultEvent::locked_pages;
+}
+
+void Touches::open(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked& blocked) {
+  Process& process = *thread.process;
+  const Mutex::Held held(process.descriptor_mutex, blocked, Mutex::IfFree());
+  if (!held) return;
+  is_refused_ = !thread.sources.faults.open(period, thread.sources.signal(), process.locked_page_budget);
+  period_.set_period(period, time);
+}
+
+}  // namespace ov::sampler::memory

@@ -1,0 +1,57 @@
+// Logs which call paths of one thread touch memory first. The collector finds out which of it is still there.
+#pragma once
+
+#include <ucontext.h>
+
+#include "sampler/memory/fault_period.h"
+#include "sampler/sources.h"
+
+namespace ov::sampler {
+struct Thread;
+}
+
+namespace ov::sampler::memory {
+
+// One signal of ours, after it has been weighed.
+struct Signal {
+  SignalCause cause;
+  const ucontext_t& context;
+  Nanos time;
+  bool found_kernel;                  // A tick that charged kernel time to the interrupted stack.
+  std::optional<std::uint32_t> node;  // Of that stack, once it has been unwound.
+};
+
+// A part of the Thread that it is given.
+class Touches {
+ public:
+  void start(Thread& thread, bool is_new_thread, Nanos time);
+  // Must run on the thread's work stack.
+  void on_signal(Thread& thread, const Signal& signal, const SignalsBlocked&);
+
+  // For Fill: false for most calls in a row with the same page.
+  bool is_probe_due(std::uint64_t page) {
+    constexpr std::uint32_t repeats_between_probes = 64;
+    repeats_ = std::exchange(probed_page_, page) == page ? repeats_ + 1 : 0;
+    return repeats_ % repeats_between_probes == 0;
+  }
+  // The most that the process has had resident.
+  static std::uint64_t read_peak(Thread& thread);
+  static void log(Thread& thread, TouchRecord record, Nanos time);
+
+ private:
+  void take_fault(Thread& thread, const Fault& fault, const Signal& signal, const SignalsBlocked&);
+  bool log_unseen_growth(Thread& thread, const Signal& signal);
+  bool is_huge(std::uint64_t address, Nanos time) const;
+  bool is_worth_opening(const Thread& thread) const;
+  void open(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked&);
+
+  FaultPeriod period_;
+  bool is_refused_, was_huge_;
+  std::uint32_t kernel_node_;  // Where the last tick found the thread in the kernel, or 0.
+  std::uint64_t last_address_, faults_at_tick_, unseen_bytes_;
+  Nanos last_fault_;
+  std::uint64_t probed_page_;
+  std::uint32_t repeats_;
+};
+
+}  // namespace ov::sampler::memory

@@ -1,0 +1,21 @@
+"""NumPy arrays of 160 and 80 MiB, which it asks huge pages for, after one that is given back."""
+
+import time
+
+import numpy
+
+
+def load():
+    return numpy.ones(131072 * 100).sum()
+
+
+def build():
+    pressure = numpy.ones(131072 * 160)  # @pressure
+    density = numpy.full(131072 * 80, 2.0)  # @density
+    return pressure, density
+
+
+while time.process_time() < 0.3:
+    pass
+load()
+arrays = build()
