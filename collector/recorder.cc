@@ -100,8 +100,7 @@ bool Recorder::take_registers(const sampler::RegisterRecord& record, std::uint32
 }
 
 void Recorder::take_time(const sampler::AmountRecord& entry, std::uint32_t context, profile::Thread& thread) {
-  const bool is_blocked = entry.metric == Metric::blocked;
-  thread.cells.push_back({context, entry.phase, entry.metric, is_blocked ? 0U : 1U, entry.amount});
+  thread.cells.push_back({context, entry.phase, entry.metric, 1, entry.amount});
   // Checkpoints of a long run are far apart.
   if (thread.cells.size() >= 4096 && thread.cells.size() == thread.cells.capacity()) {
     combine(thread.cells);

@@ -14,7 +14,7 @@ struct Cell {
   std::uint32_t context = 0;
   Phase phase = Phase::startup;
   Metric metric = Metric::user;
-  std::uint64_t samples = 0;  // For user and kernel time only.
+  std::uint64_t samples = 0;  // For blocked time, recorded waits, until scale_to_clocks has used them.
   std::uint64_t amount = 0;   // The sum of each sample's own weight, in the metric's unit.
 
   static void fields(auto& self, auto&& field) {

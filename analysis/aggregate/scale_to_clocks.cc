@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "analysis/aggregate/unsampled_time.h"
 #include "analysis/model/basics.h"
@@ -151,10 +152,33 @@ void scale_cpu_time(profile::Thread& thread, const profile::Process& process) {
   charge_context(thread, 0, Metric::kernel, thread.cpu - placed - split.lost, weights);
 }
 
+// A call's time off the CPU includes the wait for a CPU after it woke. That is no longer after a long sleep
+// than after a short one, so each recorded wait gives up an equal part of `surplus`, if it has that much.
+void take_from_each_wait(Table<Cell>& cells, Micros surplus) {
+  std::vector<Cell*> waits;
+  double count = 0;
+  for (Cell& cell : cells) {
+    if (cell.metric != Metric::blocked || cell.samples == 0) continue;
+    waits.push_back(&cell);
+    count += static_cast<double>(cell.samples);
+  }
+  std::ranges::stable_sort(waits, {}, [](const Cell* cell) { return share_of(cell->amount, cell->samples); });
+  for (Cell* cell : waits) {
+    const double part =
+        static_cast<double>(cell->samples) / std::max(count, static_cast<double>(cell->samples));
+    const Micros taken = std::min(
+        {cell->amount, surplus, static_cast<Micros>(std::llround(part * static_cast<double>(surplus)))});
+    count -= static_cast<double>(std::exchange(cell->samples, 0));  // From here on, samples are of CPU time.
+    cell->amount -= taken;
+    surplus -= taken;
+  }
+}
+
 void scale_blocked_time(profile::Thread& thread, const profile::Status& status) {
   const Micros runnable = thread.cpu + thread.preempted.value_or(0);
   const Micros blocked = excess(thread.elapsed(), runnable);
   const Micros placed = sum_of(thread.cells, Metric::blocked);
+  take_from_each_wait(thread.cells, excess(placed, blocked));
   if (placed >= blocked) return scale_metric(thread.cells, Metric::blocked, blocked);
   if (!thread.preempted) return;
 

@@ -124,7 +124,7 @@ void ProgramGroup::add_thread(const profile::Process& member, const profile::Thr
     if (cell.metric == Metric::blocked && !is_main) continue;
     if (cell.metric == Metric::blocked) blocked_ += cell.amount;
     if (is_cpu_time(cell.metric) && is_sampled_by_chance) cell.amount = cell.samples * period;
-    has_samples_ = has_samples_ || cell.samples > 0;
+    has_samples_ = has_samples_ || (is_cpu_time(cell.metric) && cell.samples > 0);
     cell.context = contexts[cell.context];
     cells.push_back(cell);
   }

@@ -91,6 +91,12 @@ TEST(ScaleToClocks, BlockedTimeThatNoCallExplainsHasNoCaller) {
                Cells{{0, {}, blocked, 0, 300'000}, wait}));
 }
 
+TEST(ScaleToClocks, ALongSleepDoesNotPayForTheWakingOfManyShortWaits) {
+  const Cells waits{{1, {}, blocked, 1, 60'000}, {2, {}, blocked, 99, 140'000}};
+  EXPECT_TRUE((scaled({.end = 200'000, .preempted = 100'000, .cells = waits}) ==
+               Cells{{1, {}, blocked, 0, 59'000}, {2, {}, blocked, 0, 41'000}}));
+}
+
 TEST(ScaleToClocks, ShortThreadsWithSamplesStandForThoseWithout) {
   Process process{.identity = {.period = 5'000}};
   for (std::uint32_t serial = 1; serial <= 40; ++serial) {
