@@ -1,6 +1,7 @@
 #include "analysis/attribute/folding.h"
 
 #include "analysis/aggregate/profile_aggregate.h"
+#include "analysis/python/attribution.h"
 
 namespace ov::analysis {
 
@@ -19,6 +20,7 @@ std::uint32_t folding_target(const CodeTable& code, const PathAttribution& attri
     return function.kind == profile::FunctionKind::unnamed ? CodeTable::openmp_function
                                                            : attribution.function;
   }
+  if (is_unnamed_numpy(attribution, code)) return CodeTable::numpy_function;
   const bool is_interpreter =
       function.code_class.family == Family::python && attribution.shown != Shown::frame;
   return is_interpreter ? std::uint32_t{CodeTable::python_function} : none;

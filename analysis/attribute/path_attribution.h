@@ -44,6 +44,7 @@ struct PathAttribution {
   std::uint32_t site = none;
   std::uint32_t own_site = none;       // The innermost site in application code.
   std::uint32_t users_site = none;     // The same, but outside libraries that call MPI for the application.
+  std::uint32_t python_site = none;    // The innermost Python line.
   std::uint32_t mpi_call = none;       // The outermost MPI call below application code.
   std::uint32_t region = none;         // The site of the outermost OpenMP region.
   std::uint32_t before_openmp = 0;     // The innermost path that is not inside the OpenMP runtime.

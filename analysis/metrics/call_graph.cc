@@ -112,7 +112,13 @@ std::vector<std::uint32_t> find_hot_path(const Tree& tree) {
   }
   const auto main =
       std::ranges::find_if(path, [&](std::uint32_t each) { return frame_of(each).name == "main"; });
-  if (main != path.end()) path.erase(path.begin(), main);
+  if (main != path.end()) return {main, path.end()};
+  // A stripped program or a Python script has no `main`, and starts under these.
+  const auto last_start = std::ranges::find_if(path.rbegin(), path.rend(), [&](std::uint32_t each) {
+    return frame_of(each).name.starts_with("__libc_start");
+  });
+  if (last_start != path.rbegin()) path.erase(path.begin(), last_start.base());
+  if (path.size() > 1 && frame_of(path.front()).name == "[Python]") path.erase(path.begin());
   return path;
 }
 

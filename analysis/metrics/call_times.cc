@@ -37,7 +37,8 @@ std::vector<std::uint32_t> shown_callers(const ProfileAggregate& aggregate) {
     const PathAttribution& attribution = aggregate.attributions[i];
     callers[i] =
         offered[attribution.shown == Shown::region ? attribution.before_openmp : paths[i].key.parent];
-    const bool dropped = (attribution.starting && attribution.in_runtime) || attribution.resumes_opener;
+    const bool dropped = (attribution.starting && attribution.in_runtime) || attribution.resumes_opener ||
+                         attribution.shown == Shown::leaf;
     offered[i] = attribution.shown == Shown::idle      ? none
                  : dropped || attribution.site == none ? callers[i]
                                                        : attribution.function;

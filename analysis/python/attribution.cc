@@ -33,10 +33,34 @@ void stand_for(PathAttribution& attribution, std::uint32_t function, std::uint32
 void enter_python_line(PathAttribution& attribution, const CodeTable& code, const PathAttribution& caller) {
   run_python(attribution, Shown::frame);
   const std::uint32_t file = code.sites[attribution.site].file;
-  if (!caller.under_python || (file != none && !is_python_library(code.files.strings()[file]))) {
+  const std::string_view path = file == none ? std::string_view() : code.files.strings()[file];
+  if (!caller.under_python || (file != none && !is_python_library(path))) {
     attribution.users_site = attribution.own_site = attribution.site;
   }
+  attribution.python_site = attribution.site;
   attribution.under_python = attribution.in_interpreter = true;
+  if (path.starts_with("<frozen importlib")) {
+    stand_for(attribution, CodeTable::import_function, none);
+    if (caller.function == CodeTable::import_function) attribution.shown = Shown::hidden;
+  }
+}
+
+bool is_in_loop(const CodeTable& code, const PathAttribution& attribution) {
+  return attribution.site != none && code.sites[attribution.site].loop != none;
+}
+
+// For a frame of NumPy or the interpreter, with only such frames between it and a Python line. A loop's
+// direct callees compute too, but NumPy also has loops over a call's arguments, with much under them.
+void enter_under_line(PathAttribution& attribution, const CodeTable& code, const PathAttribution& caller) {
+  const CodeClass& code_class = code.functions[attribution.function].code_class;
+  if (code_class.python_part == PythonPart::numpy &&
+      (is_in_loop(code, attribution) || is_in_loop(code, caller))) {
+    run_python(attribution, Shown::leaf);
+    attribution.claim = attribution.category = attribution.kernel_category = code_class.category;
+  } else {
+    run_python(attribution, Shown::hidden);
+    stand_for(attribution, code.sites[caller.python_site].function, caller.python_site);
+  }
 }
 
 }  // namespace
@@ -76,18 +100,21 @@ bool enter_python(PathAttribution& attribution, const CodeTable& code, const Pat
   }
 
   const PythonPart part = function.code_class.python_part;
-  const bool is_numpy_work = part == PythonPart::numpy &&
-                             (code.sites[attribution.site].loop != none || caller.claim != Category::exe);
-  if (!caller.under_python || part == PythonPart::none || is_numpy_work) return false;
+  if (!caller.under_python || part == PythonPart::none) return false;
+  const bool is_under_line =
+      caller.shown == Shown::leaf || code.functions[caller.function].kind == profile::FunctionKind::python;
+  if (part == PythonPart::numpy && !is_under_line && is_in_loop(code, attribution)) return false;
 
   attribution.in_interpreter = part == PythonPart::interpreter;
   const bool in_mpi4py = caller.function == CodeTable::mpi4py_function;
   if (part == PythonPart::mpi4py && !in_mpi4py) {
     run_python(attribution, Shown::frame);
     stand_for(attribution, CodeTable::mpi4py_function, none);
-  } else if (in_mpi4py || code.functions[caller.function].kind == profile::FunctionKind::python) {
+  } else if (in_mpi4py || caller.function == CodeTable::import_function) {
     run_python(attribution, Shown::hidden);
-    stand_for(attribution, caller.function, caller.site);
+    stand_for(attribution, caller.function, none);
+  } else if (is_under_line) {
+    enter_under_line(attribution, code, caller);
   } else if (part == PythonPart::numpy) {
     return false;
   } else {
@@ -97,6 +124,12 @@ bool enter_python(PathAttribution& attribution, const CodeTable& code, const Pat
   return true;
 }
 
+bool is_unnamed_numpy(const PathAttribution& attribution, const CodeTable& code) {
+  const CodeTable::Function& function = code.functions[attribution.function];
+  return attribution.under_python && function.kind == profile::FunctionKind::unnamed &&
+         has_part(code.modules[function.module].file.path, "-packages/numpy/");
+}
+
 bool keeps_python_site(const PathAttribution& attribution, const CodeTable& code) {
   return attribution.under_python && code.sites[attribution.site].line == 0;
 }
@@ -104,7 +137,8 @@ bool keeps_python_site(const PathAttribution& attribution, const CodeTable& code
 bool is_python_library(std::string_view file) {
   if (has_part(file, "-packages/"))
     return has_part(file, "-packages/numpy/") || has_part(file, "-packages/mpi4py/");
-  return file.starts_with("<frozen ") || has_part(file, "/lib/python3.") || has_part(file, "/lib64/python3.");
+  return file.starts_with("<frozen ") || file.starts_with("<__array_function__") ||
+         has_part(file, "/lib/python3.") || has_part(file, "/lib64/python3.");
 }
 
 // The sampler has put the Python frame in place of the evaluation loop, so such a path ends in that frame.

@@ -2,7 +2,8 @@
 //
 // The interpreter's frames are hidden, and their time is the Python line's own. So are NumPy's, outside its
 // loops: NumPy computes in loops, and the rest of it is the cost of each call, which a Python loop over
-// scalars pays for every element. mpi4py's frames become one frame, and so does each wait for the GIL.
+// scalars pays for every element. mpi4py's frames become one frame, and so do the import system's and each
+// wait for the GIL.
 #pragma once
 
 #include "analysis/aggregate/profile_aggregate.h"
@@ -15,6 +16,9 @@ PythonPart python_part_of_function(PythonPart module, std::string_view name);
 
 // Fills in `attribution`, whose function and site are set, if one of these rules decides it.
 bool enter_python(PathAttribution& attribution, const CodeTable& code, const PathAttribution& caller);
+
+// Whether the path ends in a function of a stripped NumPy. Those fold into one.
+bool is_unnamed_numpy(const PathAttribution& attribution, const CodeTable& code);
 
 // Whether a native frame leaves its Python caller as the site of the calls under it, having no line itself.
 bool keeps_python_site(const PathAttribution& attribution, const CodeTable& code);

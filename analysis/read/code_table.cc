@@ -22,12 +22,14 @@ CodeTable::CodeTable(std::vector<CategoryRule> rules) : rules_(std::move(rules))
                {{.name = "[generated code]"}, none, {Family::runtime, Category::others}},
                {{.name = "[waiting for the GIL]"}, none, {Family::runtime, Category::pthread}},
                {{.name = "[mpi4py]"}, none, {Family::application, Category::python}},
+               {{.name = "[import]"}, none, {Family::application, Category::python}},
                {{.name = "[process start]"}, none, {Family::runtime, Category::system}},
                {{.name = "[process exit]"}, none, {Family::runtime, Category::system}},
                {{.name = "[not sampled]"}, none, {Family::runtime, Category::others}},
                {{.name = "[MPI progress]"}, none, {Family::runtime, Category::mpi}},
                {{.name = "[MPI, call unknown]"}, none, {Family::runtime, Category::mpi}},
                {{.name = "[OpenMP runtime]"}, none, {Family::runtime, Category::omp}},
+               {{.name = "[NumPy]"}, none, {Family::runtime, Category::math}},
                {{.name = "[Python interpreter]"}, none, {Family::runtime, Category::python}}};
   mpi_calls.number(functions[mpi_progress_function].name);
   mpi_calls.number(functions[mpi_unnamed_function].name);

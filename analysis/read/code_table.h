@@ -33,6 +33,7 @@ class CodeTable {
     generated_function,
     gil_function,
     mpi4py_function,
+    import_function,
     process_start_function,
     process_exit_function,
     not_sampled_function,
@@ -40,6 +41,7 @@ class CodeTable {
     mpi_progress_function,
     mpi_unnamed_function,
     openmp_function,
+    numpy_function,
     python_function
   };
   // MPI calls that have no name.

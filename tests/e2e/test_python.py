@@ -1,5 +1,6 @@
 """Python functions and lines among the native frames."""
 
+import gzip
 import json
 import re
 import shutil
@@ -10,6 +11,7 @@ import harness
 import pytest
 import pythons
 import tolerance
+from html_reports import unpacked
 from pythons import PERIOD_MS, RATE, line_ms, ms_through, ms_under
 
 
@@ -39,8 +41,9 @@ def test_offsets_are_those_of_the_headers(ov, build, python):
 def shapes(new_ov, build, python):
     script = build("python/shapes.py")
     library = build("python/native.c", flags="-shared -fopenmp")
-    run = new_ov().collect([python, script, library], rate=RATE, env={"OMP_WAIT_POLICY": "passive"})
-    return SimpleNamespace(run=run, script=script, spent=json.loads(run.stdout), stacks=run.stacks())
+    ov = new_ov()
+    run = ov.collect([python, script, library], rate=RATE, env={"OMP_WAIT_POLICY": "passive"})
+    return SimpleNamespace(ov=ov, run=run, script=script, spent=json.loads(run.stdout), stacks=run.stacks())
 
 
 @pytest.mark.parametrize(
@@ -174,7 +177,7 @@ def test_an_unknown_version_says_why_it_has_no_names(ov, build):
     assert ms_under(stacks, "[Python]") > 0.9 * sum(stacks.values()) / 1000
 
 
-@pytest.mark.parametrize("kind, least, most", [("scalar_", 0, 0.28), ("array_", 0.7, 1.1)])
+@pytest.mark.parametrize("kind, least, most", [("scalar_", 0, 0.2), ("array_", 0.7, 1.1)])
 def test_numpy_scalars_are_python_and_arrays_are_math(ov, build, kind, least, most):
     pythons.need_module(harness.PYTHON, "numpy")
     command = [harness.PYTHON, build("python/arrays.py"), kind]
@@ -182,6 +185,28 @@ def test_numpy_scalars_are_python_and_arrays_are_math(ov, build, kind, least, mo
     rows = [row for row in report["functions"] if re.fullmatch(kind + "[a-z]+", row["name"])]
     in_math = report["categories_pct"]["Math"] / sum(row["with_callees_pct"] for row in rows)
     assert least <= in_math < most
+
+
+def test_a_stripped_numpy_and_the_import_system_are_one_frame_each(ov, build):
+    pythons.need_module(harness.PYTHON, "numpy")
+    command = [harness.PYTHON, build("python/arrays.py"), "array_sort"]
+    run = ov.collect(command, rate=RATE, env={"OPENBLAS_NUM_THREADS": 1})
+    stacks = run.stacks("--fold")
+    assert ms_through(stacks, "array_sort", "[NumPy]") > 0.7 * ms_under(stacks, "array_sort") > 0
+    assert ms_under(stacks, "<module>", "[import]", "<module>") > 0
+    frames = {frame for stack in stacks for frame in stack}
+    assert "_find_and_load" not in frames and not [each for each in frames if "_multiarray_umath" in each]
+    assert "_multiarray_umath" in ov.text(run.experiment, "--view", "functions", "--unfold")
+
+
+@pytest.mark.parametrize("export", ["speedscope", "pprof", "perfetto", "html", "csv"])
+def test_python_functions_are_in_every_format(shapes, export):
+    path = shapes.ov.dir / f"shapes.{export}"
+    shapes.ov.cli("report", shapes.run.experiment, "-o", path, "--threshold", 0)
+    data = unpacked(path).encode() if export == "html" else path.read_bytes()
+    data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    for name in ("Solver.Grid.refine.<locals>.locally", "größe_λ", "in_child", "burn_natively"):
+        assert name.encode() in data
 
 
 def test_the_mpi4py_example(ov):
