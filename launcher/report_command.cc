@@ -118,16 +118,32 @@ void tell_span_unless_shown(const report::Format& format, const analysis::Model&
   std::fputs(fmt::format("ovcollect: {}\n", report::printable(text)).c_str(), stderr);
 }
 
+// That takes a second analysis, which a large job is spared.
+bool also_unfolds(const ReportRequest& request, const report::Format& format, std::size_t threads) {
+  constexpr std::size_t most_threads = 4096;
+  return format.can_unfold && !request.fold_runtimes && threads <= most_threads;
+}
+
 bool report_side_by_side(const ReportRequest& request, const report::Format& format,
-                         const report::ReportOptions& options) {
+                         report::ReportOptions options) {
   if (format.write_study == nullptr) {
     throw Error(fmt::format("--format {} holds one experiment; name the folder of one run", format.name));
   }
+  const analysis::StudyOptions study_options{
+      request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt, !request.chose_clock,
+      request.slowdown_limit_pct};
+  analysis::Options analysing = analysis_options(request, format, options.view);
   const analysis::Study study =
-      analysis::analyse_study(request.folders,
-                              {request.weak ? std::optional(analysis::Scaling::weak) : std::nullopt,
-                               !request.chose_clock, request.slowdown_limit_pct},
-                              with_progress(analysis_options(request, format, options.view)));
+      analysis::analyse_study(request.folders, study_options, with_progress(analysing));
+  std::size_t threads = 0;
+  for (const analysis::StudyRun& run : study.runs) threads += run.model.threads.size();
+  std::optional<analysis::Study> unfolded;
+  if (also_unfolds(request, format, threads)) {
+    analysing.fold_runtimes = false;
+    unfolded = analysis::analyse_study(request.folders, study_options, analysing);
+    // Another run of the study may have finished meanwhile.
+    if (unfolded->runs.size() == study.runs.size()) options.unfolded_study = &*unfolded;
+  }
   const bool passed = !study.gate || study.gate->passed;
   warn_unless_shown(request, format, study.warnings);
   for (const analysis::StudyRun& run : study.runs) tell_span_unless_shown(format, run.model);
@@ -147,12 +163,18 @@ bool report_side_by_side(const ReportRequest& request, const report::Format& for
 bool run_report(const ReportRequest& request) {
   const report::Format& format = chosen_format(request);
   refuse_what_cannot_work(request, format);
-  const report::ReportOptions options = report_options(request);
+  report::ReportOptions options = report_options(request);
   if (is_side_by_side(request)) return report_side_by_side(request, format, options);
 
   const bool is_now = request.view == "now" && format.has_views;
-  const analysis::Model model = (is_now ? analysis::analyse_now : analysis::analyse)(
-      request.folders.front(), with_progress(analysis_options(request, format, options.view)));
+  analysis::Options analysing = analysis_options(request, format, options.view);
+  const analysis::Model model =
+      (is_now ? analysis::analyse_now : analysis::analyse)(request.folders.front(), with_progress(analysing));
+  std::optional<analysis::Model> unfolded;
+  if (also_unfolds(request, format, model.threads.size())) {
+    analysing.fold_runtimes = false;
+    options.unfolded_model = &unfolded.emplace(analysis::analyse(request.folders.front(), analysing));
+  }
   warn_unless_shown(request, format, model.quality.warnings);
   tell_span_unless_shown(format, model);
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });

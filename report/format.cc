@@ -80,6 +80,7 @@ constexpr std::array all_formats{
     Format{.name = "html",
            .write = write_html,
            .folds_runtimes = true,
+           .can_unfold = true,
            .needs_detail = true,
            .binary = true,
            .write_study = write_study_html},

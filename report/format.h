@@ -10,6 +10,9 @@ struct ReportOptions {
   const View* view = nullptr;  // If the user named one.
   ViewOptions view_options;
   std::size_t width = unlimited_width;
+  // The same run or runs with the runtimes' insides, for a format whose reader can unfold them. May be null.
+  const analysis::Model* unfolded_model = nullptr;
+  const analysis::Study* unfolded_study = nullptr;
 };
 
 struct Format {
@@ -19,6 +22,7 @@ struct Format {
   bool has_only_rows = false;   // It has no place to say what the report was narrowed to.
   bool shows_warnings = false;  // Where a person will read them.
   bool folds_runtimes = false;  // Unless the user chooses. Scripts get every function.
+  bool can_unfold = false;      // It takes ReportOptions::unfolded_model and unfolded_study.
   bool needs_detail = false;    // Model::detail.
   bool binary = false;
   // For several runs. Null if it holds only one.

@@ -66,20 +66,25 @@ viewer that runs no JavaScript: save it, and open it in a browser.</p>
                absl::Base64Escape(absl::HexStringToBytes(std::string(page_script_sha256))), page_style);
 }
 
-void write_part(Output& output, std::string_view name, const std::function<void(JsonWriter&)>& members) {
+void PartWriter::write(std::string name, const std::function<void(JsonWriter&)>& members) {
   const std::string text = write_to_string([&](Output& part) {
     JsonWriter json(part);
     json.begin_object();
     members(json);
     json.end();
   });
+  const std::size_t hash = std::hash<std::string>()(text);
+  if (const auto [folded, is_new] = hashes_.try_emplace(name, hash); !is_new) {
+    if (folded->second == hash) return;
+    name.insert(0, "unfolded-");
+  }
   // In short lines, since mail systems break long ones.
   constexpr std::size_t line_length = 900;
   const std::string packed = absl::Base64Escape(deflated(text));
-  output.print("<script type=\"application/octet-stream\" id=\"part-{}\">\n", name);
+  output_.print("<script type=\"application/octet-stream\" id=\"part-{}\">\n", name);
   for (std::size_t at = 0; at < packed.size(); at += line_length)
-    output.print("{}\n", std::string_view(packed).substr(at, line_length));
-  output.write("</script>\n");
+    output_.print("{}\n", std::string_view(packed).substr(at, line_length));
+  output_.write("</script>\n");
 }
 
 void end_document(Output& output) {

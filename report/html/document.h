@@ -6,6 +6,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <ranges>
 
 #include "report/json.h"
@@ -13,9 +14,20 @@
 namespace ov::report::html {
 
 void begin_document(Output& output);
-// `members` fills the part's outermost object.
-void write_part(Output& output, std::string_view name, const std::function<void(JsonWriter&)>& members);
 void end_document(Output& output);
+
+class PartWriter {
+ public:
+  explicit PartWriter(Output& output) : output_(output) {}
+
+  // `members` fills the part's outermost object. A second part of one name is that part with the runtimes
+  // unfolded, and is written only if it differs.
+  void write(std::string name, const std::function<void(JsonWriter&)>& members);
+
+ private:
+  Output& output_;
+  std::map<std::string, std::size_t> hashes_;
+};
 
 // Writes a table by columns, with their titles and explanations, as a member of the open object.
 void write_table(JsonWriter& json, std::string_view key, const Table& table);

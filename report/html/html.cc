@@ -13,10 +13,11 @@ namespace {
 using analysis::Model;
 using analysis::Study;
 
-void write_run_parts(Output& output, std::size_t run, const Model& model, const ReportOptions& options) {
+void write_run_parts(html::PartWriter& parts, std::size_t run, const Model& model,
+                     const ReportOptions& options) {
   using namespace html;
   const auto part = [&](std::string_view name, const std::function<void(JsonWriter&)>& members) {
-    write_part(output, fmt::format("{}-{}", run, name), members);
+    parts.write(fmt::format("{}-{}", run, name), members);
   };
   Omissions omissions;
   const CallTree tree(model.tree, omissions);
@@ -43,37 +44,45 @@ void write_run_parts(Output& output, std::size_t run, const Model& model, const 
 }
 
 // `study` is null for a single experiment.
-void write_index(Output& output, const Words& runs, const Study* study, const ReportOptions& options) {
-  html::write_part(output, "index", [&](JsonWriter& json) {
+void write_index(html::PartWriter& parts, const Words& runs, const Study* study,
+                 const ReportOptions& options) {
+  parts.write("index", [&](JsonWriter& json) {
     html::write_array(json, "runs", runs, printable);
     json.key("is_study").value(study != nullptr);
+    json.key("scales").value(study != nullptr && study->kind == analysis::StudyKind::scaling);
     json.key("first_run").value(study != nullptr ? study->largest_run : 0);
     json.key("view").value(options.view != nullptr ? options.view->name : "");
   });
+}
+
+void write_study_parts(html::PartWriter& parts, const Study& study, const ReportOptions& options) {
+  parts.write("study", [&](JsonWriter& json) { html::write_study(json, study); });
+  for (std::size_t run = 0; run < study.runs.size(); ++run) {
+    write_run_parts(parts, run, study.runs[run].model, options);
+    if (run == 0) continue;
+    parts.write(fmt::format("{}-pair", run), [&](JsonWriter& json) { html::write_pair(json, study, run); });
+  }
 }
 
 }  // namespace
 
 void write_html(Output& output, const Model& model, const ReportOptions& options) {
   html::begin_document(output);
-  write_index(output, {model.run.name}, nullptr, options);
-  write_run_parts(output, 0, model, options);
+  html::PartWriter parts(output);
+  write_index(parts, {model.run.name}, nullptr, options);
+  write_run_parts(parts, 0, model, options);
+  if (options.unfolded_model != nullptr) write_run_parts(parts, 0, *options.unfolded_model, options);
   html::end_document(output);
 }
 
 void write_study_html(Output& output, const Study& study, const ReportOptions& options) {
   html::begin_document(output);
-  html::write_part(output, "study", [&](JsonWriter& json) { html::write_study(json, study); });
+  html::PartWriter parts(output);
+  write_study_parts(parts, study, options);
+  if (options.unfolded_study != nullptr) write_study_parts(parts, *options.unfolded_study, options);
   Words names;
-  for (std::size_t run = 0; run < study.runs.size(); ++run) {
-    const Model& model = study.runs[run].model;
-    names.push_back(study.runs[run].name);
-    write_run_parts(output, run, model, options);
-    if (run == 0) continue;
-    html::write_part(output, fmt::format("{}-pair", run),
-                     [&](JsonWriter& json) { html::write_pair(json, study, run); });
-  }
-  write_index(output, names, &study, options);
+  for (const analysis::StudyRun& run : study.runs) names.push_back(run.name);
+  write_index(parts, names, &study, options);
   html::end_document(output);
 }
 

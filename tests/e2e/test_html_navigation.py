@@ -149,6 +149,42 @@ def test_an_inlined_function_is_found_with_its_callers_and_callees(browser, name
     assert "namesakes.c" in browser.text("#panel > p") and browser.text("#callers") == "prepare100.0%"
 
 
+def test_the_runtimes_unfold_as_in_the_terminal(browser, shared, namesakes):
+    def shown():
+        return [row["name"] for row in outermost(browser.table("functions"))[:8]]
+
+    def listed(option):
+        return [row["name"] for row in shared.report(*namesakes.folders, option)["functions"][:8]]
+
+    browser.open(namesakes.path, "functions?name=step")
+    assert shown() == listed("--fold")
+    browser.click("label[data-help^='Shows the functions inside'] input")
+    harness.wait_until(lambda: "unfold=1" in browser.view, "the unfolded page")
+    browser.settle()
+    assert shown() == listed("--unfold") != listed("--fold") and browser.text("#panel h2") == "step"
+    for page in ("summary", "parallel"):
+        browser.click(f"#tab-{page}")
+        for place in browser.run(SOME_LINKS):
+            check_link(browser, place)
+
+
+def test_a_link_keeps_the_steps_made_since_it_was_drawn(browser, namesakes):
+    browser.open(namesakes.path, "functions?name=step")
+    browser.click("label[data-help^='Also lists'] input")
+    browser.click("#callers a")
+    assert "callers=1" in browser.view and browser.text("#panel h2") != "step"
+
+
+def test_another_run_opens_the_same_of_two_namesakes(browser, shared, namesakes):
+    both = write_report(shared, *namesakes.folders * 2, with_json=False)
+    for file in ("namesakes.c", "second.c"):
+        browser.open(both.path, f"functions?name=step&file={file}&run=0")
+        browser.click("#run option:last-child")
+        harness.wait_until(lambda: "run=1" in browser.view, "the other run")
+        browser.settle()
+        assert file in browser.text("#panel > p")
+
+
 def test_all_of_many_callees_are_listed(browser, ov):
     report = write_report(ov, made_up(ov, "job", 1, 1, 400), with_json=False)
     browser.open(report.path, "functions?name=solve")

@@ -3,8 +3,21 @@
 /** @type {Map<string, Promise<any>>} */
 const unpacked = new Map();
 
-/** @param {string} id */
-function unpack(id) {
+let isUnfolded = false;
+
+/** Chooses whether parts show the functions inside MPI, OpenMP and Python. @param {boolean} wanted */
+export function unfoldRuntimes(wanted) {
+  isUnfolded = wanted;
+}
+
+/** Whether the file has both forms, and they differ. */
+export function canUnfold() {
+  return document.querySelector('[id^=part-unfolded-][id$=-tree]') !== null;
+}
+
+/** @param {string} name */
+function unpack(name) {
+  const id = isUnfolded && document.getElementById(`part-unfolded-${name}`) ? `unfolded-${name}` : name;
   if (!unpacked.has(id)) {
     const text = atob(document.getElementById(`part-${id}`)?.textContent ?? '');
     const bytes = new Uint8Array(text.length);

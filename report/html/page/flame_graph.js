@@ -65,7 +65,7 @@ export class FlameGraph {
   tools() {
     return [
       this.matched,
-      searchBox('flame-search', 'Search, or "exact name"', param('find'), (query) => {
+      searchBox('flame-search', 'Search, or "name"', param('find'), (query) => {
         recordStep({ find: query, fn: '' }, 'flame-search');
         this.find(query);
         this.draw();

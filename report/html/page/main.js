@@ -1,6 +1,6 @@
 // Draws the page that the URL names.
 import { arrive, currentPosition, rememberPosition } from './arrival.js';
-import { runPart, sharedPart } from './data.js';
+import { runPart, sharedPart, unfoldRuntimes } from './data.js';
 import { el, fill, fitAll } from './dom.js';
 import { loopsPage } from './loops/loops.js';
 import { memoryPage } from './memory/memory.js';
@@ -117,8 +117,11 @@ async function drawPage() {
   if (chosenTheme) recordQuietly({ theme: chosenTheme });
   const isDark = param('theme') ? param('theme') === 'dark' : prefersDark.matches;
   document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
+  unfoldRuntimes(param('unfold') !== '');
   const index = await sharedPart('index');
-  const pages = allPages.filter(({ id }) => id !== 'scaling' || index.is_study);
+  const pages = allPages
+    .filter(({ id }) => id !== 'scaling' || index.is_study)
+    .map((page) => (page.id === 'scaling' && !index.scales ? { ...page, name: 'Comparison' } : page));
   const named = (/** @type {string} */ name) => pages.find(({ id }) => id === name);
   const page = named(currentRoute().page) ?? (named(pageOfView[index.view]) || pages[0]);
   if (page.id !== currentRoute().page) history.replaceState(history.state, '', pageLink(page.id));

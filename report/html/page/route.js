@@ -3,10 +3,10 @@
 import { clamp } from './data.js';
 
 /** These stay from page to page. */
-const lastingParams = ['run', 'theme'];
+const lastingParams = ['run', 'theme', 'unfold'];
 /** These mean the same in every run. */
 const paramsForAnyRun =
-  /\.(search|sort|columns)$|^(callers|category|colour|depth|direction|find|heat|module|name)$/;
+  /\.(search|sort|columns)$|^(callers|category|colour|depth|direction|file|find|heat|matrix|module|name)$/;
 /** The state of an entry in the history that has been drawn. */
 const visited = 'visited';
 let openGesture = '';
@@ -61,6 +61,13 @@ export function addressLink(address) {
 export function changedLink(changes) {
   const { page, params } = currentRoute();
   return fragment(page, params, { at: '', ...changes });
+}
+
+/** A link's attributes for the same. Its address takes in the steps made since it was drawn. @param {Params} changes */
+export function changingLink(changes) {
+  const refresh = (/** @type {{currentTarget: Element}} */ event) =>
+    event.currentTarget.setAttribute('href', changedLink(changes));
+  return { href: changedLink(changes), onpointerenter: refresh, onfocus: refresh, onclick: refresh };
 }
 
 /** This view in another run, without what names rows by their place in this one. @param {Params} changes */

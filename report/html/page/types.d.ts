@@ -257,7 +257,7 @@ interface RunParts {
 }
 
 interface SharedParts {
-  index: { runs: string[]; is_study: boolean; first_run: number; view: string };
+  index: { runs: string[]; is_study: boolean; scales: boolean; first_run: number; view: string };
   study: Study;
 }
 

@@ -1,7 +1,7 @@
 // Each loop's GFLOP/s against its arithmetic for each byte, under the roofs that the processor allows.
 import { numberAt, textAt, upTo } from '../data.js';
 import { svg } from '../dom.js';
-import { changedLink } from '../route.js';
+import { changingLink } from '../route.js';
 import { note } from '../widgets.js';
 
 const rooflineBox = { width: 600, height: 300, left: 52, right: 590, top: 12, bottom: 258 };
@@ -94,7 +94,7 @@ export function roofline({ loops, roofs }, chosen) {
       return svg(
         'a',
         {
-          href: changedLink({ loop: numberAt(loops, 'link.loop', row) }),
+          ...changingLink({ loop: numberAt(loops, 'link.loop', row) }),
           'data-help': help,
           'aria-label': help,
         },

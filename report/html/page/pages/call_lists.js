@@ -1,12 +1,12 @@
 // A function's callers and callees, in its panel.
 import { cellsOf } from '../data.js';
 import { el } from '../dom.js';
-import { changedLink } from '../route.js';
+import { changingLink } from '../route.js';
 import { countedText, shareText } from '../text.js';
 import { clippedName, meter, note } from '../widgets.js';
 
 /** What names a row of the functions table in an address. */
-export const noCodeRow = { fn: '', loop: '', inlined: '', name: '', module: '', line: '' };
+export const noCodeRow = { fn: '', loop: '', inlined: '', name: '', module: '', file: '', line: '' };
 
 /** @param {Table} table Of functions. @param {Routine[]} routines @param {number} number */
 function routineLink(table, routines, number) {
@@ -16,7 +16,7 @@ function routineLink(table, routines, number) {
     : cellsOf(table, 'link.function').includes(index);
   return (
     hasRow &&
-    changedLink({
+    changingLink({
       ...noCodeRow,
       [inlined ? 'inlined' : 'fn']: inlined ? number : index,
       'functions.search': '',
@@ -41,10 +41,10 @@ export function callLists(table, routines, routine) {
       { class: 'meters wide calls', id },
       first,
       calls.routines.map((number, i) => {
-        const href = routineLink(table, routines, number);
+        const link = routineLink(table, routines, number);
         const { name, inlined } = routines[number];
         return item(
-          el(href ? 'a' : 'span', { href, class: inlined && 'inlined' }, clippedName(name)),
+          el(link ? 'a' : 'span', { ...link, class: inlined && 'inlined' }, clippedName(name)),
           calls.times[i],
         );
       }),

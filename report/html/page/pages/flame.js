@@ -5,6 +5,7 @@ import { FlameBoxes } from '../flame_boxes.js';
 import { FlameGraph } from '../flame_graph.js';
 import { changedLink, follow, indexParam, param } from '../route.js';
 import { card, categoryLegend, menu, noTimeNote } from '../widgets.js';
+import { unfoldSwitch } from './functions.js';
 import { aggregationNote } from './summary.js';
 
 export function directionMenu() {
@@ -42,7 +43,7 @@ export async function flamePage(run) {
   );
   return card(
     'Flame graph',
-    { tools: [graph.tools(), directionMenu(), scope] },
+    { tools: [graph.tools(), directionMenu(), scope, unfoldSwitch(run)] },
     categoryLegend(overview),
     graph.element,
     aggregationNote(overview),

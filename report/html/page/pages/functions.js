@@ -1,7 +1,7 @@
 // Functions and loops, with a panel for the chosen one.
-import { cellsOf, runPart, textAt } from '../data.js';
+import { canUnfold, cellsOf, runPart, textAt, upTo } from '../data.js';
 import { el, fill, fitAll, onKeys } from '../dom.js';
-import { indexParam, param, recordStep } from '../route.js';
+import { currentRoute, follow, indexParam, linkForAnotherRun, param, recordStep } from '../route.js';
 import { TableView } from '../table_view.js';
 import { card, checkbox, note } from '../widgets.js';
 import { noCodeRow } from './call_lists.js';
@@ -20,6 +20,11 @@ const usualFunctionColumns = [
   'blocked_s',
 ];
 
+/** Without its folder, which differs between builds. @param {Table} table @param {number} row */
+function sourceName(table, row) {
+  return textAt(table, 'file', row).replace(/.*\//, '');
+}
+
 /** The row that the URL names, or -1. @param {Table} table */
 function chosenCodeRow(table) {
   const rowOf = (/** @type {string} */ key, /** @type {string} */ name) =>
@@ -27,15 +32,16 @@ function chosenCodeRow(table) {
   const holder = rowOf('function', 'fn');
   // A name beside a function is that of a function inlined in it.
   const [name, module] = [param('name'), param('module') || textAt(table, 'module', holder)];
-  const named =
+  const namesakes =
     name === '' || name === textAt(table, 'name', holder)
-      ? -1
-      : cellsOf(table, 'name').findIndex(
-          (each, row) =>
-            each === name &&
+      ? []
+      : upTo(table.depths.length).filter(
+          (row) =>
+            textAt(table, 'name', row) === name &&
             (!module || textAt(table, 'module', row) === module) &&
             (holder < 0 || cellsOf(table, 'link.inlined')[row] !== -1),
         );
+  const named = namesakes.find((row) => sourceName(table, row) === param('file')) ?? namesakes[0] ?? -1;
   return [rowOf('inlined', 'inlined'), rowOf('loop', 'loop'), named].find((row) => row >= 0) ?? holder;
 }
 
@@ -44,7 +50,30 @@ export async function chosenFunctionByName(run) {
   if (param('fn') === '' && param('inlined') === '') return {};
   const { table } = await runPart(run, 'functions');
   const row = table.depths.lastIndexOf(0, chosenCodeRow(table));
-  return chosenCodeRow(table) < 0 ? {} : { name: textAt(table, 'name', row), module: '' };
+  if (chosenCodeRow(table) < 0) return {};
+  const name = textAt(table, 'name', row);
+  if (currentRoute().page === 'flame') return { find: param('find') || `"${name}"` };
+  return { name, module: '', file: sourceName(table, row) };
+}
+
+/** Nothing, if the file has only one form. @param {number} run */
+export function unfoldSwitch(run) {
+  return (
+    canUnfold() &&
+    checkbox(
+      'Unfold runtimes',
+      param('unfold') !== '',
+      async (checked) =>
+        follow(
+          linkForAnotherRun({
+            ...(await chosenFunctionByName(run)),
+            lane: param('lane'),
+            unfold: checked ? 1 : '',
+          }),
+        ),
+      'Shows the functions inside MPI, OpenMP and Python, and not only the calls that the program makes.',
+    )
+  );
 }
 
 /** @param {number} run */
@@ -127,7 +156,7 @@ export async function functionsPage(run) {
         'Functions and loops',
         {
           about: 'A row opens its threads, callers and source.',
-          tools: [callers, view.tools('Search functions')],
+          tools: [callers, unfoldSwitch(run), view.tools('Search functions')],
         },
         view.element,
       ),

@@ -2,7 +2,7 @@
 import { heatScale, inkOn } from '../colours.js';
 import { sum, upTo } from '../data.js';
 import { el } from '../dom.js';
-import { changedLink, indexParam } from '../route.js';
+import { changingLink, indexParam } from '../route.js';
 import { countedText, countText, durationText, shareText } from '../text.js';
 import { note } from '../widgets.js';
 
@@ -42,7 +42,7 @@ function cpuBox(host, cpu, wall, heat) {
     {
       id: `cpu-${host.cpus[cpu]}`,
       class: `cpu${host.shared[cpu] ? ' shared' : ''}${host.allowed[cpu] ? '' : ' excluded'}`,
-      href: names.length > 0 && changedLink({ cpu: host.cpus[cpu], at: 'cpu-threads' }),
+      ...(names.length > 0 && changingLink({ cpu: host.cpus[cpu], at: 'cpu-threads' })),
       'data-help': help,
       'aria-label': help,
       tabindex: names.length > shown || host.shared[cpu] ? 0 : -1,
