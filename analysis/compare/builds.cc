@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/compare/figures.h"
+
 namespace ov::analysis {
 namespace {
 
@@ -29,6 +31,16 @@ bool could_be_same(std::string_view first, std::string_view second) {
   return first == second || (is_short_form && second.find(first) != std::string_view::npos);
 }
 
+// Whether another run of the same program could well have had no sample in it.
+bool is_barely_seen(const Model& model, const Function& function) {
+  constexpr double few_samples = 5;
+  return static_cast<double>(function.metrics.time) < few_samples * sample_weight(model);
+}
+
+bool differ(const std::vector<std::uint32_t>& counts) {
+  return std::ranges::adjacent_find(counts, std::not_equal_to()) != counts.end();
+}
+
 }  // namespace
 
 Builds::Builds(std::span<const Model* const> models) : runs_(models.size()) {
@@ -42,7 +54,11 @@ Builds::Builds(std::span<const Model* const> models) : runs_(models.size()) {
       if (!was_rebuilt(model, function)) continue;
       const Definition definition{without_openmp_suffix(function.name), source_name(model, function.file),
                                   function.line};
-      if (definition.name != function.name) ++bodies_.try_emplace(definition.name, runs_).first->second[run];
+      if (definition.name != function.name) {
+        BodyCounts& counts = bodies_.try_emplace(definition.name, runs_).first->second;
+        ++counts.all[run];
+        counts.well_seen[run] += is_barely_seen(model, function) ? 0 : 1;
+      }
       if (defined.emplace(definition.name, definition.file).second)
         definitions_.emplace(unqualified_name(definition.name), definition);
     }
@@ -58,8 +74,8 @@ bool Builds::was_rebuilt(const Model& model, const Function& function) const {
 bool Builds::joins_parent(const Model& model, const Function& function) const {
   const std::string_view parent = without_openmp_suffix(function.name);
   if (parent == function.name || !was_rebuilt(model, function)) return false;
-  const std::vector<std::uint32_t>& counts = bodies_.at(parent);
-  return std::ranges::adjacent_find(counts, std::not_equal_to()) != counts.end();
+  const BodyCounts& counts = bodies_.at(parent);
+  return differ(counts.all) && (differ(counts.well_seen) || is_barely_seen(model, function));
 }
 
 const Builds::Definition* Builds::definition_of(const Model& model, const InlinedFunction& inlined) const {

@@ -24,7 +24,7 @@ class Builds {
   bool was_rebuilt(const Model& model, const Function& function) const;
 
   // Whether it is an OpenMP body that can't be paired, since the runs have different numbers of bodies in its
-  // function.
+  // function. A body with a stray sample joins alone.
   bool joins_parent(const Model& model, const Function& function) const;
 
   // The function that an inlined one is a copy of. Null if every run inlined it, or if several could be
@@ -32,10 +32,17 @@ class Builds {
   const Definition* definition_of(const Model& model, const InlinedFunction& inlined) const;
 
  private:
+  // How many OpenMP bodies a function has in each run.
+  struct BodyCounts {
+    explicit BodyCounts(std::size_t runs) : all(runs), well_seen(runs) {}
+    std::vector<std::uint32_t> all;
+    std::vector<std::uint32_t> well_seen;
+  };
+
   std::size_t runs_;
-  std::map<std::string_view, std::set<const Model*>> users_;       // By build id.
-  std::map<std::string_view, std::vector<std::uint32_t>> bodies_;  // By function, the number in each run.
-  std::multimap<std::string_view, Definition> definitions_;        // By unqualified name.
+  std::map<std::string_view, std::set<const Model*>> users_;  // By build id.
+  std::map<std::string_view, BodyCounts> bodies_;             // By function.
+  std::multimap<std::string_view, Definition> definitions_;   // By unqualified name.
 };
 
 // "solve" for "solve [OpenMP line 5]". Any other name stays.

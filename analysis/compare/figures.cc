@@ -50,6 +50,13 @@ Repeats repeats_of(const std::vector<double>& times) {
   double squares = 0;
   for (const double time : times) squares += std::pow(time - mean, 2);
   repeats.deviation = std::sqrt(squares / (repeats.count - 1));
+  std::vector<double> distances;
+  distances.reserve(times.size());
+  for (const double time : times) distances.push_back(std::abs(time - repeats.median));
+  std::ranges::sort(distances);
+  constexpr double deviation_over_median_distance = 1.48;  // For normal noise.
+  repeats.usual_deviation =
+      std::min(*repeats.deviation, deviation_over_median_distance * distances[distances.size() / 2]);
   return repeats;
 }
 
@@ -57,8 +64,8 @@ Change change_between(const Repeats& before, const Repeats& after) {
   if (!before.deviation || !after.deviation) return change_of(before.median, after.median, std::nullopt);
   constexpr double median_over_mean = 1.57;  // The ratio of their variances, for normal noise.
   Change change = change_of(before.median, after.median,
-                            median_over_mean * (std::pow(*before.deviation, 2) / before.count +
-                                                std::pow(*after.deviation, 2) / after.count));
+                            median_over_mean * (std::pow(before.usual_deviation, 2) / before.count +
+                                                std::pow(after.usual_deviation, 2) / after.count));
   const Repeats &faster = change.difference > 0 ? before : after,
                 &slower = change.difference > 0 ? after : before;
   change.error = std::min(change.error.value_or(0), faster.max - faster.median + slower.median - slower.min);

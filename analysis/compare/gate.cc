@@ -5,7 +5,7 @@
 // holds up the others, for a time that is unknown but no longer than its own wait. So the own time has
 // bounds: the window, and the window less all the workers' waits for a CPU. On an idle machine the bounds
 // meet, and the slowdown is that of the window. Where they leave room, it is that of the busiest worker's
-// work.
+// work. Programs that a script runs before or after the ranks add their CPU time to all of these.
 #include "analysis/compare/gate.h"
 
 #include <fmt/format.h>
@@ -16,6 +16,7 @@
 #include <set>
 
 #include "analysis/compare/figures.h"
+#include "analysis/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -25,22 +26,36 @@ constexpr double least_noise = 10'000;
 // On a busy machine, a process can be blocked this long before it is sampled, as the collector starts. Only
 // with MPI is that outside the window.
 constexpr double longest_start = 100'000;
+// A machine is idle if no worker waits for a CPU for more than this share of the window. Such waits are the
+// operating system's own noise, which every run has.
+constexpr double most_idle_wait = 0.02;
+// A shell's status for a process that a signal ended is 128 plus the signal.
+constexpr std::uint32_t last_signal_status = 128 + 64;
+
+const Process& busiest_process(const Model& model) {
+  return *std::ranges::max_element(model.processes, {},
+                                   [](const Process& each) { return each.activity.time; });
+}
+
+std::string process_label(const Process& process) {
+  return process.rank ? fmt::format("rank {}", *process.rank)
+                      : fmt::format("{} (process {})", file_name(process.executable), process.pid);
+}
 
 // A script can hide its program's death, and may kill a helper on purpose. So the exit status is not enough,
-// and only the processes that did the work count.
+// and only the processes that did the work count. fault_against() has the others.
 std::string fault_of(const Model& model) {
   const std::optional<std::uint32_t> status = model.run.manifest.exit_status;
-  if (status > 128U) return fmt::format("was killed by signal {}", status.value_or(0) - 128);
+  if (status > 128U && status <= last_signal_status)
+    return fmt::format("was killed by signal {}", status.value_or(0) - 128);
   if (status > 0U) return fmt::format("failed with exit status {}", status.value_or(0));
   if (model.processes.empty()) return "has no samples";
   if (!model.quality.missing_ranks.empty())
     return "has no data from rank " + number_list(model.quality.missing_ranks, 4);
-  const Process& busiest =
-      *std::ranges::max_element(model.processes, {}, [](const Process& each) { return each.activity.time; });
+  const Process& busiest = busiest_process(model);
   for (const Process& process : model.processes) {
     if (!process.rank && &process != &busiest) continue;
-    const std::string name =
-        process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("process {}", process.pid);
+    const std::string name = process_label(process);
     if (process.state == profile::ProcessState::died)
       return fmt::format("did not end well: {} was killed", name);
     if (process.state == profile::ProcessState::running)
@@ -49,6 +64,48 @@ std::string fault_of(const Model& model) {
       return fmt::format("did not end well: {} ended before MPI_Finalize", name);
   }
   return {};
+}
+
+void add_programs(RunTiming& timing, const Model& model) {
+  for (const Process& process : model.processes) {
+    RunTiming::Program& program = timing.programs[std::string(file_name(process.executable))];
+    program.time += process.activity.time;
+    if (!program.suspect_end.empty()) continue;
+    if (process.state == profile::ProcessState::died) {
+      program.suspect_end = process_label(process) + " was killed";
+    } else if (process.rank && process.startup && !process.shutdown) {
+      program.suspect_end = process_label(process) + " ended before MPI_Finalize";
+    }
+  }
+  for (const Module& module : model.modules) timing.builds[module.path] = module.build_id;
+}
+
+// An end is a fault if the reference has none like it: some programs never call MPI_Finalize. A program that
+// did next to nothing in the reference, such as `cat` before a pipe, may end as it likes.
+std::string fault_against(const RunTiming& reference, const RunTiming& timing) {
+  Micros busiest = 0;
+  for (const auto& [name, program] : reference.programs) busiest = std::max(busiest, program.time);
+  for (const auto& [name, program] : timing.programs) {
+    const auto same = reference.programs.find(name);
+    const bool may_end_so =
+        same != reference.programs.end() &&
+        (!same->second.suspect_end.empty() || !reaches(same->second.time, threshold::real_work, busiest));
+    if (!program.suspect_end.empty() && !may_end_so) return "did not end well: " + program.suspect_end;
+  }
+  return {};
+}
+
+// A study that was resumed after a rebuild has repeats of both builds.
+void refuse_mixed_builds(const TimedRun& run) {
+  std::map<std::string_view, std::string_view> builds;
+  for (const RunTiming& repeat : run.repeats) {
+    for (const auto& [path, build] : repeat.builds) {
+      if (builds.try_emplace(path, build).first->second == build) continue;
+      throw profile::Error(
+          fmt::format("the repeats of {} used different builds of {}. Run the study again with --replace",
+                      run.name, path));
+    }
+  }
 }
 
 double preempted_in(std::span<const Thread> threads) {
@@ -92,17 +149,42 @@ double time_of_run(const RunTiming& timing) {
   return std::max(timing.work, timing.least_window);
 }
 
-std::string first_fault(const TimedRun& run) {
-  const auto faulty =
-      std::ranges::find_if(run.repeats, [](const RunTiming& each) { return !each.fault.empty(); });
-  return faulty == run.repeats.end() ? "" : run.name + ' ' + faulty->fault;
+std::string first_fault(const TimedRun& run, const RunTiming* reference = nullptr) {
+  for (const RunTiming& repeat : run.repeats) {
+    const std::string fault =
+        repeat.fault.empty() && reference != nullptr ? fault_against(*reference, repeat) : repeat.fault;
+    if (!fault.empty()) return run.name + ' ' + fault;
+  }
+  return {};
+}
+
+bool is_idle(const TimedRun& run) {
+  return std::ranges::all_of(run.repeats, &RunTiming::is_idle);
+}
+
+// What a run that passed may still hide.
+std::string doubt_text(const TimedRun& before, const TimedRun& after, const Gate& gate, double slowdown) {
+  if (gate.noise_pct > gate.limit_pct) {
+    return before.repeats.size() > 1 && after.repeats.size() > 1
+               ? " To detect a slowdown as small as the limit, use longer runs or more repeats."
+               : " To detect a slowdown as small as the limit, use longer runs, or sample faster with -F.";
+  }
+  if (!after.repeats.front().has_several_workers || (is_idle(before) && is_idle(after))) return {};
+  const double first = median_of(before, &RunTiming::likely_window);
+  const double growth = median_of(after, &RunTiming::likely_window) - first;
+  if (growth <= slowdown || percent(growth, first) <= gate.limit_pct) return {};
+  return fmt::format(
+      " The workers also waited for one another, and with that the run is {:.1f}% slower. Other work on the "
+      "machine can explain it, but so can slower communication: judge that on an idle machine.",
+      percent(growth, first));
 }
 
 }  // namespace
 
 RunTiming timing_of(const Model& model) {
   RunTiming timing{fault_of(model), static_cast<double>(model.run.wall)};
-  double preempted = 0, cpu_work = 0;
+  add_programs(timing, model);
+  double preempted = 0, longest_wait = 0, cpu_work = 0;
   for (const Process& process : model.processes) {
     if (does_the_work(model, process)) preempted += preempted_in(process.threads.of(model.threads));
   }
@@ -113,6 +195,7 @@ RunTiming timing_of(const Model& model) {
     const double held_up = process.rank ? 0 : preempted - preempted_in(threads);
     for (const Thread& thread : threads) {
       if (!thread.worker) continue;
+      longest_wait = std::max(longest_wait, preempted_in({&thread, 1}));
       const auto cpu = static_cast<double>(thread.activity.time);
       const auto blocked = static_cast<double>(thread.activity.blocked.value_or(0));
       const double work = static_cast<double>(work_of(thread)) - std::min(blocked, held_up);
@@ -127,25 +210,36 @@ RunTiming timing_of(const Model& model) {
   timing.work = std::max(timing.work,
                          cpu_work / std::max(1.0, std::min<double>(model.run.workers, usable_cpus(model))));
   const auto window = static_cast<double>(model.run.window);
-  timing.least_window = std::max(0.0, window - preempted - (model.run.ranks == 0 ? longest_start : 0));
+  timing.has_several_workers = model.run.workers > 1;
+  timing.is_idle = longest_wait <= most_idle_wait * window;
+  timing.likely_window = window - longest_wait;
+  timing.least_window = std::max(
+      0.0, window - (timing.is_idle ? longest_wait : preempted) - (model.run.ranks == 0 ? longest_start : 0));
   timing.most_window =
       model.run.workers == 1 && model.run.ranks == 0 ? std::max(timing.least_window, timing.work) : window;
   timing.lifetime = timing.wall - split_wall_time(model).outside;
+  const double other_programs = time_beside_ranks(model);
+  for (double* time : {&timing.work, &timing.least_window, &timing.likely_window, &timing.most_window})
+    *time += other_programs;
   return timing;
 }
 
 Gate judge_slowdown(const TimedRun& before, const TimedRun& after, double limit_pct) {
   if (const std::string fault = first_fault(before); !fault.empty())
     throw profile::Error(fault + ", so it can't be the reference of --fail-if-slower. Run it again");
+  refuse_mixed_builds(before);
+  refuse_mixed_builds(after);
   Gate gate{limit_pct};
-  if (const std::string fault = first_fault(after); !fault.empty()) {
+  if (const std::string fault = first_fault(after, &before.repeats.front()); !fault.empty()) {
     gate.reason = fault + '.';
     return gate;
   }
   const double reference = median_of(before, time_of_run);
   const double at_least =
       median_of(after, &RunTiming::least_window) - median_of(before, &RunTiming::most_window);
-  const double at_most = median_of(after, &RunTiming::lifetime) - reference;
+  // On a busy machine the first run's lifetime is too long, by an unknown amount.
+  const double at_most = median_of(after, &RunTiming::lifetime) -
+                         (is_idle(before) ? median_of(before, &RunTiming::lifetime) : reference);
   const double more_work = median_of(after, &RunTiming::work) - median_of(before, &RunTiming::work);
   const double slowdown = std::max(at_least, std::min(more_work, at_most));
 
@@ -162,13 +256,11 @@ Gate judge_slowdown(const TimedRun& before, const TimedRun& after, double limit_
   gate.passed = !is_over || slowdown <= noise;
   gate.reason = fmt::format(
       "{} is {:.1f}% {} than {}, {} the limit of {:g}%{}. Without start-up and waiting for a CPU, the time "
-      "went "
-      "from {} to {}, and the noise is {:.1f}%.",
+      "went from {} to {}, and the noise is {:.1f}%.",
       after.name, std::abs(slowdown_pct), slowdown < 0 ? "faster" : "slower", before.name,
       is_over ? "over" : "within", limit_pct, is_over && gate.passed ? " but within the noise" : "",
       duration_text(reference), duration_text(reference + slowdown), noise_pct);
-  if (noise_pct > limit_pct)
-    gate.reason += " To detect a slowdown as small as the limit, use longer runs or more repeats.";
+  if (gate.passed) gate.reason += doubt_text(before, after, gate, slowdown);
   return gate;
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 constexpr double least_limit_pct = 1;
 constexpr std::size_t most_limits = 10;
+// This many samples on one thread, with none on the others, are no accident.
+constexpr double samples_of_serial_work = 8;
 
 double mean_over_workers(const Model& model, const auto& get) {
   double sum = 0;
@@ -100,7 +102,11 @@ class LimitFinder {
     const double threads = study_.metrics(function, study_.largest_run)->threads;
     const double variance = sampling_variance(last_, after.time, ranks) +
                             sampling_variance(first_, before.time, rank_count(first_)) / (ideal_ * ideal_);
-    if (lost <= 2 * std::sqrt(variance) + chance_lift(after.time, threads / ranks)) return;
+    const bool is_serial =
+        threads <= ranks && last_.run.workers / ranks > first_.run.workers / rank_count(first_);
+    const bool is_surely_serial = is_serial && after.time >= samples_of_serial_work * sample_weight(last_);
+    if (!is_surely_serial && lost <= 2 * std::sqrt(variance) + chance_lift(after.time, threads / ranks))
+      return;
 
     std::string kind = "function";
     std::string evidence =
@@ -110,7 +116,7 @@ class LimitFinder {
                           after.efficiency.value_or(0))
             : fmt::format("It takes {}, and took no time in {}.", duration_text(after.time),
                           study_.runs[0].name);
-    if (threads <= ranks && last_.run.workers / ranks > first_.run.workers / rank_count(first_)) {
+    if (is_serial) {
       kind = "serial";
       evidence += last_.run.ranks > 1 ? " It is serial: one thread of a rank runs it while the others wait."
                                       : " It is serial: one thread runs it while the others wait.";

@@ -34,6 +34,14 @@ RunFolders folders_of(const std::filesystem::path& study, const PlannedRun& plan
   return folders;
 }
 
+// Two studies of the same runs, as before and after a change, are told apart by their folders.
+void name_by_study(RunFolders& run, const std::string& study, bool is_only_run) {
+  const std::string name = run.planned_name.value_or("");
+  const std::string renamed = is_only_run ? study : (std::filesystem::path(study) / name).string();
+  for (AbsentRun& absent : run.absent) absent.name.replace(0, name.size(), renamed);
+  run.planned_name = renamed;
+}
+
 StudyRun load_run(const RunFolders& folders, Options options) {
   const std::filesystem::path& folder = folders.finished[(folders.finished.size() - 1) / 2].second;
   options.inlining = true;
@@ -112,6 +120,7 @@ bool has_change_off_cpu(const Study& study) {
 Study analyse_study(const std::vector<std::string>& folders, const StudyOptions& study_options,
                     const Options& options) {
   std::optional<Scaling> scaling = study_options.scaling;
+  const auto studies = std::ranges::count_if(folders, [](const std::string& each) { return is_study(each); });
   std::vector<RunFolders> runs;
   for (const std::string& folder : folders) {
     if (!is_study(folder)) {
@@ -120,7 +129,10 @@ Study analyse_study(const std::vector<std::string>& folders, const StudyOptions&
     }
     const StudyPlan plan = read_plan(folder);
     scaling = scaling.value_or(plan.scaling);
-    for (const PlannedRun& planned : plan.runs) runs.push_back(folders_of(folder, planned));
+    for (const PlannedRun& planned : plan.runs) {
+      runs.push_back(folders_of(folder, planned));
+      if (studies > 1) name_by_study(runs.back(), folder, plan.runs.size() == 1);
+    }
   }
   if (study_options.slowdown_limit_pct && runs.size() != 2) {
     throw profile::Error(fmt::format(

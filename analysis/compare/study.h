@@ -23,6 +23,8 @@ struct Repeats {
   double median = 0;  // The lower of two.
   double max = 0;
   std::optional<double> deviation;  // Sample standard deviation. Unknown for one repeat.
+  double usual_deviation =
+      0;  // An estimate of it that one odd repeat, such as a cold first one, doesn't move.
 };
 
 struct StudyRun {

@@ -15,6 +15,10 @@ struct TimeSplit {
 
 TimeSplit split_wall_time(const Model& model);
 
+// The CPU time of programs that an MPI job's script runs before its ranks start or after they end, such as a
+// mesh generator. It is a part of TimeSplit::cpu.
+double time_beside_ranks(const Model& model);
+
 // Whether it is one of the job's ranks or, in a job without MPI, any process.
 inline bool does_the_work(const Model& model, const Process& process) {
   return model.run.ranks == 0 || process.rank.has_value();

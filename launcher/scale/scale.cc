@@ -146,6 +146,8 @@ class StudyRunner {
       fs::remove(step.attempt.submitted);
       due.push_back(&step);
     }
+    if (due.empty() && request_.quiet)
+      say("warning: nothing was run, since every run has finished or is queued. --replace runs them again");
     std::size_t failures = 0;
     for (std::size_t i = 0; i < due.size(); ++i) {
       const ScaleStep& step = *due[i];

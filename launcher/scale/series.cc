@@ -122,7 +122,15 @@ std::string fill_placeholders(std::string_view text, const Placeholders& placeho
 Series series_from_lists(const SeriesLists& lists, const Words& command, const std::string& also_filled) {
   const auto ranks = list_counts(lists.ranks, "--ranks", 1);
   const auto threads = list_counts(lists.threads, "--threads", threads_of(job::variable("OMP_NUM_THREADS")));
-  const std::size_t runs = ranks.size() * threads.size();
+  const std::size_t sizes = ranks.size() * threads.size();
+  // At one size, the runs differ by --set alone, as two builds of a program do.
+  Words variants;
+  for (std::string_view values : lists.values) {
+    take_until(values, '=');
+    const auto items = list_items(values);
+    if (sizes == 1 && variants.empty() && items.size() > 1) variants.assign(items.begin(), items.end());
+  }
+  const std::size_t runs = variants.empty() ? sizes : variants.size();
   if (runs > analysis::StudyPlan::max_runs)
     throw Error(
         fmt::format("a study can have at most {} runs. Shorten the lists", analysis::StudyPlan::max_runs));
@@ -135,12 +143,13 @@ Series series_from_lists(const SeriesLists& lists, const Words& command, const s
     const auto pick = [&](const std::string& list, const std::string& option) {
       return list.empty() ? "" : value_for_run(list, option, i, runs, ranks.size());
     };
-    const std::uint32_t size = ranks[i / threads.size()];
+    const std::uint32_t size = ranks[i % sizes / threads.size()];
     std::uint32_t nodes = lists.nodes.empty() ? 1 : parse_count(pick(lists.nodes, "--nodes"), "--nodes");
     if (!lists.ranks_per_node.empty())
       nodes = 1 + (size - 1) / parse_count(lists.ranks_per_node, "--ranks-per-node");
     SeriesRun& run = series.runs.emplace_back(
-        sized_run(pick(lists.names, "--names"), size, threads[i % threads.size()], nodes));
+        sized_run(lists.names.empty() && !variants.empty() ? variants[i] : pick(lists.names, "--names"), size,
+                  threads[i % threads.size()], nodes));
     for (std::string_view values : lists.values) {
       const std::string name(take_until(values, '='));
       if (values.empty()) throw Error(fmt::format("--set {0} has no values. Write --set {0}=A,B,C", name));

@@ -128,7 +128,7 @@ StudyPlan wanted_plan(const ScaleRequest& request, const Series& series) {
   return plan;
 }
 
-// Runs that only the earlier plan has stay, and come first, since the first run is the reference.
+// The earlier plan's runs stay, and keep their order, since the first run is the reference.
 void continue_plan(StudyPlan& plan, const StudyPlan& earlier, const fs::path& folder) {
   std::vector<PlannedRun> runs;
   for (const PlannedRun& old : earlier.runs) {
@@ -149,7 +149,10 @@ void continue_plan(StudyPlan& plan, const StudyPlan& earlier, const fs::path& fo
                       folder.native(), old.name, old.settings));
     }
   }
-  plan.runs.insert(plan.runs.begin(), runs.begin(), runs.end());
+  plan.runs.insert(plan.runs.end(), runs.begin(), runs.end());
+  std::ranges::stable_sort(plan.runs, {}, [&](const PlannedRun& run) {
+    return std::ranges::find(earlier.runs, run.name, &PlannedRun::name) - earlier.runs.begin();
+  });
   if (earlier.scaling == analysis::Scaling::weak) plan.scaling = earlier.scaling;
   if (plan.runs.size() > StudyPlan::max_runs)
     throw Error(

@@ -1,5 +1,5 @@
-// The figures of several runs beyond the time of their functions: messages, loops' rates and memory.
-// Each is read from its own view's table, so it is defined once.
+// The figures of several runs beyond the time of their functions: messages, loops' rates, regions, memory and
+// files. Each is read from its own view's table, so it is defined once.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "analysis/compare/builds.h"
+#include "report/loops/loop_tables.h"
 #include "report/study/tables.h"
 #include "report/text.h"
 #include "report/view.h"
@@ -22,35 +24,89 @@ using analysis::StudyRun;
 constexpr double least_change = 0.1;
 constexpr double least_weight = 0.05;
 
+// What memory and I/O vary by between two runs of one program.
+constexpr double least_bytes = 4 << 20;
+constexpr double least_system_calls = 1000;
+
+// What a row of one run's table is a figure of.
+struct Subject {
+  std::string name;
+  std::string identity;  // The same in every run. Rows with one identity add up.
+  // For figures that are rates, which don't add up: the share of the run's time that has them.
+  std::optional<double> coverage_pct;
+};
+
+struct RowInRun {
+  const Study& study;
+  std::size_t run;
+  const Table& table;
+  const Row& row;
+  std::size_t place;  // Among the outermost rows.
+
+  const analysis::Model& model() const { return study.runs[run].model; }
+  std::string text(std::string_view key) const { return plain_text(table.column(key).value(row.index)); }
+};
+
+Subject named(const std::string& name) {
+  return {name, name};
+}
+
+Subject by_name(const RowInRun& at) {
+  return named(at.text("name"));
+}
+
+// It is the study's loop, whatever lines it has in this run.
+Subject loop_subject(const RowInRun& at) {
+  const TableOf<LoopRow> loops = loops_table(at.model(), false);
+  const analysis::HotLoop& hot = *loops.item(loops.rows[at.place]).hot;
+  const analysis::SourceProfile& source = at.study.runs[at.run].source;
+  const std::uint32_t index = source.loop_at[hot.loop];
+  const auto loop =
+      std::ranges::find(at.study.loops, index, [&](const auto& each) { return each.runs[at.run].index; });
+  return {fmt::format("{}: {}", source.functions[source.loops[index].function].name, loop->name),
+          std::to_string(loop - at.study.loops.begin()), hot.coverage_pct};
+}
+
+// Its name holds its line, which may move. So it goes by its place among the regions of its function.
+Subject openmp_subject(const RowInRun& at) {
+  const std::vector<analysis::Region>& regions = at.model().openmp.regions;
+  const std::string name = at.text("name");
+  const std::string_view function = analysis::without_openmp_suffix(name);
+  const std::uint32_t line = std::ranges::find(regions, name, &analysis::Region::name)->place.line;
+  const auto earlier = std::ranges::count_if(regions, [&](const analysis::Region& each) {
+    return analysis::without_openmp_suffix(each.name) == function && each.place.line < line;
+  });
+  return {name, fmt::format("{} {}", function, earlier)};
+}
+
 struct ComparedTable {
   std::string_view view;
   std::string_view key;
-  std::string_view name_column;  // Rows with one name add up. Empty for a table of one row.
+  Subject (*subject)(const RowInRun&);
   Words figures;
+  double least_bytes = 0;  // A smaller change never stands out.
 };
 
 const std::vector<ComparedTable>& compared_tables() {
   static const std::vector<ComparedTable> tables{
-      {"mpi", "mpi_calls", "name", {"calls", "bytes_sent", "wait_s", "transfer_s"}},
-      {"messages", "message_totals", "", {"count", "bytes"}},
-      {"loops", "loops", "function", {"iterations_per_s", "cycles_per_iteration", "gflops", "gbytes_per_s"}},
+      {"mpi", "mpi_calls", by_name, {"calls", "bytes_sent", "wait_s", "transfer_s"}},
+      {"messages",
+       "message_totals",
+       [](const RowInRun&) { return named("all messages"); },
+       {"count", "bytes"}},
+      {"loops",
+       "loops",
+       loop_subject,
+       {"iterations_per_s", "cycles_per_iteration", "gflops", "gbytes_per_s"}},
+      {"openmp", "openmp_regions", openmp_subject, {"count", "waiting_s"}},
   };
   return tables;
 }
 
-// The loop's name in the study, which is the same whatever lines it has in this run. Empty if it has none.
-std::string matched_loop_name(const Study& study, std::size_t run, const Table& loops, const Row& row) {
-  const StudyRun& own = study.runs[run];
-  const auto text = [&](const char* key) { return plain_text(loops.column(key).value(row.index)); };
-  const std::string function = text("function"), number = text("number");
-  const auto loop = std::ranges::find_if(own.model.loops, [&](const analysis::Loop& each) {
-    return std::to_string(each.number) == number && own.model.functions[each.function].name == function;
-  });
-  if (loop == own.model.loops.end()) return {};
-  const std::uint32_t index = own.source.loop_at[loop - own.model.loops.begin()];
-  const auto matched =
-      std::ranges::find(study.loops, index, [&](const auto& each) { return each.runs[run].index; });
-  return matched->name;
+double sampled_share(const analysis::Model& model) {
+  return model.run.ranks == 0
+             ? 1
+             : model.run.ranks / static_cast<double>(model.run.ranks + model.quality.unsampled_ranks.size());
 }
 
 class FigureCollector {
@@ -61,32 +117,45 @@ class FigureCollector {
     const std::vector<Table> tables = find_view(compared.view).tables(study_.runs[run].model, {});
     const auto table = std::ranges::find(tables, compared.key, &Table::key);
     if (table == tables.end()) return;
+    std::size_t place = 0;
     for (const Row& row : table->rows) {
       if (row.depth > 0) continue;
-      const bool is_loop = compared.view == "loops";
-      const std::string name = is_loop ? matched_loop_name(study_, run, *table, row)
-                               : compared.name_column.empty()
-                                   ? "all " + std::string(compared.view)
-                                   : plain_text(table->column(compared.name_column).value(row.index));
-      if (name.empty()) continue;
+      const Subject subject = compared.subject({study_, run, *table, row, place++});
       for (const std::string& key : compared.figures) {
         const Column& column = table->column(key);
-        std::optional<double>& sum = figure(compared.view, name, column).values[run];
-        // Rates don't add up. The hottest copy of a loop comes first, and stands for it.
-        if (const auto value = column.value(row.index).number(); value && !(is_loop && sum))
-          sum = sum.value_or(0) + *value;
-        if (!is_loop && sum) measured_.emplace(compared.view, key, run);
+        ComparedFigure& each = figure(compared.view, subject, column);
+        if (column.unit == Unit::bytes) each.least_change = compared.least_bytes;
+        const std::optional<double> value = column.value(row.index).number();
+        if (!value) continue;
+        if (subject.coverage_pct) {  // The hottest copy of a loop comes first, and stands for it.
+          each.values[run] = each.values[run].value_or(*value);
+          each.coverage_pct = std::max(each.coverage_pct, subject.coverage_pct);
+        } else {
+          each.values[run] = each.values[run].value_or(0) + *value;
+          measured_.emplace(compared.view, key, run);
+        }
       }
     }
   }
 
-  void add_peak_memory(std::size_t run) {
-    std::optional<double>& peak =
-        figure("topology", "the largest process", {"peak_rss_bytes", "Peak Memory", Unit::bytes}).values[run];
-    for (const analysis::Process& process : study_.runs[run].model.processes) {
-      if (process.peak_rss_bytes)
-        peak = std::max(peak.value_or(0), static_cast<double>(*process.peak_rss_bytes));
-    }
+  void add_processes(std::size_t run) {
+    const auto add = [&](const Column& column, auto analysis::Process::*member, double least, bool is_sum) {
+      ComparedFigure& each =
+          figure("topology", named(is_sum ? "all processes" : "the largest process"), column);
+      each.least_change = least;
+      each.is_sum = is_sum;
+      std::optional<double>& value = each.values[run];
+      for (const analysis::Process& process : study_.runs[run].model.processes) {
+        if (!(process.*member)) continue;
+        const auto own = static_cast<double>((process.*member).value_or(0));
+        value = is_sum ? value.value_or(0) + own : std::max(value.value_or(0), own);
+      }
+    };
+    using analysis::Process;
+    add({"peak_rss_bytes", "Peak Memory", Unit::bytes}, &Process::peak_rss_bytes, least_bytes, false);
+    add({"bytes_read", "Read", Unit::bytes}, &Process::bytes_read, least_bytes, true);
+    add({"bytes_written", "Written", Unit::bytes}, &Process::bytes_written, least_bytes, true);
+    add({"io_calls", "I/O Calls", Unit::count}, &Process::io_calls, least_system_calls, true);
   }
 
   // What a run measured, but not for this row, is 0 there.
@@ -99,17 +168,22 @@ class FigureCollector {
       totals[{each.view, each.key}][0] += each.values.front().value_or(0);
       totals[{each.view, each.key}][1] += each.values[study_.largest_run].value_or(0);
     }
+    const bool has_like_ranks =
+        sampled_share(study_.runs[0].model) == sampled_share(study_.runs[study_.largest_run].model);
     for (ComparedFigure& each : figures_) {
       const std::optional<double> before = each.values.front(), after = each.values[study_.largest_run];
-      if (!before || !after) continue;
+      if (!before || !after || (each.is_sum && !has_like_ranks)) continue;
       const double change = std::abs(*after - *before);
       // A time counts against the run's, so that a tiny one doesn't stand out by doubling.
       const double whole = each.unit == Unit::seconds
                                ? static_cast<double>(study_.runs[0].model.run.wall) / 1e6
                                : std::ranges::max(totals[{each.view, each.key}]);
       if (*before > 0) each.change_pct = analysis::percent(*after - *before, *before);
-      each.weight = analysis::percent(change, whole) / 100;
-      each.stands_out = change >= least_change * *before && each.weight >= least_weight;
+      each.weight = each.coverage_pct ? analysis::percent(change, std::max(*before, *after)) / 100 *
+                                            *each.coverage_pct / 100
+                                      : analysis::percent(change, whole) / 100;
+      each.stands_out =
+          change >= std::max(least_change * *before, each.least_change) && each.weight >= least_weight;
     }
     std::erase_if(figures_,
                   [](const ComparedFigure& each) { return std::ranges::max(each.values).value_or(0) == 0; });
@@ -120,11 +194,11 @@ class FigureCollector {
   }
 
  private:
-  ComparedFigure& figure(std::string_view view, const std::string& name, const Column& column) {
-    const auto [entry, is_new] = places_.try_emplace({view, name, column.key}, figures_.size());
+  ComparedFigure& figure(std::string_view view, const Subject& subject, const Column& column) {
+    const auto [entry, is_new] = places_.try_emplace({view, subject.identity, column.key}, figures_.size());
     if (is_new)
-      figures_.push_back({view, name, column.key, column.heading(), column.unit,
-                          std::vector<std::optional<double>>(study_.runs.size())});
+      figures_.push_back({view, subject.name, column.key, column.heading(), column.unit,
+                          std::vector<std::optional<double>>(study_.runs.size()), !subject.coverage_pct});
     return figures_[entry->second];
   }
 
@@ -143,13 +217,14 @@ bool has_compared_figures(std::string_view view) {
 TableOf<ComparedFigure> figures_table(const Study& study, std::string_view view) {
   FigureCollector collector(study);
   for (std::size_t run = 0; run < study.runs.size(); ++run) {
-    if (view.empty()) collector.add_peak_memory(run);
+    if (view.empty()) collector.add_processes(run);
     for (const ComparedTable& compared : compared_tables()) {
       if (view.empty() || view == compared.view) collector.add_table(compared, run);
     }
   }
   TableOf<ComparedFigure> table("figures", "Other figures");
   for (ComparedFigure& figure : collector.finish()) table.add_row(std::move(figure));
+  if (table.rows.empty()) table.notes.emplace_back("None was measured in these runs.");
   table.add_column({"name", "Name", Unit::name, "What the figure is of.", Show::always},
                    &ComparedFigure::name);
   table.add_column({"title", "Figure", Unit::text, "A column of that view.", Show::label},

@@ -20,9 +20,12 @@ struct ComparedFigure {
   std::string heading;
   Unit unit = Unit::count;
   std::vector<std::optional<double>> values;  // By run.
+  bool is_sum = true;                         // Over the ranks that were sampled.
+  double least_change = 0;                    // A smaller one never stands out.
+  std::optional<double> coverage_pct;         // Of the loop whose rate it is.
   // From the first run to the largest.
   std::optional<double> change_pct;
-  double weight = 0;  // The change, as a share of the total of its kind.
+  double weight = 0;  // The change, as a share of the total of its kind, or for a rate of all time.
   bool stands_out = false;
 };
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import harness
 import pytest
@@ -84,10 +85,11 @@ def test_the_gate_passes_a_run_that_shared_its_cpu_and_fails_a_slower_one(ov, bu
     "script, reason",
     [
         ("{} 1; exit 4", "exit status 4"),
+        ("{} 1; exit 255", "exit status 255"),
         ("exec timeout --preserve-status 0.1 {} 500", "killed by signal 15"),
         ("timeout -s KILL 1 {} 500; true", "was killed"),
     ],
-    ids=["failed", "killed", "hidden"],
+    ids=["failed", "negative", "killed", "hidden"],
 )
 def test_the_gate_fails_a_run_that_did_not_end_well(ov, build, script, reason):
     program = build("rebuilt.c")
@@ -98,31 +100,89 @@ def test_the_gate_fails_a_run_that_did_not_end_well(ov, build, script, reason):
     assert refused.returncode == 1 and "reference" in refused.stderr
 
 
+def test_the_gate_sees_a_failure_behind_a_script(ov, build):
+    busy, program = build("busy.c"), build("exchanges.c", mpi="openmpi")
+    solver = ov.script("solver", "")
+    shutil.copy(shutil.which("sh"), solver)
+    work = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+    good, crashed = (
+        profile(ov, "sh", "-c", f"{busy} 100; {solver} -c '{body}'; true") for body in (work, "kill -SEGV $$")
+    )
+    assert re.search(r"solver \(process \d+\) was killed", gate(ov, good, crashed)[1]["reason"])
+    assert gate(ov, crashed, crashed)[0] == 0
+
+    launch = " ".join(map(str, [*harness.mpirun(2), program]))
+    good, quit, meshed = (
+        profile(ov, "sh", "-c", script)
+        for script in (f"{launch} 9 8 0 | cat", f"{launch} 9 8 0 quit | cat", f"{busy} 900; {launch} 9 8 0")
+    )
+    assert "did not end well: rank" in gate(ov, good, quit)[1]["reason"]
+    assert gate(ov, good, meshed, limit=100)[0] == 3
+    assert ov.report(good, meshed)["runs"][1]["cpu_time_s"] > 0.9
+
+
+def test_two_builds_take_turns_in_one_study(ov, build):
+    study = ["scale", "-q", "-o", "gate", "--repeat", 2, "--set", "ms=50,150", "--", build("busy.c"), "{ms}"]
+    ov.cli(*study)
+    started = re.findall(r"\] (\d+) \(repeat \d\):", (ov.dir / "gate/study.log").read_text())
+    assert started == ["50", "150", "50", "150"]
+    status, verdict, _ = gate(ov, "gate")
+    assert status == 3 and verdict["reason"].startswith("150 is")
+    assert "nothing was run" in ov.cli(*study).stderr
+
+
+def test_a_study_keeps_its_reference_when_a_run_is_repeated(ov, build):
+    job = [build("busy.c"), 9]
+    for threads, repeats in [("1,2", 1), ("1", 2)]:
+        ov.cli("scale", "-q", "-o", "study", "--threads", threads, "--repeat", repeats, "--", *job)
+    assert [(run["name"], run["repeats"]) for run in ov.report("study")["runs"]] == [("1x1", 2), ("1x2", 1)]
+
+
 def test_the_gate_takes_two_runs_or_two_studies(ov, build):
     for name, script in {"good": "true", "bad": "false"}.items():
         job = ["sh", "-c", f"{build('busy.c')} 20; {script}"]
         ov.cli("scale", "-o", name, "--repeat", 2, "--", *job, check=False)
     status, verdict, _ = gate(ov, "good", "bad")
-    assert status == 3 and "failed with status 1" in verdict["reason"]
+    assert status == 3 and verdict["reason"].startswith("bad failed with status 1")
     assert gate(ov, "good", "good")[0] == 0
     assert "compares two runs" in ov.cli("report", "good", "--fail-if-slower", 10, check=False).stderr
     assert ov.cli("report", "good", "good", "--fail-if-slower", "nan", check=False).returncode == 2
     assert "scaling" not in ov.text("good") + ov.text("good", "good", "good")
 
 
+def compared(ov, *runs):
+    figures = ov.report(*runs)["figures"]
+    return {(each["name"], each["figure"]): [run["value"] for run in each["runs"]] for each in figures}
+
+
 def test_messages_and_memory_are_compared(ov, build):
     program = build("exchanges.c", mpi="openmpi")
     runs = [profile(ov, *harness.mpirun(2), program, *sizes) for sizes in [(1000, 8, 0), (10, 800, 64)]]
-    figures = {
-        (each["name"], each["figure"]): [run["value"] for run in each["runs"]]
-        for each in ov.report(*runs)["figures"]
-    }
+    figures = compared(ov, *runs)
     assert figures["MPI_Send", "calls"] == figures["all messages", "count"] == [1000, 10]
     assert figures["all messages", "bytes"] == [8000, 8000]
     before, after = figures["the largest process", "peak_rss_bytes"]
     assert after - before == pytest.approx(64 << 20, rel=0.1)
     assert re.search(r"MPI_Send +Calls +1,000 +10 +-99.00", ov.text(*runs, "--view", "mpi"))
     assert "Other figures" in ov.text(*runs)
+
+    one_rank = profile(ov, *harness.mpirun(2), program, 1000, 8, 0, options=["--sample-ranks", 0])
+    sums = [each for each in ov.report(runs[0], one_rank)["figures"] if each["view"] == "mpi"]
+    assert sums and all(each["change_pct"] is None for each in sums)
+
+
+def test_openmp_regions_and_bytes_written_are_compared(ov, build):
+    moved = ov.dir / "rebuilt.c"
+    moved.write_text("\n" * 9 + (harness.PROGRAMS / "rebuilt.c").read_text())
+    shutil.copy(harness.PROGRAMS / "busy.h", ov.dir)
+    first, second = build("rebuilt.c", flags="-fopenmp"), build(moved, flags="-fopenmp")
+    write = "dd if=/dev/zero of=out bs=1M status=none count="
+    jobs = (f"{first} 2; {write}1", f"{second} 2; {second} 2; {write}9")
+    runs = [profile(ov, "sh", "-c", job, env={"OMP_NUM_THREADS": 2}) for job in jobs]
+    figures = compared(ov, *runs)
+    assert [runs for (name, key), runs in figures.items() if "[OpenMP" in name and key == "count"] == [[1, 2]]
+    before, after = figures["all processes", "bytes_written"]
+    assert after - before == pytest.approx(8 << 20, rel=0.01)
 
 
 def test_a_loops_rate_is_compared_though_its_lines_moved(ov, build):

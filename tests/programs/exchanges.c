@@ -15,6 +15,6 @@ int main(int argc, char** argv) {
     if (rank == 0) MPI_Send(buffer, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     if (rank == 1) MPI_Recv(buffer, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
-  MPI_Finalize();
+  if (argc <= 4) MPI_Finalize();  // A fourth argument makes it fail to.
   return 0;
 }

@@ -56,6 +56,42 @@ TEST(SlowdownGate, MoreWorkThatSavesCommunicationPasses) {
       -10);
 }
 
+TEST(SlowdownGate, StartingMpiIsNoSlowdown) {
+  const auto run = [](Micros work) {
+    return timed([&](ExperimentBuilder& job) {
+      for (const std::uint32_t rank : {0, 1}) {
+        auto& process = job.rank(rank, 2);
+        process.thread()
+            .blocked("main;MPI_Init@libmpi.so.40", 3 * second)
+            .user("main", work)
+            .user(in_barrier, 20 * second - work);
+        process.record().status.mpi_init = 3 * second;
+      }
+    });
+  };
+  EXPECT_EQ(judge_slowdown(run(10 * second), run(15 * second), 10).slowdown_pct, 0);
+}
+
+TEST(SlowdownGate, SlowerCommunicationOfManyRanksFailsOrIsNamedAsADoubt) {
+  const auto run = [](Micros messages, Micros preempted) {
+    return timed([&](ExperimentBuilder& job) {
+      for (std::uint32_t rank = 0; rank < 256; ++rank)
+        job.rank(rank, 256).thread().user("main", 5 * second).user(in_barrier, messages).preempted(preempted);
+    });
+  };
+  EXPECT_FALSE(judge_slowdown(run(5 * second, second / 20), run(8 * second, second / 20), 10).passed);
+  const Gate busy = judge_slowdown(run(5 * second, second), run(8 * second, second), 10);
+  EXPECT_TRUE(busy.passed);
+  EXPECT_THAT(busy.reason, HasSubstr("with that the run is 30.0% slower"));
+}
+
+TEST(SlowdownGate, RepeatsOfDifferentBuildsAreRefused) {
+  TimedRun mixed = one_thread(second);
+  mixed.repeats.push_back(mixed.repeats[0]);
+  mixed.repeats[1].builds.begin()->second = "rebuilt";
+  EXPECT_THROW(judge_slowdown(one_thread(second), mixed, 10), profile::Error);
+}
+
 TEST(SlowdownGate, WorkersThatCrowdTheirOwnCpuAreTheProgramsFault) {
   const TimedRun crowded = timed([](ExperimentBuilder& job) {
     auto& process = job.process();
@@ -74,6 +110,8 @@ TEST(SlowdownGate, ASlowdownWithinTheSpreadOfRepeatsPasses) {
   EXPECT_THAT(judge_slowdown(repeated({8, 10, 14}), repeated({9, 12, 15}), 10).reason,
               HasSubstr("but within the noise"));
   EXPECT_FALSE(judge_slowdown(repeated({9, 10, 11}), repeated({12, 12, 15}), 10).passed);
+  // One cold repeat is no reason to pass anything.
+  EXPECT_FALSE(judge_slowdown(repeated({20, 10, 10, 10, 10}), repeated({15, 15, 15, 15, 15}), 10).passed);
 }
 
 TEST(SlowdownGate, ARunThatDidNotEndWellFailsHoweverShortItWas) {
