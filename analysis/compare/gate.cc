@@ -80,19 +80,30 @@ void add_programs(RunTiming& timing, const Model& model) {
   for (const Module& module : model.modules) timing.builds[module.path] = module.build_id;
 }
 
+// Such as "[other programs]".
+bool is_group(std::string_view program) {
+  return program.starts_with('[');
+}
+
 // An end is a fault if the reference has none like it: some programs never call MPI_Finalize. A program that
 // did next to nothing in the reference, such as `cat` before a pipe, may end as it likes.
 std::string fault_against(const RunTiming& reference, const RunTiming& timing) {
-  Micros busiest = 0;
-  for (const auto& [name, program] : reference.programs) busiest = std::max(busiest, program.time);
+  const auto main_program =
+      std::ranges::max_element(reference.programs, {}, [](const auto& each) { return each.second.time; });
+  const Micros busiest = main_program->second.time;
+  bool has_main_program = timing.programs.contains(main_program->first) || is_group(main_program->first);
   for (const auto& [name, program] : timing.programs) {
     const auto same = reference.programs.find(name);
+    has_main_program |= same == reference.programs.end() && !is_group(name);  // Under another name.
     const bool may_end_so =
         same != reference.programs.end() &&
         (!same->second.suspect_end.empty() || !reaches(same->second.time, threshold::real_work, busiest));
     if (!program.suspect_end.empty() && !may_end_so) return "did not end well: " + program.suspect_end;
   }
-  return {};
+  // A process that dies at once leaves no record of its own.
+  return has_main_program
+             ? ""
+             : fmt::format("did not end well: {} ended at once, or did not run", main_program->first);
 }
 
 // A study that was resumed after a rebuild has repeats of both builds.

@@ -24,9 +24,8 @@ using analysis::StudyRun;
 constexpr double least_change = 0.1;
 constexpr double least_weight = 0.05;
 
-// What memory and I/O vary by between two runs of one program.
-constexpr double least_bytes = 4 << 20;
-constexpr double least_system_calls = 1000;
+// What memory varies by between two runs of one program.
+constexpr double least_memory = 4 << 20;
 
 // What a row of one run's table is a figure of.
 struct Subject {
@@ -138,24 +137,16 @@ class FigureCollector {
     }
   }
 
-  void add_processes(std::size_t run) {
-    const auto add = [&](const Column& column, auto analysis::Process::*member, double least, bool is_sum) {
-      ComparedFigure& each =
-          figure("topology", named(is_sum ? "all processes" : "the largest process"), column);
-      each.least_change = least;
-      each.is_sum = is_sum;
-      std::optional<double>& value = each.values[run];
-      for (const analysis::Process& process : study_.runs[run].model.processes) {
-        if (!(process.*member)) continue;
-        const auto own = static_cast<double>((process.*member).value_or(0));
-        value = is_sum ? value.value_or(0) + own : std::max(value.value_or(0), own);
-      }
-    };
-    using analysis::Process;
-    add({"peak_rss_bytes", "Peak Memory", Unit::bytes}, &Process::peak_rss_bytes, least_bytes, false);
-    add({"bytes_read", "Read", Unit::bytes}, &Process::bytes_read, least_bytes, true);
-    add({"bytes_written", "Written", Unit::bytes}, &Process::bytes_written, least_bytes, true);
-    add({"io_calls", "I/O Calls", Unit::count}, &Process::io_calls, least_system_calls, true);
+  void add_peak_memory(std::size_t run) {
+    ComparedFigure& peak =
+        figure("topology", named("the largest process"), {"peak_rss_bytes", "Peak Memory", Unit::bytes});
+    peak.least_change = least_memory;
+    peak.is_sum = false;
+    for (const analysis::Process& process : study_.runs[run].model.processes) {
+      if (process.peak_rss_bytes)
+        peak.values[run] =
+            std::max(peak.values[run].value_or(0), static_cast<double>(*process.peak_rss_bytes));
+    }
   }
 
   // What a run measured, but not for this row, is 0 there.
@@ -217,7 +208,7 @@ bool has_compared_figures(std::string_view view) {
 TableOf<ComparedFigure> figures_table(const Study& study, std::string_view view) {
   FigureCollector collector(study);
   for (std::size_t run = 0; run < study.runs.size(); ++run) {
-    if (view.empty()) collector.add_processes(run);
+    if (view.empty()) collector.add_peak_memory(run);
     for (const ComparedTable& compared : compared_tables()) {
       if (view.empty() || view == compared.view) collector.add_table(compared, run);
     }

@@ -104,11 +104,11 @@ def test_the_gate_sees_a_failure_behind_a_script(ov, build):
     busy, program = build("busy.c"), build("exchanges.c", mpi="openmpi")
     solver = ov.script("solver", "")
     shutil.copy(shutil.which("sh"), solver)
-    work = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+    work = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done"
     good, crashed = (
-        profile(ov, "sh", "-c", f"{busy} 100; {solver} -c '{body}'; true") for body in (work, "kill -SEGV $$")
+        profile(ov, "sh", "-c", f"{busy} 30; {solver} -c '{body}'; true") for body in (work, "kill -SEGV $$")
     )
-    assert re.search(r"solver \(process \d+\) was killed", gate(ov, good, crashed)[1]["reason"])
+    assert "did not end well: solver" in gate(ov, good, crashed)[1]["reason"]
     assert gate(ov, crashed, crashed)[0] == 0
 
     launch = " ".join(map(str, [*harness.mpirun(2), program]))
@@ -171,18 +171,15 @@ def test_messages_and_memory_are_compared(ov, build):
     assert sums and all(each["change_pct"] is None for each in sums)
 
 
-def test_openmp_regions_and_bytes_written_are_compared(ov, build):
+def test_openmp_regions_are_compared(ov, build):
     moved = ov.dir / "rebuilt.c"
     moved.write_text("\n" * 9 + (harness.PROGRAMS / "rebuilt.c").read_text())
     shutil.copy(harness.PROGRAMS / "busy.h", ov.dir)
     first, second = build("rebuilt.c", flags="-fopenmp"), build(moved, flags="-fopenmp")
-    write = "dd if=/dev/zero of=out bs=1M status=none count="
-    jobs = (f"{first} 2; {write}1", f"{second} 2; {second} 2; {write}9")
+    jobs = (f"{first} 2", f"{second} 2; {second} 2")
     runs = [profile(ov, "sh", "-c", job, env={"OMP_NUM_THREADS": 2}) for job in jobs]
     figures = compared(ov, *runs)
     assert [runs for (name, key), runs in figures.items() if "[OpenMP" in name and key == "count"] == [[1, 2]]
-    before, after = figures["all processes", "bytes_written"]
-    assert after - before == pytest.approx(8 << 20, rel=0.01)
 
 
 def test_a_loops_rate_is_compared_though_its_lines_moved(ov, build):

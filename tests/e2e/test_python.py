@@ -194,8 +194,8 @@ def test_a_stripped_numpy_and_the_import_system_are_one_frame_each(ov, build):
     stacks = run.stacks("--fold")
     assert ms_through(stacks, "array_sort", "[NumPy]") > 0.7 * ms_under(stacks, "array_sort") > 0
     assert ms_under(stacks, "<module>", "[import]", "<module>") > 0
-    frames = {frame for stack in stacks for frame in stack}
-    assert "_find_and_load" not in frames and not [each for each in frames if "_multiarray_umath" in each]
+    assert ms_under(stacks, "_find_and_load") == 0
+    assert not [stack for stack in stacks if "array_sort" in stack and "-gnu.so+0x" in "".join(stack)]
     assert "_multiarray_umath" in ov.text(run.experiment, "--view", "functions", "--unfold")
 
 
