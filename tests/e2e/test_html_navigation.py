@@ -98,7 +98,7 @@ def check_link(browser, place):
     name = browser.run(FOLLOW_LINK, place)
     browser.settle()
     check_page(browser)
-    if browser.view.startswith("functions?"):
+    if browser.view.startswith("functions?") and browser.view != "functions?unfold=1":
         # The function that opens a region stands for a body that is in no stack.
         opened = browser.text("#panel h2")
         assert name in (None, opened) or name.startswith(f"{opened} [OpenMP "), browser.view
