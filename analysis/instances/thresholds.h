@@ -14,7 +14,7 @@ inline constexpr double loop_of_steps = 0.05;
 // machine does not lengthen, after the third's number of samples is taken off for chance.
 inline constexpr double slow_step = 4;
 inline constexpr double slow_step_work = 2.5;
-inline constexpr double slow_step_chance_samples = 1.5;
+inline constexpr double slow_step_chance_samples = 2;
 // Beyond this share of all steps, the long ones are a phase or a part of the method, not outliers.
 inline constexpr double rare_steps = 0.125;
 // If this share of the steps that were kept is slow, others of their length are taken to be slow too.

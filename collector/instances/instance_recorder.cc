@@ -1,5 +1,6 @@
 #include "collector/instances/instance_recorder.h"
 
+#include <functional>
 #include <set>
 
 #include "collector/clock.h"
@@ -16,7 +17,7 @@ using sampler::StepRow;
 constexpr Nanos shortest_instance_with_work = 2'000'000;
 // A step less than twice the typical one is ordinary, and the file keeps only a few of those.
 constexpr std::uint64_t ordinary_step_factor = 2;
-constexpr std::size_t ordinary_steps_kept = 5;
+constexpr std::size_t ordinary_steps_kept = 3;
 constexpr std::size_t most_series = 12;
 // An OpenMP region gets a call path from its samples.
 constexpr Nanos surely_sampled = 30'000'000;
@@ -31,11 +32,21 @@ profile::Table<profile::StepLengths> read_lengths(const StepRow& row) {
   return lengths;
 }
 
+// A loop over an input script's commands recurs too, but a few of its passes have nearly all the time.
+bool is_regular(const profile::StepSeries& series) {
+  constexpr double least_share_of_typical = 0.05;
+  double count = 0, nanos = 0;
+  for (const profile::StepLengths& each : series.lengths)
+    count += static_cast<double>(each.count), nanos += static_cast<double>(each.nanos);
+  return count * static_cast<double>(typical_nanos(series.lengths)) >= least_share_of_typical * nanos;
+}
+
 // Keeps the series that could be the steps. They span much of what the longest does. Of those with the same
 // number of passes, the one that comes last in a step gives steps the program's own numbers, but one with a
 // known call path is better. A series with many more passes than a dozen others is an inner loop.
 void keep_likely_series(std::vector<profile::StepSeries>& all, const SharedView& view) {
   const auto span_of = [](const profile::StepSeries& series) { return series.last_pass - series.first_pass; };
+  std::erase_if(all, std::not_fn(is_regular));
   profile::Micros longest = 0;
   for (const profile::StepSeries& series : all) longest = std::max(longest, span_of(series));
   std::erase_if(all, [&](const profile::StepSeries& series) { return 2 * span_of(series) < longest; });

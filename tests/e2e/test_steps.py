@@ -60,6 +60,11 @@ def test_work_between_two_runs_of_the_loop_is_no_slow_step(ov, build):
     assert [step["time_s"] >= 0.15 for step in report["slowest_steps"] if step["index"] == 100] == [True]
 
 
+def test_the_commands_of_an_input_script_are_no_steps(ov, build):
+    steps = profile(ov, build, "script").report()["steps"]
+    assert (steps["count"], steps["function"], steps["slow_count"]) == (200, "finish_step", 0)
+
+
 def test_drift(ov, build):
     report = profile(ov, build, "drift").report("--view", "steps")
     steps, blocks = report["steps"], report["step_times"]

@@ -2,6 +2,7 @@
 //   slow      five steps do far more work
 //   starved   five steps share their CPU with a busy thread, and do no more work
 //   drift     the steps grow longer
+//   script    the steps are one command of ten, each of which ends in a reduction
 //   phases    the steps are two runs of one loop, with other work between them
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -88,6 +89,13 @@ FUNCTION run_steps(const char* how, int count) {
   }
 }
 
+FUNCTION run_script(void) {
+  for (volatile int command = 0; command < 10; ++command) {
+    if (command == 5) run_steps("", 200);
+    WORK_TOGETHER(0);
+  }
+}
+
 int main(int argc, char** argv) {
 #ifndef _OPENMP
   MPI_Init(&argc, &argv);
@@ -97,7 +105,11 @@ int main(int argc, char** argv) {
   const int runs = strcmp(argv[argc - 1], "phases") == 0 ? 2 : 1;
   for (volatile int run = 0; run < runs; ++run) {
     if (run > 0) work(150);
-    run_steps(argv[argc - 1], 200 / runs);
+    if (strcmp(argv[argc - 1], "script") == 0) {
+      run_script();
+    } else {
+      run_steps(argv[argc - 1], 200 / runs);
+    }
   }
   printf("stepping %.6f\n", wall_s() - start);
 #ifndef _OPENMP
