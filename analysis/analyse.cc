@@ -78,6 +78,7 @@ Model build_model(const Experiment& experiment, Sums sums, const Options& option
   model.mpi = describe_mpi(model, in);
   model.efficiency = with_communication_split(model.efficiency, model.mpi);
   for (World& world : model.worlds) world.efficiency = with_communication_split(world.efficiency, model.mpi);
+  model.io = describe_io(in);
   model.workers = measure_workers(model, in);
   model.hot_loops = describe_hot_loops(model, in);
   model.named_regions = describe_named_regions(model, in);

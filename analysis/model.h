@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/instances/instance_model.h"
+#include "analysis/io/io_model.h"
 #include "analysis/loops/loop_model.h"
 #include "analysis/memory/memory_model.h"
 #include "analysis/model/code.h"
@@ -126,6 +127,7 @@ struct Model : Job, FlatProfile {
   Efficiency efficiency;
   Mpi mpi;
   OpenMp openmp;
+  Io io;
   Workers workers;
   Now now;
   HotLoops hot_loops;

@@ -73,6 +73,8 @@ struct Inputs : ProcessIndex {
 
   // The application's line for a site of the code table, or for `none`.
   SourceLocation location_of(std::uint32_t site) const;
+  // The user's frames on a path, innermost first. A function that was inlined counts as a frame.
+  std::vector<SourceLocation> users_frames(std::uint32_t path) const;
   Waits waits_of(const Team& team, const ThreadSums& worker) const;
 };
 
@@ -80,6 +82,7 @@ Mpi describe_mpi(const Model& model, const Inputs& in);
 Efficiency with_communication_split(Efficiency efficiency, const Mpi& mpi);
 OpenMp describe_openmp(const Model& model, const Inputs& in);
 Quality describe_quality(const Model& model, const Inputs& in);
+Io describe_io(const Inputs& in);
 Workers measure_workers(const Model& model, const Inputs& in);
 HotLoops describe_hot_loops(const Model& model, const Inputs& in);
 Memory describe_memory(const Model& model, const Inputs& in);

@@ -98,9 +98,5 @@ inline constexpr std::uint64_t between_migrations = 20'000;
 // Code with no source lines matters from these shares of the application's user time, and of all CPU time.
 inline constexpr double no_lines_of_user_time = 0.2;
 inline constexpr double no_lines_of_cpu_time = 0.05;
-// The C library's buffers hold a page or more, so buffering can't help a mean read or write of this size.
-inline constexpr std::uint64_t large_transfer_bytes = 2048;
-// The loader makes a few small reads in every process, so fewer reads and writes show nothing.
-inline constexpr std::uint64_t least_small_transfers = 100;
 
 }  // namespace ov::analysis::threshold

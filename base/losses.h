@@ -24,6 +24,8 @@ enum class Loss : std::uint8_t {
   names_full,
   ticks_unfair,
   named_regions_full,
+  io_uncounted,
+  streams_uncounted,
 };
 
 // The report's warning reads "<count> <cause>; <remedy>", so each cause is worded to follow a number.
@@ -34,7 +36,7 @@ struct LossKind {
   std::string_view remedy;
 };
 
-inline constexpr std::array<LossKind, 15> loss_kinds{{
+inline constexpr std::array<LossKind, 17> loss_kinds{{
     {"log_full", true, "samples were dropped because the collector did not keep up",
      "lower --rate, or leave some CPU time free for the collector"},
     {"tree_full", false,
@@ -76,6 +78,12 @@ inline constexpr std::array<LossKind, 15> loss_kinds{{
      "calls of ovcollect_begin or ovcollect_end were ignored, because the threads together use too many "
      "names",
      "use fewer names; raise `ulimit -v` or `ulimit -f` if either is set"},
+    {"io_uncounted", false, "calls on files were not counted, for lack of memory",
+     "raise `ulimit -v` or `ulimit -f`"},
+    {"streams_uncounted", false,
+     "processes' reads and writes through C streams were not counted, because libc's tables for them could "
+     "not be changed",
+     "their other calls on files were counted"},
 }};
 
 }  // namespace ov

@@ -10,11 +10,12 @@ target_link_libraries(generate-experiment PRIVATE ov_profile)
 add_executable(simulate-long-run simulate_main.cc)
 target_link_libraries(simulate-long-run PRIVATE ov_collector ov_sampler)
 
-foreach(program page_faults full_node spawns calls mpi_calls empty_mpi named_regions pauses regions threads wander)
+foreach(program file_calls page_faults full_node spawns calls mpi_calls empty_mpi named_regions pauses regions threads wander)
   add_executable(${program} programs/${program}.c)
   target_compile_options(${program} PRIVATE -g)
   target_link_libraries(${program} PRIVATE Threads::Threads)
 endforeach()
+target_link_libraries(file_calls PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(empty_mpi PRIVATE MPI::MPI_C)
 target_link_libraries(mpi_calls PRIVATE MPI::MPI_C)
 target_link_libraries(regions PRIVATE OpenMP::OpenMP_C)
@@ -28,6 +29,8 @@ add_library(empty_handler MODULE programs/empty_handler.c)
 
 add_custom_target(benchmarks DEPENDS empty_handler full_node spawns generate-experiment simulate-long-run calls mpi_calls empty_mpi named_regions pauses regions threads
   page_faults wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)
+
+add_dependencies(benchmarks file_calls)
 
 find_program(CLANG clang)
 if(CLANG)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import files
 import footprint
 import memory_cost
 import messages
@@ -28,6 +29,7 @@ TARGETS += [footprint.start, footprint.memory, footprint.collector, footprint.la
 TARGETS += [python_stacks.python, reporting.scale, messages.mpi_calls, messages.all_to_all]
 TARGETS += [named_regions.named_regions, reporting.hung]
 TARGETS += [memory_cost.page_faults]
+TARGETS += [files.file_calls]
 GROUPS = {group.__name__: group for group in [*TARGETS, reporting.views, reporting.shapes, savings.savings]}
 GROUPS |= {group.__name__: group for group in [loop_rates.loop_kernels, loop_rates.loop_jobs]}
 ROOT = Path(__file__).resolve().parents[1]

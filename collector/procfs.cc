@@ -132,8 +132,6 @@ ProcessFolder::Summary ProcessFolder::read_summary(profile::Status& status) cons
   const std::string io = read_again("io");
   update(status.bytes_read, number_after(io, "rchar:"));
   update(status.bytes_written, number_after(io, "wchar:"));
-  if (const auto reads = number_after(io, "syscr:"))
-    status.io_calls = *reads + number_after(io, "syscw:").value_or(0);
   const std::uint64_t threads = stat_number(stat, 20).value_or(0);
   return {threads, stat_field(stat, 3) == "Z" && threads <= 1};
 }

@@ -53,6 +53,8 @@ bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& liv
     case RecordKind::touch:
       return memory_.peaks().add(record.as<sampler::memory::TouchRecord>(),
                                  profile::Micros{record.time_ms} * 1000);
+    case RecordKind::file_wait:
+      return io_.take_wait(record.as<sampler::io::WaitRecord>(), live.serial, contexts_, view_);
     case RecordKind::left_cpu: {
       const auto left = record.as<sampler::LeftCpuRecord>();
       add_cpu_use(live.cpus, left.cpu, micros_between(0, left.time));
@@ -211,6 +213,7 @@ void Recorder::take(profile::Process& checkpoint) {
   checkpoint.timeline = timeline_.take();
   checkpoint.mpi = mpi_.take(contexts_, view_, damaged_);
   checkpoint.memory = memory_.take(contexts_, view_);
+  checkpoint.io = io_.take(contexts_, view_, damaged_);
   checkpoint.contexts = contexts_.take_new();
   checkpoint.named_frames = contexts_.names().take_new();
 }

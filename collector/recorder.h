@@ -7,6 +7,7 @@
 #include "collector/affinity.h"
 #include "collector/contexts.h"
 #include "collector/instances/instance_recorder.h"
+#include "collector/io/io_recorder.h"
 #include "collector/loops/register_store.h"
 #include "collector/memory/memory_recorder.h"
 #include "collector/mpi/mpi_recorder.h"
@@ -100,6 +101,7 @@ class Recorder {
   MpiRecorder mpi_;
   InstanceRecorder instances_;
   MemoryRecorder memory_;
+  IoRecorder io_;
   std::vector<Log> logs_;
   std::map<std::uint32_t, Change> changes_;
   TimelineRecorder timeline_;

@@ -27,6 +27,7 @@ SharedView::SharedView(int descriptor) {
   const int seals = ::fcntl(descriptor, F_GET_SEALS);
   if (!is_readable || start.version != sampler::layout_version || seals < 0 || (seals & F_SEAL_SHRINK) == 0 ||
       geometry_.log_words == 0 || geometry_.slots > 1 << 16 || geometry_.text_bytes % 8 != 0 ||
+      geometry_.io_entries > sampler::Geometry::most_io_entries ||
       geometry_.file_size() != static_cast<std::size_t>(file.st_size)) {
     throw profile::Error(
         "a process is not profiled, since its libovcollect.so does not match the collector; "

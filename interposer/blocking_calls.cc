@@ -1,4 +1,5 @@
-// Wrappers that only watch for blocking. stdio has its own, since libc's calls to write can't be interposed.
+// Wrappers that only watch for blocking. Those of stdio see the wait for a stream's lock, and serve where
+// io/streams.h can't.
 #include "interposer/blocking_calls.h"
 
 #include <pthread.h>
@@ -8,6 +9,7 @@
 #include <cstdio>
 
 #include "interposer/hooks.h"
+#include "interposer/io/counted_calls.h"
 #include "interposer/ovcollect.h"
 #include "interposer/process.h"
 #include "interposer/signals/waits.h"
@@ -127,7 +129,8 @@ OV_WRAP(int, __isoc99_fscanf, FILE* stream, const char* format, ...) {
 // ovcollect.h sends its requests as descriptors that can't exist.
 OV_WRAP(int, fsync, int descriptor) {
   if (descriptor != OVCOLLECT_PAUSE && descriptor != OVCOLLECT_RESUME) {
-    return call_blocking(OV_NEXT(fsync), descriptor);
+    return io::count_on_descriptor(io::Operation::sync, descriptor, next(Hook::of_fsync),
+                                   [&]() OV_INLINE { return call_blocking(OV_NEXT(fsync), descriptor); });
   }
   set_paused(descriptor == OVCOLLECT_PAUSE);
   return 0;

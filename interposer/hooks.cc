@@ -4,10 +4,12 @@
 
 #include <cerrno>
 
+#include "interposer/io/substitutes.h"
+
 namespace ov::interposer {
 namespace {
 
-#define OV_HOOK_NAME(name) #name,
+#define OV_HOOK_NAME(name, ...) #name,
 constexpr const char* hook_names[] = {OV_ALL_HOOKS(OV_HOOK_NAME)};
 
 // Stands for a function that is newer than the libc at hand.
@@ -47,11 +49,19 @@ void* find_next(Hook hook) {
     function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
   }
 #endif
+  if (function == nullptr) function = io::substitute_for(hook);
   if (function == nullptr) function = reinterpret_cast<void*>(not_implemented);
   next_functions[static_cast<int>(hook)].store(function, std::memory_order_relaxed);
   errno = saved;
   is_looking_up = false;
   return function;
+}
+
+long with_errno(long result) {
+  constexpr long highest_error = 4095;
+  if (result >= 0 || result < -highest_error) return result;
+  errno = static_cast<int>(-result);
+  return -1;
 }
 
 void find_all_next() {

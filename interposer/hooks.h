@@ -8,20 +8,64 @@
 // Those in the first are single system calls, which can be made again after EINTR with the same arguments.
 // clang-format off
 #define OV_REPEATABLE_HOOKS(X)                                                                                \
-  X(read) X(write) X(pread) X(pwrite) X(pread64) X(pwrite64) X(readv) X(writev) X(preadv) X(pwritev)          \
-  X(preadv64) X(pwritev64) X(__read_chk) X(__pread_chk) X(__pread64_chk) X(sendfile) X(sendfile64) X(splice)  \
-  X(copy_file_range) X(open) X(open64) X(openat) X(openat64) X(__open_2) X(__open64_2) X(creat) X(flock)      \
-  X(lockf) X(accept) X(accept4) X(connect) X(send) X(sendto) X(sendmsg) X(recv) X(__recv_chk) X(recvfrom)     \
-  X(recvmsg) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(msgsnd) X(msgrcv) X(select) X(pause)
+  X(accept) X(accept4) X(connect) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(msgsnd) X(msgrcv)           \
+  X(select) X(pause)
 
 #define OV_BLOCKING_HOOKS(X)                                                                                  \
-  X(close) X(fdatasync) X(sync) X(msync) X(ftruncate) X(ftruncate64) X(posix_fallocate) X(unlink)             \
-  X(rename) X(mkdir) X(aio_suspend)                                                                           \
-  X(fopen) X(fopen64) X(fclose) X(fflush) X(fread) X(fwrite) X(__fread_chk) X(fgets) X(__fgets_chk) X(fputs)  \
-  X(puts) X(getline) X(getdelim) X(__getdelim) X(fseek) X(fseeko) X(vfprintf) X(__vfprintf_chk)               \
-  X(__isoc99_vfscanf) X(__overflow) X(__uflow) X(system) X(pclose)                                            \
+  X(sync) X(msync) X(aio_suspend) X(fclose) X(fflush) X(fread) X(fwrite) X(__fread_chk) X(fgets)              \
+  X(__fgets_chk) X(fputs) X(puts) X(getline) X(getdelim) X(__getdelim) X(fseek) X(fseeko) X(vfprintf)         \
+  X(__vfprintf_chk) X(__isoc99_vfscanf) X(__overflow) X(__uflow) X(system)                                    \
   X(pthread_join) X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                    \
   X(pthread_barrier_wait) X(pthread_mutex_timedlock)
+
+// Calls on files, which io/ counts. The letters a to f stand for their arguments.
+// With the operation. The descriptor is a.
+#define OV_TRANSFER_HOOKS(X)                                                                                  \
+  X(read, read) X(pread, read) X(pread64, read) X(readv, read) X(preadv, read) X(preadv64, read)              \
+  X(preadv2, read) X(preadv64v2, read) X(__read_chk, read) X(__pread_chk, read) X(__pread64_chk, read)        \
+  X(recv, read) X(__recv_chk, read) X(recvfrom, read) X(__recvfrom_chk, read) X(recvmsg, read)                \
+  X(write, write) X(pwrite, write) X(pwrite64, write) X(writev, write) X(pwritev, write) X(pwritev64, write)  \
+  X(pwritev2, write) X(pwritev64v2, write) X(send, write) X(sendto, write) X(sendmsg, write) X(flock, lock)   \
+  X(lockf, lock) X(lockf64, lock)
+
+// With the descriptors that they read and write.
+#define OV_COPY_HOOKS(X)                                                                                      \
+  X(sendfile, b, a) X(sendfile64, b, a) X(splice, a, c) X(copy_file_range, a, c)
+
+#define OV_OPEN_HOOKS(X)                                                                                      \
+  X(open) X(open64) X(openat) X(openat64) X(__open_2) X(__open64_2) X(__openat_2) X(__openat64_2) X(creat)    \
+  X(creat64) X(mkstemp) X(mkstemp64) X(mkostemp) X(mkostemp64)
+
+// With the operation and the descriptor.
+#define OV_DESCRIPTOR_HOOKS(X)                                                                                \
+  X(fstat, stat, a) X(fstat64, stat, a) X(__fxstat, stat, b) X(__fxstat64, stat, b) X(lseek, seek, a)         \
+  X(lseek64, seek, a) X(fdatasync, sync, a) X(ftruncate, change, a) X(ftruncate64, change, a)                 \
+  X(fallocate, change, a) X(fallocate64, change, a) X(posix_fallocate, change, a)                             \
+  X(posix_fallocate64, change, a)
+
+// With the operation, the folder that a relative path starts from, and the path.
+#define OV_PATH_HOOKS(X)                                                                                      \
+  X(stat, stat, AT_FDCWD, a) X(stat64, stat, AT_FDCWD, a) X(lstat, stat, AT_FDCWD, a)                         \
+  X(lstat64, stat, AT_FDCWD, a) X(access, stat, AT_FDCWD, a) X(__xstat, stat, AT_FDCWD, b)                    \
+  X(__xstat64, stat, AT_FDCWD, b) X(__lxstat, stat, AT_FDCWD, b) X(__lxstat64, stat, AT_FDCWD, b)             \
+  X(fstatat, stat, a, b) X(fstatat64, stat, a, b) X(statx, stat, a, b) X(faccessat, stat, a, b)               \
+  X(__fxstatat, stat, b, c) X(__fxstatat64, stat, b, c) X(unlink, change, AT_FDCWD, a)                        \
+  X(remove, change, AT_FDCWD, a) X(rename, change, AT_FDCWD, a) X(mkdir, change, AT_FDCWD, a)                 \
+  X(rmdir, change, AT_FDCWD, a) X(truncate, change, AT_FDCWD, a) X(truncate64, change, AT_FDCWD, a)           \
+  X(unlinkat, change, a, b) X(renameat, change, a, b) X(renameat2, change, a, b) X(mkdirat, change, a, b)
+
+// With the stream that they replace.
+#define OV_STREAM_OPEN_HOOKS(X)                                                                               \
+  X(fopen, nullptr) X(fopen64, nullptr) X(tmpfile, nullptr) X(tmpfile64, nullptr) X(freopen, c)               \
+  X(freopen64, c)
+
+#define OV_OTHER_FILE_HOOKS(X)                                                                                \
+  X(close) X(dup2) X(dup3) X(close_range) X(closefrom) X(fcntl) X(fcntl64) X(aio_return) X(aio_return64)      \
+  X(pclose) X(opendir) X(closedir) X(_IO_file_jumps) X(_IO_file_write)
+
+#define OV_FILE_HOOKS(X)                                                                                      \
+  OV_TRANSFER_HOOKS(X) OV_COPY_HOOKS(X) OV_OPEN_HOOKS(X) OV_DESCRIPTOR_HOOKS(X) OV_PATH_HOOKS(X)              \
+  OV_STREAM_OPEN_HOOKS(X) OV_OTHER_FILE_HOOKS(X)
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
@@ -36,7 +80,7 @@
   X(pthread_sigmask) X(sigtimedwait) X(sigsuspend) X(pthread_kill) X(pthread_sigqueue) X(signalfd)
 // clang-format on
 
-#define OV_ALL_HOOKS(X) OV_REPEATABLE_HOOKS(X) OV_BLOCKING_HOOKS(X) OV_OTHER_HOOKS(X)
+#define OV_ALL_HOOKS(X) OV_REPEATABLE_HOOKS(X) OV_BLOCKING_HOOKS(X) OV_FILE_HOOKS(X) OV_OTHER_HOOKS(X)
 
 // Defines the exported function `name`. In C++ it is called wrap_name, which avoids libc's own declaration.
 #define OV_WRAP(Result, name, ...)                                                      \
@@ -50,7 +94,7 @@
 namespace ov::interposer {
 
 enum class Hook {
-#define OV_HOOK_NUMBER(name) of_##name,
+#define OV_HOOK_NUMBER(name, ...) of_##name,
   OV_ALL_HOOKS(OV_HOOK_NUMBER) count
 };
 
@@ -60,6 +104,9 @@ const char* name_of(Hook hook);
 void* find_next(Hook hook);
 // After this no wrapper calls the loader, which is not safe everywhere that they are called from.
 void find_all_next();
+
+// libc's way to report the result of a system call.
+long with_errno(long result);
 
 inline void* next(Hook hook) {
   void* const known = next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed);

@@ -13,6 +13,7 @@
 #include "interposer/collector_link.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
+#include "interposer/io/counted_calls.h"
 #include "interposer/loader.h"
 #include "interposer/message.h"
 #include "interposer/shared_memory.h"
@@ -97,6 +98,7 @@ Failure begin_profile(Nanos start, Nanos paused_until) {
   if (header.sampled) {
     // Events count from the first instruction, so with any there is reason to wait for their encodings.
     if (header.events.size + header.presets.size > 0) await_config(header);
+    if (!origin.settings.no_io_counts) io::start_counting(*process, origin.executable);
     take_signals(blocked);
     start_first_thread(*process, start, blocked);
   }
@@ -116,6 +118,7 @@ void before_fork() {
 void after_fork_in_child() {
   const int saved = errno;
   own_pid = system_call(SYS_getpid);
+  sampler::io::counted_process = nullptr;
   if (the_process != nullptr) unmap_process(the_process);
   the_process = nullptr;
   pause_mutex.reset_after_fork();

@@ -86,6 +86,24 @@ void redirect(const LoadedObject& library, std::span<const Redirection> redirect
   });
 }
 
+void redirect_pointers_near(const LoadedObject& library, const void* place, std::size_t distance,
+                            std::span<const Redirection> redirections) {
+  const auto middle = reinterpret_cast<std::uint64_t>(place);
+  ObjectWriter writer(library);
+  for (const Elf64_Phdr& segment :
+       std::span(static_cast<const Elf64_Phdr*>(library.segments), library.segment_count)) {
+    const std::uint64_t start = library.bias + segment.p_vaddr, end = start + segment.p_filesz;
+    if (segment.p_type != PT_LOAD || middle < start || middle >= end) continue;
+    const auto* const words = static_cast<void* const*>(place);
+    for (const auto& word :
+         std::span(words - std::min<std::size_t>(distance, middle - start) / sizeof(void*),
+                   words + std::min<std::size_t>(distance, end - middle) / sizeof(void*))) {
+      const auto found = std::ranges::find(redirections, word, &Redirection::function);
+      if (found != redirections.end()) writer.write(&word, reinterpret_cast<std::uint64_t>(found->wrapper));
+    }
+  }
+}
+
 void rebind(const LoadedObject& object, std::string_view name, void* wrapper) {
   ObjectWriter writer(object);
   DynamicSection(object).for_each_call([&](const char* other, const void* const* place) {

@@ -64,13 +64,15 @@ Geometry choose_geometry(double rate_hz, bool has_events) {
                     .name_bytes = 32 << 20,
                     .mpi_rows = 1 << 18,
                     .named_region_rows = 1 << 15,
-                    .step_rows = 1024};
+                    .step_rows = 1024,
+                    .io_entries = Geometry::most_io_entries};
   while (geometry.tables_size() > std::max<std::uint64_t>(table_limit, sampler::slot_alignment)) {
     geometry.nodes /= 2;
     geometry.name_bytes = geometry.name_bytes / 16 * 8;
     geometry.mpi_rows /= 2;
     geometry.named_region_rows /= 2;
     geometry.step_rows /= 2;
+    geometry.io_entries /= 2;
     if (geometry.nodes > 1 << 18) continue;
     geometry.text_bytes /= 2;
     geometry.modules = std::max(geometry.modules / 2, 64U);

@@ -40,7 +40,7 @@ struct Rendezvous {
     ::uname(&host);
     for (const char* const path : {"/proc/self/ns/pid", "/proc/self/ns/time"}) {
       struct stat space {};
-      ::stat(path, &space);
+      ::syscall(SYS_newfstatat, AT_FDCWD, path, &space, 0);  // Past our own wrapper of stat.
       job = hash_text(Hex(space.st_ino).text, job);
     }
     const Hex name(hash_text(host.nodename, hash_text(folder, job)));

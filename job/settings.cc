@@ -131,6 +131,7 @@ Settings read_settings() {
   Option{"--sample-ranks", "OVCOLLECT_SAMPLE_RANKS", s}.read_ranks(s.sample_ranks);
   Option{"--replace", "OVCOLLECT_REPLACE", s}.read(s.replace);
   Option{"--no-mpi-counts", "OVCOLLECT_NO_MPI_COUNTS", s}.read(s.no_mpi_counts);
+  Option{"--no-io-counts", "OVCOLLECT_NO_IO_COUNTS", s}.read(s.no_io_counts);
   Option{"--timings", "OVCOLLECT_TIMINGS", s}.read(s.timings);
   Option{"--quiet", "OVCOLLECT_QUIET", s}.read(s.quiet);
   bool with_flops = false;

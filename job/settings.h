@@ -21,6 +21,7 @@ struct Settings {
   const char* sample_ranks = "";  // OVCOLLECT_SAMPLE_RANKS
   bool replace = false;           // OVCOLLECT_REPLACE
   bool no_mpi_counts = false;     // OVCOLLECT_NO_MPI_COUNTS
+  bool no_io_counts = false;      // OVCOLLECT_NO_IO_COUNTS
   bool timings = false;           // OVCOLLECT_TIMINGS
   bool quiet = false;             // OVCOLLECT_QUIET
   // For the first bad value, which keeps its default: one line with the cause and the remedy. Else empty.

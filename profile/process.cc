@@ -72,6 +72,7 @@ void apply(Process& total, Process checkpoint) {
   apply_changes(total.named_regions, std::move(checkpoint.named_regions));
   apply_changes(total.step_series, std::move(checkpoint.step_series));
   total.memory.add(std::move(checkpoint.memory));
+  total.io.add(std::move(checkpoint.io));
   apply_threads(total.threads, std::move(checkpoint.threads));
 
   // One checkpoint by function is enough to make the lines of the whole timeline unreliable.

@@ -8,6 +8,7 @@
 #include "profile/cells.h"
 #include "profile/event.h"
 #include "profile/instances/instances.h"
+#include "profile/io/counts.h"
 #include "profile/memory/memory.h"
 #include "profile/module.h"
 #include "profile/mpi/counts.h"
@@ -193,8 +194,7 @@ struct Status {
   std::optional<std::uint64_t> major_faults;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
-  std::optional<std::uint64_t> io_calls;  // The system calls that moved those bytes.
-  std::vector<std::uint64_t> losses;      // Counts, indexed by Loss. Those past its end are 0.
+  std::vector<std::uint64_t> losses;  // Counts, indexed by Loss. Those past its end are 0.
   // Calls of the signal handler by duration: bucket i holds those from 2^(i/4) up to 2^((i+1)/4) nanoseconds.
   std::vector<std::uint64_t> handler_histogram;
   std::uint64_t handler_ns = 0;
@@ -223,7 +223,6 @@ struct Status {
     field(13, self.handler_histogram);
     field(14, self.handler_ns);
     field(15, self.timings);
-    field(25, self.io_calls);
     field(30, self.python);
     field(20, self.start_cpu);
     field(21, self.exit_cpu);
@@ -247,6 +246,7 @@ struct Process {
   std::vector<NamedRegion> named_regions;
   std::vector<StepSeries> step_series;
   Memory memory;
+  IoCounts io;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.identity);
@@ -261,6 +261,7 @@ struct Process {
     field(10, self.step_series);
     field(12, self.memory);
     field(13, self.mpi);
+    field(14, self.io);
   }
   bool operator==(const Process&) const = default;
 };

@@ -16,6 +16,18 @@ void skip_unknown_role(Module& module) {
   replace_unknown(module.role, module.role <= ModuleRole::profiler, ModuleRole::library);
 }
 
+void skip_unknown_io(IoCounts& counts) {
+  const auto skip = [](auto& row) {
+    replace_unknown(row.operation, static_cast<std::size_t>(row.operation) < io::operation_count,
+                    io::Operation::change);
+    replace_unknown(row.phase, row.phase <= Phase::shutdown, Phase::main);
+  };
+  std::ranges::for_each(counts.calls, skip);
+  std::ranges::for_each(counts.waits, skip);
+  for (FilePattern& file : counts.files)
+    replace_unknown(file.kind, file.kind <= io::FileKind::failed, io::FileKind::kernel);
+}
+
 // Rows that differ only in a column or a value that we don't know are summed.
 template <class Row>
 void skip_unknown_metrics(Table<Row>& cells, std::size_t events) {
@@ -44,6 +56,7 @@ void skip_unknown(Process& checkpoint, std::size_t events) {
     skip_unknown_metrics(thread.cells, events);
   }
   skip_unknown_metrics(checkpoint.timeline.cells, events);
+  skip_unknown_io(checkpoint.io);
 }
 
 void skip_unknown(Collection& collection) {

@@ -105,7 +105,7 @@ bool is_valid(const Process& checkpoint, const Process& total) {
                    status.paused_in_main, status.mpi_init.value_or(0), status.mpi_finalize.value_or(0),
                    checkpoint.identity.period, checkpoint.identity.tick.value_or(0)) &&
 
-         std::ranges::all_of(checkpoint.regions, valid_region) &&
+         checkpoint.io.fits(total.io, contexts) && std::ranges::all_of(checkpoint.regions, valid_region) &&
          std::ranges::all_of(checkpoint.threads,
                              [&](const Thread& thread) { return is_valid_thread(thread, contexts); }) &&
          strictly_ordered(checkpoint.threads, [](const Thread& thread) { return thread.serial; }) &&

@@ -6,6 +6,7 @@
 #include "report/excerpt/excerpt.h"
 #include "report/findings/summary.h"
 #include "report/instances/views.h"
+#include "report/io/io_table.h"
 #include "report/loops/loop_tables.h"
 #include "report/memory/memory_tables.h"
 #include "report/now/now_view.h"
@@ -168,6 +169,7 @@ constexpr std::array all_views{
     View{"openmp", openmp_view, write_tables, 0.01},
     View{"regions", named_regions_view, write_tables, 0.01},
     View{"steps", steps_view, write_tables, 0.01},
+    View{"io", io_view, write_tables, 0.01},
     View{"source", source_view, write_source_text, 0.5},
     View{"loops", loops_view, write_tables, 0.01},
     View{"assembly", assembly_view, write_assembly_text, 0.5},

@@ -24,7 +24,8 @@ long voluntary_switches() {
   if (thread.slot->call.place().kind() != CallKind::mpi) thread.slot->call.active_at = time;
   OffCpuAccount& account = thread.off_cpu;
   const Nanos blocked = account.place_since(unplaced_, has_ring_ ? Pauses::never : time - mark_);
-  if (!has_ring_ && blocked < OffCpuAccount::slow_call / 2) return account.note_call_on_cpu(time - mark_);
+  if (!has_ring_ && blocked < OffCpuAccount::slow_call / 2) return account.note_call_on_cpu(mark_, time);
+  account.note_call_blocked(time);
 
   if (yields) thread.slot->facts.yielded += blocked;
   if ((!yields && !account.has_slept(voluntary_switches())) || !thread.is_recording(time)) return;
@@ -35,7 +36,9 @@ long voluntary_switches() {
   arch::Registers registers{};
   arch::capture(registers);
   thread.on_work_stack(signals, [&] {
-    thread.record_time(Metric::blocked, thread.locate(registers, function, signals), weight, time);
+    const std::uint32_t node = thread.locate(registers, function, signals);
+    thread.record_time(Metric::blocked, node, weight, time);
+    thread.io.last_wait = weight, thread.io.last_wait_node = node;
     thread.apply_config(signals);
   });
 }

@@ -1,7 +1,7 @@
 // The memory that a profiled process shares with its host's collector.
 //
 //   Header | text | modules | regions | nodes | MPI's handles | names | named regions | steps | MPI's rows
-//   | slot 0 | slot 1 | ...
+//   | files | slot 0 | slot 1 | ...
 //
 // The process appends to the tables. Each running thread has a slot, with a log of samples that name
 // nodes of the tree; the collector empties the logs. The file is sparse, so only what is used takes memory.
@@ -129,6 +129,10 @@ struct Geometry {
   std::uint32_t text_bytes, modules, regions, nodes, log_words, slots;
   std::uint32_t name_bytes, mpi_rows;
   std::uint32_t named_region_rows, step_rows;
+  std::uint32_t io_entries;  // See sampler/io/layout.h.
+
+  static constexpr std::uint32_t most_io_entries = 1 << 17;
+  static constexpr std::size_t io_entry_size = 64;
 
   bool operator==(const Geometry&) const = default;
 
@@ -143,7 +147,8 @@ struct Geometry {
     return named_region_rows_offset() + named_region_rows * sizeof(NamedRegionRow);
   }
   std::size_t mpi_rows_offset() const { return aligned(step_rows_offset() + step_rows * sizeof(StepRow)); }
-  std::size_t tables_size() const { return aligned(mpi_rows_offset() + mpi_rows * sizeof(mpi::Row)); }
+  std::size_t io_entries_offset() const { return mpi_rows_offset() + mpi_rows * sizeof(mpi::Row); }
+  std::size_t tables_size() const { return aligned(io_entries_offset() + io_entries * io_entry_size); }
   std::size_t slot_size() const { return aligned(sizeof(Slot) + log_words * sizeof(std::uint64_t)); }
   std::size_t file_size() const { return tables_size() + slots * slot_size(); }
 
@@ -220,6 +225,8 @@ struct Header {
   std::atomic<std::uint32_t> text_used, modules_used, regions_used, nodes_used, slots_used;
   std::atomic<std::uint32_t> name_units_used, first_name;
   std::atomic<std::uint32_t> named_region_rows_used, step_rows_used;
+  std::atomic<std::uint32_t> io_entries_used;
+  std::uint8_t counts_io;  // Not 0 if calls on files are counted.
   python::SharedStatus python;
   std::atomic<std::uint64_t> losses[loss_kinds.size()];
 

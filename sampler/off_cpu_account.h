@@ -45,7 +45,11 @@ class OffCpuAccount {
   // at the clocks each time. After one such call, those up to twice as long are assumed not to have blocked,
   // until the next sample.
   bool may_have_blocked(Nanos duration) const { return duration > std::max(slow_call, assumed_on_cpu_); }
-  void note_call_on_cpu(Nanos duration) { assumed_on_cpu_ = 2 * duration; }
+  // A call may also have no time left to place because one inside it has blocked, as write does in fwrite.
+  void note_call_on_cpu(Nanos start, Nanos end) {
+    if (last_blocked_at_ <= start) assumed_on_cpu_ = 2 * (end - start);
+  }
+  void note_call_blocked(Nanos end) { last_blocked_at_ = end; }
   void forget_calls_on_cpu() { assumed_on_cpu_ = 0; }
 
   // Whether the thread has slept since the last call, given the kernel's count. Otherwise it was preempted.
@@ -54,7 +58,7 @@ class OffCpuAccount {
   }
 
  private:
-  Nanos total_, placed_, carry_, assumed_on_cpu_;
+  Nanos total_, placed_, carry_, assumed_on_cpu_, last_blocked_at_;
   long voluntary_switches_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sampler/io/state.h"
 #include "sampler/mpi/phases.h"
 #include "sampler/python/interpreter.h"
 #include "sampler/regions.h"
@@ -33,6 +34,7 @@ struct Process {
   Mutex descriptor_mutex;
   mpi::LinkedMpi linked_mpi;
   python::Interpreter python;
+  io::ProcessState io;
   RegionIndex regions;
   Unwinder unwinder;
 };

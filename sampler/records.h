@@ -7,7 +7,16 @@
 
 namespace ov::sampler {
 
-enum class RecordKind : std::uint16_t { amount, left_cpu, thread_begin, thread_end, round, registers, touch };
+enum class RecordKind : std::uint16_t {
+  amount,
+  left_cpu,
+  thread_begin,
+  thread_end,
+  round,
+  registers,
+  touch,
+  file_wait
+};
 
 // An amount of one metric under one call path. Times are in microseconds.
 struct AmountRecord {

@@ -111,6 +111,7 @@ struct Thread {
   Region regions[Region::max_depth];
 
   void* mpi_counts;  // Null until the first MPI call. See interposer/mpi/counting.cc.
+  io::ThreadState io;
 
   StackWalk walk;
 

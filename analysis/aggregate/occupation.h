@@ -18,10 +18,11 @@ struct Occupation {
   Micros unplaced = 0;  // Blocked with no caller.
   Micros serial = 0;    // The part of compute, kernel and io that is outside every region.
   Micros cpu = 0;
-  Micros preempted = 0;       // Ready to run with no CPU, so also in sched_yield.
-  Micros yielded = 0;         // The part of `preempted` in sched_yield.
-  Micros kernel_in_io = 0;    // The CPU time of `io` that was in the kernel.
-  Micros start_and_exit = 0;  // The part of `kernel` that went to starting and ending processes.
+  Micros preempted = 0;           // Ready to run with no CPU, so also in sched_yield.
+  Micros yielded = 0;             // The part of `preempted` in sched_yield.
+  Micros kernel_in_io = 0;        // The CPU time of `io` that was in the kernel.
+  Micros blocked_on_storage = 0;  // The part of `blocked_io` that is known to be on files and devices.
+  Micros start_and_exit = 0;      // The part of `kernel` that went to starting and ending processes.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.compute);
@@ -39,6 +40,7 @@ struct Occupation {
     field(21, self.kernel_in_io);
     field(12, self.lost);
     field(25, self.start_and_exit);
+    field(41, self.blocked_on_storage);
   }
 
   Micros useful() const { return compute + kernel + unattributed + lost + io + blocked_io; }

@@ -131,6 +131,8 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
     sums.facts.in_openmp = process.threads[i].in_openmp;
     sums.same_affinity = i > 0 && process.threads[i].affinity == process.threads[i - 1].affinity;
     occupy(process.threads[i], current, sums);
+    sums.window.blocked_on_storage = std::min(
+        sums.window.blocked_io, blocked_on_storage(process.io, process.threads[i].serial, current.window));
   }
   choose_workers(result.threads);
   if (level_of(options_.scope) != Level::thread) {
@@ -157,8 +159,11 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
   result.lacks_mpi_start = !process.status.mpi_init && process.identity.rank &&
                            (process.mpi.is_linked_in || std::ranges::any_of(current.paths, is_named_call));
   // Calls are counted for a whole process.
-  if (!options_.scope.omp_thread && !options_.scope.tid)
+  if (!options_.scope.omp_thread && !options_.scope.tid) {
     aggregate.mpi_counts.add(aggregate, process, current.paths);
+    aggregate.io.add(aggregate.sums.io, process, current.paths);
+    result.io = time_in_io(process, current.window);
+  }
   result.memory = sum_memory(process, current.paths);
   result.in_mpi_init = current.in_mpi_init;
   result.unplaced_in_startup = current.unplaced_in_startup;

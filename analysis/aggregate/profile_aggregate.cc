@@ -223,6 +223,7 @@ void ProfileAggregate::merge(Sums other) {
   add_mpi(group, first_mpi_file);
   mpi_counts.merge(sums.mpi_counts, std::move(other.mpi_counts), here);
   sums.instances.merge(std::move(other.instances), here);
+  io.merge(sums.io, std::move(other.io), here);
 
   for (const RegionSums& more : other.regions) {
     const std::uint32_t at = region(more.site);

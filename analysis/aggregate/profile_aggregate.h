@@ -53,6 +53,7 @@ class ProfileAggregate {
   std::vector<PathAttribution> attributions;  // These two are parallel to sums.paths.
   std::vector<Accounts> accounts;
   MpiCountAdder mpi_counts;
+  IoAdder io;
 
  private:
   struct PathHash {

@@ -57,6 +57,17 @@ class RowIndex {
   std::size_t size_ = 0;
 };
 
+// Adds to the row with that key, or appends one.
+template <class Row>
+void add_keyed_row(profile::Table<Row>& table, auto& index, std::uint64_t key, const Row& row) {
+  const std::uint32_t place = index.find_or_add(key, table.size());
+  if (place == table.size()) {
+    table.push_back(row);
+  } else {
+    table[place].add(row);
+  }
+}
+
 // Every bit of the key reaches the low bits.
 struct NumberHash {
   std::size_t operator()(std::uint64_t key) const {

@@ -8,6 +8,7 @@
 #include "analysis/aggregate/region_sums.h"
 #include "analysis/attribute/path_attribution.h"
 #include "analysis/instances/instance_sums.h"
+#include "analysis/io/io_sums.h"
 #include "analysis/memory/memory_sums.h"
 #include "profile/process.h"
 
@@ -152,6 +153,7 @@ struct ProcessSums {
   Micros slice_length = 0;  // Of its timeline.
   bool has_detailed_timeline = false;
   MemorySums memory;
+  ProcessIo io;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.file);
@@ -165,6 +167,7 @@ struct ProcessSums {
     field(9, self.threads);
     field(13, self.lacks_mpi_start);
     field(17, self.memory);
+    field(14, self.io);
     field(20, self.unplaced_in_startup);
     field(50, self.slice_length);
     field(51, self.has_detailed_timeline);
@@ -210,6 +213,7 @@ struct Sums {
   std::uint64_t unread = 0;  // Files that could not be opened.
   MpiCountSums mpi_counts;
   InstanceSums instances;
+  IoSums io;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.paths);
@@ -224,6 +228,7 @@ struct Sums {
     field(10, self.unread);
     field(13, self.mpi_counts);
     field(31, self.instances);
+    field(14, self.io);
   }
 
   std::uint64_t amount(std::size_t path, Metric metric) const {

@@ -81,7 +81,8 @@ constexpr CodeClassRule libc_rules[] = {
     {{Family::libc, Category::io},
      "IO_* new_do_write read readv read_* write writev write_* pread* pwrite* open* creat* close* lseek* "
      "*sync sync* *stat *stat64 *statat* ftruncate* *fallocate* unlink* rename* mkdir* readdir* getdents* "
-     "flock fopen* fclose fread* fwrite* fflush* fseek* fgets* fputs* puts *getc *putc getline getdelim "
+     "flock lockf* fcntl* *access *accessat statx truncate* opendir rmdir remove mk*stemp* freopen* tmpfile* "
+     "fopen* fclose fread* fwrite* fflush* fseek* fgets* fputs* puts *getc *putc getline getdelim "
      "printf* fprintf* vfprintf* *fscanf* send* recv* splice copy_file_range aio_*"},
 };
 

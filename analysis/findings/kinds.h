@@ -16,6 +16,7 @@
 #include "analysis/findings/system.h"
 #include "analysis/findings/threads.h"
 #include "analysis/instances/slow_steps.h"
+#include "analysis/io/small_io.h"
 #include "analysis/memory/findings.h"
 #include "analysis/now/hang.h"
 #include "analysis/python/slow_python.h"
@@ -29,7 +30,7 @@ using Kinds = std::variant<
     LateRank, SmallMessages, LargeMessages,
     SerialSection, SerialMainThread, RegionImbalance, ThreadImbalance,
     SharedCores, Oversubscribed, BusyHelper, Migrations,
-    BlockedIo, Sleeping, KernelTime,
+    SmallIo, BlockedIo, Sleeping, KernelTime,
     Unoptimised, NoDebugInfo,
     StridedAccess, ChainedLoop, SlowArithmetic, MemoryBound, NarrowVectors, ShortLoop, ScalarLoop,
     SlowPython,

@@ -1,17 +1,18 @@
 #include <algorithm>
 
 #include "analysis/findings/kinds.h"
+#include "analysis/io/thresholds.h"
 
 namespace ov::analysis {
 namespace {
 
 TransferSize transfer_size(const Model& model, const KernelEntries& list) {
-  const Process& process = model.processes[model.threads[model.workers.threads[list.thread].thread].process];
-  if (process.io_calls.value_or(0) == 0 || !process.bytes_read || !process.bytes_written)
-    return TransferSize::unknown;
-  if ((*process.bytes_read + *process.bytes_written) / *process.io_calls >= threshold::large_transfer_bytes)
-    return TransferSize::large;
-  return *process.io_calls >= threshold::least_small_transfers ? TransferSize::small : TransferSize::unknown;
+  const ProcessIo& counted =
+      model.io.processes[model.threads[model.workers.threads[list.thread].thread].process];
+  if (2 * counted.in_transfers <= counted.all) return TransferSize::unknown;
+  if (2 * counted.in_small_transfers <= counted.in_transfers) return TransferSize::large;
+  return counted.small_transfers >= threshold::least_small_transfers ? TransferSize::small
+                                                                     : TransferSize::unknown;
 }
 
 bool has_over_half(const KernelEntries& list, const auto& is_wanted) {
@@ -39,8 +40,7 @@ void BlockedIo::find(const Model& model, Proposals& proposals) {
   if (list.thread == none) return;
   const double saving = saving_of(
       model, [&](const ProcessTime& process) { return longest(model, process, &ThreadTime::blocked_io); });
-  propose(proposals, BlockedIo{transfer_size(model, list), model.run.ranks == 0 && model.run.processes > 1},
-          {saving, SavingBasis::measured});
+  propose(proposals, BlockedIo{transfer_size(model, list)}, {saving, SavingBasis::measured});
 }
 
 void Sleeping::find(const Model& model, Proposals& proposals) {

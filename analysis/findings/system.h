@@ -6,7 +6,7 @@
 
 namespace ov::analysis {
 
-// The mean size of a process's reads and writes.
+// The size of the reads and writes that have most of a process's time in calls on files, if any do.
 enum class TransferSize : std::uint8_t { unknown, small, large };
 
 struct BlockedIo {
@@ -14,7 +14,6 @@ struct BlockedIo {
   static void find(const Model& model, Proposals& proposals);
 
   TransferSize size{};
-  bool may_be_pipe = false;  // Other processes that are no ranks ran at the same time.
 };
 
 struct Sleeping {

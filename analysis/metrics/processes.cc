@@ -120,8 +120,7 @@ Process describe_process(const Member& member, std::int64_t job_start) {
                   .minor_faults = status.minor_faults,
                   .major_faults = status.major_faults,
                   .bytes_read = status.bytes_read,
-                  .bytes_written = status.bytes_written,
-                  .io_calls = status.io_calls};
+                  .bytes_written = status.bytes_written};
   if (status.mpi_finalize) process.shutdown = excess(status.end, *status.mpi_finalize);
   return process;
 }

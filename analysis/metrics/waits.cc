@@ -85,7 +85,9 @@ Waits Inputs::waits_of(const Team& team, const ThreadSums& worker) const {
                        (level_of(options.scope) == Level::thread && worker.facts.in_openmp);
   const Micros asleep =
       excess(window.asleep + (in_team ? 0 : window.unplaced), &worker == team.workers[0] ? team.joined : 0);
-  const Micros io = std::min(window.blocked_io, excess(team.window, team.beside_computing));
+  // Only a wait on a pipe or a socket can be for another process.
+  const Micros io = std::max(window.blocked_on_storage,
+                             std::min(window.blocked_io, excess(team.window, team.beside_computing)));
   const Micros excused = std::min(asleep, excess(team.beside_computing, window.blocked_io - io));
   return {io, asleep - excused, team.beside_computing == 0 ? 0 : window.blocked_io - io + excused};
 }

@@ -75,7 +75,6 @@ struct Process {
   std::optional<std::uint64_t> major_faults;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
-  std::optional<std::uint64_t> io_calls;  // The system calls that moved those bytes.
   std::uint32_t workers = 0;
   Range threads;
 };

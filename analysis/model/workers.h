@@ -4,6 +4,7 @@
 
 #include "analysis/model/machine.h"
 #include "analysis/model/parallel.h"
+#include "base/io.h"
 
 namespace ov::analysis {
 
@@ -23,6 +24,9 @@ struct ThreadTime {
   Micros yielded = 0;  // In sched_yield, which gives up the CPU only if another thread wants it.
   // On a CPU or blocked, with no known call path.
   Micros unplaced = 0;
+  // Parts of `kernel` and of `blocked_io`.
+  Micros kernel_in_io = 0;
+  Micros blocked_on_storage = 0;
 
   Micros working() const { return computing + kernel + io + blocked_io; }
   Micros without_cpu() const { return preempted + yielded; }
@@ -60,6 +64,13 @@ struct LaunchTime {
   std::uint32_t uneven_function = none;
 };
 
+// The file that a call was blocked on.
+struct WaitedFile {
+  std::string path;  // As in IoFile, but of one process.
+  io::FileKind kind{};
+  io::Operation operation{};
+};
+
 // A line of the application, with the library function that it called to enter the kernel.
 struct KernelEntry {
   SourceLocation place;         // Its function is `none` for a call path with no application code.
@@ -68,6 +79,7 @@ struct KernelEntry {
   bool touches_memory = false;  // It allocates, frees or uses memory, so its kernel time is for page tables.
   Micros time = 0;
   double pct = 0;  // Of all the entries in its list.
+  std::optional<WaitedFile> file;
 };
 
 // Where one worker had one kind of time. It is the worker that lost most to that kind.

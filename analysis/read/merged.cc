@@ -40,7 +40,7 @@ bool fits_experiment(const Sums& sums, const Experiment& experiment) {
   return sums.objects.size() == 2 * code.functions.size() + code.loops.size() &&
          std::ranges::all_of(sums.paths, valid_path) && std::ranges::all_of(sums.mpi, valid_mpi) &&
          std::ranges::all_of(sums.processes, valid_process) &&
-         sums.mpi_counts.fits(sums.paths.size(), code) &&
+         sums.mpi_counts.fits(sums.paths.size(), code) && sums.io.fits(sums.paths.size()) &&
          std::ranges::all_of(sums.regions,
                              [&](const auto& region) { return region.site < code.sites.size(); }) &&
          std::ranges::all_of(sums.metrics,

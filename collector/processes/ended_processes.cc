@@ -56,6 +56,7 @@ void EndedProcesses::add(const ProcessMonitor& monitor, std::optional<ProfileFil
         groups_[{profile.identity.executable, profile.identity.world, profile.identity.rank}].sum;
     group.add(profile);
     grouped_cpu_ += cpu;
+    has_grouped_io_ = has_grouped_io_ || group.io().has_moved_data();
     add_exit_cpu = [&group](Nanos time) { group.add_exit_cpu(time / 1000); };
   }
   if (!monitor.was_recording_at_end()) add_exit_cpu = [](Nanos) {};
@@ -107,11 +108,11 @@ void EndedProcesses::save_own_files(Output& output) {
 
 bool EndedProcesses::matters(const ProgramGroup& group, Micros job_cpu) const {
   return is_worth_saving(group.cpu(), job_cpu, group.has_samples() ? 0 : least_saved_time) ||
-         is_worth_saving(group.blocked(), micros_between(start_, now()));
+         is_worth_saving(group.blocked(), micros_between(start_, now())) || group.io().has_moved_data();
 }
 
 bool EndedProcesses::has_groups_to_save() const {
-  return grouped_cpu_ + tree_.unsampled() / 1000 >= least_saved_time;
+  return grouped_cpu_ + tree_.unsampled() / 1000 >= least_saved_time || has_grouped_io_;
 }
 
 void EndedProcesses::save_group(Output& output, Group& group, Micros job_cpu, bool is_final) {
@@ -121,7 +122,10 @@ void EndedProcesses::save_group(Output& output, Group& group, Micros job_cpu, bo
   const bool has_changed = is_final
                                ? is_worth_saving(change, job_cpu / most_group_files, least_saved_time / 5)
                                : is_worth_saving(change, 2 * job_cpu);
-  if (!has_changed && !group.file->is_behind()) return;
+  const bool has_more_io =
+      is_final && group.sum.io().has_moved_data() && group.sum.io().calls() != group.saved_io_calls;
+  if (!has_changed && !has_more_io && !group.file->is_behind()) return;
+  group.saved_io_calls = group.sum.io().calls();
   group.saved_time = time;
   const profile::Process process = group.sum.as_process();
   binaries_.add_addresses(process);
@@ -148,7 +152,7 @@ void EndedProcesses::save_remainders(Output& output, Micros job_cpu) {
     if (!group.file) others.add(group.sum.as_process());
   }
   // A lone sample is no reason for a file that no program's name explains.
-  if (other_programs_.file || is_worth_saving(others.cpu(), job_cpu))
+  if (other_programs_.file || is_worth_saving(others.cpu(), job_cpu) || others.io().has_moved_data())
     save_as(other_programs_, others.as_process(), "[other programs]", "programs-other-");
 
   const Micros time = tree_.unsampled() / 1000;

@@ -49,6 +49,7 @@ class EndedProcesses {
     ProgramGroup sum;
     std::optional<ProfileFile> file;
     profile::Micros saved_time = 0;
+    std::uint64_t saved_io_calls = 0;
   };
   // The executable, the world and the rank.
   using GroupKey = std::tuple<std::string, std::uint64_t, std::optional<std::uint32_t>>;
@@ -70,6 +71,7 @@ class EndedProcesses {
   profile::Identity first_identity_;
   profile::Micros ended_cpu_ = 0;
   profile::Micros grouped_cpu_ = 0;
+  bool has_grouped_io_ = false;
   Nanos next_group_save_ = 0;
 };
 

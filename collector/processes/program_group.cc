@@ -53,6 +53,7 @@ void ProgramGroup::add(const profile::Process& member) {
   for (const profile::Thread& thread : member.threads) add_thread(member, thread, contexts);
   add_timeline(member, contexts);
   add_named_regions(member, contexts);
+  io_.add(member.io, contexts);
 }
 
 std::uint32_t ProgramGroup::add_named_frame(const profile::NamedFrame& frame) {
@@ -157,6 +158,7 @@ profile::Process ProgramGroup::as_process() const {
     return member;
   }
   profile::Process group = sum_;
+  group.io = io_.sum();
   group.identity.command = {group.identity.executable,
                             '[' + std::to_string(*group.status.merged_processes) + " processes]"};
   // The samples are a random choice from all the members' time, so they divide all of it.

@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "collector/io/io_group.h"
 #include "collector/timeline/timeline_budget.h"
 #include "profile/process.h"
 
@@ -23,6 +24,7 @@ class ProgramGroup {
   // Blocked in a known call.
   profile::Micros blocked() const { return blocked_; }
   bool has_samples() const { return has_samples_; }
+  const IoGroup& io() const { return io_; }
 
   // A group of one is that process as it was.
   profile::Process as_process() const;
@@ -40,6 +42,7 @@ class ProgramGroup {
   std::optional<profile::Process> only_member_;
   profile::Micros blocked_ = 0;
   bool has_samples_ = false;
+  IoGroup io_;
   std::map<std::string, std::uint32_t> modules_;
   std::map<std::pair<NamedFrameKind, std::uint64_t>, std::uint32_t> named_frames_;
   // By parent, kind, module or named frame, and address or line.

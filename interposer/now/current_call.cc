@@ -79,6 +79,10 @@ void CurrentCall::enter_libc(Thread& thread, const sampler::Caller& caller, cons
   });
   if (node == 0) [[unlikely]]
     return enter_without_path(thread, caller, blocking.name(), CallKind::blocking);
+  // A call on a file is counted under the same path.
+  thread.io.entered_at = caller.stack_pointer;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  thread.io.entered_node = node;
   const int holder = blocking.kind == mutex
                          ? reinterpret_cast<const volatile pthread_mutex_t*>(arguments[0])->__data.__owner
                          : 0;

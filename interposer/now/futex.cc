@@ -1,9 +1,9 @@
 // std::future, std::latch and Rust's locks sleep through syscall(2), and through no other function of libc's.
+// Programs also close descriptors through it.
 #include <linux/futex.h>
 
-#include <cerrno>
-
 #include "interposer/hooks.h"
+#include "interposer/io/counted_calls.h"
 #include "interposer/now/current_call.h"
 
 namespace ov::interposer {
@@ -18,13 +18,9 @@ using SystemCall = long(long, long, long, long, long, long, long);
   return result;
 }
 
-// An allocator may make system calls as it starts, when the loader must not be asked for libc's function.
-[[gnu::noinline]] long call_kernel(long number, long a, long b, long c, long d, long e, long f) {
-  constexpr long last_error = -4095;
-  const long result = sampler::system_call(number, a, b, c, d, e, f);
-  if (result >= 0 || result < last_error) return result;
-  errno = static_cast<int>(-result);
-  return -1;
+[[gnu::noinline]] long free_descriptor(int descriptor, SystemCall* function, long number, long a, long b,
+                                       long c) {
+  return io::replacing(descriptor, [&] { return function(number, a, b, c, 0, 0, 0); });
 }
 
 }  // namespace
@@ -32,7 +28,10 @@ using SystemCall = long(long, long, long, long, long, long, long);
 OV_WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
   auto* const function = reinterpret_cast<SystemCall*>(
       next_functions[static_cast<int>(Hook::of_syscall)].load(std::memory_order_relaxed));
-  if (function == nullptr) return call_kernel(number, a, b, c, d, e, f);
+  // An allocator may make system calls as it starts, when the loader must not be asked for libc's function.
+  if (function == nullptr) return with_errno(sampler::system_call(number, a, b, c, d, e, f));
+  if (const std::optional<int> freed = io::descriptor_freed_by(number, a, b))
+    return free_descriptor(*freed, function, number, a, b, c);
   const int operation = static_cast<int>(b) & FUTEX_CMD_MASK;
   const bool waits_untimed =
       number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && d == 0;

@@ -34,8 +34,10 @@ template <class Attempt, class Test = decltype(failed_with_eintr)>
 template <class Function, class... Arguments>
 [[gnu::always_inline]] inline auto call_past_samples(AfterStop after_stop, Function* function,
                                                      Arguments... arguments) {
-  return wait_past_samples(after_stop, false,
-                           [&](sampler::Nanos) { return call_blocking(function, arguments...); });
+  return wait_past_samples(
+      after_stop, false, [&](sampler::Nanos) __attribute__((always_inline)) {
+        return call_blocking(function, arguments...);
+      });
 }
 
 }  // namespace ov::interposer

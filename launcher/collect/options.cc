@@ -32,6 +32,7 @@ constexpr CollectOption collect_options[] = {
     {0, "delay", "SECONDS", "OVCOLLECT_DELAY", "Start sampling after this long"},
     {0, "sample-ranks", "LIST", "OVCOLLECT_SAMPLE_RANKS", "Sample only these ranks, such as 0,4-7"},
     {0, "no-mpi-counts", "", "OVCOLLECT_NO_MPI_COUNTS", "Only sample MPI calls; don't count or time them"},
+    {0, "no-io-counts", "", "OVCOLLECT_NO_IO_COUNTS", "Don't count calls on files, or store their paths"},
     {0, "mpi-command", "COMMAND", "OVCOLLECT_MPI_COMMAND", "The launcher to put before the program"},
     {0, "timings", "", "OVCOLLECT_TIMINGS", "Print the collector's phase timings after the run"},
     {'q', "quiet", "", "OVCOLLECT_QUIET", "No summary; warnings only"},

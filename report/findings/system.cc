@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "report/findings/wording.h"
+#include "report/io/io_table.h"
 
 namespace ov::report {
 namespace {
@@ -27,8 +28,10 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
   if (first.callee != none) names.push_back(location_text(model, {first.callee}));
   if (first.place.function != none) names.push_back(location_text(model, first.place));
   if (names.empty()) return words;
-  words.evidence += fmt::format(" {} ({}) is under {}.", largest_part_text(first.pct),
-                                percent_text(first.pct), fmt::join(names, ", called from "));
+  words.evidence +=
+      fmt::format(" {} ({}) is under {}{}.", largest_part_text(first.pct), percent_text(first.pct),
+                  fmt::join(names, ", called from "),
+                  first.file ? ", on " + file_text(model, first.file->path, first.file->kind) : "");
   const auto lines =
       std::ranges::count(list.entries, first.place.function,
                          [](const analysis::KernelEntry& entry) { return entry.place.function; });
@@ -36,6 +39,29 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
     words.evidence += " The same function has more of it in other places.";
   words.function = first.place.function;
   return words;
+}
+
+std::string blocked_io_advice(const std::optional<analysis::WaitedFile>& file, TransferSize size) {
+  if (file && (file->kind == io::FileKind::pipe || file->kind == io::FileKind::socket))
+    return "Speed up the process at its other end, or do other work meanwhile. Faster storage would not "
+           "help.";
+  if (file && file->kind == io::FileKind::terminal)
+    return "Print less, or redirect the program's input and output to files.";
+  switch (file ? file->operation : io::Operation::read) {
+    case io::Operation::lock:
+      return "Another process holds a lock on it. Hold locks for less time, or give each process its own "
+             "file.";
+    case io::Operation::sync:
+      return "Force data to storage less often: once for a whole checkpoint is usually enough.";
+    case io::Operation::read:
+    case io::Operation::write:
+    case io::Operation::close:
+      return fmt::format(
+          "Read and write less, {}or in a thread that runs beside the computing; or use faster storage.",
+          size == TransferSize::small ? "or in larger pieces, " : "");
+    default:
+      return "That is metadata, not data: use fewer files, and keep them open.";
+  }
 }
 
 std::string_view kernel_advice(const analysis::KernelTime& found) {
@@ -62,10 +88,8 @@ Wording word(const Model& model, const analysis::BlockedIo& found) {
   Wording words = word_entries(model, model.workers.in_io, "blocked in I/O",
                                &analysis::ThreadTime::blocked_io, "blocked_io_s");
   words.title = "The job waits for I/O";
-  words.advice = fmt::format(
-      "{}Read and write less, {}or in a thread that runs beside the computing; or use faster storage.",
-      found.may_be_pipe ? "If that is a pipe, speed up the process at its other end. " : "",
-      found.size == TransferSize::small ? "or in larger pieces, " : "");
+  const std::vector<analysis::KernelEntry>& entries = model.workers.in_io.entries;
+  words.advice = blocked_io_advice(entries.empty() ? std::nullopt : entries.front().file, found.size);
   return words;
 }
 

@@ -34,6 +34,7 @@ Wording word(const analysis::Model& model, const analysis::SharedCores& found);
 Wording word(const analysis::Model& model, const analysis::Oversubscribed& found);
 Wording word(const analysis::Model& model, const analysis::BusyHelper& found);
 Wording word(const analysis::Model& model, const analysis::Migrations& found);
+Wording word(const analysis::Model& model, const analysis::SmallIo& found);
 Wording word(const analysis::Model& model, const analysis::BlockedIo& found);
 Wording word(const analysis::Model& model, const analysis::Sleeping& found);
 Wording word(const analysis::Model& model, const analysis::KernelTime& found);

@@ -35,6 +35,7 @@ void write_run_parts(html::PartWriter& parts, std::size_t run, const Model& mode
   part("topology", [&](JsonWriter& json) { write_topology(json, model, omissions); });
   part("hosts", [&](JsonWriter& json) { write_hosts(json, model, omissions); });
   part("parallel", [&](JsonWriter& json) { write_parallel(json, model, omissions); });
+  part("io", [&](JsonWriter& json) { write_io(json, model, omissions); });
   part("workers", [&](JsonWriter& json) { write_workers(json, model, omissions); });
   part("instances", [&](JsonWriter& json) { write_instances(json, model, omissions); });
   part("now", [&](JsonWriter& json) { write_now(json, model, omissions); });

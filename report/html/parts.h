@@ -25,6 +25,7 @@ void write_overview(JsonWriter& json, const analysis::Model& model, const Omissi
 void write_parallel(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 // Some members of that part.
 void write_messages(JsonWriter& json, const analysis::Model& model);
+void write_io(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_instances(JsonWriter& json, const analysis::Model& model, Omissions& omissions);
 void write_now(JsonWriter& json, const analysis::Model& model, Omissions& omissions);

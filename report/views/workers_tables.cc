@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/findings/wording.h"
+#include "report/io/io_table.h"
 #include "report/views/cells.h"
 
 namespace ov::report {
@@ -154,6 +155,13 @@ TableOf<KernelEntryRow> kernel_entries_table(const Model& model) {
                     Show::always},
                    of_entry([&model](Entry entry) {
                      return entry.callee == none ? Value("") : function_name(model, entry.callee);
+                   }));
+  const bool has_files =
+      std::ranges::any_of(workers.in_io.entries, [](Entry entry) { return entry.file.has_value(); });
+  table.add_column({"blocked_on", "On", Unit::text, "The file that the call was blocked on.",
+                    has_files ? Show::always : Show::on_request},
+                   of_entry([&model](Entry entry) {
+                     return entry.file ? Value(short_file_path(model, entry.file->path)) : Absent{};
                    }));
   table.add_column(
       {"share_pct", "Share", Unit::percent, "Its share of that worker's time of this kind.", Show::always},

@@ -19,12 +19,14 @@ class CallClock {
   };
 
   // Both clocks at the same moment. The quickest of a few tries was not interrupted.
-  static Reading read_both() {
+  static Reading read_both() { return read_both(sampler::now); }
+  template <class Clock>
+  static Reading read_both(Clock clock) {
     Reading best{};
     std::uint64_t quickest = ~std::uint64_t{0};
     for (int attempt = 0; attempt < 4; ++attempt) {
       const std::uint64_t before = arch::read_ticks();
-      const Nanos time = sampler::now();
+      const Nanos time = clock();
       const std::uint64_t taken = arch::read_ticks() - before;
       if (taken < quickest) best = {before + taken / 2, time};
       quickest = std::min(quickest, taken);

@@ -11,7 +11,7 @@ import pytest
 from browser import number
 
 PAGES = ["summary", "functions", "flame", "timeline", "topology", "parallel", "workers", "loops"]
-PAGES += ["regions", "memory", "timings"]
+PAGES += ["regions", "memory", "io", "timings"]
 HOSTILE = "</script><img src=x onerror=console.error(1)><!--"
 MISPRINT = re.compile(r"(?<![A-Za-z_])(NaN|undefined|Infinity)(?![A-Za-z_])|\[object")
 # WebDriver's codes for keys.

@@ -27,6 +27,7 @@ TABLES = {
     "memory-sites": ("memory", "memory_sites"),
     "memory-use": ("memory", "memory_use"),
     "threads": ("topology", "hosts"),
+    "io-files": ("io", "files"),
     "phases": ("timings", "timings"),
 }
 

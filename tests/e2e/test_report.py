@@ -15,7 +15,7 @@ import pytest
 
 import harness
 
-VIEWS = "summary functions tree mpi messages openmp source topology workers memory timings".split()
+VIEWS = "summary functions tree mpi messages openmp io source topology workers memory timings".split()
 FORMATS = ["text", "json", "csv", "folded", "pprof", "speedscope", "perfetto"]
 
 

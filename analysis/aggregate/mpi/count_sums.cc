@@ -11,16 +11,6 @@ namespace {
 
 constexpr std::size_t functions_kept_of_rank = 32;
 
-template <class Row>
-void add_keyed_row(profile::Table<Row>& table, auto& index, std::uint64_t key, const Row& row) {
-  const std::uint32_t place = index.find_or_add(key, table.size());
-  if (place == table.size()) {
-    table.push_back(row);
-  } else {
-    table[place].add(row);
-  }
-}
-
 // The path that ends in the application's innermost frame, or the root if there is none.
 std::uint32_t path_of_own_frame(const ProfileAggregate& aggregate, std::uint32_t path) {
   const std::uint32_t site = aggregate.attributions[path].own_site;
@@ -63,13 +53,15 @@ bool MpiCountSums::fits(std::size_t paths, const CodeTable& code) const {
 
 std::vector<bool> callers_of_counted_calls(const ProfileAggregate& aggregate) {
   std::vector<bool> callers(aggregate.code.functions.size()), is_seen(aggregate.sums.paths.size());
-  for (const profile::MpiCalls& row : aggregate.sums.mpi_counts.calls) {
+  const auto add_callers = [&](const auto& row) {
     for (std::uint32_t path = row.context; !is_seen[path]; path = aggregate.sums.paths[path].key.parent) {
       is_seen[path] = true;
       if (const std::uint32_t site = aggregate.attributions[path].users_site; site != none)
         callers[aggregate.code.sites[site].function] = true;
     }
-  }
+  };
+  std::ranges::for_each(aggregate.sums.mpi_counts.calls, add_callers);
+  std::ranges::for_each(aggregate.sums.io.calls, add_callers);
   return callers;
 }
 

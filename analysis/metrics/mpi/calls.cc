@@ -61,34 +61,6 @@ CountedCalls counts_of_row(const profile::MpiCalls& row, std::uint64_t waiting_n
   return counts;
 }
 
-// The user's frames on a path, innermost first. A function that was inlined counts as a frame.
-std::vector<SourceLocation> users_frames(const Inputs& in, std::uint32_t path) {
-  const ProfileAggregate& aggregate = in.aggregate;
-  const CodeTable& code = aggregate.code;
-  const std::uint32_t first_site = aggregate.attributions[path].users_site;
-  std::vector<SourceLocation> frames;
-  // A worker's stack doesn't show who opened its region, so the calls in it are not counted by that.
-  for (; path != PathSums::root && aggregate.sums.paths[path].key.step != Step::region;
-       path = aggregate.sums.paths[path].key.parent) {
-    const std::uint32_t number = aggregate.sums.paths[path].key.site;
-    if (number == none || aggregate.attributions[path].users_site != number ||
-        (frames.empty() && number != first_site))
-      continue;
-    const profile::Site& site = code.sites[number];
-    if (code.functions[site.function].name == "_start") continue;
-    const SourceLocation own = in.location_of(number);
-    frames.push_back(own);
-    bool is_past_own = std::pair(site.file, site.line) == std::pair(own.file, own.line);
-    for (std::uint32_t at = site.inlined; at != none; at = code.inlined_calls[at].parent) {
-      const SourceLocation outer{own.function, code.inlined_calls[at].call_file,
-                                 code.inlined_calls[at].call_line};
-      if (is_past_own) frames.push_back(outer);
-      is_past_own = is_past_own || (outer.file == own.file && outer.line == own.line);
-    }
-  }
-  return frames;
-}
-
 template <class Site>
 Site& site_at(std::vector<Site>& sites, const SourceLocation& place) {
   const auto found = std::ranges::find_if(sites, [&](const Site& site) {
@@ -137,7 +109,7 @@ std::optional<CountedCalls> add_counted_calls(std::map<std::uint32_t, MpiCall>& 
     call.name = in.aggregate.code.mpi_calls.strings()[number];
     add_counts(all, counts);
     add_counts(call.counted, counts);
-    const std::vector<SourceLocation> frames = users_frames(in, path);
+    const std::vector<SourceLocation> frames = in.users_frames(path);
     if (frames.empty()) continue;
     MpiSite& site = site_at(call.sites, frames[0]);
     add_counts(site.counted, counts);

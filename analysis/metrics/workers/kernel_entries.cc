@@ -9,9 +9,15 @@ namespace {
 
 constexpr double least_listed_pct = 1;  // Of the window. Less is not worth reading a file for.
 
-// One thread's kernel or blocked time in its window, by path.
-std::vector<Micros> thread_time_by_path(const Inputs& in, const Thread& wanted, Metric metric) {
-  std::vector<Micros> times(in.aggregate.attributions.size());
+struct PathTime {
+  std::uint32_t path = 0;
+  Micros time = 0;
+  std::optional<WaitedFile> file;
+};
+
+// One thread's kernel or blocked time in its window, by path and file.
+std::vector<PathTime> thread_time_by_path(const Inputs& in, const Thread& wanted, Metric metric) {
+  std::vector<PathTime> times;
   profile::Process process;
   try {
     process =
@@ -25,8 +31,20 @@ std::vector<Micros> thread_time_by_path(const Inputs& in, const Thread& wanted, 
   const Phase window = process.status.mpi_init ? Phase::main : Phase::startup;
   for (const profile::Thread& thread : process.threads) {
     if (thread.tid != wanted.tid || thread.start != wanted.activity.start) continue;
+    const auto waits = waits_of_thread(process.io, thread.serial);
     for (const profile::Cell& cell : thread.cells) {
-      if (cell.phase == window && cell.metric == metric) times[paths[cell.context]] += cell.amount;
+      if (cell.phase != window || cell.metric != metric) continue;
+      Micros rest = cell.amount;
+      for (auto at = std::ranges::lower_bound(waits, cell.context, {}, &profile::IoWait::context);
+           at != waits.end() && at->context == cell.context; ++at) {
+        const profile::IoWait& wait = *at;
+        if (metric != Metric::blocked || wait.phase != window) continue;
+        const profile::FilePattern& file = process.io.files[wait.file];
+        times.push_back({paths[cell.context], std::min(rest, wait.time),
+                         WaitedFile{file.folded_path(), file.kind, wait.operation}});
+        rest -= times.back().time;
+      }
+      times.push_back({paths[cell.context], rest});
     }
   }
   return times;
@@ -50,15 +68,17 @@ KernelEntries list_entries(const Model& model, const Inputs& in, const Workers& 
                            Metric metric, const std::function<bool(Category)>& is_wanted) {
   KernelEntries list{thread};
   if (thread == none) return list;
-  const std::vector<Micros> times =
+  const std::vector<PathTime> times =
       thread_time_by_path(in, model.threads[workers.threads[thread].thread], metric);
   const std::vector<std::uint32_t> callees = library_entries(model, in);
-  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t>, KernelEntry> entries;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t, std::string>, KernelEntry>
+      entries;
   Micros total = 0;
-  for (std::size_t i = 1; i < times.size(); ++i) {
+  for (const auto& [i, time, file] : times) {
     const PathAttribution& attribution = in.aggregate.attributions[i];
     const Category category = attribution.kernel_category;
-    if (times[i] == 0 || category == Category::mpi || category == Category::omp || !is_wanted(category))
+    if (i == PathSums::root || time == 0 || category == Category::mpi || category == Category::omp ||
+        !is_wanted(category))
       continue;
     if (metric == Metric::blocked &&
         in.aggregate.code.functions[attribution.function].code_class.pause == Pause::yields)
@@ -68,10 +88,10 @@ KernelEntries list_entries(const Model& model, const Inputs& in, const Workers& 
                                 attribution.category == Category::string ||
                                 attribution.category == Category::math;
     entries
-        .try_emplace({place.function, place.line, place.file, callees[i]},
-                     KernelEntry{place, callees[i], category, touches_memory})
-        .first->second.time += times[i];
-    total += times[i];
+        .try_emplace({place.function, place.line, place.file, callees[i], file ? file->path : ""},
+                     KernelEntry{place, callees[i], category, touches_memory, 0, 0, file})
+        .first->second.time += time;
+    total += time;
   }
   for (const auto& [key, entry] : entries) list.entries.emplace_back(entry).pct = percent(entry.time, total);
   std::ranges::stable_sort(list.entries, std::greater(), &KernelEntry::time);

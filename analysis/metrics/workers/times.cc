@@ -27,7 +27,9 @@ ThreadTime thread_time(const Inputs& in, const Team& team, const ThreadSums& thr
           .asleep = asleep,
           .preempted = preempted,
           .yielded = std::min(window.yielded, off_cpu - preempted),
-          .unplaced = on_cpu(thread, window.lost + window.unattributed) + waits.asleep - asleep};
+          .unplaced = on_cpu(thread, window.lost + window.unattributed) + waits.asleep - asleep,
+          .kernel_in_io = window.kernel_in_io,
+          .blocked_on_storage = window.blocked_on_storage};
 }
 
 // A team's time outside MPI, less the time in it that a worker waited for a CPU.

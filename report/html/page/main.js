@@ -7,6 +7,7 @@ import { memoryPage } from './memory/memory.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
 import { nowPage } from './pages/now.js';
+import { ioPage } from './pages/io.js';
 import { parallelPage } from './pages/parallel.js';
 import { regionsPage } from './pages/regions.js';
 import { scalingPage } from './pages/scaling.js';
@@ -44,6 +45,7 @@ const allPages = [
   { id: 'loops', name: 'Loops', draw: loopsPage },
   { id: 'regions', name: 'Regions', draw: regionsPage },
   { id: 'memory', name: 'Memory', draw: memoryPage },
+  { id: 'io', name: 'Files', draw: ioPage },
   { id: 'timings', name: 'Collector', draw: timingsPage },
   { id: 'now', name: 'Now', draw: nowPage },
 ];

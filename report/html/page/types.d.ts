@@ -242,6 +242,7 @@ interface RunParts {
     openmp: Table;
     serial: Table;
   };
+  io: { files: Table };
   workers: { parts: Table; times: Table; entries: Table; crowded: Table };
   instances: {
     regions: Table;

@@ -56,7 +56,7 @@ TEST(OffCpuAccount, SlowCallsThatDidNotBlockAreSkippedUntilTheNextSample) {
   account.start(0, 0);
   EXPECT_FALSE(account.may_have_blocked(1000));
   EXPECT_TRUE(account.may_have_blocked(100'000));
-  account.note_call_on_cpu(100'000);
+  account.note_call_on_cpu(0, 100'000);
   EXPECT_FALSE(account.may_have_blocked(150'000));
   EXPECT_TRUE(account.may_have_blocked(250'000));
   account.forget_calls_on_cpu();

@@ -133,10 +133,10 @@ export function messageCards({ matrix, message_totals: totals, messages }) {
   );
 }
 
-/** A bar for each power of two, as high as its share of the row's calls. @param {Table} calls */
-export function messageSizesColumn(calls) {
+/** A bar for each power of two, as high as its share of the row's calls. @param {Table} calls @param {string} title @param {string} about */
+export function sizesColumn(calls, title, about) {
   const doublings = 32;
-  return pictureColumn('Message Sizes', 'Calls by the size of their message, from 1 B to 2 GiB.', (row) => {
+  return pictureColumn(title, about, (row) => {
     const pairs = [...textAt(calls, 'sizes', row).matchAll(/(\d+):(\d+)/g)].map(([, bytes, count]) => [
       Number(bytes),
       Number(count),

@@ -7,7 +7,7 @@ import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
 import { durationText } from '../text.js';
 import { card, categoryBar, categoryLegend, functionLink, note, sideBySide, tiles } from '../widgets.js';
-import { delaysCard, messageCards, messageSizesColumn } from './messages.js';
+import { delaysCard, messageCards, sizesColumn } from './messages.js';
 import { efficiencyMeters } from './summary.js';
 
 const [exeCategory, mpiCategory, ompCategory] = [0, 1, 2];
@@ -78,7 +78,10 @@ function mpiCard({ calls, mpi }) {
   const view = new TableView(calls, {
     id: 'calls',
     bars: ['coverage_pct'],
-    pictures: [rankRangeColumn(calls), messageSizesColumn(calls)],
+    pictures: [
+      rankRangeColumn(calls),
+      sizesColumn(calls, 'Message Sizes', 'Calls by the size of their message, from 1 B to 2 GiB.'),
+    ],
     usual: isKnown(cellsOf(mpi, 'calls')[0])
       ? [
           'name',

@@ -37,6 +37,7 @@ export const pageOfView = {
   openmp: 'parallel',
   regions: 'regions',
   steps: 'regions',
+  io: 'io',
   topology: 'topology',
   workers: 'workers',
   now: 'now',

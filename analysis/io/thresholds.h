@@ -1,0 +1,15 @@
+// The numbers that decide what a report says about files. docs/io.md explains them.
+#pragma once
+
+#include <cstdint>
+
+namespace ov::analysis::threshold {
+
+// A read or write of at most this size is small. The C library's buffers hold at least four of them.
+inline constexpr std::uint64_t small_transfer_bytes = 1024;
+// Every program makes a few small reads and writes, so fewer show nothing.
+inline constexpr std::uint64_t least_small_transfers = 100;
+// `small_io` stands for a finding about kernel time or blocked time if it explains this share of that time.
+inline constexpr double explains_io_time = 0.5;
+
+}  // namespace ov::analysis::threshold

@@ -1,0 +1,97 @@
+// The wrappers of the system calls on descriptors and paths. hooks.h lists them by shape.
+#include <aio.h>
+#include <fcntl.h>
+
+#include "interposer/hooks.h"
+#include "interposer/io/counted_calls.h"
+
+namespace ov::interposer::io {
+namespace {
+
+using enum Operation;
+using AnyCall = long(long, long, long, long, long, long);
+
+template <class Make>
+[[gnu::always_inline]] inline long count_copy(long from, long to, const void* function, Make make) {
+  FileCall call;
+  const std::uint32_t source = call.file_of(static_cast<int>(from));
+  const std::uint32_t target = call.file_of(static_cast<int>(to));
+  const long result = make();
+  if (!call.stop()) return result;
+  call.halve_time();
+  call.count(target, write, std::max(result, 0L), sampler::caller_of(function));
+  call.count(source, read, std::max(result, 0L), sampler::caller_of(function));
+  return result;
+}
+
+int as_descriptor(long result) {
+  return static_cast<int>(result);
+}
+
+}  // namespace
+
+// `body` can use the arguments a to f, `function`, and one of these ways to call it.
+#define OV_WRAP_WITH(name, body)                                                         \
+  OV_WRAP(long, name, long a, long b, long c, long d, long e, long f) {                  \
+    auto* const callee = reinterpret_cast<AnyCall*>(next(Hook::of_##name));              \
+    [[maybe_unused]] const auto* const function = reinterpret_cast<const void*>(callee); \
+    return body;                                                                         \
+  }
+#define OV_REPEATING \
+  [&]() OV_INLINE { return call_past_samples(AfterStop::restarts, callee, a, b, c, d, e, f); }
+#define OV_ONCE [&]() OV_INLINE { return call_blocking(callee, a, b, c, d, e, f); }
+#define OV_UNWATCHED [&]() OV_INLINE { return callee(a, b, c, d, e, f); }
+
+#define OV_WRAP_TRANSFER(name, operation) \
+  OV_WRAP_WITH(name, count_on_descriptor(operation, a, function, OV_REPEATING))
+OV_TRANSFER_HOOKS(OV_WRAP_TRANSFER)
+
+#define OV_WRAP_COPY(name, from, to) OV_WRAP_WITH(name, count_copy(from, to, function, OV_REPEATING))
+OV_COPY_HOOKS(OV_WRAP_COPY)
+
+#define OV_WRAP_OPEN(name) OV_WRAP_WITH(name, count_open(function, OV_REPEATING, as_descriptor))
+OV_OPEN_HOOKS(OV_WRAP_OPEN)
+
+#define OV_WRAP_ON_DESCRIPTOR(name, operation, descriptor) \
+  OV_WRAP_WITH(name, count_on_descriptor(operation, descriptor, function, OV_ONCE))
+OV_DESCRIPTOR_HOOKS(OV_WRAP_ON_DESCRIPTOR)
+
+#define OV_WRAP_ON_PATH(name, operation, folder, path) \
+  OV_WRAP_WITH(name, count_on_path(operation, folder, path, function, OV_ONCE))
+OV_PATH_HOOKS(OV_WRAP_ON_PATH)
+
+OV_WRAP_WITH(close, count_close(as_descriptor(a), function, OV_ONCE))
+OV_WRAP_WITH(dup2, replacing(as_descriptor(b), OV_UNWATCHED))
+OV_WRAP_WITH(dup3, replacing(as_descriptor(b), OV_UNWATCHED))
+OV_WRAP_WITH(close_range, replacing(-1, OV_UNWATCHED))
+OV_WRAP_WITH(closefrom, replacing(-1, OV_UNWATCHED))
+
+#define OV_WRAP_FCNTL(name) \
+  OV_WRAP_WITH(name, is_lock(b) ? count_on_descriptor(lock, a, function, OV_ONCE) : callee(a, b, c, d, e, f))
+static bool is_lock(long word) {
+  const auto command = static_cast<int>(word);
+  return command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK || command == F_OFD_SETLKW;
+}
+OV_WRAP_FCNTL(fcntl)
+OV_WRAP_FCNTL(fcntl64)
+
+// glibc's own threads make these transfers, past any wrapper. Each is counted as its result is collected.
+static long count_finished(long (*function)(aiocb*), aiocb* request, const sampler::Caller& caller) {
+  FileCall call;
+  const long result = function(request);
+  constexpr int large_file_flag = 128;
+  const int code = request->aio_lio_opcode & ~large_file_flag;
+  const std::uint32_t file = code == LIO_READ || code == LIO_WRITE ? call.file_of(request->aio_fildes) : 0;
+  if (call.stop()) call.count(file, code == LIO_READ ? read : write, std::max(result, 0L), caller);
+  return result;
+}
+
+OV_WRAP(long, aio_return, aiocb* request) {
+  return count_finished(OV_NEXT(aio_return), request, sampler::caller_of(next(Hook::of_aio_return)));
+}
+
+OV_WRAP(long, aio_return64, aiocb* request) {
+  return count_finished(OV_NEXT(aio_return64), request, sampler::caller_of(next(Hook::of_aio_return64)));
+}
+
+}  // namespace ov::interposer::io

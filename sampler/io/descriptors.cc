@@ -1,0 +1,122 @@
+#include "sampler/io/descriptors.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "sampler/io/path_buffer.h"
+
+namespace ov::sampler::io {
+namespace {
+
+bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+std::uint32_t unnamed_file(const Table& table, FileKind kind, int descriptor) {
+  constexpr std::string_view standard_pipes[] = {"[pipe: standard input]", "[pipe: standard output]",
+                                                 "[pipe: standard error]"};
+  if (kind == FileKind::pipe)
+    return table.file_labelled(descriptor < 3 ? standard_pipes[descriptor] : "[pipe]", kind);
+  return table.file_labelled(kind == FileKind::socket   ? "[socket]"
+                             : kind == FileKind::kernel ? "[kernel object]"
+                                                        : "[unnamed]",
+                             kind);
+}
+
+// `descriptor` is -1 for a file that is not open.
+std::uint32_t file_named(const Table& table, PathBuffer& buffer, int descriptor) {
+  using enum FileKind;
+  const std::string_view path = buffer.text();
+  if (!path.starts_with('/') || path.starts_with("/memfd:"))
+    return unnamed_file(table,
+                        path.starts_with("pipe:")     ? pipe
+                        : path.starts_with("socket:") ? socket
+                                                      : kernel,
+                        descriptor);
+  if (is_within(path, "/proc")) return table.file_labelled("/proc/*", kernel);
+  if (is_within(path, "/sys")) return table.file_labelled("/sys/*", kernel);
+  if (path.ends_with(".py") || path.ends_with(".pyc")) return table.file_labelled("[Python modules]", file);
+  FileKind kind = file;
+  if (path.starts_with("/dev/pts/") || path.starts_with("/dev/tty") || path == "/dev/ptmx" ||
+      path == "/dev/console") {
+    kind = terminal;
+  } else if (descriptor >= 0 && system_call(SYS_fcntl, descriptor, F_GETPIPE_SZ) > 0) {
+    kind = pipe;
+  } else if (path.starts_with("/dev/") && !is_within(path, "/dev/shm") &&
+             !is_within(path, "/dev/hugepages")) {
+    kind = device;
+  }
+  return table.file_at(buffer.data(), path.size(), kind);
+}
+
+// For a host or a container with no /proc.
+std::uint32_t file_of_unknown_name(const Table& table, int descriptor) {
+  using enum FileKind;
+  struct stat status {};
+  if (system_call(SYS_fstat, descriptor, &status) != 0) return no_entry;
+  const mode_t mode = status.st_mode;
+  return unnamed_file(table,
+                      S_ISFIFO(mode)   ? pipe
+                      : S_ISSOCK(mode) ? socket
+                      : S_ISCHR(mode)  ? device
+                                       : file,
+                      descriptor);
+}
+
+}  // namespace
+
+std::uint32_t Descriptors::identify(int descriptor) const {
+  if (descriptor < 0) return no_entry;
+  PathBuffer path;
+  const bool has_name = path.read_descriptor(descriptor);
+  path.drop_suffix(" (deleted)");
+  const std::uint64_t hash = mix(hash_text(path.text())) >> hash_shift;
+  const std::uint32_t known = known_file(descriptor);
+  if (known != no_entry && place_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash)
+    return known;
+  const Table table(process_);
+  const std::uint32_t file =
+      has_name ? file_named(table, path, descriptor) : file_of_unknown_name(table, descriptor);
+  // A child of vfork shares our memory, and has descriptors of its own.
+  if (file != no_entry && system_call(SYS_getpid) == process_.segment.header().pid)
+    remember(descriptor, hash, file);
+  return file;
+}
+
+void Descriptors::remember(int descriptor, std::uint64_t hash, std::uint32_t file) const {
+  std::atomic<std::uint32_t>& used = process_.io.descriptors_used;
+  for (std::uint32_t seen = used;
+       seen <= index_of(descriptor) && !used.compare_exchange_weak(seen, index_of(descriptor) + 1);) {
+  }
+  place_of(descriptor)
+      .store(hash << hash_shift | std::uint64_t{tag_of(descriptor)} << file_bits | file,
+             std::memory_order_relaxed);
+}
+
+void Descriptors::forget(int descriptor) const {
+  if (index_of(descriptor) < process_.io.descriptors_used.load(std::memory_order_relaxed))
+    place_of(descriptor).store(0, std::memory_order_relaxed);
+}
+
+void Descriptors::forget_all() const {
+  for (std::uint32_t index = 0; index < process_.io.descriptors_used; ++index)
+    forget(static_cast<int>(index));
+}
+
+std::uint32_t Descriptors::file_at(int folder, const char* path) const {
+  const std::string_view text = path != nullptr ? path : "";
+  if (text.empty() && folder != AT_FDCWD) {
+    const std::uint32_t known = known_file(folder);
+    return known != no_entry ? known : identify(folder);
+  }
+  PathBuffer whole;
+  const bool has_start = text.starts_with('/') ||
+                         (folder == AT_FDCWD ? whole.read_working_folder() : whole.read_descriptor(folder));
+  const Table table(process_);
+  return has_start && whole.follow(text) ? file_named(table, whole, -1)
+                                         : unnamed_file(table, FileKind::file, -1);
+}
+
+}  // namespace ov::sampler::io

@@ -1,0 +1,52 @@
+// Which file each descriptor is.
+//
+// The kernel is asked when a descriptor is opened, or else at its first use, so it makes no difference
+// whether it was inherited, duplicated or made by a call that we don't see. Wrappers only have to forget a
+// descriptor that is closed. In case they miss that, each thread asks again about once a millisecond.
+//
+// We ask through /proc, since fstat makes NFS write a file's dirty pages and Lustre call its servers.
+#pragma once
+
+#include "sampler/io/table.h"
+
+namespace ov::sampler::io {
+
+class Descriptors {
+ public:
+  explicit Descriptors(Process& process) : process_(process) {}
+
+  // no_entry if the descriptor has not been looked at.
+  [[gnu::always_inline]] std::uint32_t known_file(int descriptor) const {
+    const std::uint64_t word = place_of(descriptor).load(std::memory_order_relaxed);
+    return (word >> file_bits & tag_mask) == tag_of(descriptor) ? word & ((1 << file_bits) - 1) : no_entry;
+  }
+  // Asks the kernel. no_entry if the descriptor is not open.
+  std::uint32_t identify(int descriptor) const;
+  void forget(int descriptor) const;
+  void forget_all() const;
+
+  // For a path that the kernel has accepted. It is relative to the descriptor `folder`, or to AT_FDCWD.
+  std::uint32_t file_at(int folder, const char* path) const;
+
+ private:
+  // A place holds, from its top: a hash of the kernel's name for the file, a tag, and the file's entry.
+  static constexpr int file_bits = 18;
+  static constexpr std::uint32_t tag_mask = (1 << 19) - 1;
+  static constexpr int hash_shift = 37;
+  static_assert(Geometry::most_io_entries < 1 << file_bits);
+
+  static std::uint32_t tag_of(int descriptor) {
+    return static_cast<std::uint32_t>(descriptor) / ProcessState::descriptor_count;
+  }
+  static std::uint32_t index_of(int descriptor) {
+    return static_cast<std::uint32_t>(descriptor) % ProcessState::descriptor_count;
+  }
+  std::atomic<std::uint64_t>& place_of(int descriptor) const {
+    return process_.io.descriptors[index_of(descriptor)];
+  }
+  void remember(int descriptor, std::uint64_t hash, std::uint32_t file) const;
+
+  Process& process_;
+};
+
+}  // namespace ov::sampler::io

@@ -1,0 +1,14 @@
+// A library whose constructor may run before the profiler's.
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+__attribute__((constructor)) static void use_files(void) {
+  struct stat status;
+  FILE* const stream = fopen("early", "w");
+  if (stream == NULL || stat("early", &status) != 0 || syscall(SYS_close, -1) != -1) abort();
+  fputs("flushed by exit", stream);
+}
