@@ -40,9 +40,9 @@ def loop_jobs(bench: Bench) -> Iterator[list[str]]:
     jobs: list[tuple[str, Sequence[object]]] = [("LAMMPS", bench.lammps(1, 4)), *bench.jobs()]
     for name, command in jobs:
         loops = view_of(bench, profile_at_default_rate(bench, list(command))[0], "loops")["loops"]
-        hot = sum(each["coverage_pct"] for each in loops)
+        hot = sum(each["with_callees_pct"] for each in loops)
         shares = [
-            sum(each["coverage_pct"] for each in loops if each[key] is not None) / hot
+            sum(each["with_callees_pct"] for each in loops if each[key] is not None) / hot
             for key in ["trip_count", "rate_source", "gflops"]
         ]
         done = sum(each["time_s"] * (each["gflops"] or 0) for each in loops)

@@ -40,12 +40,14 @@ class LogWriter {
     put(__builtin_bit_cast(std::uint64_t,
                            RecordHeader{Record::kind, words_of(size),
                                         static_cast<std::uint32_t>((time - process_start_) / 1'000'000)}));
-    for (std::size_t done = 0; done < size; done += 8) {
+    const auto put_bytes = [&](std::size_t first, std::size_t count) {
       std::uint64_t word = 0;
-      std::memcpy(&word, reinterpret_cast<const char*>(&record) + done,
-                  std::min<std::size_t>(8, size - done));
+      std::memcpy(&word, reinterpret_cast<const char*>(&record) + first, count);
       put(word);
-    }
+    };
+    // Only a copy of constant length becomes a single move.
+    for (std::size_t done = 0; done + 8 <= size; done += 8) put_bytes(done, 8);
+    if (size % 8 != 0) put_bytes(size - size % 8, size % 8);
     head_ += 1 + words_of(size);
     slot_->head.store(head_, std::memory_order_release);
     return true;
@@ -54,9 +56,13 @@ class LogWriter {
   bool is_half_full() const { return 2 * used() > capacity_; }
   bool is_nearly_full() const { return 8 * used() > 7 * capacity_; }
 
-  void prefetch() const {
+  // The room for the next record, and for this many bytes more.
+  void prefetch(std::size_t more) const {
+    constexpr std::size_t line_words = 8;
     __builtin_prefetch(&slot_->tail);
-    __builtin_prefetch(slot_->log() + head_ % capacity_);
+    const std::size_t first = head_ % capacity_;
+    for (std::size_t at = first; at <= first + more / 8 && at < capacity_; at += line_words)
+      __builtin_prefetch(slot_->log() + at, 1);
   }
 
  private:

@@ -62,7 +62,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
   on_work_stack(blocked, [&] {
     const Nanos start = now();
     if (cause != SignalCause::timer || sources.engine() == Engine::timer) {
-      log.prefetch();
+      log.prefetch(register_log.usual_bytes(process->segment.header()));
       walk.prefetch();
     }
     note_sample_in_call(*this, arch::registers_at(context).at[arch::sp], start);
@@ -83,7 +83,7 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
     if (!recording) register_log.skip(cpu_at_signal_);
     if (const Header& header = process->segment.header();
         recording && (charge.user + charge.kernel > 0 || (is_tick && register_log.wants_tick(header)))) {
-      register_log.take(header, log, context, stack, located(), cpu_at_signal_, start, is_tick);
+      register_log.take(header, log, context, stack, walk, located(), cpu_at_signal_, start, is_tick);
     }
     if (recording && charge.unknown > 0) record_unknown(charge.unknown, start);
     if (node) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/findings/kinds.h"
+#include "analysis/loops/code_facts.h"
 #include "analysis/loops/thresholds.h"
 
 namespace ov::analysis {
@@ -45,11 +46,6 @@ bool can_be_changed(const Model& model, const HotLoop& hot) {
   const Function& function = model.functions[loop.function];
   return !hot.assembly.empty() && loop.metrics.categories[index(Category::exe)] > 0 &&
          !is_prebuilt(model.modules[function.module]) && !build_options(function.producer).unoptimised;
-}
-
-// As with page faults. No change to the loop's instructions shortens that time.
-bool is_mostly_in_kernel(const Metrics& metrics) {
-  return metrics.amount(Metric::kernel) > metrics.amount(Metric::user);
 }
 
 bool is_innermost(const Model& model, const HotLoop& hot) {

@@ -22,4 +22,9 @@ void describe_accesses(const Model& model, const StoredLoop& stored, std::uint32
 // From its bound, its measured cycles and its accesses.
 std::optional<LoopLimit> limit_of(const HotLoop& loop);
 
+// As with page faults. No change to the loop's instructions shortens that time.
+inline bool is_mostly_in_kernel(const Metrics& metrics) {
+  return metrics.amount(Metric::kernel) > metrics.amount(Metric::user);
+}
+
 }  // namespace ov::analysis

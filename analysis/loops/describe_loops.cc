@@ -217,7 +217,7 @@ HotLoops describe_hot_loops(const Model& model, const Inputs& in) {
                         model.loops[number].loops.empty(), loop);
     }
     add_assembly(model, source, times[number], own_costs, chain, files, loop);
-    loop.limit = limit_of(loop);
+    if (!is_mostly_in_kernel(model.loops[number].metrics)) loop.limit = limit_of(loop);
   }
   sort_hottest_first(result.loops, &HotLoop::time, &HotLoop::loop);
   result.files = files.strings();

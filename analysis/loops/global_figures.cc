@@ -104,8 +104,10 @@ GlobalFigures global_figures(const Model& model, const std::vector<HotLoop>& loo
   double efficient = 0, with_accesses = 0, with_rate = 0, hot = 0;
   for (const HotLoop& loop : loops) {
     const auto time = static_cast<double>(loop.time);
-    hot += time;
-    if (loop.rate_source) with_rate += time;
+    // A rate takes in what the loop calls.
+    const double with_callees = time + static_cast<double>(loop.in_callees);
+    hot += with_callees;
+    if (loop.rate_source) with_rate += with_callees;
     if (loop.access_efficiency_pct)
       with_accesses += time, efficient += time * *loop.access_efficiency_pct / 100;
   }

@@ -93,11 +93,12 @@ std::optional<LoopLimit> limit_of(const HotLoop& loop) {
 double HotLoop::gain_at(double cycles) const {
   const double now = own_cycles.value_or(std::max(bound->cycles, memory_cycles));
   // What keeps it from its bound now is taken to stay in proportion, as far as the model's own error goes.
-  // Time beyond that has another cause, and stays, unless the cause is the stride that is to be fixed.
+  // Time beyond that has another cause, and stays.
   const double factor = std::min(now / bound->cycles, threshold::near_bound);
-  const bool is_strided = limit == LoopLimit::strided_access;
-  const double then = is_strided ? std::max(cycles * factor, memory_cycles_in_order)
-                                 : std::max(cycles * factor + now - factor * bound->cycles, memory_cycles);
+  double then = std::max(cycles * factor + now - factor * bound->cycles, memory_cycles);
+  // Swapped loops are other code, which often loads and stores what is now kept in a register.
+  if (limit == LoopLimit::strided_access)
+    then = std::max(cycles * threshold::near_bound, memory_cycles_in_order);
   return std::clamp(1 - then / now, 0.0, 1.0);
 }
 

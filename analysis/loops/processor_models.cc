@@ -75,7 +75,10 @@ void correct_costs(const profile::Processor& processor, std::span<const Instruct
   const bool is_full_width = is_zen5 && (processor.model < 0x20 || processor.model >> 4 == 4);
   if (is_zen5) {
     costs.width = 8;
-    for (ProcessorPorts::Port& port : costs.ports) port.units += port.name == "Zn4ALU0123" ? 2 : 0;
+    for (ProcessorPorts::Port& port : costs.ports) {
+      if (port.name == "Zn4ALU0123") port.units = 6;
+      if (port.name == "Zn4FPSt") port.units = 2;
+    }
   }
   const auto vector_loads = static_cast<std::uint32_t>(costs.ports.size());
   costs.ports.push_back({"vector loads", 2});
@@ -95,6 +98,9 @@ void correct_costs(const profile::Processor& processor, std::span<const Instruct
     }
     for (InstructionCost::Use& use : cost.uses) {
       if (is_doubled && operation.work >= Work::shuffle) use.cycles = std::ceil(use.cycles / 2);
+      // A 512-bit store takes both of the store ports.
+      if (is_zen5 && operation.vector_bits == 512 && costs.ports[use.port].name == "Zn4FPSt")
+        use.cycles = std::max(use.cycles, 2.0);
     }
   }
 }

@@ -10,6 +10,14 @@ namespace {
 constexpr std::uint32_t highest_register_level = 64;
 constexpr std::uint64_t least_page_bytes = 4096;
 
+symbols::StackCopy stack_of(const sampler::RegisterRecord& record) {
+  const std::size_t words = std::min<std::size_t>(record.stack_words, std::size(record.stack));
+  symbols::StackCopy copy{{std::span(record.stack).first(words),
+                           record.registers.at[sampler::arch::sp] - std::uint64_t{8} * record.words_below}};
+  if (record.frame_top_start != 0) copy.frame_top = {record.frame_top, record.frame_top_start};
+  return copy;
+}
+
 }  // namespace
 
 void RegisterStore::add(Part& part, const Part::Sample& sample) {
@@ -76,9 +84,7 @@ symbols::RegisterSamples RegisterStore::samples(const std::map<std::string, std:
            .number = record.number,
            .gap = static_cast<double>(record.gap) * 1e-9,
            .registers = std::span(record.registers.at).first(is_of_last_frame ? sampler::arch::pc : 0),
-           .stack = std::span(record.stack)
-                        .first(std::min<std::size_t>(record.stack_words, std::size(record.stack))),
-           .stack_start = record.registers.at[sampler::arch::sp] - std::uint64_t{8} * record.words_below});
+           .stack = stack_of(record)});
     }
     std::ranges::stable_sort(std::span(result.samples).subspan(first), {},
                              &symbols::RegisterSamples::Sample::tid);

@@ -93,7 +93,7 @@ Table global_figures_table(const Model& model) {
   record.add({"in_user_code_pct", "In user code", Unit::percent, "The share of the Exe category."},
              figures.in_user_code_pct);
   record.add({"with_rate_pct", "Hot-loop time with a rate", Unit::percent,
-              "The share of the hot loops' time whose speed could be measured."},
+              "The share of the hot loops' time, with their callees, whose speed could be measured."},
              figures.with_rate_pct);
   record.add({"access_efficiency_pct", "Array access efficiency", Unit::percent,
               "The share of each cache line that the hot loops use, by time."},

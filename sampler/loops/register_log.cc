@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "sampler/stack_walk.h"
+
 namespace ov::sampler {
 namespace {
 
@@ -12,6 +14,10 @@ constexpr std::uint32_t burst_length = 16;
 // The samples between two extra ticks. An older thread has shown more, and needs fewer.
 std::uint8_t samples_between_ticks(std::uint32_t samples) {
   return std::min<std::uint32_t>(6 + samples / 512, 64);
+}
+
+void copy_words(std::uint64_t* to, std::uint64_t from, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) to[i] = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
 }
 
 }  // namespace
@@ -30,7 +36,8 @@ void RegisterLog::start_burst() {
 }
 
 void RegisterLog::take(const Header& header, LogWriter& log, const ucontext_t& context,
-                       const StackBounds& stack, std::uint32_t node, Nanos cpu, Nanos time, bool is_tick) {
+                       const StackBounds& stack, const StackWalk& walk, std::uint32_t node, Nanos cpu,
+                       Nanos time, bool is_tick) {
   const Nanos gap = cpu - std::min(cpu, std::exchange(cpu_, cpu));
   // The other half of the log is for what must not be lost.
   if (is_wanted(header) && !log.is_half_full()) {
@@ -47,9 +54,15 @@ void RegisterLog::take(const Header& header, LogWriter& log, const ucontext_t& c
     const std::uint64_t first = sp - std::uint64_t{8} * record.words_below;
     record.stack_words =
         has_stack ? std::min<std::uint64_t>(RegisterRecord::max_stack_words, (stack.high - first) / 8) : 0;
-    for (std::size_t i = 0; i < record.stack_words; ++i)
-      record.stack[i] = reinterpret_cast<const volatile std::uint64_t*>(first)[i];
-    log.append(record, time, offsetof(RegisterRecord, stack) + std::size_t{8} * record.stack_words);
+    copy_words(record.stack, first, record.stack_words);
+    std::size_t size = offsetof(RegisterRecord, stack) + std::size_t{8} * record.stack_words;
+    const std::uint64_t top = has_stack ? walk.top_of_frame_at(first + sizeof record.stack) : 0;
+    if (top != 0 && top <= stack.high && top % 8 == 0) {
+      record.frame_top_start = top - sizeof record.frame_top;
+      copy_words(record.frame_top, record.frame_top_start, RegisterRecord::frame_top_words);
+      size = sizeof record;
+    }
+    log.append(record, time, size);
     until_tick_ = is_tick ? samples_between_ticks(samples_) : std::max(until_tick_ - 1, 0);
   }
   if (++samples_ % burst_length == 0) start_burst();

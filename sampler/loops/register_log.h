@@ -6,11 +6,15 @@
 // falls as the job goes on.
 #pragma once
 
+#include <cstddef>
+
 #include "sampler/log.h"
 #include "sampler/loops/register_record.h"
 #include "sampler/unwind/stack.h"
 
 namespace ov::sampler {
+
+class StackWalk;
 
 class RegisterLog {
  public:
@@ -20,9 +24,14 @@ class RegisterLog {
   // So one tick of the timer is wanted now and then.
   bool wants_tick(const Header& header) const { return until_tick_ == 0 && is_wanted(header); }
 
-  // For each signal that has a call path.
+  // What the next sample is likely to add to the log.
+  std::size_t usual_bytes(const Header& header) const {
+    return is_wanted(header) ? offsetof(RegisterRecord, frame_top) : 0;
+  }
+
+  // For each signal that has a call path, which `walk` has just found.
   void take(const Header& header, LogWriter& log, const ucontext_t& context, const StackBounds& stack,
-            std::uint32_t node, Nanos cpu, Nanos time, bool is_tick);
+            const StackWalk& walk, std::uint32_t node, Nanos cpu, Nanos time, bool is_tick);
   // For a signal in a pause.
   void skip(Nanos cpu) {
     cpu_ = cpu;

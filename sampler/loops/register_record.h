@@ -10,6 +10,7 @@ namespace ov::sampler {
 struct RegisterRecord {
   static constexpr RecordKind kind = RecordKind::registers;
   static constexpr std::size_t max_stack_words = 80;
+  static constexpr std::size_t frame_top_words = 56;
 
   Nanos gap;  // CPU time since the thread's previous sample.
   std::uint32_t node;
@@ -19,6 +20,10 @@ struct RegisterRecord {
   std::uint16_t stack_words;
   arch::Registers registers;
   std::uint64_t stack[max_stack_words];
+  // The counters of outer loops are spilled at the top of a frame, which `stack` misses if the frame is
+  // large.
+  std::uint64_t frame_top_start;  // 0 if this part is left out.
+  std::uint64_t frame_top[frame_top_words];
 };
 
 }  // namespace ov::sampler

@@ -40,6 +40,7 @@ class Path {
   // Whether frames were dropped that belong to no cycle.
   bool is_shortened() const { return is_shortened_; }
   Frame& from_root(std::uint32_t depth) { return frames_[size_ - 1 - depth]; }
+  const Frame& from_leaf(std::uint32_t depth) const { return frames_[depth]; }
 
  private:
   void push_folding(const Frame& frame);

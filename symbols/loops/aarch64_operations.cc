@@ -36,6 +36,7 @@ Operation ArmTranslation::operation() {
   if (is(0x0e000000, 0x0a000000)) with_registers();
   if (is(0x0e000000, 0x0e000000)) is(0x50000000, 0x10000000) ? scalar_float() : neon();
   if (is(0x1e000000, 0x04000000)) {
+    result_.is_scalable = true;
     const unsigned group = field(29, 3);
     group >= 4 ? sve_memory() : group == 3 ? sve_float() : group == 1 ? sve_predicate() : sve_integer();
   }

@@ -17,6 +17,7 @@ constexpr double largest_error = 0.035;
 constexpr double most_instructions_per_second = 50e9;
 // The share of a loop's time that may have run under conditions that its rate was not measured in.
 constexpr double unmeasured_share = 0.08;
+constexpr std::size_t least_count_comparisons = 20;
 
 // A loop between the hot one and the one that is being timed.
 struct NestLevel {
@@ -212,6 +213,24 @@ class RateSearch {
     return rate;
   }
 
+  // Whether an inner loop's trip count is the same in consecutive samples of what seems one run of the outer
+  // loop. The code can't show it for a count that is passed by reference, as Fortran's are.
+  bool is_seen_to_hold(const NestLevel& inner, std::span<const Reading> outer) const {
+    std::map<std::tuple<std::uint32_t, std::uint32_t, double>, std::pair<double, std::uint32_t>> last;
+    std::size_t compared = 0, equal = 0;
+    for (const Reading& reading : outer) {
+      const Reading* inside = find_reading(inner.readings, reading.sample);
+      if (inside == nullptr || !inside->trips || !reading.trips) continue;
+      const RegisterSamples::Sample& sample = stacks_.samples()[reading.sample];
+      const auto [entry, is_new] = last.try_emplace({sample.pid, sample.tid, *reading.trips});
+      const auto [trips, number] = std::exchange(entry->second, {*inside->trips, sample.number});
+      if (is_new || sample.number != number + 1) continue;
+      ++compared;
+      equal += trips == *inside->trips ? 1 : 0;
+    }
+    return compared >= least_count_comparisons && equal >= compared - compared / 10;
+  }
+
   std::optional<Rate> by_counter(FunctionModel& model, std::uint32_t loop, const Climb& state) {
     double constant_work = 1, error = 0;
     std::vector<const NestLevel*> varying;
@@ -221,8 +240,9 @@ class RateSearch {
                                                        model.induction.exit(level.loop)->first_distance, loop)
                                                  : Change{AccessPattern::irregular};
       // A count that changes steadily, as in a triangle, is right on average between two samples.
-      const bool holds_in_pair =
-          moves.is_invariant() || (moves.is_regular() && model.parent(level.loop) == loop);
+      const bool holds_in_pair = moves.is_invariant() ||
+                                 (moves.is_regular() && model.parent(level.loop) == loop) ||
+                                 (level.trips->spread > 0.1 && is_seen_to_hold(level, readings(model, loop)));
       if (level.trips->spread > 0.02 && holds_in_pair) {
         varying.push_back(&level);
       } else {

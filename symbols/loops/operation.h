@@ -98,6 +98,7 @@ struct Operation {
   Register last_operand = no_register;
   Condition condition = Condition::other;
   Register tested = flags_register;  // By a branch.
+  bool is_scalable = false;          // It is one of SVE's.
   RegisterSet reads;
   RegisterSet writes;  // Those that no step writes get a value that we don't follow.
   std::optional<MemoryOperand> memory;

@@ -7,8 +7,29 @@
 #include <vector>
 
 #include "profile/schema.h"
+#include "symbols/bytes.h"
 
 namespace ov::symbols {
+
+// Two stretches of a sample's stack: around the stack pointer, and the top of the frame that goes beyond
+// that.
+struct StackCopy {
+  struct Stretch {
+    std::span<const std::uint64_t> words;
+    std::uint64_t start = 0;
+  };
+
+  // Empty unless all of it was copied.
+  Bytes at(std::uint64_t address, std::size_t size) const {
+    for (const auto& [words, start] : {near, frame_top}) {
+      const Bytes all(reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes());
+      if (const Bytes found = slice(all, address - start, size); found.size() == size) return found;
+    }
+    return {};
+  }
+
+  Stretch near, frame_top;
+};
 
 struct RegisterSamples {
   // A frame of a call path.
@@ -24,8 +45,7 @@ struct RegisterSamples {
     std::uint32_t number = 0;  // Among all its thread's samples, with registers or not.
     double gap = 0;            // Seconds of CPU time since the thread's previous one.
     std::span<const std::uint64_t> registers;
-    std::span<const std::uint64_t> stack;
-    std::uint64_t stack_start = 0;
+    StackCopy stack;
 
     bool follows(const Sample& other) const {
       return pid == other.pid && tid == other.tid && number == other.number + 1;

@@ -75,7 +75,6 @@ const SampledFrame* SampledStacks::registers_of(const Reading& reading) {
     std::ranges::copy(sample.registers.first(count), frame.registers.begin());
     frame.known_registers = (std::uint64_t{1} << count) - 1;
     frame.stack = sample.stack;
-    frame.stack_start = sample.stack_start;
   }
   return reading.frame < current_frames_ ? &frames_[reading.frame] : nullptr;
 }

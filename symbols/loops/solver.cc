@@ -7,8 +7,10 @@ namespace ov::symbols {
 namespace {
 
 constexpr int max_definition_depth = 4;
-// Slots farther from the stack pointer or frame pointer are in no sample.
-constexpr std::int64_t farthest_slot = 1024;
+// Slots farther than this from the stack pointer, the frame pointer and the top of the frame are in no
+// sample.
+constexpr std::int64_t farthest_slot = 512;
+constexpr std::int64_t farthest_slot_from_top = 440;
 
 template <class Weights, class Number>
 void add_weights(Weights& sum, const Weights& more, Number factor) {
@@ -77,7 +79,9 @@ Solver::System& Solver::system_at(Address instruction) {
     for (const Register base : {body_.instructions.stack_pointer, body_.instructions.frame_pointer}) {
       if (locations[base].terms != address.terms) continue;
       const std::int64_t offset = address.constant - locations[base].constant;
-      if (std::abs(offset) < farthest_slot) add({location, base, offset});
+      const bool is_at_top = address.terms == execution_.argument(body_.instructions.stack_pointer).terms &&
+                             address.constant >= -farthest_slot_from_top;
+      if (std::abs(offset) < farthest_slot || is_at_top) add({location, base, offset});
       break;
     }
   }
@@ -90,8 +94,7 @@ std::optional<Solver::Number> Solver::read(const Source& source, const SampledFr
   std::uint64_t bits = frame.registers[r];
   if (source.base != no_register) {
     const unsigned size = execution_.slots[source.location - register_total].bytes;
-    const Bytes stack(reinterpret_cast<const std::uint8_t*>(frame.stack.data()), frame.stack.size_bytes());
-    const Bytes slot = slice(stack, bits + source.offset - frame.stack_start, size);
+    const Bytes slot = frame.stack.at(bits + source.offset, size);
     if (slot.size() != size) return std::nullopt;
     bits = size == 4 ? load<std::uint32_t>(slot) : load<std::uint64_t>(slot);
   }
@@ -108,8 +111,7 @@ std::optional<std::int64_t> Solver::from_stack_copy(SymbolId id, const SampledFr
     return std::nullopt;
   const std::optional<std::int64_t> address =
       evaluate(induction_.at(symbol.operands[0], symbol.block), frame, depth);
-  const Bytes stack(reinterpret_cast<const std::uint8_t*>(frame.stack.data()), frame.stack.size_bytes());
-  const Bytes word = address ? slice(stack, *address - frame.stack_start, 8) : Bytes();
+  const Bytes word = address ? frame.stack.at(*address, 8) : Bytes();
   if (word.size() != 8) return std::nullopt;
   const std::int64_t bytes = symbol.parameter >> 8;
   return bytes == 8   ? std::optional(load<std::int64_t>(word))
@@ -184,7 +186,6 @@ std::optional<std::int64_t> Solver::evaluate(Value value, const SampledFrame& fr
 void Solver::restore_caller(const SampledFrame& frame, SampledFrame& caller) {
   const InstructionSet& instructions = body_.instructions;
   caller.stack = frame.stack;
-  caller.stack_start = frame.stack_start;
   for (Register r = 0; r < instructions.general_registers; ++r) {
     const std::optional<std::int64_t> value = evaluate(execution_.argument(r), frame, max_definition_depth);
     if (!value) continue;

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "symbols/loops/induction.h"
+#include "symbols/loops/register_samples.h"
 
 namespace ov::symbols {
 
@@ -20,9 +21,7 @@ struct SampledFrame {
   Address instruction = 0;  // Where it starts.
   std::uint32_t known_registers = 0;
   std::array<std::uint64_t, first_vector_register> registers;
-  // A copy of the stack, from `stack_start`.
-  std::span<const std::uint64_t> stack;
-  std::uint64_t stack_start = 0;
+  StackCopy stack;
   // Null unless it is known to have called this function directly.
   const SampledFrame* caller = nullptr;
 

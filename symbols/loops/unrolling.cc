@@ -154,15 +154,18 @@ Unrolling find_unrolling(FunctionModel& model, std::uint32_t loop,
     if (operation->is_arithmetic()) widest = std::max(widest, operation->lanes());
   }
   const std::uint64_t rounding = rounding_of(model, loop);
-  const std::uint64_t most = has_constant_count || (exit && exit->counts_lanes) ? max_unrolling
-                             : exit                                             ? rounding
-                                                                                : widest;
+  // SVE's counts are rounded to a length that is known only at run time, so not by a shift or a constant
+  // mask.
+  const bool is_scalable = std::ranges::any_of(operations, &Operation::is_scalable);
+  const std::uint64_t most = has_constant_count || is_scalable ? max_unrolling : exit ? rounding : widest;
   if (!is_innermost) {
     // Its own code says little, but its counter shows whether the loop inside does several iterations' work.
     const bool steps_by_one = std::ranges::any_of(model.induction.counters(loop), [](const Counter& counter) {
       return counter.step.is_constant() && std::abs(counter.step.constant) == 1;
     });
-    return {steps_by_one && widest == 1 ? std::optional(1U) : std::nullopt};
+    // Vectors there may only sum the lanes of that loop, but then its own count was not rounded to them.
+    const bool is_scalar = widest == 1 || (exit && !has_constant_count && rounding == 1);
+    return {steps_by_one && is_scalar ? std::optional(1U) : std::nullopt};
   }
 
   const TouchedElements touched(model, loop, operands);

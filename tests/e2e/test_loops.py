@@ -70,6 +70,13 @@ def test_a_loop_that_its_caller_reaches_only_now_and_then_has_no_wrong_rate(ov, 
         assert rate is None or rate * loop["time_s"] == pytest.approx(float(iterations), rel=0.1), name
 
 
+def test_a_counter_at_the_top_of_a_large_frame_gives_a_rate(ov, build):
+    harness.need_engine("perf")
+    run = ov.collect([build("loop_large_frame.c")], rate=RATE)
+    loop = loop_in(run, "sum_often")
+    assert loop["iterations_per_s"] * loop["time_s"] == pytest.approx(float(run.stdout), rel=0.1)
+
+
 def test_a_loops_work_and_limit_are_those_of_its_source(profile_kernels):
     run = profile_kernels()
     need_analyser(run)

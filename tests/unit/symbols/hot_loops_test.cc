@@ -1,4 +1,5 @@
 // What the code alone shows of hot loops, for each architecture and kind of vector.
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -21,7 +22,7 @@ NamesAndLoops sample_at(Request request, std::span<const std::uint64_t> register
                                  .number = static_cast<std::uint32_t>(samples.samples.size()),
                                  .gap = 1e-3 * (1 + i),
                                  .registers = registers.subspan(first, registers.empty() ? 0 : 32),
-                                 .stack = registers.subspan(first, registers.empty() ? 0 : 48)});
+                                 .stack = {{registers.subspan(first, registers.empty() ? 0 : 48)}}});
     }
     samples.frames.push_back({profile::none, 0, address});
   }
@@ -81,9 +82,13 @@ TEST_P(HotLoops, HaveTheWorkAndStridesOfTheirSource) {
   expect("triad", {2, 24, {8}});
   expect("floats", {2, 8, {4}});
   expect("gather", {1, 24, {8, std::nullopt}});
+  // GCC may load the indices twice, so their bytes vary.
+  EXPECT_EQ(source_iteration(found, "gather_ints").strides,
+            (SourceIteration{1, 20, {4, 8, std::nullopt}}.strides));
   expect("points", {3, 48, {24}});
-  // With SVE, a column is gathered by a vector of offsets.
-  if (compiler.find("sve") == std::string::npos) expect("column", {1, 16, {8, 24000}});
+  // With SVE, and with clang's AVX-512, a column is gathered by a vector of offsets.
+  if (compiler.find("sve") == std::string::npos && !compiler.starts_with("clang --target=x86_64"))
+    expect("column", {1, 16, {8, 24000}});
   std::uint32_t unrolled = 0;
   source_iteration(found, "triad", &unrolled);
   EXPECT_EQ(unrolled, GetParam().triad_unrolled);
@@ -91,12 +96,15 @@ TEST_P(HotLoops, HaveTheWorkAndStridesOfTheirSource) {
 
 INSTANTIATE_TEST_SUITE_P(
     Builds, HotLoops,
-    testing::Values(VectorBuild{"x86_64-linux-gnu-gcc -O2", 1},
-                    VectorBuild{"x86_64-linux-gnu-gcc -O2 -funroll-loops", 8},
-                    VectorBuild{"x86_64-linux-gnu-gcc -O3 -march=skylake-avx512 -mprefer-vector-width=512",
-                                8},
-                    VectorBuild{"aarch64-linux-gnu-gcc -O2", 1}, VectorBuild{"aarch64-linux-gnu-gcc -O3", 2},
-                    VectorBuild{"aarch64-linux-gnu-gcc -O3 -march=armv8.2-a+sve", 4}));
+    testing::Values(
+        VectorBuild{"x86_64-linux-gnu-gcc -O2", 1}, VectorBuild{"x86_64-linux-gnu-gcc -O2 -funroll-loops", 8},
+        VectorBuild{"x86_64-linux-gnu-gcc -O3 -march=skylake-avx512 -mprefer-vector-width=512", 8},
+        VectorBuild{"aarch64-linux-gnu-gcc -O2", 1}, VectorBuild{"aarch64-linux-gnu-gcc -O3", 2},
+        VectorBuild{"aarch64-linux-gnu-gcc -O3 -march=armv8.2-a+sve", 4},
+        VectorBuild{"clang --target=x86_64-linux-gnu -O3 -march=skylake-avx512 -mprefer-vector-width=512",
+                    64},
+        VectorBuild{"clang --target=aarch64-linux-gnu -O3", 4},
+        VectorBuild{"clang --target=aarch64-linux-gnu -O3 -march=armv8.2-a+sve", 8}));
 
 struct AnyCode : SymbolsTest, testing::WithParamInterface<std::string> {};
 

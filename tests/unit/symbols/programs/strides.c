@@ -19,6 +19,10 @@ void gather(double* restrict y, const double* restrict x, const long* restrict i
   for (long i = 0; i < n; ++i) y[i] = 2.5 * x[index[i]];
 }
 
+void gather_ints(double* restrict y, const double* restrict x, const int* restrict index, int n) {
+  for (int i = 0; i < n; ++i) y[i] = 2.5 * x[index[i]];
+}
+
 void points(Point* restrict p, double dt, long n) {
   for (long i = 0; i < n; ++i) {
     p[i].x *= dt;
