@@ -98,6 +98,8 @@ const std::vector<ComparedTable>& compared_tables() {
        loop_subject,
        {"iterations_per_s", "cycles_per_iteration", "gflops", "gbytes_per_s"}},
       {"openmp", "openmp_regions", openmp_subject, {"count", "waiting_s"}},
+      {"regions", "regions", by_name, {"calls", "total_s"}},
+      {"memory", "memory_sites", by_name, {"live_bytes"}, least_memory},
   };
   return tables;
 }

@@ -182,6 +182,20 @@ def test_openmp_regions_are_compared(ov, build):
     assert [runs for (name, key), runs in figures.items() if "[OpenMP" in name and key == "count"] == [[1, 2]]
 
 
+def test_named_regions_are_compared(ov, build):
+    program = build("named_regions.c", flags="-fopenmp")
+    runs = [profile(ov, "sh", "-c", f"{program} nest; " * times) for times in (1, 2)]
+    calls = [values for (_, key), values in compared(ov, *runs).items() if key == "calls"]
+    assert calls and all(after == 2 * before > 0 for before, after in calls)
+
+
+def test_memory_and_files_are_compared(ov, build):
+    runs = [profile(ov, harness.PYTHON, build("python/sites.py"), steps) for steps in (4, 12)]
+    figures = compared(ov, *runs)
+    assert figures["keep", "live_bytes"] == pytest.approx([32 << 20, 96 << 20], rel=0.25)
+    assert re.search(r"keep +Live", ov.text(*runs))
+
+
 def test_a_loops_rate_is_compared_though_its_lines_moved(ov, build):
     moved = ov.dir / "stream.c"
     moved.write_text("\n" * 9 + (harness.PROGRAMS / "stream.c").read_text())

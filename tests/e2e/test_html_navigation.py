@@ -24,6 +24,7 @@ TABLES = {
     "loops": ("loops", "loops"),
     "delay-rows": ("mpi", "delays"),
     "worker-times": ("workers", "worker_times"),
+    "named-regions": ("regions", "regions"),
     "memory-sites": ("memory", "memory_sites"),
     "memory-use": ("memory", "memory_use"),
     "threads": ("topology", "hosts"),

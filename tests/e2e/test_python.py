@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import operator
 import re
 import shutil
 from pathlib import Path
@@ -207,6 +208,14 @@ def test_python_functions_are_in_every_format(shapes, export):
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     for name in ("Solver.Grid.refine.<locals>.locally", "größe_λ", "in_child", "burn_natively"):
         assert name.encode() in data
+
+
+def test_memory_and_files_have_python_lines_as_their_sites(ov, build, python):
+    script = build("python/sites.py")
+    run = ov.collect([python, script, 8])
+    place = operator.itemgetter("name", "file", "line")
+    site = run.report("--view", "memory")["memory_sites"][0]
+    assert place(site) == ("keep", str(script), pythons.line_of(script, "# keeps"))
 
 
 def test_the_mpi4py_example(ov):

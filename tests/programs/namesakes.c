@@ -1,7 +1,10 @@
 // namesakes: functions that are hard to link to. Compile it twice, once with -DSECOND, and link both: each
 // half has a static function `step`. Each rank runs both, an inlined function, and a region in which threads
-// sleep.
+// sleep. A named region, an array and a file give every page of the report something to show.
 #include <mpi.h>
+#include <ovcollect.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "busy.h"
@@ -33,11 +36,22 @@ __attribute__((noipa)) static void doze(void) {
   usleep(1);
 }
 
+__attribute__((noipa)) static void save(void) {
+  static char field[8 << 20];
+  memset(field, 1, sizeof field);
+  FILE* file = fopen("field", "w");
+  fwrite(field, 1, 1 << 16, file);
+  fclose(file);
+}
+
 int main(int argc, char** argv) {
   int rank = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  save();
+  ovcollect_begin("first half");
   prepare(rank == 0 ? 160 : 60);
+  ovcollect_end("first half");
   second_half();
   doze();
   MPI_Finalize();

@@ -85,7 +85,7 @@ function drawTopBar(pages, current, runs, run, headline) {
             href: pageLink(id),
             id: `tab-${id}`,
             'aria-current': id === current && 'page',
-            'aria-keyshortcuts': i + 1,
+            'aria-keyshortcuts': i < 10 && String((i + 1) % 10),
           },
           name,
         ),
