@@ -26,6 +26,8 @@ constexpr double least_weight = 0.05;
 
 // What memory varies by between two runs of one program.
 constexpr double least_memory = 4 << 20;
+// Less I/O than this takes no time to speak of.
+constexpr double least_file_bytes = 1 << 20, least_file_calls = 1000;
 
 // What a row of one run's table is a figure of.
 struct Subject {
@@ -78,12 +80,27 @@ Subject openmp_subject(const RowInRun& at) {
   return {name, fmt::format("{} {}", function, earlier)};
 }
 
+// Each run may have a working folder of its own, and its own process ids or dates in its files' names.
+Subject file_subject(const RowInRun& at) {
+  std::string path = at.text("path");
+  if (const std::string folder = at.model().io.folder + '/'; path.starts_with(folder))
+    path.erase(0, folder.size());
+  std::string pattern;
+  for (const char letter : path) {
+    const bool varies = letter == '*' || (letter >= '0' && letter <= '9');
+    if (!varies || !pattern.ends_with('*')) pattern += varies ? '*' : letter;
+  }
+  return {path, pattern};
+}
+
 struct ComparedTable {
   std::string_view view;
   std::string_view key;
   Subject (*subject)(const RowInRun&);
   Words figures;
-  double least_bytes = 0;  // A smaller change never stands out.
+  // Smaller changes never stand out.
+  double least_bytes = 0;
+  double least_count = 0;
 };
 
 const std::vector<ComparedTable>& compared_tables() {
@@ -100,6 +117,12 @@ const std::vector<ComparedTable>& compared_tables() {
       {"openmp", "openmp_regions", openmp_subject, {"count", "waiting_s"}},
       {"regions", "regions", by_name, {"calls", "total_s"}},
       {"memory", "memory_sites", by_name, {"live_bytes"}, least_memory},
+      {"io",
+       "files",
+       file_subject,
+       {"time_s", "reads", "writes", "bytes_read", "bytes_written"},
+       least_file_bytes,
+       least_file_calls},
   };
   return tables;
 }
@@ -126,6 +149,7 @@ class FigureCollector {
         const Column& column = table->column(key);
         ComparedFigure& each = figure(compared.view, subject, column);
         if (column.unit == Unit::bytes) each.least_change = compared.least_bytes;
+        if (column.unit == Unit::count) each.least_change = compared.least_count;
         const std::optional<double> value = column.value(row.index).number();
         if (!value) continue;
         if (subject.coverage_pct) {  // The hottest copy of a loop comes first, and stands for it.

@@ -193,6 +193,8 @@ def test_memory_and_files_are_compared(ov, build):
     runs = [profile(ov, harness.PYTHON, build("python/sites.py"), steps) for steps in (4, 12)]
     figures = compared(ov, *runs)
     assert figures["keep", "live_bytes"] == pytest.approx([32 << 20, 96 << 20], rel=0.25)
+    written = [runs for (name, key), runs in figures.items() if "result." in name and key == "bytes_written"]
+    assert written == [[4 << 20, 12 << 20]]
     assert re.search(r"keep +Live", ov.text(*runs))
 
 

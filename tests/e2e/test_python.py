@@ -216,6 +216,9 @@ def test_memory_and_files_have_python_lines_as_their_sites(ov, build, python):
     place = operator.itemgetter("name", "file", "line")
     site = run.report("--view", "memory")["memory_sites"][0]
     assert place(site) == ("keep", str(script), pythons.line_of(script, "# keeps"))
+    (file,) = [each for each in run.report("--view", "io")["files"] if "/result." in each["path"]]
+    sites = [place(site) for site in file["sites"] if site["writes"]]
+    assert sites == [("save", str(script), pythons.line_of(script, "# writes"))]
 
 
 def test_the_mpi4py_example(ov):
