@@ -48,10 +48,10 @@ int main(int argc, char** argv) {
   int rank = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  ovcollect_begin("output");
   save();
-  ovcollect_begin("first half");
+  ovcollect_end("output");
   prepare(rank == 0 ? 160 : 60);
-  ovcollect_end("first half");
   second_half();
   doze();
   MPI_Finalize();
