@@ -26,7 +26,7 @@ void rate_runs(Study& study) {
     }
     if (run.model.run.wall == 0 || reference.model.run.wall == 0) continue;
     // The user chose the length of a span with two ends.
-    if (run.model.scope.to && !run.model.scope.has_frame()) continue;
+    if (run.model.scope.to) continue;
     run.speedup = static_cast<double>(reference.model.run.wall) / static_cast<double>(run.model.run.wall);
     if (run.ideal_speedup) run.efficiency = *run.speedup / *run.ideal_speedup;
   }

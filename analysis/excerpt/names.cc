@@ -88,6 +88,23 @@ std::string similar_names(const std::string& wanted, const std::map<std::string,
   return hottest_names(names, is_similar, " or ");
 }
 
+// Adds the out-of-line copies of the functions that matched by an inlined call's plain name, and the reverse.
+std::vector<std::string> with_other_copies(const std::vector<std::string>& matches, const FrameNames& names) {
+  std::set<std::string> all(matches.begin(), matches.end());
+  for (const std::string& name : names.out_of_line) {
+    if (name.find('(') == std::string::npos) continue;
+    const std::string plain = last_part(name);
+    if (!names.functions.contains(plain) || names.out_of_line.contains(plain)) continue;
+    if (std::ranges::binary_search(matches, plain)) all.insert(name);
+    // A qualified name is more likely a namesake's, which has a full name where it is inlined too.
+    const std::string bare = bare_name(owner_name(name));
+    if (std::ranges::binary_search(matches, name) &&
+        (bare == plain || bare.ends_with("namespace)::" + plain)))
+      all.insert(plain);
+  }
+  return {all.begin(), all.end()};
+}
+
 }  // namespace
 
 std::vector<std::string> match_functions(const std::string& wanted, const FrameNames& names,
@@ -107,7 +124,7 @@ std::vector<std::string> match_functions(const std::string& wanted, const FrameN
     for (const auto& [name, time] : names.functions) {
       if (name == wanted || rule(owner_name(name))) matches.push_back(name);
     }
-    if (!matches.empty()) return matches;
+    if (!matches.empty()) return with_other_copies(matches, names);
   }
   const std::string similar = similar_names(wanted, names.functions, last_part);
   throw profile::Error(fmt::format("--under: no function '{}' is on any stack in {}. {}", wanted, folder,

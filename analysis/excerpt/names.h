@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "analysis/model/basics.h"
 
@@ -11,6 +12,7 @@ namespace ov::analysis {
 struct FrameNames {
   std::map<std::string, Micros> functions;  // Inlined ones too.
   std::map<std::string, Micros> regions;
+  std::set<std::string> out_of_line;  // The functions that are not only inlined.
 };
 
 // The functions that `wanted` names, in order. The first of these rules that matches any decides:
@@ -21,7 +23,9 @@ struct FrameNames {
 //   4. The same, in any case and with any trailing underscore, as Fortran has them.
 //   5. A shell pattern: `*solve*`.
 //
-// A function's OpenMP bodies go with it. Throws profile::Error, with a suggestion, if none matches.
+// GCC names the inlined copies of a static C++ function `solve`, and the others `solve(int)`. Either name
+// gives both. A function's OpenMP bodies go with it. Throws profile::Error, with a suggestion, if none
+// matches.
 std::vector<std::string> match_functions(const std::string& wanted, const FrameNames& names,
                                          const std::string& folder);
 

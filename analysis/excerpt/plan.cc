@@ -4,6 +4,8 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/excerpt/names.h"
+#include "analysis/instances/describe.h"
+#include "analysis/metrics/unseen_regions.h"
 #include "analysis/steps.h"
 
 namespace ov::analysis {
@@ -29,6 +31,7 @@ FrameNames names_on_stacks(const CodeTable& code, const Sums& whole) {
     const CodeTable::Function& function = code.functions[code.sites[i].function];
     const bool is_region = function.kind == profile::FunctionKind::named_region;
     (is_region ? names.regions : names.functions)[function.name] += by_site[i];
+    if (!is_region) names.out_of_line.insert(function.name);
     for (std::uint32_t at = code.sites[i].inlined; at != none; at = code.inlined_calls[at].parent)
       names.functions[code.inlined_calls[at].name] += by_site[i];
   }
@@ -67,6 +70,47 @@ void warn_of_unplaced_time(const Sums& whole, Clock clock, ExcerptPlan& plan) {
   if (plan.has_frame()) warn(without_callers, "has no complete stack, so these figures may be too low");
   warn(whole.time(PathSums::unplaced, clock),
        "is blocked in no known call and at no known moment, so these figures leave it out");
+}
+
+// The workers of an OpenMP region that was not followed have whole stacks, but not their opener's frames.
+void warn_of_unseen_workers(const CodeTable& code, const Sums& whole, ExcerptPlan& plan) {
+  Sums by_path;
+  by_path.paths = whole.paths;
+  by_path.metrics = whole.metrics;
+  ProfileAggregate aggregate(code);
+  aggregate.merge(std::move(by_path));
+  if (!unseen_regions_warning(aggregate)) return;
+  plan.warnings.emplace_back(
+      "some OpenMP regions could not be followed, so these figures lack their workers' time and may be far "
+      "too low; a report on the whole run says why");
+}
+
+void warn_if_ill_matched(const Sums& whole, const std::string& region, ExcerptPlan& plan) {
+  NamedRegions regions;
+  for (const auto& sums : whole.instances.regions) {
+    if (sums.name == region) regions.all.push_back({.name = region, .ill_matched = sums.totals.ill_matched});
+  }
+  if (const std::optional<std::string> warning = ill_matched_warning(regions))
+    plan.warnings.push_back(*warning);
+}
+
+// A process with more samples than its timeline has cells may have been thinned, and a short span then rests
+// on its few cells, however many samples it had.
+void warn_of_few_cells(const std::vector<const ProcessSums*>& processes, TimeSpan span, ExcerptPlan& plan) {
+  constexpr double cells_of_full_timeline = 6000, enough_cells = 400;
+  double cells = 0;
+  bool may_be_thinned = false;
+  for (const ProcessSums* process : processes) {
+    double samples = 0;
+    for (const ThreadSums& thread : process->threads) samples += static_cast<double>(thread.samples);
+    may_be_thinned |= process->has_detailed_timeline && samples > cells_of_full_timeline;
+    cells += std::min(samples, cells_of_full_timeline) * share_of(span.length(), process->status.end);
+  }
+  if (!may_be_thinned || cells >= enough_cells) return;
+  plan.warnings.push_back(fmt::format(
+      "a span this short of so long a run may be no more exact than {:.0f} samples, so small lines and "
+      "functions can be far off or absent; widen it, or use --under or --region alone",
+      std::max(cells, 1.0)));
 }
 
 // The processes of the scope that lived during the span.
@@ -112,6 +156,7 @@ void plan_span(const Experiment& experiment, const ProcessList& list, const Scop
     plan.has_lines &= process->has_detailed_timeline;
   }
   plan.span = on_slice_edges(asked, plan.slice_length, plan.run_length);
+  warn_of_few_cells(processes, *plan.span, plan);
   if (plan.has_lines) return;
   if (level_of(scope) == Level::thread) {
     throw profile::Error(
@@ -147,6 +192,8 @@ ExcerptPlan plan_excerpt(const Experiment& experiment, const Sums& whole, const 
     const FrameNames names = names_on_stacks(experiment.code, whole);
     if (scope.under) plan.functions = match_functions(*scope.under, names, experiment.folder);
     if (scope.region) expect_region(*scope.region, names, experiment.folder);
+    if (scope.region) warn_if_ill_matched(whole, *scope.region, plan);
+    warn_of_unseen_workers(experiment.code, whole, plan);
   }
   plan.keeps_mpi_counts = !scope.has_span() && counted_calls_have_whole_paths(whole);
   plan.loop_times = own_times_of_loops(experiment.code, whole);

@@ -80,6 +80,12 @@ TEST_F(Excerpts, AnInlinedFunctionThatOnlyBeganARegionIsNotOnItsStack) {
   EXPECT_EQ(narrowed({.under = "main", .region = "timed"}).total, unit);
 }
 
+TEST_F(Excerpts, AStaticFunctionIsFoundInlinedAndOutOfLineByEitherName) {
+  job.process().thread().user("main>relax:6", unit).user("main:7;relax(int):50", 2 * unit);
+  EXPECT_EQ(narrowed({.under = "relax"}).total, 3 * unit);
+  EXPECT_EQ(narrowed({.under = "relax(int)"}).total, 3 * unit);
+}
+
 TEST_F(Excerpts, ASpanMovesToTheEdgesOfSlicesAndHasAtLeastOne) {
   const auto used = [&](Micros from, Micros to) {
     const TimeSpan span = narrowed({.from = from, .to = to}).excerpt.value().span.value();
