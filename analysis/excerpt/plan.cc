@@ -67,7 +67,8 @@ void warn_of_unplaced_time(const Sums& whole, Clock clock, ExcerptPlan& plan) {
     if (time > 0 && reaches(time, least_unplaced_share, total))
       plan.warnings.push_back(fmt::format("{:.0f}% of the whole run's time {}", percent(time, total), what));
   };
-  if (plan.has_frame()) warn(without_callers, "has no complete stack, so these figures may be too low");
+  if (plan.has_frame())
+    warn(without_callers, "is unattributed or lacks its callers, so these figures may be too low");
   warn(whole.time(PathSums::unplaced, clock),
        "is blocked in no known call and at no known moment, so these figures leave it out");
 }

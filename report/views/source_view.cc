@@ -91,9 +91,11 @@ Table listing_table(const Model& model, const Table& lines, const Listing& listi
 Table lines_table(const Model& model, const TableOptions& options) {
   TableOf<const Line*> table("lines", "Source lines");
   for (const Line& line : model.lines) table.add_row(&line);
+  // Where all the time is in code with no lines, the lines that call that code are all there is to show.
+  const bool by_callees = options.by_callees || (!model.lines.empty() && model.lines[0].time == 0);
   std::erase_if(table.rows, [&](const Row& row) {
     const Line& line = model.lines[row.index];
-    return (options.by_callees ? line.with_callees_pct : line.coverage_pct) < model.threshold_pct;
+    return (by_callees ? line.with_callees_pct : line.coverage_pct) < model.threshold_pct;
   });
   table.add_column(
       {"coverage_pct", "Coverage", Unit::percent, "The line's share of all thread time.", Show::always},

@@ -230,7 +230,10 @@ export class TimeChart {
     if (!hasPhases) return;
     for (const { colour, first, last } of phasesOf(series, this.timeline)) {
       const [from, to] = [this.edge(first), this.edge(last + 1)];
-      const text = to - from > 24 && fittedText(context, names[colour], to - from - 8);
+      let name = names[colour];
+      while (context.measureText(name).width > to - from - 8 && /^\w*::/.test(name))
+        name = name.replace(/^\w*::/, '');
+      const text = to - from > 24 && fittedText(context, name, to - from - 8);
       if (!text) continue;
       // On its own colour, since others may be stacked there.
       context.fillStyle = colours[colour];
