@@ -106,7 +106,7 @@ void redirect_pointers_near(const LoadedObject& library, const void* place, std:
 
 void rebind(const LoadedObject& object, std::string_view name, void* wrapper) {
   ObjectWriter writer(object);
-  DynamicSection(object).for_each_call([&](const char* other, const void* const* place) {
+  DynamicSection(object).for_each_reference([&](const char* other, const void* const* place) {
     if (other == name) writer.write(place, reinterpret_cast<std::uint64_t>(wrapper));
   });
 }

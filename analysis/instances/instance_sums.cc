@@ -1,5 +1,6 @@
 #include "analysis/instances/instance_sums.h"
 
+#include <bit>
 #include <set>
 
 #include "analysis/aggregate/profile_aggregate.h"
@@ -37,7 +38,11 @@ void add_named_region(std::vector<NamedRegionSums>& regions, NamedRegionSums mor
 
 void add_step_series(std::vector<StepSums>& steps, StepSums more, std::span<const std::uint32_t> paths) {
   if (more.path != none) more.path = paths[more.path];
-  const auto key_of = [](const StepSums& sums) { return std::pair(sums.path, sums.region_site); };
+  // Another run of the same program, with far fewer and longer steps, must not pass for slow steps of this
+  // one.
+  const auto key_of = [](const StepSums& sums) {
+    return std::tuple(sums.path, sums.region_site, std::bit_width(sums.series.passes));
+  };
   const auto rank_of = [](const StepSums& sums) {
     return std::tuple(sums.series.last_pass - sums.series.first_pass, ~sums.file, ~sums.series.id);
   };

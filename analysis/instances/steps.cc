@@ -43,6 +43,24 @@ void add_blocks(Steps& steps, const profile::StepSeries& series) {
   steps.late = median_block(std::span(steps.blocks).last(steps.blocks.size() / 3));
 }
 
+// Whether a long stretch of steps at or beside this one is about as slow, as in a later phase of the run.
+// `factor` is its work over an ordinary step's, which tells its length where a wait for a CPU has added to
+// it.
+bool is_in_slow_phase(const Instance& step, double factor, std::span<const StepBlock> blocks) {
+  constexpr std::uint64_t least_steps_of_phase = 32;
+  if (blocks.empty()) return false;
+  const double length = std::min(step.time, factor * median_block(blocks));
+  const std::uint64_t own = (step.index - 1) / blocks[0].count;
+  const std::uint64_t width = std::max<std::uint64_t>(least_steps_of_phase / blocks[0].count, 1);
+  for (std::uint64_t first = excess(own, width); first <= own + 1 && first + width <= blocks.size();
+       ++first) {
+    double sum = 0;
+    for (const StepBlock& block : blocks.subspan(first, width)) sum += block.mean;
+    if (2 * sum >= length * static_cast<double>(width)) return true;
+  }
+  return false;
+}
+
 // A step that waited for a CPU, or for a rank or thread that did, is long without more work of its own. Work
 // outside the steps' loop is what lies between two runs of that loop.
 void add_slowest(Steps& steps, const Model& model, const Inputs& in, const StepChoice& choice) {
@@ -62,7 +80,8 @@ void add_slowest(Steps& steps, const Model& model, const Inputs& in, const StepC
     // The first whole step often fills caches and makes connections.
     step.is_slow = step.index > 1 && reaches(step.time, threshold::slow_step, ordinary) &&
                    step.time >= 2 * steps.typical &&
-                   reaches(work - chance, threshold::slow_step_work, ordinary);
+                   reaches(work - chance, threshold::slow_step_work, ordinary) &&
+                   !is_in_slow_phase(step, work / std::max(ordinary, 1.0), steps.blocks);
     if (!step.is_slow) continue;
     profile::Instance& kept = slow.emplace_back(source).instance;
     for (const profile::InstanceWork& each : kept.work)

@@ -83,9 +83,10 @@ profile::Instance InstanceRecorder::describe(const sampler::Instance& instance, 
   const auto to_ms = [&](Nanos time) {
     return static_cast<std::uint32_t>(micros_between(start_, time) / 1000);
   };
+  // The first and the last millisecond are shared with its neighbours.
   if (instance.duration >= shortest_instance_with_work)
-    add_sampled_work(result, history_.between(to_ms(instance.start), to_ms(instance.end)), name,
-                     view_.nodes());
+    add_sampled_work(result, history_.between(to_ms(instance.start), std::max(to_ms(instance.end), 1U) - 1),
+                     name, view_.nodes());
   return result;
 }
 

@@ -46,7 +46,7 @@ bool loads_tool_quietly(std::string_view literals, std::string_view variable) {
 }
 
 bool has_chosen_tool(const sampler::Segment& segment) {
-  return std::getenv(old_variable) != nullptr || std::getenv(new_variable) != nullptr ||
+  return ::secure_getenv(old_variable) != nullptr || ::secure_getenv(new_variable) != nullptr ||
          holds(segment.text(segment.header().command), "-kokkos-tools-");
 }
 
@@ -68,16 +68,17 @@ char* tool_path() {
   return ::access(path, R_OK) == 0 ? path : nullptr;
 }
 
+// Our own call of getenv could lead back here, through the executable's address for it.
 char* answer_getenv(const char* name) {
   const bool is_for_tool = std::strcmp(name, old_variable) == 0 || std::strcmp(name, new_variable) == 0;
   const sampler::Process* const process = is_for_tool ? profiled_process() : nullptr;
-  if (process == nullptr || !process->sampled) return std::getenv(name);
+  if (process == nullptr || !process->sampled) return ::secure_getenv(name);
   const int saved = errno;
   const LoadedObject object = object_at(name);
   const bool is_offered = object.name != nullptr && !has_chosen_tool(process->segment) &&
                           loads_tool_quietly(literals_around(object, name), name) &&
                           !has_own_callbacks(object);
-  char* const answer = is_offered ? tool_path() : std::getenv(name);
+  char* const answer = is_offered ? tool_path() : ::secure_getenv(name);
   errno = saved;
   return answer;
 }
@@ -89,7 +90,7 @@ bool may_hold_kokkos(const LoadedObject& object) {
   if (section.symbol(has_tool_symbol) != nullptr) return true;
   if (*object.name != '\0') return false;
   bool loads_libraries = false, is_cpp = false;
-  section.for_each_call([&](const char* name, const void*) {
+  section.for_each_reference([&](const char* name, const void*) {
     loads_libraries = loads_libraries || (name[0] == 'd' && std::strcmp(name, "dlopen") == 0);
     is_cpp = is_cpp || (name[0] == '_' && name[1] == 'Z');
   });

@@ -47,8 +47,9 @@ Table steps_table(const Model& model) {
              in_seconds(&Steps::after));
   add_duration("typical", "Typical Step", "The median step, to within 10%.", &Steps::typical);
   add_duration("mean", "Mean Step", "The mean step, with the slow ones.", &Steps::mean);
-  add_duration("early", "Early Steps", "The usual step in the first third of the steps.", &Steps::early);
-  add_duration("late", "Late Steps", "The usual step in the last third.", &Steps::late);
+  add_duration("early", "Early Steps", "The mean step of the median block in the first third.",
+               &Steps::early);
+  add_duration("late", "Late Steps", "The same in the last third.", &Steps::late);
   record.add({"drift_pct", "Drift", Unit::percent, "How much longer the late steps are than the early ones."},
              known(&Steps::drift_pct));
   record.add({"slow_count", "Slow Steps", Unit::count, "The steps that did several times the usual work."},
@@ -61,6 +62,13 @@ Table steps_table(const Model& model) {
         "No steps are known. They are found for a whole process and the whole run, from an MPI call or "
         "OpenMP "
         "region that recurs at least 8 times.");
+  }
+  const bool is_crowded =
+      std::ranges::count(model.verdict.findings, analysis::Oversubscribed::id, &analysis::Finding::id) > 0;
+  if (model.steps && model.steps->marker.starts_with("MPI_") && is_crowded) {
+    record.notes.emplace_back(
+        "This run was short of CPUs. If the marker is a point-to-point call, the count and the indexes may "
+        "be off.");
   }
   return record;
 }

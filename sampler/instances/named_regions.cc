@@ -36,17 +36,25 @@ class NamedRegions {
   [[gnu::always_inline]] void begin(Thread& thread, const Caller& caller, std::string_view text) {
     const CallSites::Access access(sites_, thread);
     Name* const name = access ? find_or_add(thread, text) : nullptr;
-    if (name == nullptr) return;
+    if (name == nullptr) [[unlikely]] {
+      if (access) ++untimed_, last_untimed_ = nullptr;
+      return;
+    }
     if (name->open > 0 || size_ == max_open) [[unlikely]] {
       if (!admit_nested(thread, *name)) return;
     }
     Open& open = open_[size_++];
-    open = {.name = name, .index = name->begun++, .frame = no_frame, .is_outermost = name->open++ == 0};
+    open = {.name = name,
+            .index = name->begun++,
+            .untimed_before = untimed_,
+            .frame = no_frame,
+            .is_outermost = name->open++ == 0};
     RegionFrames& frames = thread.region_frames;
     if (open.is_outermost && frames.size() < RegionFrames::capacity) {
       const CallSites::Lookup site = sites_.find(thread, caller);
+      name->begin_node = site.is_known ? site.node : learn_within_budget(thread, caller, site.key, *name);
       open.frame = frames.size();
-      frames.push(name->record, site.is_known ? site.node : sites_.learn(thread, caller, site.key));
+      frames.push(name->record, name->begin_node);
     }
     open.start = now();
     open.since = thread.process->segment.header().pauses.clock(open.start);
@@ -63,8 +71,8 @@ class NamedRegions {
     const CallSites::Access access(sites_, thread);
     if (!access) return;
     const Open* const top = size_ > 0 ? &open_[size_ - 1] : nullptr;
-    const bool is_usual =
-        top != nullptr && untimed_ == 0 && (text.data() == nullptr || key_of(text) == top->name->key);
+    const bool is_usual = top != nullptr && untimed_ <= top->untimed_before &&
+                          (text.data() == nullptr || key_of(text) == top->name->key);
     if (is_usual) [[likely]]
       return close(thread, size_ - 1, moment);
     end_other(thread, text, moment);
@@ -95,11 +103,13 @@ class NamedRegions {
     std::uint64_t begun;
     std::uint64_t untimed;  // Open instances that are not in `open_`.
     std::uint32_t record, open;
-    bool lacks_ends;  // An instance that outlasted its outer region was never ended.
+    std::uint32_t begin_node;  // That of its last begin.
+    bool lacks_ends;           // An instance that outlasted its outer region was never ended.
   };
   struct Open {
     Name* name;
     std::uint64_t index;
+    std::uint64_t untimed_before;  // Any more than these were begun inside it.
     Nanos start, since;
     Moment outer_end;     // When a region around it ended, if one has.
     std::uint32_t frame;  // Its place in RegionFrames.
@@ -143,6 +153,17 @@ class NamedRegions {
     return *entry = &names_[name_count_++];
   }
 
+  // In recursive code nearly every begin has a new call path. Any recent one places the region well enough.
+  [[gnu::noinline]] std::uint32_t learn_within_budget(Thread& thread, const Caller& caller, std::uint64_t key,
+                                                      const Name& name) {
+    constexpr Nanos time_per_path = 2'000'000, paths_at_once = 256;
+    const Nanos time = now();
+    if (name.begin_node != 0 && paths_paid_until_ > time + paths_at_once * time_per_path)
+      return name.begin_node;
+    paths_paid_until_ = std::max(paths_paid_until_, time) + (name.begin_node != 0 ? time_per_path : 0);
+    return sites_.learn(thread, caller, key);
+  }
+
   // False if the new instance is only counted.
   [[gnu::noinline]] bool admit_nested(Thread& thread, Name& name) {
     for (std::uint32_t position = size_; position-- > 0 && name.open > 0;) {
@@ -158,16 +179,16 @@ class NamedRegions {
   }
 
   [[gnu::noinline]] void end_other(Thread& thread, std::string_view text, Moment moment) {
-    Name* const name = text.data() != nullptr ? find_or_add(thread, text)
-                       : untimed_ > 0         ? last_untimed_
-                       : size_ > 0            ? open_[size_ - 1].name
-                                              : find_or_add(thread, "");
-    if (name == nullptr) return;
-    if (name->untimed > 0 || (text.data() == nullptr && untimed_ > 0)) {
-      name->untimed -= name->untimed > 0 ? 1 : 0;
-      untimed_ -= untimed_ > 0 ? 1 : 0;
+    // With no name, this is reached only if the innermost instance is untimed, or there is none.
+    const bool is_unnamed = text.data() == nullptr;
+    Name* const name =
+        is_unnamed && untimed_ > 0 ? last_untimed_ : find_or_add(thread, is_unnamed ? "" : text);
+    if (untimed_ > 0 && (is_unnamed || name == nullptr || name->untimed > 0)) {
+      if (name != nullptr && name->untimed > 0) --name->untimed;
+      --untimed_;
       return;
     }
+    if (name == nullptr) return;
     if (name->open == 0) {
       ++name->row->ill_matched;
       return;
@@ -181,6 +202,7 @@ class NamedRegions {
       ++inner.name->row->ill_matched;
       if (inner.name->lacks_ends) close(thread, position, moment);
     }
+    untimed_ = std::min(untimed_, open_[position].untimed_before);
     close(thread, position, moment);
   }
 
@@ -224,7 +246,8 @@ class NamedRegions {
   }
 
   std::uint32_t size_, name_count_;
-  std::uint64_t untimed_;  // Of all names.
+  std::uint64_t untimed_;  // Of all names, and of those that found no room.
+  Nanos paths_paid_until_;
   Name* last_untimed_;
   WordMap<Name*> by_key_;
   CallSites sites_;

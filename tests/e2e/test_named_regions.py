@@ -122,7 +122,8 @@ def test_recursion_counts_its_time_once(ov, program):
     level = regions_of(run)["level"]
     assert level["calls"] == 1000 and level["ill_matched"] == 0
     assert 0.04 <= level["total_s"] == level["max_s"] <= own_times(run)["all"]
-    assert all(stack.count("level") <= 1 for stack in run.stacks())
+    for stack in run.stacks():
+        assert stack.count("level") <= 1 and not {"leaf", "usual_work"} <= set(stack)
 
 
 def test_endless_new_names_share_one_row(ov, program):
@@ -147,7 +148,7 @@ def test_regions_survive_sigkill(ov, program):
 
 def test_short_processes_add_up(ov, program):
     run = ov.collect([ov.script("many.sh", f"for i in 1 2 3 4 5; do {program} recurse; done")])
-    assert calls_of(run) == {"level": 5000}
+    assert calls_of(run) == {"level": 5000, "leaf": 5}
 
 
 def test_a_process_too_short_for_a_sample_has_its_regions(ov, program):

@@ -65,6 +65,11 @@ def test_the_commands_of_an_input_script_are_no_steps(ov, build):
     assert (steps["count"], steps["function"], steps["slow_count"]) == (200, "finish_step", 0)
 
 
+def test_a_slower_phase_is_no_finding(ov, build):
+    report = profile(ov, build, "late").report()
+    assert report["steps"]["count"] == 400 and slow_steps_finding(report) is None
+
+
 def test_drift(ov, build):
     report = profile(ov, build, "drift").report("--view", "steps")
     steps, blocks = report["steps"], report["step_times"]

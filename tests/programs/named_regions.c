@@ -67,7 +67,11 @@ FUNCTION nest(void) {
 FUNCTION recurse(int depth) {
   ovcollect_begin("level");
   if (depth > 1) recurse(depth - 1);
-  if (depth == 1) usual_work(40);
+  if (depth == 1) {
+    ovcollect_begin("leaf");
+    ovcollect_end(NULL);
+    usual_work(40);
+  }
   ovcollect_end("level");
 }
 

@@ -3,6 +3,7 @@
 //   starved   five steps share their CPU with a busy thread, and do no more work
 //   drift     the steps grow longer
 //   script    the steps are one command of ten, each of which ends in a reduction
+//   late      the last steps all do more work
 //   phases    the steps are two runs of one loop, with other work between them
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -83,6 +84,7 @@ FUNCTION run_steps(const char* how, int count) {
   for (int step = 0; step < count; ++step) {
     if (step % 37 == 36 && strcmp(how, "slow") == 0) remesh();
     if (step % 37 == 36 && strcmp(how, "starved") == 0) starve();
+    if (step >= 360 && strcmp(how, "late") == 0) work(12);
     solve(2);
     finish_step(strcmp(how, "drift") == 0 ? 0.2 + step * 0.025 : 0.5);
     if (step % 10 == 9) write_output();
@@ -108,7 +110,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[argc - 1], "script") == 0) {
       run_script();
     } else {
-      run_steps(argv[argc - 1], 200 / runs);
+      run_steps(argv[argc - 1], (strcmp(argv[argc - 1], "late") == 0 ? 400 : 200) / runs);
     }
   }
   printf("stepping %.6f\n", wall_s() - start);
