@@ -66,9 +66,11 @@ def about(ms, run=None, stretches=1):
     if getattr(run, "setup", None) == "old":
         # With no kernel samples, a gap of up to two ticks in a thread's clock is shared among its samples.
         error += 2 * tolerance.TICK_MS
+    # Kernel time that no tick saw is shared among the thread's samples too, if it is under two ticks.
+    extra = 0 if getattr(run, "setup", None) == "old" else 2 * tolerance.TICK_MS
     is_timer = run.period_ms >= tolerance.TICK_MS
     missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
-    return pytest.approx(ms - missing / 2, abs=error + missing / 2)
+    return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)
 
 
 @functools.cache

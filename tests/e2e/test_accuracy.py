@@ -74,7 +74,8 @@ def test_each_thread_has_its_own_clocks(known):
     assert len(by_id) == 4
     for tid, seconds in truth.items():
         thread = by_id[tid]
-        assert thread["time_s"] == pytest.approx(seconds, rel=0.02)
+        # It ends a little after it has read and printed its clock.
+        assert thread["time_s"] == pytest.approx(seconds, rel=0.02, abs=0.002)
         parts = thread["time_s"] + thread["blocked_s"] + thread["preempted_s"]
         assert parts == pytest.approx(thread["elapsed_s"], abs=1e-4)
 

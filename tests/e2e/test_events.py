@@ -62,7 +62,8 @@ def test_an_event_does_not_distort_time(ov, build, program):
     run = ov.collect([build("scaling.c"), 300, 100], rate=1000, options=["-e", "task-clock@300000"])
     report = run.report()
     for name, ms in [("shared_work", 300), ("repeated_work", 100)]:
-        assert harness.function(report, name)["coverage_pct"] == pytest.approx(ms / 4, abs=6)
+        # At this rate, delivering the signals is kernel time, which goes with the function's callees.
+        assert 1000 * harness.function(report, name)["with_callees_s"] == pytest.approx(ms, rel=0.1)
 
 
 def test_what_cannot_be_counted_is_said_once_and_is_unknown(ov, build, program):

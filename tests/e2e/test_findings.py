@@ -50,8 +50,8 @@ def own_findings(run, report):
     findings = report["findings"]
     for finding in findings:
         if finding["id"] == "oversubscribed":
-            # 20 ms is for the part of the process's life that its own timers miss.
-            assert finding["saving_s"] <= pairs.timers(run.stdout).cpu_wait_s + 0.02, "a false alarm"
+            # The margin is for the part of the process's life that its own timers miss.
+            assert finding["saving_s"] <= 1.1 * pairs.timers(run.stdout).cpu_wait_s + 0.02, "a false alarm"
     return [finding for finding in findings if finding["id"] != "oversubscribed"]
 
 

@@ -37,9 +37,14 @@ def is_whole(stack):
     return stack[0] in ("_start", "clone", "clone3", "__clone", "__clone3", "start_thread")
 
 
+def most_threads(report):
+    """Of any one process. On a busy machine the row [not sampled] may stand beside the program."""
+    return max(len(process["threads"]) for process in harness.processes(report))
+
+
 def every_thread_is_listed(count):
     def check(run, _):
-        assert len(harness.threads(run.report())) == count
+        assert most_threads(run.report()) == count
 
     return check
 
@@ -83,8 +88,7 @@ HAZARDS = [
     Hazard("signals", "quiet_restarts", {}),
     Hazard("signals", "full_queue", limits="--sigpending=32"),
     Hazard("signals", "timer_quota", limits="--sigpending=32", check=every_thread_is_listed(42)),
-    # Its last 10 ms have no samples, and may be taken for sampling error.
-    Hazard("signals", "exec_blocked", {"work": 300 + 10 / 2}),
+    Hazard("signals", "exec_blocked", {"work": 300}),
     Hazard("interruptions", "handlers_end_waits"),
     Hazard("interruptions", "stop_and_continue"),
     Hazard("interruptions", "ignored_signals", stretches=2),
@@ -175,4 +179,4 @@ def test_threads_that_are_held_up_borrow_one_descriptor_between_them(ov, build):
     command = [build("hazard_processes.c", flags="-Wl,-z,now"), "crowd"]
     strace = [harness.need("strace"), *delaying, *assignments(environment, "--env=")]
     assert ov.run([harness.need("prlimit"), "--nofile=64", *strace, *command]).stdout == "done\n"
-    assert len(harness.threads(ov.report(experiment))) == 202
+    assert most_threads(ov.report(experiment)) == 202
