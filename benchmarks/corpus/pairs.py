@@ -56,10 +56,11 @@ def openmp(name: str, finding: str, evidence: str, advice: str) -> Pair:
     return Pair(name, finding, "threads.c", evidence, advice, "-fopenmp", cpus=2, environment=passive)
 
 
-def two_numa_nodes() -> str:
+def two_numa_nodes() -> dict[str, str]:
     """For hwloc: a host that has the first two CPUs that we may use, each on a NUMA node of its own."""
     cpus = sorted(os.sched_getaffinity(0))[:2]
-    return f"package:2 [numa] core:1 pu:1(indexes={cpus[0]},{cpus[-1]})"
+    host = f"package:2 [numa] core:1 pu:1(indexes={cpus[0]},{cpus[-1]})"
+    return {"HWLOC_SYNTHETIC": host, "HWLOC_COMPONENTS": "synthetic,stop"}
 
 
 # fmt: off
@@ -106,7 +107,7 @@ PAIRS = [
          r"grows by .* a second.* under save_state \(memory.c:{state}\)\. At this rate", "Free that memory"),
     # A stand-in for a host with two NUMA nodes, each with one of the CPUs.
     Pair("serial_first_touch", "remote_memory", "memory.c", r"under set_grid \(memory.c:{first_touch}\)",
-         "let each initialise", cpus=2, environment={"HWLOC_SYNTHETIC": two_numa_nodes()}),
+         "let each initialise", cpus=2, environment=two_numa_nodes()),
     Pair("column_order", "strided_access", "hot_loops.c",
          r"scale_columns \(hot_loops.c:{inner}\) .* stride of 8,192 bytes",
          "Swap the loops at lines 9 and 10"),
