@@ -86,7 +86,8 @@ SignalCause Sources::cause_of(const siginfo_t& info, const Sources* sources) {
     return SignalCause::event;
   const bool is_clock = sources == nullptr || info.si_fd == sources->clock_.former_descriptor() ||
                         info.si_fd == sources->replaced_descriptor_;
-  return is_clock ? SignalCause::clock : SignalCause::foreign;
+  if (is_clock) return SignalCause::clock;
+  return sources->faults.has_had(info.si_fd) ? SignalCause::event : SignalCause::foreign;
 }
 
 siginfo_t Sources::wake_info(int signal) {

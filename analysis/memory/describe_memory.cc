@@ -14,6 +14,8 @@ MemoryEnding ending_of(const Process& process, const MemorySums& memory) {
   const auto is_near = [](std::uint64_t bytes, std::uint64_t limit) {
     return limit > 0 && reaches(bytes, threshold::at_limit, limit);
   };
+  // The kernel can drop the pages of mapped files, so those run a process out of nothing.
+  if (2 * last.mapped < last.resident) return MemoryEnding::usual;
   const bool is_cut_short =
       process.state == profile::ProcessState::died || process.state == profile::ProcessState::running;
   return is_cut_short &&
@@ -79,9 +81,18 @@ MemoryUse describe_host_memory(const Model& model, const Inputs& in, const Host&
 // A process reaches its own limit or, together with the others that grow, that of its host.
 void add_limit_times(const Model& model, const Host& host, const MemoryUse& use, Memory& memory) {
   const auto processes = std::span(memory.processes).subspan(host.processes.first, host.processes.count);
-  double host_rate = 0;
-  for (const ProcessMemory& process : processes)
-    host_rate += process.growth ? process.growth->bytes_per_s : 0;
+  // Of those that were still running near that one's end.
+  const auto host_rate = [&](const Process& beside) {
+    double rate = 0;
+    for (std::size_t i = 0; i < processes.size(); ++i) {
+      const Process& other = model.processes[host.processes.first + i];
+      const bool is_beside = other.offset <= beside.offset + beside.lifetime &&
+                             reaches(excess(other.offset + other.lifetime, beside.offset),
+                                     threshold::growth_lasts_until, beside.lifetime);
+      if (processes[i].growth && is_beside) rate += processes[i].growth->bytes_per_s;
+    }
+    return rate;
+  };
   const auto time_left = [](const MemoryUse& of, double bytes_per_s) {
     constexpr double never = 1e15;
     return of.limit_bytes && of.peak_bytes
@@ -92,7 +103,8 @@ void add_limit_times(const Model& model, const Host& host, const MemoryUse& use,
   for (std::size_t i = 0; i < processes.size(); ++i) {
     ProcessMemory& process = processes[i];
     if (!process.growth || !process.limit_bytes) continue;
-    const double left = std::min(time_left(process, process.growth->bytes_per_s), time_left(use, host_rate));
+    const double left = std::min(time_left(process, process.growth->bytes_per_s),
+                                 time_left(use, host_rate(model.processes[host.processes.first + i])));
     process.growth->limit_time = model.processes[host.processes.first + i].lifetime +
                                  (process.ending == MemoryEnding::killed ? 0 : static_cast<Micros>(left));
   }

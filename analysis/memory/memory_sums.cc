@@ -101,15 +101,15 @@ std::optional<SteadyGrowth> find_growth(const profile::Memory& memory, Micros li
   if (!explains(excess(mapped->back()->mapped, mapped->front()->mapped))) return std::nullopt;
 
   // A temporary that is larger in each step raises the highest readings, but is given back.
-  const bool stays = explains(excess(lows->back()->lowest, lows->front()->lowest));
+  const bool stays = steady_rise(*lows, &MemoryReading::lowest).has_value();
   const GrowthEvidence evidence =
       is_counted_at_end(memory, life) ? weigh_holders(*memory.peak) : GrowthEvidence{};
   if (evidence.placed == 0 || 2 * evidence.placed < memory.peak->bytes) return stays ? growth : std::nullopt;
   // Kept bytes are from three eighths of the time, and the growth from three fifths.
   constexpr double kept_share = 5.0 / 8;
-  const bool is_one_after_another =
-      explains(evidence.kept, kept_share) && !explains(evidence.repeated, kept_share);
-  return (stays || explains(evidence.kept, kept_share)) && !is_one_after_another ? growth : std::nullopt;
+  const bool is_kept = explains(std::min(evidence.kept, lows->back()->lowest), kept_share);
+  const bool is_one_after_another = is_kept && !explains(evidence.repeated, kept_share);
+  return (stays || is_kept) && !is_one_after_another ? growth : std::nullopt;
 }
 
 MemorySums sum_memory(const profile::Process& process, const std::vector<std::uint32_t>& paths) {

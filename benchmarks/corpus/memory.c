@@ -31,7 +31,7 @@ static void run_steps(void) {
   }
 }
 
-enum { half = 64 << 20 };
+enum { half = 48 << 20 };
 
 __attribute__((noinline)) void set_grid(volatile char* part) {
   for (size_t i = 0; i < half; i += 4096) part[i] = 1;  // @first_touch
@@ -40,7 +40,7 @@ __attribute__((noinline)) void set_grid(volatile char* part) {
 static void* work_on_second_half(void* part) {
   bind_to(1);
   if (fixed) set_grid(part);
-  relax_grid(300);
+  relax_grid(400);
   note_cpu_waits();
   return NULL;
 }
@@ -53,7 +53,7 @@ static void share_grid(void) {
   if (!fixed) set_grid(grid + half);
   pthread_t other;
   pthread_create(&other, NULL, work_on_second_half, grid + half);
-  relax_grid(fixed ? 240 : 180);
+  relax_grid(320);
   pthread_join(other, NULL);
 }
 

@@ -62,7 +62,7 @@ bool HostMemory::read(Watched& watched) {
     return false;
   if (watched.group == nullptr) {
     if (!limits_) limits_.emplace();
-    watched.group = &limits_->group_of(read_proc_file(watched.memory().folder().path() + "cgroup"));
+    watched.group = &limits_->group_of(read_proc_file(watched.memory().folder() + "cgroup"));
   }
   return true;
 }
@@ -132,7 +132,7 @@ void HostMemory::end(ProcessMonitor& monitor, profile::ProcessState state) {
   if (found == watched_.end()) return;
   Watched& watched = found->second;
   MemoryRecorder& memory = watched.memory();
-  if (watched.group == nullptr && !memory.peaks().has_records()) return;
+  if (watched.group == nullptr && memory.peaks().records() == 0) return;
   cpu_at_allowance_ = 0;
   allowance();
   if (state == profile::ProcessState::exited && read(watched)) {
@@ -191,7 +191,7 @@ void HostMemory::find_sharing() {
   for (const Watched* watched : sharers) {
     const std::uint64_t family = family_sizes[family_of(*watched)] > 1 ? family_of(*watched) : 0;
     const MemoryUsage &usage = watched->memory().usage(), &earlier = watched->at_sharing;
-    processes.push_back({watched->memory().folder().path(), family});
+    processes.push_back({watched->memory().folder(), family});
     change += family != 0 ? difference(usage.resident, earlier.resident)
                           : difference(usage.in_files, earlier.in_files);
     // A write to a page that was shared by a fork changes no size, so a family is looked at as it ages.

@@ -21,14 +21,26 @@ profile::MemoryPeak by_context(const Peak& peak, Contexts& contexts, const Share
 
 }  // namespace
 
+// Empty if the process has no memory. A main thread that has ended shows none, though other threads go on.
+std::string MemoryRecorder::read_sizes() {
+  const auto has_memory = [](const std::string& sizes) { return !sizes.empty() && !sizes.starts_with("0 "); };
+  if (std::string sizes = folder_.read_again(thread_ + "statm"); has_memory(sizes)) return sizes;
+  for (const std::uint32_t tid : folder_.thread_ids()) {
+    thread_ = "task/" + std::to_string(tid) + '/';
+    if (std::string sizes = read_proc_file(folder() + "statm"); has_memory(sizes)) return sizes;
+  }
+  return {};
+}
+
 bool MemoryRecorder::read_usage() {
-  // statm is quick to make, so it is asked whether status is worth reading.
-  std::string sizes = folder_.read_again("statm");
-  if (sizes.empty() || sizes.starts_with("0 ")) return false;
-  if (sizes != sizes_text_ || peaks_.highest() > usage_.peak) {
-    const std::string status = folder_.read_again("status");
+  // statm is quick to make, so it is asked whether status is worth reading. It lacks the pages of hugetlbfs.
+  std::string sizes = read_sizes();
+  if (sizes.empty()) return false;
+  if (std::exchange(records_at_status_, peaks_.records()) != peaks_.records() || sizes != sizes_text_ ||
+      has_hugetlb_) {
+    const std::string status = folder_.read_again(thread_ + "status");
     const auto bytes = [&](std::string_view label) { return number_after(status, label).value_or(0) * 1024; };
-    // Pages of hugetlbfs are in none of the other figures.
+    has_hugetlb_ = bytes("\nHugetlbPages:") > 0;
     const std::uint64_t resident = bytes("\nVmRSS:") + bytes("\nHugetlbPages:");
     if (resident == 0) return false;
     usage_ = {.resident = resident,
@@ -59,8 +71,8 @@ void MemoryRecorder::add_last_reading(std::uint64_t host_bytes) {
 
 std::optional<std::vector<Touched>> MemoryRecorder::survey(PageMarks& marks, int pid,
                                                            const NumaNodes& nodes) const {
-  const auto resident_pages = [&] { return number_at(folder_.read_again("statm"), 1).value_or(0); };
-  std::optional<std::vector<Touched>> gone = marks.survey(PageMap(folder_.path()));
+  const auto resident_pages = [&] { return number_at(folder_.read_again(thread_ + "statm"), 1).value_or(0); };
+  std::optional<std::vector<Touched>> gone = marks.survey(PageMap(folder()));
   if (gone && nodes.are_several()) marks.set_cpus(nodes.cpus_near(pid, marks.addresses()));
   const std::uint64_t before = number_at(sizes_text_, 1).value_or(0);
   return resident_pages() >= before - before / 32 ? std::move(gone) : std::nullopt;

@@ -12,7 +12,8 @@ class MemoryRecorder {
   MemoryRecorder(const ProcessFolder& folder, Nanos process_start) : folder_(folder), start_(process_start) {}
 
   PeakFinder& peaks() { return peaks_; }
-  const ProcessFolder& folder() const { return folder_; }
+  // Where /proc describes its memory.
+  std::string folder() const { return folder_.path() + thread_; }
 
   // The sizes as last read. All 0 before the first reading.
   const MemoryUsage& usage() const { return usage_; }
@@ -31,7 +32,12 @@ class MemoryRecorder {
   profile::Memory take(Contexts& contexts, const SharedView& view);
 
  private:
+  std::string read_sizes();
+
   const ProcessFolder& folder_;
+  std::string thread_;  // "task/TID/", once the main thread has ended.
+  std::uint64_t records_at_status_ = 0;
+  bool has_hugetlb_ = false;
   const Nanos start_;
   PeakFinder peaks_;
   std::string sizes_text_;

@@ -79,7 +79,8 @@ void PageMarks::add(std::uint64_t address, const Mark& mark) {
       (address < near->first ? earlier.is_passed_below : earlier.is_passed_above) = true;
       is_stale = is_stale || (earlier.is_passed_below && earlier.is_passed_above);
     }
-    near = is_stale ? remove(near, earlier.node == mark.node) : std::next(near);
+    near = is_stale ? remove(near, earlier.node == mark.node && 2 * earlier.bytes >= mark.bytes)
+                    : std::next(near);
   }
   marks_[address] = mark;
   ++fates_[mark.node].marks;

@@ -52,7 +52,7 @@ bool PeakFinder::add(const sampler::memory::TouchRecord& record, profile::Micros
     return false;
   }
   if (before_records_ == 0) before_records_ = surplus(record.peak_bytes, record.bytes);
-  has_records_ = true;
+  ++records_;
   waiting_.push_back({record, time});
   if (waiting_.size() >= most_waiting_records) update();
   return true;
@@ -98,7 +98,7 @@ void PeakFinder::replay_to_peak() {
 }
 
 bool PeakFinder::has_outgrown_count() const {
-  return has_records_ && exceeds(highest_, peak_.bytes, same_size);
+  return records_ > 0 && exceeds(highest_, peak_.bytes, same_size);
 }
 
 void PeakFinder::update() {
@@ -118,7 +118,8 @@ void PeakFinder::update(const MemoryUsage& usage, const Survey& survey) {
   const bool is_at_peak = !exceeds(highest_, usage.resident, 2 * same_size);
   if (!is_at_peak && has_outgrown_count()) count(highest_at_, false);
   replay(waiting_.size());
-  if (!has_records_) return;
+  if (records_ == 0) return;
+  if (is_steady) keep_unlocated_within(surplus(usage.resident, usage.in_files));
 
   // A process that is still growing, and whose marks add up, would need a survey again in a moment.
   const bool improves_peak = is_at_peak && is_steady && (!is_peak_surveyed_ || has_outgrown_count());
@@ -128,6 +129,17 @@ void PeakFinder::update(const MemoryUsage& usage, const Survey& survey) {
                            run_survey(survey);
   if (is_at_peak && (has_outgrown_count() || (is_surveyed && !is_peak_surveyed_)))
     count(has_outgrown_count() ? usage.time : peak_.time, is_surveyed);
+}
+
+// Returns how much is kept.
+std::uint64_t PeakFinder::keep_unlocated_within(std::uint64_t most) {
+  std::vector<Touched> unlocated;
+  for (const auto& [key, part] : std::exchange(unlocated_, {})) unlocated.push_back(part);
+  fit_within(unlocated, most, any_part);
+  for (const Touched& part : unlocated) {
+    if (part.bytes > 0) add_unlocated(part);
+  }
+  return bytes_of(unlocated, any_part);
 }
 
 // The private memory that no mark holds.
@@ -143,19 +155,15 @@ bool PeakFinder::run_survey(const Survey& survey) {
 
   // Memory with no address can't be surveyed, but it can't be more than what the marks leave.
   std::uint64_t room = unexplained_bytes(usage_.resident);
-  std::vector<Touched> unlocated;
-  for (const auto& [key, part] : std::exchange(unlocated_, {})) unlocated.push_back(part);
-  fit_within(unlocated, room, any_part);
-  room -= bytes_of(unlocated, any_part);
+  room -= keep_unlocated_within(room);
   // Marks that vanish while their memory stays were moved, as by realloc.
   const std::uint64_t moved = std::min(surplus(room, unexplained_at_survey_), bytes_of(*gone, is_private));
   if (moved >= least_moved_bytes && 2 * moved >= bytes_of(*gone, is_private)) {
     fit_within(*gone, moved, is_private);
-    std::ranges::copy_if(*gone, std::back_inserter(unlocated), is_private);
+    for (const Touched& part : *gone) {
+      if (is_private(part)) add_unlocated(part);
+    }
     room -= moved;
-  }
-  for (const Touched& part : unlocated) {
-    if (part.bytes > 0) add_unlocated(part);
   }
   unexplained_at_survey_ = room;
   return true;
@@ -172,8 +180,8 @@ std::vector<Touched> PeakFinder::lost_parts(const std::vector<Touched>& parts, p
   std::vector<Touched> lost;
   for (const auto& [node, bytes] : ever_touched_) {
     const std::uint64_t missing = surplus(bytes, freed + placed[node]);
-    // When they were touched is unknown, so they count as neither early nor late.
-    if (missing >= least_moved_bytes) lost.push_back({node, profile::none, time / 4 * 3, missing});
+    // When they were touched is unknown, so they count as late, which is no sign of a leak.
+    if (missing >= least_moved_bytes) lost.push_back({node, profile::none, time, missing});
   }
   return lost;
 }

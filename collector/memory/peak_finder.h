@@ -35,7 +35,7 @@ class PeakFinder {
 
   // False for a record that makes no sense.
   bool add(const sampler::memory::TouchRecord& record, profile::Micros time);
-  bool has_records() const { return has_records_; }
+  std::uint64_t records() const { return records_; }
 
   // Takes in the records that have been added. `usage` was read just before the last of them were.
   // `survey` is empty if there is no time for one.
@@ -56,6 +56,7 @@ class PeakFinder {
   void replay(std::size_t count);
   void replay_to_peak();
   void add_unlocated(const Touched& touched);
+  std::uint64_t keep_unlocated_within(std::uint64_t most);
   bool run_survey(const Survey& survey);
   std::uint64_t unexplained_bytes(std::uint64_t resident) const;
   std::vector<Touched> lost_parts(const std::vector<Touched>& parts, profile::Micros time) const;
@@ -73,7 +74,8 @@ class PeakFinder {
   profile::Micros highest_at_ = 0;
   std::uint64_t unexplained_at_survey_ = 0;
   Peak peak_;
-  bool is_peak_surveyed_ = false, is_peak_new_ = false, has_records_ = false;
+  bool is_peak_surveyed_ = false, is_peak_new_ = false;
+  std::uint64_t records_ = 0;
 };
 
 }  // namespace ov::collector

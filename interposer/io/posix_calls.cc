@@ -4,6 +4,7 @@
 
 #include "interposer/hooks.h"
 #include "interposer/io/counted_calls.h"
+#include "interposer/io/fills.h"
 
 namespace ov::interposer::io {
 namespace {
@@ -42,8 +43,10 @@ int as_descriptor(long result) {
 #define OV_ONCE [&]() OV_INLINE { return call_blocking(callee, a, b, c, d, e, f); }
 #define OV_UNWATCHED [&]() OV_INLINE { return callee(a, b, c, d, e, f); }
 
-#define OV_WRAP_TRANSFER(name, operation) \
-  OV_WRAP_WITH(name, count_on_descriptor(operation, a, function, OV_REPEATING))
+#define OV_WRAP_TRANSFER(name, operation)                                                        \
+  OV_WRAP_WITH(                                                                                  \
+      name, filling(reinterpret_cast<void*>(b), fills_buffer(Hook::of_##name) ? c : 0, function, \
+                    [&]() OV_INLINE { return count_on_descriptor(operation, a, function, OV_REPEATING); }))
 OV_TRANSFER_HOOKS(OV_WRAP_TRANSFER)
 
 #define OV_WRAP_COPY(name, from, to) OV_WRAP_WITH(name, count_copy(from, to, function, OV_REPEATING))

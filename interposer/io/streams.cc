@@ -6,6 +6,7 @@
 
 #include "interposer/hooks.h"
 #include "interposer/io/counted_calls.h"
+#include "interposer/io/fills.h"
 #include "interposer/redirect.h"
 
 namespace ov::interposer::io {
@@ -24,10 +25,16 @@ struct SystemCalls {
 constinit SystemCalls of_libc{};
 
 template <auto member, Operation operation, class... Arguments>
-auto stream_call(FILE* stream, Arguments... arguments) {
+[[gnu::always_inline]] inline auto stream_call(FILE* stream, Arguments... arguments) {
   auto* const function = of_libc.*member;
   return count_on_descriptor(operation, stream->_fileno, reinterpret_cast<const void*>(function),
                              [&]() OV_INLINE { return call_blocking(function, stream, arguments...); });
+}
+
+ssize_t read_stream(FILE* stream, void* buffer, ssize_t size) {
+  return filling(buffer, size, reinterpret_cast<const void*>(of_libc.read), [&]() OV_INLINE {
+    return stream_call<&SystemCalls::read, Operation::read>(stream, buffer, size);
+  });
 }
 
 int close_stream(FILE* stream) {
@@ -49,7 +56,7 @@ bool wrap_tables() {
   __builtin_memcpy(&of_libc, table + SystemCalls::first_word, sizeof of_libc);
   using enum Operation;
   const Redirection wrappers[] = {
-      from_to(of_libc.read, stream_call<&SystemCalls::read, read, void*, ssize_t>),
+      from_to(of_libc.read, read_stream),
       from_to(of_libc.write, stream_call<&SystemCalls::write, write, const void*, ssize_t>),
       from_to(of_libc.seek, stream_call<&SystemCalls::seek, seek, off64_t, int>),
       from_to(of_libc.close, close_stream),

@@ -82,7 +82,7 @@ std::string out_of_memory_text(const Model& model) {
   std::string text =
       memory.ending == analysis::MemoryEnding::killed
           ? fmt::format("This job ran out of memory: the kernel killed {}", process_text(model, process))
-          : fmt::format("This job was cut short at its memory limit: the data of {} ends",
+          : fmt::format("This job was last seen at its memory limit: the data of {} ends",
                         process_text(model, process));
   text += fmt::format(" with up to {} resident", size_text(memory.peak_bytes.value_or(0)));
   if (model.hosts[host].processes.count > 1 && all.peak_bytes && all.limit_bytes == memory.limit_bytes)

@@ -193,7 +193,7 @@ TableOf<MemoryUseRow> memory_use_table(const Model& model, bool is_brief) {
                    }));
   table.add_column(
       {"ending", "Ending", Unit::text,
-       "killed, if the kernel killed it for lack of memory; at_limit, if it was cut short near its limit; "
+       "killed, if the kernel killed it for lack of memory; at_limit, if its data ends near its limit; "
        "else usual.",
        memory.ended_at_limit != none ? Show::always : Show::on_request},
       [&memory](const MemoryUseRow& row) {
@@ -218,16 +218,17 @@ TableOf<MemoryUseRow> memory_use_table(const Model& model, bool is_brief) {
 TableOf<std::uint32_t> memory_growth_table(const Model& model, bool is_brief) {
   const std::vector<ProcessMemory>& processes = model.memory.processes;
   TableOf<std::uint32_t> table("memory_growth", "Processes whose memory grows steadily");
-  const auto rate = [&processes](std::uint32_t i) {
-    return processes[i].growth ? processes[i].growth->bytes_per_s : -1;
+  const auto grown = [&processes](std::uint32_t i) {
+    return processes[i].growth ? static_cast<double>(processes[i].growth->bytes) : -1;
   };
   for (const std::uint32_t i : largest_in_order({0, static_cast<std::uint32_t>(processes.size())},
-                                                is_brief ? most_brief_processes : SIZE_MAX, rate, table))
+                                                is_brief ? most_brief_processes : SIZE_MAX, grown, table))
     table.add_row(i);
   add_process_columns(table, model);
-  table.add_column({"bytes_per_s", "Each Second", Unit::bytes,
-                    "By how much its resident memory grows in a second.", Show::always},
-                   [rate](std::uint32_t i) { return static_cast<std::uint64_t>(rate(i)); });
+  table.add_column(
+      {"bytes_per_s", "Each Second", Unit::bytes, "By how much its resident memory grows in a second.",
+       Show::always},
+      [&processes](std::uint32_t i) { return static_cast<std::uint64_t>(processes[i].growth->bytes_per_s); });
   table.add_column({"peak_bytes", "Peak", Unit::bytes, "The most that it had resident.", Show::always},
                    [&processes](std::uint32_t i) { return processes[i].peak_bytes; });
   table.add_column({"limit_bytes", "Limit", Unit::bytes,

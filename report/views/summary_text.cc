@@ -155,7 +155,10 @@ std::string headline(const Model& model) {
   }
   if (run.manifest.exit_status.value_or(0) != 0)
     line += fmt::format(", exit status {}", *run.manifest.exit_status);
-  if (model.memory.ended_at_limit != analysis::none) line += ", out of memory";
+  if (const std::uint32_t process = model.memory.ended_at_limit; process != analysis::none) {
+    const bool is_killed = model.memory.processes[process].ending == analysis::MemoryEnding::killed;
+    line += is_killed ? ", out of memory" : ", at its memory limit";
+  }
   if (model.level != analysis::Level::cluster) line += fmt::format("; at {} level", name_of(model.level));
   if (model.clock == analysis::Clock::wall) line += "; blocked time counts";
   return line;

@@ -33,6 +33,7 @@ class FaultPeriod {
   // The event has been opened with this period.
   void set_period(std::uint32_t period, Nanos time) {
     if (period < period_) ++shortenings_;
+    if (period == 1) small_faults_ = 0;
     period_ = period;
     in_window_ = 0;
     window_start_ = time;
@@ -43,26 +44,31 @@ class FaultPeriod {
     note_call_path(sample);
     ++samples_;
     has_faulted_ = true;
+    const bool is_huge = sample.fault_bytes >= huge_page_bytes;
+    has_met_huge_ = has_met_huge_ || is_huge;
+    small_faults_ = is_huge ? 0 : small_faults_ + period_;
+    if (sample.peak_bytes > std::exchange(peak_bytes_, sample.peak_bytes)) grew_at_sample_ = samples_;
+    // Huge pages that take the place of freed ones raise no peak yet, but may be most of the next.
+    const bool is_growing =
+        samples_ < grew_at_sample_ + window || (is_huge && ++spare_huge_samples_ <= most_spare_huge_samples);
+    const std::uint64_t longest = is_huge ? longest_huge_period : periods.back();
+    const std::uint64_t for_size =
+        std::min(longest, is_growing ? growing_span(sample) / sample.fault_bytes : longest);
+    if (3 * for_size <= period_ && may_shorten(cpu, is_huge)) return prime_within(for_size);
     if (++in_window_ < window) return period_;
-    const Nanos gap = std::max<Nanos>((sample.time - window_start_) / window, 1);
-    const bool is_growing = sample.peak_bytes > peak_at_window_;
+    const Nanos gap = std::max<Nanos>((sample.time - std::exchange(window_start_, sample.time)) / window, 1);
     in_window_ = 0;
-    window_start_ = sample.time;
-    peak_at_window_ = sample.peak_bytes;
-
-    const std::uint64_t longest =
-        sample.fault_bytes >= huge_page_bytes ? longest_huge_period : periods.back();
-    const std::uint64_t for_size = is_growing ? growing_span(sample) / sample.fault_bytes : longest;
-    const std::uint32_t wanted = prime_within(std::min({period_ * wanted_gap() / gap, for_size, longest}));
-    const bool is_too_long = 3 * std::min(for_size, longest) <= period_;
-    return wanted > period_ || (is_too_long && may_shorten(cpu)) ? wanted : period_;
+    return std::max(period_, prime_within(std::min({period_ * wanted_gap() / gap, for_size, edge_period()})));
   }
 
   // At any other sample. `has_missed_growth` says that the process grew by far more than its faults showed.
   std::uint32_t on_other_sample(Nanos cpu, bool has_missed_growth) {
     if (std::exchange(has_faulted_, false)) cpu_at_fault_ = cpu;
-    const bool is_quiet = cpu > cpu_at_fault_ + quiet_gaps * wanted_gap();
-    return (is_quiet || has_missed_growth) && may_shorten(cpu) ? 1 : period_;
+    has_met_huge_ = has_met_huge_ || has_missed_growth;
+    const Nanos quiet = cpu - std::min(cpu, cpu_at_fault_);
+    // A pause of a sixteenth of the thread's life can only happen a logarithmic number of times.
+    const bool is_quiet = quiet > quiet_gaps * wanted_gap() && (quiet > cpu / 16 || may_shorten(cpu, false));
+    return is_quiet || (has_missed_growth && may_shorten(cpu, true)) ? 1 : period_;
   }
 
  private:
@@ -74,6 +80,7 @@ class FaultPeriod {
   // A change of call path adds this to `mixing_`, and each sample takes 1 away.
   static constexpr std::uint32_t change_score = 16;
   static constexpr std::uint32_t most_close_samples = 2000;
+  static constexpr std::uint64_t most_spare_huge_samples = 300;
 
   static std::uint32_t prime_within(std::uint64_t most) {
     return *(std::upper_bound(periods.begin() + 1, periods.end(), most) - 1);
@@ -82,9 +89,18 @@ class FaultPeriod {
   // From 4 ms, and ten times that after 9,000 samples.
   Nanos wanted_gap() const { return 4'000 * (1000 + std::min<std::uint64_t>(samples_, 9000)); }
 
-  bool may_shorten(Nanos cpu) const {
+  // Small pages can't use up all the chances, since a long period costs huge ones far more.
+  bool may_shorten(Nanos cpu, bool is_for_huge_pages) const {
     constexpr Nanos first_age = 100'000'000;
-    return shortenings_ < 8 + 6 * static_cast<std::uint32_t>(std::bit_width(cpu / first_age));
+    const auto chances = 8 + 6 * static_cast<std::uint32_t>(std::bit_width(cpu / first_age));
+    return shortenings_ < (is_for_huge_pages ? 3 * chances : chances);
+  }
+
+  // An array of huge pages begins and ends with small ones, unless it is aligned. The period must not grow on
+  // those, or the whole array would pass between two samples.
+  std::uint64_t edge_period() const {
+    constexpr std::uint64_t faults_in_two_edges = 1100;
+    return small_faults_ > faults_in_two_edges ? periods.back() : has_met_huge_ ? 7 : longest_huge_period;
   }
 
   bool is_mixed() const { return mixing_ > change_score && close_samples_ < most_close_samples; }
@@ -111,8 +127,10 @@ class FaultPeriod {
 
   std::uint32_t period_, shortenings_, in_window_;
   std::uint32_t node_, mixing_, close_samples_;
-  std::uint64_t address_, samples_, same_path_, peak_at_window_;
+  std::uint64_t address_, samples_, same_path_, peak_bytes_, grew_at_sample_, spare_huge_samples_;
   Nanos window_start_, cpu_at_fault_;
+  std::uint64_t small_faults_;  // Since the last huge page, or the last period of 1.
+  bool has_met_huge_;
   bool has_faulted_;  // Since the last other sample.
 };
 

@@ -74,7 +74,9 @@ void Touches::on_signal(Thread& thread, const Signal& signal, const SignalsBlock
   FaultEvent& event = thread.sources.faults;
   Process& process = *thread.process;
   const Header& header = process.segment.header();
-  const std::optional<Fault> fault = signal.cause == SignalCause::event ? event.take() : std::nullopt;
+  const std::optional<Fault> fault = signal.cause == SignalCause::event
+                                         ? event.take(arch::registers_at(signal.context).at[arch::pc])
+                                         : std::nullopt;
   if (header.stopped.load(std::memory_order_relaxed) ||
       (event.is_open() &&
        process.locked_page_budget.load(std::memory_order_relaxed) < pages_kept_for_clocks)) {
@@ -94,10 +96,8 @@ void Touches::on_signal(Thread& thread, const Signal& signal, const SignalsBlock
 void Touches::take_fault(Thread& thread, const Fault& fault, const Signal& signal,
                          const SignalsBlocked& blocked) {
   const arch::Registers registers = arch::registers_at(signal.context);
-  // Otherwise the fault came while the signal was blocked, as in our own handler, and its stack is gone.
-  const bool has_stack = fault.instruction == registers.at[arch::pc];
   const bool is_fetch = fault.address - fault.instruction < 16;
-  if (!has_stack || is_fetch) return;
+  if (is_fetch) return;
 
   const bool is_huge_page = is_huge(fault.address, signal.time);
   const std::uint64_t period = period_.period();
@@ -159,17 +159,22 @@ bool Touches::log_unseen_growth(Thread& thread, const Signal& signal) {
 bool Touches::is_worth_opening(const Thread& thread) const {
   const Nanos age = thread.cpu_at_signal() - std::min(thread.cpu_at_signal(), thread.slot->facts.cpu_before);
   const long budget = thread.process->locked_page_budget.load(std::memory_order_relaxed);
-  return !is_refused_ && thread.sources.engine() == Engine::perf &&
+  return thread.sources.engine() == Engine::perf &&
          (unseen_bytes_ >= growth_worth_sampling || age >= age_worth_sampling) &&
          budget >= 2 * pages_kept_for_clocks + FaultEvent::locked_pages;
 }
 
 void Touches::open(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked& blocked) {
   Process& process = *thread.process;
+  if (thread.cpu_at_signal() < retry_at_) return;
   const Mutex::Held held(process.descriptor_mutex, blocked, Mutex::IfFree());
   if (!held) return;
-  is_refused_ = !thread.sources.faults.open(period, thread.sources.signal(), process.locked_page_budget);
-  period_.set_period(period, time);
+  if (thread.sources.faults.open(period, thread.sources.signal(), process.locked_page_budget)) {
+    period_.set_period(period, time);
+  } else {
+    // The process may lack a descriptor only for a moment.
+    retry_at_ = thread.cpu_at_signal() + thread.cpu_at_signal() / 4;
+  }
 }
 
 }  // namespace ov::sampler::memory

@@ -46,10 +46,10 @@ class Touches {
   void open(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked&);
 
   FaultPeriod period_;
-  bool is_refused_, was_huge_;
+  bool was_huge_;
   std::uint32_t kernel_node_;  // Where the last tick found the thread in the kernel, or 0.
   std::uint64_t last_address_, faults_at_tick_, unseen_bytes_;
-  Nanos last_fault_;
+  Nanos last_fault_, retry_at_;
   std::uint64_t probed_page_;
   std::uint32_t repeats_;
 };

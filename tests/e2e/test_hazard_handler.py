@@ -22,7 +22,8 @@ def test_the_handler_makes_only_system_calls_that_take_no_memory(ov, build):
     lines = [line for _, body in handlers for line in body.splitlines() if "MAP_SHARED" not in line]
     clocks = {"clock_gettime", "getcpu", "timer_settime"}
     misses = {"gettid", "process_vm_readv", "rt_sigprocmask", "getcwd", "msync", "openat", "pread64"}
-    opening = {"perf_event_open", "ioctl", "fcntl", "close"}
+    opening = {"perf_event_open", "ioctl", "fcntl", "close", "munmap"}
+    misses |= {"getrusage", "mincore", "kill"}  # For the samples of page faults.
     assert {"process_vm_readv"} <= {line.split("(")[0] for line in lines} <= clocks | misses | opening
     samples = [body for origin, body in handlers if "SI_TIMER" not in origin]
     assert len(samples) > 50

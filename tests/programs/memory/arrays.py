@@ -1,4 +1,4 @@
-"""NumPy arrays of 160 and 80 MiB, which it asks huge pages for, after one that is given back."""
+"""NumPy arrays of 300 and 200 MiB, which it asks huge pages for, after one that is given back."""
 
 import time
 
@@ -10,8 +10,8 @@ def load():
 
 
 def build():
-    pressure = numpy.ones(131072 * 160)  # @pressure
-    density = numpy.full(131072 * 80, 2.0)  # @density
+    pressure = numpy.ones(131072 * 300)  # @pressure
+    density = numpy.full(131072 * 200, 2.0)  # @density
     return pressure, density
 
 

@@ -1,5 +1,6 @@
 // Memory that rises for about a second in different ways. Usage: growth WAY [FILE]
 // With a file, it ends as the kernel would end it at a limit: it raises the count of kills there, and dies.
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,8 +26,9 @@ static double seconds(void) {
   return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-int main(int argc, char** argv) {
-  const char* const way = argv[1];
+static const char *way, *kills_path;
+
+static void* grow(void* unused) {
   char* const whole = map((size_t)steps * piece);
   const double start = seconds();
   for (int step = 0; step < steps; ++step) {
@@ -43,9 +45,19 @@ int main(int argc, char** argv) {
   }
   printf("%f\n", (double)steps * piece / (seconds() - start));
   fflush(stdout);
-  FILE* const kills = argc > 2 ? fopen(argv[2], "w") : NULL;
-  if (kills == NULL) return 0;
+  FILE* const kills = kills_path != NULL ? fopen(kills_path, "w") : NULL;
+  if (kills == NULL) exit(0);
   fputs("oom 1\noom_kill 1\n", kills);
   fclose(kills);
   raise(SIGKILL);
+  return unused;
+}
+
+// The main thread ends first, after which /proc shows no memory under its id.
+int main(int argc, char** argv) {
+  way = argv[1];
+  kills_path = argc > 2 ? argv[2] : NULL;
+  pthread_t thread;
+  pthread_create(&thread, NULL, grow, NULL);
+  pthread_exit(NULL);
 }
