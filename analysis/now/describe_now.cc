@@ -62,6 +62,8 @@ Progress progress_of_call(std::string_view call, const StackFacts& facts, bool h
   // A child that is not profiled may be computing.
   if (has_any(call, {"wait4", "pclose", "system"}))
     return has_seen_child ? Progress::ignored : Progress::working;
+  // This is how `timeout` and some shells wait for a child.
+  if (has_seen_child && has_any(call, {"sigsuspend"})) return Progress::ignored;
   const bool is_timed = has_any(call, {"sleep", "timed", "clockwait", "poll", "select", "sync", "alloc",
                                        "truncate", "copy_file", "sendfile", "unlink", "close"});
   return is_timed || facts.is_file_access ? Progress::timed : Progress::waiting;

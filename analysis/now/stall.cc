@@ -171,6 +171,7 @@ Micros StallJudge::time_since_exit(const Sums& sums, std::vector<std::uint32_t>&
   for (const ProcessSums& process : sums.processes) {
     const profile::Identity& identity = process.identity;
     const Micros end = identity.start_unix + process.status.end;
+    if (process.status.merged_processes) continue;  // Its end is no moment.
     const bool is_member = !any.rank || (identity.rank && identity.world == any.world);
     if (!is_member || process.status.state != ProcessState::exited || end >= first_death ||
         kept.contains(identity.pid))
@@ -207,7 +208,8 @@ void StallJudge::name_groups(Stall& stall) const {
   for (const auto& [number, rank] : ranks_) named.push_back(rank.thread);
   for (std::size_t i = 0; i < threads_.size() && ranks_.empty(); ++i) {
     const NowThread& thread = now_.threads[threads_[i]];
-    if (thread.progress != Progress::ignored && thread.duration >= stall.duration && !is_gone(threads_[i]))
+    if (thread.progress != Progress::ignored && thread.duration + time_gone(threads_[i]) >= stall.duration &&
+        !is_gone(threads_[i]))
       named.push_back(threads_[i]);
   }
   stall.groups = group_by_stack(now_, named);

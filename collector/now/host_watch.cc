@@ -58,6 +58,9 @@ class SharedCode {
       }
       const ContextKey key{context.parent,  context.kind,        context.module,
                            context.address, context.named_frame, context.line};
+      // Readers name a region's address from this table.
+      if (context.kind == ContextKind::region && !contexts_.contains(key))
+        code_.regions.push_back({context.module, context.address});
       known_[missing.back()] = number(contexts_, key, context, code_.contexts);
     }
     return known_[leaf];

@@ -41,9 +41,7 @@ constexpr BlockingRule blocking_rules[] = {
     {{stream_write, Size::line, 4}, "puts"},
 };
 
-}  // namespace
-
-Blocking find_blocking(std::uint64_t function) {
+Blocking blocking_by_name(std::uint64_t function) {
   static_assert(static_cast<int>(Hook::count) <= UCHAR_MAX);
   int hook = 0;
   while (hook < static_cast<int>(Hook::count) &&
@@ -58,6 +56,25 @@ Blocking find_blocking(std::uint64_t function) {
     }
   }
   return found;
+}
+
+}  // namespace
+
+Blocking find_blocking(std::uint64_t function) {
+  const auto key = static_cast<std::uint32_t>(function);
+  for (std::size_t step = 0; step < known_blocking_size; ++step) {
+    std::atomic<std::uint64_t>& entry =
+        known_blocking[(first_place_of(function) + step) % known_blocking_size];
+    const std::uint64_t known = entry.load(std::memory_order_relaxed);
+    if (static_cast<std::uint32_t>(known) == key)
+      return std::bit_cast<Blocking>(static_cast<std::uint32_t>(known >> 32));
+    if (known != 0) continue;
+    // An entry that another thread overwrites is only looked up again.
+    const Blocking found = blocking_by_name(function);
+    entry.store(std::uint64_t{std::bit_cast<std::uint32_t>(found)} << 32 | key, std::memory_order_relaxed);
+    return found;
+  }
+  return {};
 }
 
 }  // namespace ov::interposer

@@ -48,18 +48,20 @@ struct Blocking {
 
 // Wrappers know their function only by its address, so what has been found for one is remembered. An entry
 // holds the low half of the address, which no two functions of one library share, and a Blocking.
-inline constinit std::atomic<std::uint64_t> known_blocking[256]{};
+inline constexpr std::size_t known_blocking_size = 512;
+inline constinit std::atomic<std::uint64_t> known_blocking[known_blocking_size]{};
 
+inline std::size_t first_place_of(std::uint64_t function) {
+  return (sampler::mix(function) >> 32) % known_blocking_size;
+}
+
+// For a function that is new, or whose first place another has taken.
 Blocking find_blocking(std::uint64_t function);
 
 [[gnu::always_inline]] inline Blocking blocking_of(std::uint64_t function) {
-  std::atomic<std::uint64_t>& entry = known_blocking[sampler::mix(function) >> 56];
-  std::uint64_t known = entry.load(std::memory_order_relaxed);
-  if (static_cast<std::uint32_t>(known) != static_cast<std::uint32_t>(function)) [[unlikely]] {
-    known = std::uint64_t{std::bit_cast<std::uint32_t>(find_blocking(function))} << 32 |
-            static_cast<std::uint32_t>(function);
-    entry.store(known, std::memory_order_relaxed);
-  }
+  const std::uint64_t known = known_blocking[first_place_of(function)].load(std::memory_order_relaxed);
+  if (static_cast<std::uint32_t>(known) != static_cast<std::uint32_t>(function)) [[unlikely]]
+    return find_blocking(function);
   return std::bit_cast<Blocking>(static_cast<std::uint32_t>(known >> 32));
 }
 
