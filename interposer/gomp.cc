@@ -231,7 +231,11 @@ void find_global_openmp() {
 void forget_unloaded_openmp_users() {
   for (std::size_t i = 0; i < users_seen; ++i) {
     std::uint64_t high = users[i].high;
-    if (high == 0 || object_at(reinterpret_cast<const void*>(high - 1)).high == high) continue;
+    // After a tail call to a wait, the user is the caller's caller, which may outlive the runtime.
+    const bool has_runtime =
+        object_at(reinterpret_cast<const void*>(users[i].runtime.team_size)).name != nullptr;
+    if (high == 0 || (has_runtime && object_at(reinterpret_cast<const void*>(high - 1)).high == high))
+      continue;
     if (users[i].high.compare_exchange_strong(high, 0)) users[i].taken = false;
   }
 }

@@ -52,7 +52,9 @@ void AwaitedOperations::resolve(Now& now) const {
     }
     return group;
   };
-  std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> collectives;  // By communicator and call.
+  // By communicator, call and number. A collective on the world has its number in place of a tag.
+  std::map<std::tuple<std::uint32_t, std::string, std::uint32_t>, std::uint32_t> collectives;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> reached;  // By communicator and rank.
   std::vector<std::set<std::uint32_t>> arrived;
   for (NowThread& thread : now.threads) {
     for (Awaited& awaited : thread.awaited) {
@@ -63,19 +65,23 @@ void AwaitedOperations::resolve(Now& now) const {
         awaited.peer = group.members[awaited.given_peer];
       if (awaited.kind != OperationKind::collective) continue;
       const auto [entry, is_new] =
-          collectives.try_emplace({awaited.communicator, awaited.call}, arrived.size());
+          collectives.try_emplace({awaited.communicator, awaited.call, awaited.tag}, arrived.size());
       if (is_new) arrived.emplace_back();
       awaited.missing = entry->second;
-      arrived[entry->second].insert(now.processes[thread.process].rank.value_or(none));
+      const std::uint32_t rank = now.processes[thread.process].rank.value_or(none);
+      arrived[entry->second].insert(rank);
+      if (awaited.tag != none) reached[{awaited.communicator, rank}] = awaited.tag;
     }
   }
   now.missing_ranks.resize(arrived.size());
   for (const auto& [key, number] : collectives) {
-    const NowCommunicator& group = now.communicators[key.first];
+    const NowCommunicator& group = now.communicators[std::get<0>(key)];
     std::vector<std::uint32_t>& missing = now.missing_ranks[number];
     for (std::uint32_t i = 0; i < (group.is_world ? group.size : group.members.size()); ++i) {
       const std::uint32_t rank = group.is_world ? i : group.members[i];
-      if (rank != none && !arrived[number].contains(rank)) missing.push_back(rank);
+      const auto other = reached.find({std::get<0>(key), rank});
+      const bool has_passed = other != reached.end() && other->second > std::get<2>(key);
+      if (rank != none && !has_passed && !arrived[number].contains(rank)) missing.push_back(rank);
     }
     std::ranges::sort(missing);
   }

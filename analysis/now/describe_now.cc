@@ -70,11 +70,11 @@ Progress progress_of_call(std::string_view call, const StackFacts& facts, bool h
 }
 
 Progress progress_of(const profile::NowThread& thread, const StackFacts& facts, std::string_view call,
-                     bool is_main, bool has_seen_child) {
+                     bool is_main, bool has_seen_child, bool awaits_thread) {
   const bool runs = thread.state == ThreadState::running;
   if (facts.is_idle || (facts.is_mpi_progress && !is_main)) return Progress::ignored;
   const bool is_helper = !is_main && thread.omp_thread == none && facts.is_in_libraries && !facts.is_in_mpi;
-  if (is_helper && !thread.is_busy && (facts.is_known || !runs)) return Progress::ignored;
+  if (is_helper && !awaits_thread && !thread.is_busy && (facts.is_known || !runs)) return Progress::ignored;
   if (runs && facts.is_in_openmp) return thread.is_in_call ? Progress::waiting : Progress::spinning;
   if (runs) return Progress::working;
   if (thread.state == ThreadState::asleep && facts.is_in_openmp) return Progress::waiting;
@@ -103,6 +103,12 @@ void add_threads(const SeenProcess& seen, bool has_seen_child, const Scope& scop
                  Now& now) {
   const profile::NowProcess& process = *seen.process;
   const std::size_t first = now.threads.size();
+  // A library's thread is no mere helper if the program may be waiting for it.
+  const bool awaits_thread = std::ranges::any_of(process.threads, [&](const profile::NowThread& thread) {
+    const StackFacts& facts = stacks.facts(seen.record, thread.context, thread.state);
+    return !facts.is_in_libraries && !facts.is_idle &&
+           has_any(now.stacks[facts.stack].names.back(), {"pthread_", "sem_", "syscall"});
+  });
   auto age = process.frame_ages.begin();
   for (const profile::NowThread& thread : process.threads) {
     const auto first_age = age;
@@ -114,7 +120,7 @@ void add_threads(const SeenProcess& seen, bool has_seen_child, const Scope& scop
                            .state = thread.state,
                            .progress = process.identity.sampled
                                            ? progress_of(thread, facts, now.stacks[facts.stack].names.back(),
-                                                         is_main, has_seen_child)
+                                                         is_main, has_seen_child, awaits_thread)
                                        : thread.state == ThreadState::running ? Progress::working
                                                                               : Progress::timed,
                            .is_busy = thread.is_busy,

@@ -11,6 +11,13 @@ namespace {
 
 using profile::ProcessState;
 
+// Some members of these can be done long before the others.
+bool can_be_left_early(std::string_view call) {
+  return call == "MPI_Bcast" || call == "MPI_Reduce" || call == "MPI_Scan" || call == "MPI_Exscan" ||
+         call.starts_with("MPI_Gather") || call.starts_with("MPI_Scatter") ||
+         call.starts_with("MPI_Neighbor");
+}
+
 // The threads of one launch, or all of a job that has no ranks.
 class StallJudge {
  public:
@@ -20,14 +27,15 @@ class StallJudge {
       age_ = std::max(age_, process_of(thread).seen);
     }
     for (const std::uint32_t thread : threads_) add_to_rank(thread);
+    for (const std::uint32_t thread : threads_) note_if_may_act(thread);
   }
 
   std::optional<Stall> judge(const Sums& sums, bool do_others_work) const;
 
  private:
   struct Rank {
-    std::uint32_t thread = none;  // The one that stands for it.
-    std::uint32_t threads_in_mpi = 0;
+    std::uint32_t thread = none;       // The one that stands for it.
+    std::uint32_t threads_in_mpi = 0;  // With those that may yet call it.
   };
 
   const NowProcess& process_of(std::uint32_t thread) const {
@@ -39,6 +47,8 @@ class StallJudge {
   }
   bool is_gone(std::uint32_t thread) const { return time_gone(thread) >= threshold::shortest_stall; }
   void add_to_rank(std::uint32_t thread);
+  void note_if_may_act(std::uint32_t number);
+  bool may_be_ending(const Awaited& collective) const;
   bool is_answered(std::uint32_t thread, const Awaited& awaited) const;
   bool is_under_way(std::uint32_t thread) const;
   WaitNode waits_of(std::uint32_t thread, std::size_t first_collective) const;
@@ -51,6 +61,8 @@ class StallJudge {
   const Now& now_;
   const std::vector<std::uint32_t> threads_;
   std::map<std::uint32_t, Rank> ranks_;
+  std::set<std::uint32_t> acting_processes_;             // They have a thread that wakes, or will.
+  mutable std::map<std::uint32_t, bool> may_be_ending_;  // By Awaited::missing.
   Micros last_seen_ = 0, age_ = 0;
 };
 
@@ -68,10 +80,47 @@ void StallJudge::add_to_rank(std::uint32_t thread) {
   if (rank.thread == none || standing(thread) > standing(rank.thread)) rank.thread = thread;
 }
 
+// Such a thread may send what its rank's peer awaits, or may have taken over a mutex from the thread that
+// held it when a wait began. Beside a main thread that is in MPI, one that only wakes now and then is taken
+// to do neither.
+void StallJudge::note_if_may_act(std::uint32_t number) {
+  const NowThread& thread = now_.threads[number];
+  const bool wakes = thread.duration < threshold::shortest_stall;
+  if (thread.progress == Progress::ignored || is_gone(number) ||
+      (!wakes && thread.progress != Progress::timed))
+    return;
+  acting_processes_.insert(thread.process);
+  const auto rank = ranks_.find(process_of(number).rank.value_or(none));
+  if (rank == ranks_.end() || thread.is_in_mpi) return;
+  const NowThread& in_mpi = now_.threads[rank->second.thread];
+  if (in_mpi.is_in_mpi && in_mpi.process == thread.process &&
+      (!wakes || in_mpi.tid != process_of(number).pid))
+    ++rank->second.threads_in_mpi;
+}
+
+// False if a member has certainly not reached it.
+bool StallJudge::may_be_ending(const Awaited& collective) const {
+  if (collective.missing == none) return false;
+  const std::vector<std::uint32_t>& missing = now_.missing_ranks[collective.missing];
+  if (!can_be_left_early(collective.call)) return missing.empty();
+  const auto [known, is_new] = may_be_ending_.try_emplace(collective.missing);
+  // Those in a later collective are not missing.
+  const auto is_in_numbered_collective = [&](std::uint32_t number) {
+    const auto rank = ranks_.find(number);
+    return rank != ranks_.end() &&
+           std::ranges::any_of(now_.threads[rank->second.thread].awaited, [&](const Awaited& other) {
+             return other.kind == OperationKind::collective &&
+                    other.communicator == collective.communicator && other.tag != none;
+           });
+  };
+  if (is_new)
+    known->second = collective.tag == none || std::ranges::none_of(missing, is_in_numbered_collective);
+  return known->second;
+}
+
 // Whether the other side is waiting for the same transfer.
 bool StallJudge::is_answered(std::uint32_t thread, const Awaited& awaited) const {
-  if (awaited.kind == OperationKind::collective)
-    return awaited.missing != none && now_.missing_ranks[awaited.missing].empty();
+  if (awaited.kind == OperationKind::collective) return may_be_ending(awaited);
   const auto peer = awaited.peer ? ranks_.find(*awaited.peer) : ranks_.end();
   if (peer == ranks_.end()) return false;
   return std::ranges::any_of(now_.threads[peer->second.thread].awaited, [&](const Awaited& other) {
@@ -94,7 +143,10 @@ WaitNode StallJudge::waits_of(std::uint32_t number, std::size_t first_collective
   if (thread.duration < threshold::shortest_stall || thread.progress == Progress::working || is_gone(number))
     return {};
   WaitNode node{.needs_all_stuck = true};
-  if (thread.holder != 0) {
+  const bool may_have_changed_hands = thread.holder != thread.tid &&
+                                      acting_processes_.contains(thread.process) &&
+                                      thread.duration < threshold::shortest_timed_stall;
+  if (thread.holder != 0 && !may_have_changed_hands) {
     const auto first = std::ranges::lower_bound(now_.threads, thread.process, {}, &NowThread::process);
     const auto last = std::ranges::upper_bound(now_.threads, thread.process, {}, &NowThread::process);
     const auto holder = std::ranges::find(first, last, thread.holder, &NowThread::tid);

@@ -74,7 +74,7 @@ void CurrentCall::enter_libc(Thread& thread, const sampler::Caller& caller, cons
     const sampler::Nanos time = sampler::now();
     if (blocking.kind == wait || blocking.kind == mutex) return thread.waits.may_unwind_for_wait(time);
     const sampler::Segment& segment = thread.process->segment;
-    return (!segment.crowded() && thread.waits.may_unwind_for_other(time, segment.header().start)) ||
+    return thread.waits.may_unwind_for_other(time, segment.header().start) ||
            (would_sleep(transfer) && thread.waits.may_unwind_for_wait(time));
   });
   if (node == 0) [[unlikely]]

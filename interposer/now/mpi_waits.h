@@ -37,6 +37,14 @@ void forget_communicator(Word handle, sampler::MpiHandles& shared);
   } else {
     const bool can_wait = abi.is_known() && arguments.call.form == Form::blocking;
     state.operations[0] = can_wait ? main_operation(arguments, abi) : sampler::MpiOperation{};
+    // All ranks make the world's collectives in one order, so a number tells who has passed one. Only a group
+    // makes some of the calls that return a communicator.
+    if (sampler::MpiOperation& operation = state.operations[0]; operation.kind == OperationKind::collective &&
+                                                                operation.communicator == abi.comm_world &&
+                                                                !arguments.has<'N'>()) {
+      operation.tag =
+          static_cast<std::int32_t>(++thread.process->segment.mpi_handles().children_of_world & INT32_MAX);
+    }
     state.operations[1].kind = OperationKind::none;
     if (can_wait && arguments.has<'s'>() && arguments.has<'d'>()) {
       state.operations[1] = {abi.handle(arguments.word<'m'>()), arguments.integer<'d'>(),

@@ -132,11 +132,12 @@ Words wait_sentences(const Now& now, const NowGroup& group) {
 // "ranks 0-3", or "thread 4243 of solver".
 std::string members_text(const analysis::Model& model, const NowGroup& group) {
   const Now& now = model.now;
-  std::set<std::string> programs;
+  std::set<std::string> programs, programs_of_ranks;
   Numbers tids, launches;
   for (const std::uint32_t thread : group.threads) {
     const analysis::NowProcess& process = now.processes[now.threads[thread].process];
     if (process.launch) launches.push_back(*process.launch);
+    if (process.rank) programs_of_ranks.insert(process.program);
     if (process.rank) continue;
     programs.insert(process.program);
     tids.push_back(now.threads[thread].tid);
@@ -145,6 +146,12 @@ std::string members_text(const analysis::Model& model, const NowGroup& group) {
   if (!group.ranks.empty()) parts.push_back(ranks_phrase(group.ranks));
   if (!launches.empty() && model.worlds.size() > 1)
     parts.back() += " of launch " + analysis::number_list(ascending(std::move(launches)));
+  // A rank's wrapper script and its children have its number too.
+  const auto is_other_program = [&](const analysis::NowProcess& each) {
+    return each.rank && !programs_of_ranks.contains(each.program);
+  };
+  if (!group.ranks.empty() && std::ranges::any_of(now.processes, is_other_program))
+    parts.back() += fmt::format(", in {}", fmt::join(programs_of_ranks, ", "));
   if (!tids.empty()) {
     parts.push_back(fmt::format("thread{} {} of {}", tids.size() > 1 ? "s" : "",
                                 analysis::number_list(ascending(tids), most_named_threads),
@@ -159,9 +166,10 @@ std::string stack_text(const Words& names) {
     return name == "_start" || name.starts_with("__libc_start") || name.starts_with("libc.so") ||
            name == "start_thread" || name.ends_with("clone") || name.ends_with("clone3");
   };
+  // In a stripped program the entry point has no name.
+  const auto first = names.begin() + (names.size() > 2 && names[1].starts_with("__libc_start") ? 1 : 0);
   Words shown;
-  for (auto name = std::find_if_not(names.begin(), names.end() - 1, starts_thread); name != names.end();
-       ++name)
+  for (auto name = std::find_if_not(first, names.end() - 1, starts_thread); name != names.end(); ++name)
     shown.push_back(without_parameters(*name));
   return fmt::format("{}", fmt::join(shown, " > "));
 }
@@ -221,6 +229,8 @@ Table now_table(const analysis::Model& model) {
       [&now](Group group) { return awaited_objects(now, *group); });
   table.notes = now.warnings;
   table.notes.push_back(moment_note(now));
+  if (now.stall)
+    table.notes.back() += fmt::format(" The last progress was {} before.", seconds_text(now.stall->duration));
   return table;
 }
 

@@ -1,6 +1,15 @@
 #include "sampler/now/wait_path.h"
 
 namespace ov::sampler {
+namespace {
+
+// A recursive program can have a new path at every lock. Those must not crowd the samples' paths out of the
+// tree, so once waits have added this many nodes, new paths are unwound only seldom.
+constexpr std::uint32_t free_wait_nodes = 8192;
+constinit std::atomic<std::uint32_t> wait_nodes;
+constinit thread_local UseBudget<1'000'000'000, 32> budget_past_free_nodes;
+
+}  // namespace
 
 bool map_wait_sites(Thread& thread) {
   const SignalsBlocked blocked;
@@ -10,9 +19,14 @@ bool map_wait_sites(Thread& thread) {
 }
 
 std::uint32_t learn_wait_path(Thread& thread, const Caller& caller, std::uint64_t key) {
+  if (wait_nodes.load(std::memory_order_relaxed) >= free_wait_nodes && !budget_past_free_nodes.take(now(), 0))
+    return 0;
+  const std::atomic<std::uint32_t>& nodes_used = thread.process->segment.header().nodes_used;
+  const std::uint32_t nodes_before = nodes_used.load(std::memory_order_relaxed);
   // A process that has only done this has no samples to wait for at exit.
   const bool had_run = thread.walk.has_run();
   const std::uint32_t node = thread.waits.sites->learn(thread, caller, key);
+  wait_nodes.fetch_add(nodes_used.load(std::memory_order_relaxed) - nodes_before, std::memory_order_relaxed);
   if (!had_run) thread.walk.forget_run();
   return node;
 }
