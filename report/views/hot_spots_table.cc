@@ -7,12 +7,15 @@ namespace ov::report {
 // time in MPI is named by the call, and each of the others is one row.
 TableOf<HotSpot> hot_spots_table(const analysis::Model& model) {
   using enum analysis::Category;
+  constexpr const char* interpreter_name = "[Python interpreter]";
   TableOf<HotSpot> table("");
   analysis::Micros interpreter = model.categories[index(python)].time;
   for (const analysis::Function& function : model.functions) {
     const analysis::Metrics& metrics = function.metrics;
     analysis::Micros inside = metrics.categories[index(mpi)] + metrics.categories[index(omp)];
-    if (function.kind == profile::FunctionKind::python) {
+    // Such as [mpi4py] and [import], which say more than the interpreter's row.
+    const bool is_python_work = function.module == analysis::none && function.name != interpreter_name;
+    if (function.kind == profile::FunctionKind::python || is_python_work) {
       interpreter -= metrics.categories[index(python)];
     } else {
       inside += metrics.categories[index(python)];
@@ -29,7 +32,7 @@ TableOf<HotSpot> hot_spots_table(const analysis::Model& model) {
                      analysis::none, is_openmp});
   };
   add_runtime("[OpenMP runtime]", model.categories[index(omp)].time, true);
-  add_runtime("[Python interpreter]", interpreter, false);
+  add_runtime(interpreter_name, interpreter, false);
   for (const analysis::MpiCall& call : model.mpi.calls)
     table.add_row({call.name, "(whole call)", call.coverage_pct, Absent{}, analysis::none,
                    static_cast<std::uint32_t>(&call - model.mpi.calls.data())});

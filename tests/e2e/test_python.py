@@ -235,6 +235,7 @@ def test_the_mpi4py_example(ov):
     assert in_loop == pytest.approx(norm, abs=five_points)
     assert ms_under(run.stacks(), "main", "exchange") == pytest.approx(exchange, abs=five_points)
     assert in_exchange > 0.8 * exchange and ms_under(run.stacks(), "exchange", "[mpi4py]") > 0.5 * exchange
+    assert re.search(r"^\[mpi4py\] +\d", ov.text(run.experiment), re.M), "the summary names the pickling"
 
     names = ["MPI_Isend", "MPI_Mprobe", "MPI_Mrecv"]
     calls = [call for call in run.report()["mpi_calls"] if call["name"] in names]
