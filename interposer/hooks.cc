@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "interposer/io/libc_code.h"
 #include "interposer/io/substitutes.h"
 
 namespace ov::interposer {
@@ -66,6 +67,7 @@ long with_errno(long result) {
 
 void find_all_next() {
   for (int hook = 0; hook < static_cast<int>(Hook::count); ++hook) next(static_cast<Hook>(hook));
+  io::libc_object = object_at(next(Hook::of__IO_file_write));
 }
 
 }  // namespace ov::interposer

@@ -36,7 +36,9 @@ std::string library_call_on(const ProfileAggregate& aggregate, std::uint32_t pat
       call = function.name;
     }
   }
-  return std::string(call);
+  // Our wrappers of these two call glibc's forms for a va_list, which end in functions with internal names.
+  if (call.find("vfprintf") != call.npos) return "fprintf";
+  return std::string(call.find("vfscanf") != call.npos ? "fscanf" : call);
 }
 
 auto key_of_site(const IoSite& site) {

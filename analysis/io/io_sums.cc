@@ -106,6 +106,7 @@ bool is_small_transfer(const profile::IoCalls& calls, const profile::FilePattern
 ProcessIo time_in_io(const profile::Process& process, Phase window) {
   struct Times {
     double all = 0, in_transfers = 0, small = 0, waiting = 0;
+    std::uint64_t small_calls = 0, opens = 0;
   };
   const profile::IoCounts& counts = process.io;
   std::vector<Times> files(counts.files.size());
@@ -117,7 +118,8 @@ ProcessIo time_in_io(const profile::Process& process, Phase window) {
     files[row.file].all += time;
     files[row.file].in_transfers += io::is_transfer(row.operation) ? time : 0;
     files[row.file].small += is_small ? time : 0;
-    result.small_transfers += is_small ? row.calls : 0;
+    files[row.file].small_calls += is_small ? row.calls : 0;
+    files[row.file].opens += row.operation == io::Operation::open ? row.calls : 0;
   }
   for (const profile::IoWait& row : counts.waits) {
     if (row.phase == window && !io::is_storage(counts.files[row.file].kind))
@@ -129,6 +131,8 @@ ProcessIo time_in_io(const profile::Process& process, Phase window) {
     };
     result.all += less_waiting(file.all);
     result.in_transfers += less_waiting(file.in_transfers);
+    if (file.small_calls < threshold::small_transfers_per_open * file.opens) continue;
+    result.small_transfers += file.small_calls;
     result.in_small_transfers += less_waiting(file.small);
   }
   return result;

@@ -16,11 +16,16 @@ double time_in_small_io(const Model& model, const ProcessTime& process) {
                   share_of(counted.in_small_transfers, counted.all) * in_io);
 }
 
-template <class Row>
-std::uint32_t with_most_small_io(const std::vector<Row>& rows) {
-  const auto time = [](const Row& row) {
-    return row.small.calls < threshold::least_small_transfers ? 0 : row.small.nanos;
-  };
+// A write to a pipe or a terminal also waits for its reader, which a buffer would not change.
+double small_io_nanos(const IoFigures& figures, const IoFile& file) {
+  if (figures.small.calls < threshold::least_small_transfers ||
+      file.small.calls < threshold::small_transfers_per_open * file.of(io::Operation::open).calls)
+    return 0;
+  return static_cast<double>(
+      excess(figures.small.nanos, io::is_storage(file.kind) ? 0 : 1000 * figures.blocked));
+}
+
+std::uint32_t with_most_small_io(const auto& rows, const auto& time) {
   const auto found = std::ranges::max_element(rows, {}, time);
   return found == rows.end() || time(*found) == 0 ? none : found - rows.begin();
 }
@@ -28,7 +33,8 @@ std::uint32_t with_most_small_io(const std::vector<Row>& rows) {
 }  // namespace
 
 void SmallIo::find(const Model& model, Proposals& proposals) {
-  const std::uint32_t file = with_most_small_io(model.io.files);
+  const std::uint32_t file =
+      with_most_small_io(model.io.files, [](const IoFile& each) { return small_io_nanos(each, each); });
   if (file == none) return;
   Cost cost{saving_of(model, [&](const ProcessTime& process) { return time_in_small_io(model, process); }),
             SavingBasis::estimated};
@@ -43,7 +49,10 @@ void SmallIo::find(const Model& model, Proposals& proposals) {
   if (reaches(std::min(cost.time - in_kernel, saving_without(&ThreadTime::blocked_on_storage)),
               threshold::explains_io_time, saving_without(&ThreadTime::blocked_io)))
     cost.replaces.push_back(BlockedIo::id);
-  propose(proposals, SmallIo{file, with_most_small_io(model.io.files[file].sites)}, std::move(cost));
+  const IoFile& worst = model.io.files[file];
+  const std::uint32_t site =
+      with_most_small_io(worst.sites, [&](const IoSite& each) { return small_io_nanos(each, worst); });
+  propose(proposals, SmallIo{file, site}, std::move(cost));
 }
 
 }  // namespace ov::analysis

@@ -9,6 +9,8 @@ namespace ov::analysis::threshold {
 inline constexpr std::uint64_t small_transfer_bytes = 1024;
 // Every program makes a few small reads and writes, so fewer show nothing.
 inline constexpr std::uint64_t least_small_transfers = 100;
+// A small file that is read or written whole has no calls to gather, so a file needs this many for each open.
+inline constexpr std::uint64_t small_transfers_per_open = 4;
 // `small_io` stands for a finding about kernel time or blocked time if it explains this share of that time.
 inline constexpr double explains_io_time = 0.5;
 

@@ -5,6 +5,7 @@
 #include "interposer/hooks.h"
 #include "interposer/io/counted_calls.h"
 #include "interposer/io/fills.h"
+#include "interposer/io/libc_code.h"
 
 namespace ov::interposer::io {
 namespace {
@@ -52,15 +53,29 @@ OV_TRANSFER_HOOKS(OV_WRAP_TRANSFER)
 #define OV_WRAP_COPY(name, from, to) OV_WRAP_WITH(name, count_copy(from, to, function, OV_REPEATING))
 OV_COPY_HOOKS(OV_WRAP_COPY)
 
-#define OV_WRAP_OPEN(name) OV_WRAP_WITH(name, count_open(function, OV_REPEATING, as_descriptor))
+// mkstemp and its relatives overwrite their argument, so they can't be repeated.
+#define OV_WRAP_OPEN(name)                                                          \
+  OV_WRAP_WITH(name, #name[0] == 'm' ? count_open(function, OV_ONCE, as_descriptor) \
+                                     : count_open(function, OV_REPEATING, as_descriptor))
 OV_OPEN_HOOKS(OV_WRAP_OPEN)
 
 #define OV_WRAP_ON_DESCRIPTOR(name, operation, descriptor) \
   OV_WRAP_WITH(name, count_on_descriptor(operation, descriptor, function, OV_ONCE))
 OV_DESCRIPTOR_HOOKS(OV_WRAP_ON_DESCRIPTOR)
 
-#define OV_WRAP_ON_PATH(name, operation, folder, path) \
-  OV_WRAP_WITH(name, count_on_path(operation, folder, path, function, OV_ONCE))
+// One that is not libc's is jumped to, with the registers as they are.
+#define OV_WRAP_ON_PATH(name, operation, folder, path)                                              \
+  [[gnu::noinline]] static long count_##name(long a, long b, long c, long d, long e, long f) {      \
+    auto* const callee = reinterpret_cast<AnyCall*>(next(Hook::of_##name));                         \
+    return count_on_path(operation, folder, path, reinterpret_cast<const void*>(callee), OV_ONCE);  \
+  }                                                                                                 \
+  OV_WRAP(long, name, long a, long b, long c, long d, long e, long f, double s, double t, double u, \
+          double v, double w, double x, double y, double z) {                                       \
+    auto* const callee = OV_NEXT(name);                                                             \
+    return is_of_libc(reinterpret_cast<const void*>(callee))                                        \
+               ? count_##name(a, b, c, d, e, f)                                                     \
+               : callee(a, b, c, d, e, f, s, t, u, v, w, x, y, z);                                  \
+  }
 OV_PATH_HOOKS(OV_WRAP_ON_PATH)
 
 OV_WRAP_WITH(close, count_close(as_descriptor(a), function, OV_ONCE))

@@ -7,6 +7,7 @@
 #include "interposer/hooks.h"
 #include "interposer/io/counted_calls.h"
 #include "interposer/io/fills.h"
+#include "interposer/io/libc_code.h"
 #include "interposer/redirect.h"
 
 namespace ov::interposer::io {
@@ -49,10 +50,8 @@ Redirection from_to(Function* function, Function* wrapper) {
 
 bool wrap_tables() {
   const auto* const table = static_cast<void* const*>(next(Hook::of__IO_file_jumps));
-  const LoadedObject libc = object_at(table);
-  if (libc.name == nullptr || libc.low != object_at(next(Hook::of__IO_file_write)).low ||
-      table[SystemCalls::first_word + 1] != next(Hook::of__IO_file_write))
-    return false;
+  const LoadedObject& libc = libc_object;
+  if (!is_of_libc(table) || table[SystemCalls::first_word + 1] != next(Hook::of__IO_file_write)) return false;
   __builtin_memcpy(&of_libc, table + SystemCalls::first_word, sizeof of_libc);
   using enum Operation;
   const Redirection wrappers[] = {

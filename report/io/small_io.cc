@@ -13,7 +13,7 @@ Wording word(const analysis::Model& model, const analysis::SmallIo& found) {
   const bool writes = file.of(io::Operation::write).calls > 0, reads = file.of(io::Operation::read).calls > 0;
   Wording words{
       "Many reads or writes are small",
-      fmt::format("{} has {} {} of {} on average, which take {}.",
+      fmt::format("{} has {} {} of {} on average, which take {} of wall time, summed over threads.",
                   capitalised(file_text(model, file.path, file.kind)), with_commas(file.small.calls),
                   !reads    ? "writes"
                   : !writes ? "reads"

@@ -38,6 +38,10 @@ std::uint32_t file_named(const Table& table, PathBuffer& buffer, int descriptor)
   if (is_within(path, "/proc")) return table.file_labelled("/proc/*", kernel);
   if (is_within(path, "/sys")) return table.file_labelled("/sys/*", kernel);
   if (path.ends_with(".py") || path.ends_with(".pyc")) return table.file_labelled("[Python modules]", file);
+  // An MPI library looks at a hundred of these in every rank.
+  if (path.ends_with(".so") || path.starts_with("/usr/lib") || is_within(path, "/lib") ||
+      is_within(path, "/lib64"))
+    return table.file_labelled("[libraries]", file);
   FileKind kind = file;
   if (path.starts_with("/dev/pts/") || path.starts_with("/dev/tty") || path == "/dev/ptmx" ||
       path == "/dev/console") {

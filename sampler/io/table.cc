@@ -15,12 +15,11 @@ constexpr std::uint32_t names_in_step = ov::io::kept_name_hashes * 6 / 5;
 
 // Runtimes make many calls as they start, each on another path. Unwinding them all would slow every process
 // down and fill its profile, so these get call paths only once they are many.
-constexpr std::uint32_t incidental_calls = 1000;
+constexpr std::uint32_t incidental_calls = 10'000;
 constexpr std::uint32_t tool_calls = 100;
 
 bool is_incidental(std::string_view path, FileKind kind) {
-  constexpr std::string_view installed[] = {"/etc/",    "/lib/",       "/lib64/",
-                                            "/usr/lib", "/usr/share/", "[Python"};
+  constexpr std::string_view installed[] = {"/etc/", "/usr/share/", "[libraries]", "[Python modules]"};
   return kind == FileKind::kernel || kind == FileKind::socket || kind == FileKind::failed ||
          std::ranges::any_of(installed, [&](std::string_view start) { return path.starts_with(start); });
 }

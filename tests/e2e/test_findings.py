@@ -161,11 +161,14 @@ def test_ranks_have_their_own_work_and_wait_at_their_barrier(corpus, mpi):
     assert (barrier["min_rank"], barrier["max_rank"]) == (1, 0)
 
 
-@pytest.mark.parametrize("block, count, advice", [("1", 400_000, "are small"), ("1M", 8000, "already large")])
-def test_only_small_transfers_are_told_to_buffer(ov, block, count, advice):
+@pytest.mark.parametrize(
+    "block, count, kind, advice",
+    [("1", 400_000, "small_io", "in one call"), ("1M", 8000, "kernel_time", "already large")],
+)
+def test_only_small_transfers_are_told_to_buffer(ov, block, count, kind, advice):
     run = ov.collect(["dd", "if=/dev/zero", "of=/dev/null", f"bs={block}", f"count={count}"], rate=RATE)
     findings = {finding["id"]: finding for finding in run.report()["findings"]}
-    assert advice in findings["kernel_time"]["advice"]
+    assert advice in findings[kind]["advice"]
     assert "no_debug_info" not in findings
 
 
