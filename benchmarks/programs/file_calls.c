@@ -51,6 +51,7 @@ static void compare(const char* name, void (*step)(const struct Calls*)) {
 
 int main(void) {
   file = open(path, O_WRONLY | O_CREAT, 0644);
+  usleep(700000);  // On a busy host, the collector needs longer than outlast_start_up allows.
   outlast_start_up();
   compare("pwrite", write_at);
   compare("open+close", open_and_close);
