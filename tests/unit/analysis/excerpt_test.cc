@@ -117,7 +117,7 @@ TEST_F(Excerpts, LostSamplesFallInTheGapThatTheyLeft) {
   auto thread = job.process().thread();
   thread.user("first", unit).user("", unit).user("last", unit).record().ticked_user = 3 * unit;
   const Model model = narrowed({.pid = 2000, .from = unit, .to = 2 * unit});
-  EXPECT_NEAR(function(model, "[unknown]").metrics.time, unit, unit / 100);
+  EXPECT_NEAR(function(model, "[unknown]").metrics.time, unit, unit / 100.0);
 }
 
 TEST_F(Excerpts, WhatMatchesNothingIsRefused) {
