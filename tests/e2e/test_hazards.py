@@ -38,8 +38,8 @@ def is_whole(stack):
 
 
 def most_threads(report):
-    """Of any one process. On a busy machine the row [not sampled] may stand beside the program."""
-    return max(len(process["threads"]) for process in harness.processes(report))
+    """Of any one process. The rows for time outside the threads' clocks are no threads, and have no id."""
+    return max(sum(each["tid"] != 0 for each in process["threads"]) for process in harness.processes(report))
 
 
 def every_thread_is_listed(count):
