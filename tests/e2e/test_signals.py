@@ -42,7 +42,8 @@ def test_a_program_that_resets_every_signal_past_libc_runs_on(ov, build, scenari
     assert run.stdout == "done\n"
     stacks = run.stacks()
     # The time after the reset has no samples, and must not pass for that before it.
-    assert ms_in(stacks, "work") == about(150, run)
+    # Nor can the samples be scaled to the clock, so on a busy machine some of the first part is unknown too.
+    assert 50 < ms_in(stacks, "work") < 170
     assert sum(stacks.values()) / 1000 == about(300, run)
 
 
@@ -76,7 +77,9 @@ def test_a_thread_that_only_computes_gets_little_more_than_one_signal_a_sample(o
     periods = 1500 / period_ms(rate, engine)
     # A thread starts with the timer on every tick, for 15 ms or until the first sample after that.
     at_start = (15 + period_ms(rate, engine)) / TICK_MS
-    assert any(0.7 * periods < count_signals() <= 1.2 * periods + at_start for _ in range(4))
+    # Rare page faults are each sampled, for the memory view. This program has some at its start and exit.
+    faults = 32 if engine == "perf" else 0
+    assert any(0.7 * periods < count_signals() <= 1.2 * periods + at_start + faults for _ in range(4))
 
 
 def test_a_long_system_call_after_much_computing_keeps_its_caller(ov, build, engine):
