@@ -59,7 +59,7 @@ def hung(bench: Bench) -> Iterator[list[str]]:
     command = shlex.join(map(str, bench.wrap("ovcollect", savings.command_of(bench, pair, pair.faulty))))
     bench.run(["sh", "-c", f"! {command}"])
     source, folder = bench.output, bench.new_path()
-    bench.run([bench.program("generate-experiment"), source, folder, 10_000, 14, 20, 2])
+    bench.run([bench.program("generate-experiment"), source, folder, 10_000, 14, 2, 2])
     seconds = Figure([bench.report(folder, "--view", "now").seconds for _ in range(3)])
     yield row("`--view now` on 10,000 ranks × 14 threads in one cycle, generated", seconds, "s", 1)
 
