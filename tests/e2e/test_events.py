@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 import harness
+import tolerance
 
 PAGES = 8000
 FAULT_PERIOD = 23  # The default. The one fault that maps a function's code may end a period.
@@ -62,8 +63,9 @@ def test_an_event_does_not_distort_time(ov, build, program):
     run = ov.collect([build("scaling.c"), 300, 100], rate=1000, options=["-e", "task-clock@300000"])
     report = run.report()
     for name, ms in [("shared_work", 300), ("repeated_work", 100)]:
-        # At this rate, delivering the signals is kernel time, which goes with the function's callees.
-        assert 1000 * harness.function(report, name)["with_callees_s"] == pytest.approx(ms, rel=0.1)
+        # At this rate, delivering the signals takes about 7% of the time, in the kernel. Ticks sample that.
+        error = tolerance.at_random(0.07 * ms, tolerance.TICK_MS).tolerance
+        assert 1000 * harness.function(report, name)["with_callees_s"] == pytest.approx(ms, abs=error)
 
 
 def test_what_cannot_be_counted_is_said_once_and_is_unknown(ov, build, program):
