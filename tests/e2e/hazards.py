@@ -70,6 +70,9 @@ def about(ms, run=None, stretches=1):
     extra = 0 if getattr(run, "setup", None) == "old" else 2 * tolerance.TICK_MS
     is_timer = run.period_ms >= tolerance.TICK_MS
     missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
+    if getattr(run, "setup", None) == "old":
+        # Delivering the samples is kernel time, which has no caller there: at 20 kHz, over a tenth of it all.
+        missing += min(run.stacks().get(("[kernel]",), 0) / 1000, 0.1 * ms)
     return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)
 
 
