@@ -55,19 +55,21 @@ bool is_taken(int signal) {
 }
 
 // Does what the kernel would have done with a signal that is not ours.
-[[gnu::noinline]] void pass_on(siginfo_t& info, ucontext_t& context, bool is_blocked) {
+[[gnu::noinline]] void pass_on(siginfo_t& info, ucontext_t& context, bool is_blocked, std::uint64_t mask) {
   const int signal = info.si_signo;
   if (is_blocked) {
     // Really block it, until the thread next changes its mask or waits, and leave the rest to the kernel.
     context.uc_sigmask.__val[0] |= signal_bit(signal);
     return send_again(info);
   }
+  // It may have been left pending until this wait.
+  context.uc_sigmask.__val[0] &= ~(signal_bit(signal) & sample_signal_bit);
   const Action action = wanted_for(signal).get();
   if (!is_handler(action.sa_handler)) return;
   if ((action.sa_flags & SA_RESETHAND) != 0 && wanted_for(signal).handler.exchange(SIG_DFL) == SIG_DFL)
     return;
   const std::uint64_t itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : signal_bit(signal);
-  const std::uint64_t mask = context.uc_sigmask.__val[0] | action.sa_mask.__val[0] | itself;
+  mask = (mask & ~sample_signal_bit) | action.sa_mask.__val[0] | itself;
   ++interruptions.by_application;
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
   // The extra arguments do no harm to a handler that takes one.
@@ -94,7 +96,8 @@ void handle_signal(int, siginfo_t* info, void* saved) {
     ++(cause == SignalCause::timer || cause == SignalCause::clock ? interruptions.by_sample
                                                                   : interruptions.by_wakeup);
   }
-  const bool is_blocked = (blocked_by_application(context.uc_sigmask) & signal_bit(info->si_signo)) != 0;
+  const std::uint64_t mask = applications_mask(context);
+  const bool is_blocked = (mask & sample_signal_bit & signal_bit(info->si_signo)) != 0;
   if (thread != nullptr) {
     // The signal to halt may have merged with another.
     if (thread->process->stay_if_halted()) return;
@@ -103,7 +106,7 @@ void handle_signal(int, siginfo_t* info, void* saved) {
     if (cause == SignalCause::foreign && is_blocked && info->si_signo == SIGURG) leave_sigurg();
     if (thread->sources.signal() != sampler::sample_signal) move_thread(*thread, context, blocked);
   }
-  if (take_forwarded(*info) || cause == SignalCause::foreign) pass_on(*info, context, is_blocked);
+  if (take_forwarded(*info) || cause == SignalCause::foreign) pass_on(*info, context, is_blocked, mask);
 }
 
 void install_handler(int signal) {

@@ -2,7 +2,9 @@
 
 #include "interposer/hooks.h"
 #include "interposer/process.h"
+#include "interposer/signals/interruptions.h"
 #include "interposer/signals/stack.h"
+#include "sampler/interrupted.h"
 #include "sampler/thread.h"
 
 namespace ov::interposer {
@@ -11,6 +13,19 @@ namespace {
 using sampler::system_call;
 
 constinit thread_local WantedMask wanted_mask;
+
+// The thread's wait with a mask of its own, from TemporaryMask. It lapses when one of the application's
+// handlers runs, since that may jump out of the wait.
+constinit thread_local struct {
+  bool is_open;
+  std::uint32_t handlers_run;
+  std::uint64_t mask;
+  WantedMask wanted_outside;
+} masked_wait{};
+
+std::uint64_t blocked_under(const WantedMask& wanted, const sigset_t& real_mask) {
+  return wanted.companions == 0 || (real_mask.__val[0] & wanted.companions) != 0 ? wanted.blocked : 0;
+}
 
 // glibc keeps 32 and 33 for itself.
 WantedMask wanted_in(std::uint64_t mask) {
@@ -47,20 +62,23 @@ int change_mask(int (*change)(int, const sigset_t*, sigset_t*), int how, const s
 
 constinit thread_local std::uint64_t sample_signal_bit = 0;
 
-std::uint64_t blocked_by_application(const sigset_t& real_mask) {
-  const bool holds = wanted_mask.companions == 0 || (real_mask.__val[0] & wanted_mask.companions) != 0;
-  return holds ? wanted_mask.blocked : 0;
+// A signal that comes just before such a wait must stay pending for it, or the wait might never end.
+std::uint64_t applications_mask(const ucontext_t& context) {
+  const bool is_waiting = masked_wait.is_open && masked_wait.handlers_run == interruptions.by_application;
+  if (is_waiting && sampler::arch::may_break_wait(context)) return masked_wait.mask;
+  return (context.uc_sigmask.__val[0] & ~sample_signal_bit) |
+         blocked_under(is_waiting ? masked_wait.wanted_outside : wanted_mask, context.uc_sigmask);
 }
 
 std::uint64_t blocked_by_application() {
   if (wanted_mask.blocked == 0) return 0;
   sigset_t real_mask{};
   system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, &real_mask, sizeof(std::uint64_t));
-  return blocked_by_application(real_mask);
+  return blocked_under(wanted_mask, real_mask);
 }
 
 void keep_unblocked(int signal, sigset_t& mask) {
-  mask.__val[0] |= blocked_by_application(mask);
+  mask.__val[0] |= blocked_under(wanted_mask, mask);
   sample_signal_bit = signal_bit(signal);
   wanted_mask = wanted_in(mask.__val[0]);
   mask.__val[0] &= ~sample_signal_bit;
@@ -91,13 +109,20 @@ MaskExposed::~MaskExposed() {
   if (added_ != 0) system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &added_, 0, sizeof added_);
 }
 
-TemporaryMask::TemporaryMask(const sigset_t* mask) : before_(wanted_mask), signal_bit_(sample_signal_bit) {
-  if (mask != nullptr && signal_bit_ != 0) wanted_mask = {mask->__val[0] & signal_bit_};
+TemporaryMask::TemporaryMask(const sigset_t* mask)
+    : before_(wanted_mask), signal_bit_(mask != nullptr ? sample_signal_bit : 0) {
+  if (signal_bit_ == 0) return;
+  masked_wait = {true, interruptions.by_application, mask->__val[0], before_};
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  wanted_mask = {mask->__val[0] & signal_bit_};
 }
 
 // If the thread moved to another signal meanwhile, keep_unblocked has recorded its mask anew.
 TemporaryMask::~TemporaryMask() {
+  if (signal_bit_ == 0) return;
   if (signal_bit_ == sample_signal_bit) wanted_mask = before_;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  masked_wait.is_open = false;
 }
 
 OV_WRAP(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {

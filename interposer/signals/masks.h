@@ -2,6 +2,8 @@
 // lost, and a pending one would interrupt the next call that unblocked it.
 #pragma once
 
+#include <ucontext.h>
+
 #include "interposer/signals/actions.h"
 
 namespace ov::interposer {
@@ -13,8 +15,10 @@ void keep_unblocked(int signal, sigset_t& mask);
 
 // The bit of the thread's sample signal if the application has blocked it, and else 0.
 std::uint64_t blocked_by_application();
-// The same in a handler, given the mask that it interrupted.
-std::uint64_t blocked_by_application(const sigset_t& real_mask);
+
+// In a handler: the mask that the application had in force when the signal arrived. That is not the one in
+// `context` if the signal ended a wait with a mask of its own.
+std::uint64_t applications_mask(const ucontext_t& context);
 
 // The bit of a thread's sample signal, or 0 if it has none.
 extern constinit thread_local std::uint64_t sample_signal_bit;
@@ -48,7 +52,7 @@ class TemporaryMask {
 
  private:
   WantedMask before_;
-  std::uint64_t signal_bit_;
+  std::uint64_t signal_bit_;  // 0 if there is nothing to undo.
 };
 
 // Our handler really blocks a signal that it must leave pending. This undoes that, once it has been taken.

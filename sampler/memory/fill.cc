@@ -11,10 +11,11 @@ bool Fill::probe(std::uint64_t size) const {
   if (header.config.ready.load(std::memory_order_acquire) != 0 && header.config.engine != Engine::perf)
     return false;
   const std::uint64_t page = start_ + to_boundary();
-  // A small buffer that is used again and again may lie across a boundary.
-  if (size < huge_page_bytes / 8 && !thread->touches.is_probe_due(page)) return false;
+  if (!thread->touches.is_probe_due(page, size)) return false;
   unsigned char state = 1;
-  return system_call(SYS_mincore, page, 1, &state) == 0 && (state & 1) == 0;
+  const bool is_fresh = system_call(SYS_mincore, page, 1, &state) == 0 && (state & 1) == 0;
+  if (is_fresh) thread->touches.forget_probe();
+  return is_fresh;
 }
 
 [[gnu::noinline]] void Fill::log(std::uint64_t function, std::uint64_t bytes) const {

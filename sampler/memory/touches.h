@@ -28,12 +28,13 @@ class Touches {
   // Must run on the thread's work stack.
   void on_signal(Thread& thread, const Signal& signal, const SignalsBlocked&);
 
-  // For Fill: false for most calls in a row with the same page.
-  bool is_probe_due(std::uint64_t page) {
-    constexpr std::uint32_t repeats_between_probes = 64;
+  // For Fill. A buffer that is used again and again is probed once for each 64 calls or 8 MiB.
+  bool is_probe_due(std::uint64_t page, std::uint64_t size) {
     repeats_ = std::exchange(probed_page_, page) == page ? repeats_ + 1 : 0;
-    return repeats_ % repeats_between_probes == 0;
+    return repeats_ % std::clamp<std::uint64_t>((8 << 20) / size, 1, 64) == 0;
   }
+  // The page was fresh, so it may be that of a buffer which is mapped anew for each call.
+  void forget_probe() { probed_page_ = 0; }
   // The most that the process has had resident.
   static std::uint64_t read_peak(Thread& thread);
   static void log(Thread& thread, TouchRecord record, Nanos time);

@@ -18,7 +18,6 @@ pytest.register_assert_rewrite("harness", "cluster", "hazards", "html_reports", 
 import cluster  # noqa: E402
 import harness  # noqa: E402
 from browser import Chromium, Firefox  # noqa: E402
-from second_measurement import pytest_runtest_protocol, pytest_terminal_summary  # noqa: E402, F401
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -63,16 +63,14 @@ def about(ms, run=None, stretches=1):
     if run is None:
         return tolerance.in_stretches(ms, tolerance.period_ms(), stretches)
     error = tolerance.in_stretches(ms, run.period_ms, stretches).tolerance
-    if getattr(run, "setup", None) == "old":
-        # With no kernel samples, a gap of up to two ticks in a thread's clock is shared among its samples.
-        error += 2 * tolerance.TICK_MS
-    # Kernel time that no tick saw is shared among the thread's samples too, if it is under two ticks.
-    extra = 0 if getattr(run, "setup", None) == "old" else 2 * tolerance.TICK_MS
+    # Kernel time that no tick saw is shared among the thread's samples, if it is under two ticks.
+    extra = 2 * tolerance.TICK_MS
+    stacks = run.stacks()
     is_timer = run.period_ms >= tolerance.TICK_MS
-    missing = min(ms_in(run.stacks(), "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
+    missing = min(ms_in(stacks, "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
     if getattr(run, "setup", None) == "old":
-        # Delivering the samples is kernel time, which has no caller there: at 20 kHz, over a tenth of it all.
-        missing += min(run.stacks().get(("[kernel]",), 0) / 1000, 0.1 * ms)
+        # No kernel time has a caller there, and at 20 kHz delivering the samples takes a tenth of the time.
+        missing += extra + min(stacks.get(("[kernel]",), 0) / 1000, 0.1 * ms)
     return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)
 
 

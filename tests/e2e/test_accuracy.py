@@ -8,7 +8,7 @@ import collections
 import os
 
 import pytest
-from harness import lacking, processes, threads
+from harness import function, lacking, processes, threads
 from hazards import ms_in
 from tolerance import at_random, in_stretches
 
@@ -32,28 +32,35 @@ def share(stacks, accept):
     return 100 * sum(time for stack, time in stacks.items() if accept(stack)) / sum(stacks.values())
 
 
-def near(percent, points, run):
-    """On a shared CPU the timer's samples may show as unknown. Under perf, the timer only has the start."""
+def unknown_share(run):
+    """On a shared CPU the timer engine's samples may be refused. In any other run none is."""
     report = run.report()
     (thread,) = threads(report)
     is_shared = thread["preempted_s"] > 0.1 * thread["time_s"]
-    unplaced = share(run.stacks(), lambda stack: len(stack) == 1) if is_shared else 0
-    assert unplaced < 15 or report["quality"]["engine"] == "timer"
-    return pytest.approx(percent - unplaced / 2, abs=points + unplaced / 2)
+    may_refuse = is_shared and report["quality"]["engine"] == "timer"
+    return share(run.stacks(), lambda stack: len(stack) == 1) if may_refuse else 0
+
+
+def near(percent, points, run):
+    unknown = unknown_share(run)
+    return pytest.approx(percent - unknown / 2, abs=points + unknown / 2)
 
 
 def test_a_60_30_10_split(known, engine):
     run, truth = known("split")
     report = run.report()
+    assert report["quality"]["engine"] == engine
     for name, seconds in truth.items():
         expected = 100 * seconds / truth.total()
         assert share(run.stacks(), lambda stack: name in stack) == near(expected, 2, run)
-    shares = [entry["coverage_pct"] for entry in report["functions"]]
-    assert shares == sorted(shares, reverse=True)
-    assert report["quality"]["engine"] == engine
+    if unknown_share(run) > 1:
+        return
+    for name, seconds in truth.items():
+        assert function(report, name)["with_callees_pct"] == near(100 * seconds / truth.total(), 2, run)
+    assert [entry["name"] for entry in report["functions"][:3]] == ["sixty", "thirty", "ten"]
     # One sample may fall in the C runtime's destructor stubs, which have no unwind table.
-    assert share(run.stacks(), lambda stack: "[truncated]" in stack) < 0.6
-    assert report["quality"]["lost_samples"] == 0 or report["quality"]["losses"].keys() == {"ticks_unfair"}
+    assert report["quality"]["complete_stacks_pct"] > 99.4
+    assert report["quality"]["lost_samples"] == 0
 
 
 def test_one_function_under_two_callers(known):

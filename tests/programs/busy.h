@@ -8,10 +8,15 @@ static inline double thread_cpu_ms(void) {
   return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-// Uses this much CPU time in the caller's own frame, however busy the machine is.
+// Uses this much CPU time in the caller's own frame, however busy the machine is. It reads the clock seldom,
+// since each reading is kernel time, and on a busy machine can end the thread's turn before any tick.
 __attribute__((always_inline)) static inline void use_cpu(double ms) {
-  for (const double end = thread_cpu_ms() + ms; thread_cpu_ms() < end;) {
-    for (volatile int i = 0; i < 100000; ++i) {
-    }
+  double now = thread_cpu_ms(), turns = 100000;
+  for (const double end = now + ms; now < end;) {
+    for (volatile long i = 0, count = (long)turns; i < count; ++i) continue;
+    const double before = now;
+    now = thread_cpu_ms();
+    const double next_ms = end - now > 50 ? 10 : (end - now) / 5 + 0.05;
+    turns *= next_ms / (now - before + 0.001);
   }
 }

@@ -4,7 +4,7 @@
 #define KEEP __attribute__((noinline))
 
 KEEP static void tile(void) {
-  burn(3);
+  use_cpu(3);
 }
 
 KEEP void factor(void) {
@@ -27,7 +27,7 @@ KEEP void sweep(void) {
 }
 
 KEEP static void nest(int depth) {
-  if (depth == 0) return burn(60);
+  if (depth == 0) return use_cpu(60);
 #pragma omp parallel num_threads(1)
   nest(depth - 1);
 }

@@ -26,22 +26,9 @@
 #define SCENARIO(name) \
   if (argc > 1 && strcmp(argv[1], #name) == 0) return name(), puts("done"), 0
 
-// Like use_cpu, but reads the clock seldom. On a busy machine each reading can end the thread's turn, and a
-// thread that always leaves between two ticks is never seen by the timer.
-__attribute__((always_inline)) static inline void burn(double ms) {
-  double now = thread_cpu_ms(), turns = 100000;
-  for (const double end = now + ms; now < end;) {
-    for (volatile long i = 0, count = turns; i < count; ++i) continue;
-    const double before = now;
-    now = thread_cpu_ms();
-    const double next_ms = end - now > 50 ? 10 : (end - now) / 5 + 0.05;
-    turns *= next_ms / (now - before + 0.001);
-  }
-}
-
 // The tests know how long each scenario spends in here.
 FRAME __attribute__((unused)) static void work(double ms) {
-  burn(ms);
+  use_cpu(ms);
 }
 
 static inline pthread_t start_thread(void* (*routine)(void*), void* argument, size_t stack_size) {

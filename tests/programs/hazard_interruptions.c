@@ -109,6 +109,42 @@ static void blocked_signal(void) {
   EXPECT(sigtimedwait(&urgent, NULL, &(struct timespec){0}) == -1);
 }
 
+static sigset_t mask_in_handler;
+
+static void note_mask(int signal) {
+  sigprocmask(SIG_BLOCK, NULL, &mask_in_handler);
+  handled = signal;
+}
+
+// The classic way to wait for a signal. A wakeup that is lost hangs the program. The timer's delay varies, so
+// that some signals come just before the wait begins.
+static void suspend_for(int number) {
+  sigset_t outside, inside;
+  sigemptyset(&outside);
+  sigaddset(&outside, number);
+  sigaddset(&outside, SIGUSR1);
+  sigemptyset(&inside);
+  sigaddset(&inside, SIGUSR2);
+  timer_t timer;
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+  EXPECT(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  signal(number, note_mask);
+  sigprocmask(SIG_SETMASK, &outside, NULL);
+  for (int round = 0; round < 4000; ++round) {
+    handled = 0;
+    timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1 + round * 5}}, NULL);
+    while (!handled) sigsuspend(&inside);
+    EXPECT(sigismember(&mask_in_handler, SIGUSR2) && !sigismember(&mask_in_handler, SIGUSR1));
+  }
+}
+
+static void suspended(void) {
+  work(75);
+  suspend_for(SIGURG);
+  suspend_for(SIGWINCH);
+  work(75);
+}
+
 static struct sigaction under_plugin, under_program;
 static int calls[3];
 
@@ -138,7 +174,7 @@ static void chained_handlers(void) {
 }
 
 FRAME static void work_unsampled(double ms) {
-  burn(ms);
+  use_cpu(ms);
 }
 
 // As a plugin does that was loaded with RTLD_DEEPBIND.
@@ -166,6 +202,7 @@ int main(int argc, char** argv) {
   SCENARIO(ignored_signals);
   SCENARIO(signals_between_threads);
   SCENARIO(blocked_signal);
+  SCENARIO(suspended);
   SCENARIO(chained_handlers);
   SCENARIO(reset_past_libc);
   SCENARIO(print_timer);

@@ -4,7 +4,7 @@
 #include <omp.h>
 
 __attribute__((noinline)) static void task_work(void) {
-  burn(10);
+  use_cpu(10);
 }
 
 static void* plain_thread(void* unused) {

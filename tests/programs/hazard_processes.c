@@ -87,7 +87,7 @@ static void bid_farewell(void* round) {
 }
 
 static void* leave_slowly(void* unused) {
-  burn(2);
+  use_cpu(2);
   pthread_setspecific(farewell_key, (char*)1);
   return unused;
 }
@@ -104,7 +104,7 @@ static void slow_farewell(void) {
 }
 
 FRAME static void child_work(void) {
-  burn(60);
+  use_cpu(60);
 }
 
 static void expect_no_children(void) {

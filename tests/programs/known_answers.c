@@ -39,16 +39,13 @@ OWN_FRAME void light_caller(void) {
   TIMED("light_caller", shared(150));
 }
 
-// These two read the clock seldom. On a busy machine a reading can end the thread's turn before any tick.
 OWN_FRAME void computes(void) {
-  for (const double end = thread_cpu_ms() + 100; thread_cpu_ms() < end;) {
-    for (volatile int i = 0; i < 10000000; ++i) continue;
-  }
+  use_cpu(100);
 }
 OWN_FRAME void reads(int file) {
-  static char buffer[1 << 20];
+  static char buffer[4 << 20];
   for (const double end = thread_cpu_ms() + 100; thread_cpu_ms() < end;) {
-    for (int i = 0; i < 400; ++i) {
+    for (int i = 0; i < 100; ++i) {
       if (read(file, buffer, sizeof buffer) < 0) abort();
     }
   }

@@ -12,7 +12,7 @@ FRAME static void KERNEL(void) {
 #if defined(_OPENMP)
 #pragma omp parallel num_threads(2)
 #endif
-  burn(60);
+  use_cpu(60);
 }
 
 FRAME void entry(void) {

@@ -13,7 +13,7 @@ static pthread_barrier_t gate;
 static int heard;
 
 FRAME static void unwanted(void) {
-  burn(100);
+  use_cpu(100);
   usleep(100000);
 }
 
