@@ -54,7 +54,7 @@ SampledStacks::SampledStacks(const RegisterSamples& samples, std::vector<ModuleM
   }
 }
 
-// Also restores the frame's caller, which may hold an argument that the frame has overwritten.
+// Also links the frame's caller, which may hold an argument that the frame has overwritten.
 const SampledFrame* SampledStacks::registers_of(const Reading& reading) {
   if (std::exchange(current_sample_, reading.sample) != reading.sample) current_frames_ = 0;
   const RegisterSamples::Sample& sample = samples()[reading.sample];
@@ -64,17 +64,17 @@ const SampledFrame* SampledStacks::registers_of(const Reading& reading) {
     SampledFrame& frame = frames_[i];
     frame.solver = &frames[i].model->solver;
     frame.instruction = frames[i].instruction();
-    frame.known_registers = 0;
+    frame.known_registers = frame.sought_registers = 0;
     frame.caller = nullptr;
+    frame.stack = sample.stack;
     if (i > 0) {
-      frames_[i - 1].solver->restore_caller(frames_[i - 1], frame);
+      frame.callee = &frames_[i - 1];
       if (frames[i - 1].is_called_directly) frames_[i - 1].caller = &frame;
       continue;
     }
     const std::size_t count = std::min(sample.registers.size(), frame.registers.size());
     std::ranges::copy(sample.registers.first(count), frame.registers.begin());
     frame.known_registers = (std::uint64_t{1} << count) - 1;
-    frame.stack = sample.stack;
   }
   return reading.frame < current_frames_ ? &frames_[reading.frame] : nullptr;
 }

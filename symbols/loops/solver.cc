@@ -29,6 +29,18 @@ std::optional<std::int64_t> SampledFrame::operator[](Value value) const {
   return solver->evaluate(value, *this);
 }
 
+bool SampledFrame::knows(Register r) const {
+  const std::uint32_t bit = 1U << r;
+  if (callee != nullptr && (sought_registers & bit) == 0) {
+    sought_registers |= bit;
+    if (const std::optional<std::int64_t> value = callee->solver->register_of_caller(r, *callee)) {
+      registers[r] = *value;
+      known_registers |= bit;
+    }
+  }
+  return (known_registers & bit) != 0;
+}
+
 Solver::Formula Solver::reduce(const System& system, Value value) const {
   Formula formula{.constant = static_cast<Number>(value.constant)};
   for (const Term& term : execution_.values.terms(value))
@@ -88,19 +100,19 @@ Solver::System& Solver::system_at(Address instruction) {
   return entry->second;
 }
 
-std::optional<Solver::Number> Solver::read(const Source& source, const SampledFrame& frame) const {
+std::optional<std::int64_t> Solver::read(const Source& source, const SampledFrame& frame) {
   const Register r = source.base == no_register ? source.location : source.base;
-  if ((frame.known_registers >> r & 1) == 0) return std::nullopt;
+  if (!frame.knows(r)) return miss();
   std::uint64_t bits = frame.registers[r];
   if (source.base != no_register) {
     const unsigned size = execution_.slots[source.location - register_total].bytes;
     const Bytes slot = frame.stack.at(bits + source.offset, size);
-    if (slot.size() != size) return std::nullopt;
+    if (slot.size() != size) return miss();
     bits = size == 4 ? load<std::uint32_t>(slot) : load<std::uint64_t>(slot);
   }
   // 32-bit arithmetic leaves a negative number without its upper half.
   if (source.is_narrow && bits >> 30 == 3) bits = sign_extend(bits, 32);
-  return static_cast<Number>(static_cast<std::int64_t>(bits));
+  return static_cast<std::int64_t>(bits);
 }
 
 // What was loaded from a caller's variable, such as a vector's start, is still there if nothing stores to it.
@@ -111,8 +123,9 @@ std::optional<std::int64_t> Solver::from_stack_copy(SymbolId id, const SampledFr
     return std::nullopt;
   const std::optional<std::int64_t> address =
       evaluate(induction_.at(symbol.operands[0], symbol.block), frame, depth);
-  const Bytes word = address ? frame.stack.at(*address, 8) : Bytes();
-  if (word.size() != 8) return std::nullopt;
+  if (!address) return std::nullopt;
+  const Bytes word = frame.stack.at(*address, 8);
+  if (word.size() != 8) return miss();
   const std::int64_t bytes = symbol.parameter >> 8;
   return bytes == 8   ? std::optional(load<std::int64_t>(word))
          : bytes == 4 ? std::optional<std::int64_t>(load<std::int32_t>(word))
@@ -122,15 +135,16 @@ std::optional<std::int64_t> Solver::from_stack_copy(SymbolId id, const SampledFr
 std::optional<std::int64_t> Solver::from_definition(SymbolId id, const SampledFrame& frame, int depth) {
   const ValueSymbol& symbol = execution_.values.symbol(id);
   if (symbol.kind == SymbolKind::argument) {
-    if (frame.caller == nullptr || symbol.parameter >= first_vector_register ||
-        symbol.parameter == body_.instructions.stack_pointer) {
+    if (symbol.parameter >= first_vector_register || symbol.parameter == body_.instructions.stack_pointer)
       return std::nullopt;
-    }
+    if (frame.caller == nullptr) return miss();
     Solver& above = *frame.caller->solver;
     const auto passed = above.execution_.arguments.find(frame.caller->instruction);
-    if (passed == above.execution_.arguments.end()) return std::nullopt;
+    if (passed == above.execution_.arguments.end()) return miss();
     const std::uint32_t block = above.body_.find(passed->first).block;
-    return above.evaluate(above.induction_.at(passed->second[symbol.parameter], block), *frame.caller, depth);
+    const std::optional<std::int64_t> argument =
+        above.evaluate(above.induction_.at(passed->second[symbol.parameter], block), *frame.caller, depth);
+    return argument ? argument : miss();
   }
   if (symbol.kind == SymbolKind::loaded) return from_stack_copy(id, frame, depth);
   if (symbol.kind != SymbolKind::product && symbol.kind != SymbolKind::shifted &&
@@ -141,57 +155,71 @@ std::optional<std::int64_t> Solver::from_definition(SymbolId id, const SampledFr
   if (!first) return std::nullopt;
   if (symbol.kind == SymbolKind::masked) return *first & symbol.parameter;
   if (symbol.kind == SymbolKind::shifted)
-    return *first < 0 ? std::nullopt : std::optional(*first >> symbol.parameter);
+    return *first < 0 ? miss() : std::optional(*first >> symbol.parameter);
   const std::optional<std::int64_t> second = evaluate(symbol.operands[1], frame, depth);
   std::int64_t product = 0;
-  return second && !__builtin_mul_overflow(*first, *second, &product) ? std::optional(product) : std::nullopt;
+  if (!second) return std::nullopt;
+  return __builtin_mul_overflow(*first, *second, &product) ? miss() : std::optional(product);
 }
 
+std::optional<Solver::Number> Solver::from_formula(const Formula& formula, const System& system,
+                                                   const SampledFrame& frame, int depth) {
+  if (!formula.symbols.empty() && depth == max_definition_depth) return std::nullopt;
+  Number sum = formula.constant;
+  for (const auto& [symbol, weight] : formula.symbols) {
+    const std::optional<std::int64_t> part = from_definition(symbol, frame, depth + 1);
+    if (!part) return std::nullopt;
+    sum += static_cast<Number>(*part) * weight;
+  }
+  for (const auto& [source, weight] : formula.locations) {
+    const std::optional<std::int64_t> part = read(system.sources[source], frame);
+    if (!part) return std::nullopt;
+    sum += static_cast<Number>(*part) * weight;
+  }
+  return sum;
+}
+
+// Elimination may have brought in symbols that are harder to find than the value's own.
+std::optional<Solver::Number> Solver::from_terms(Value value, const SampledFrame& frame, int depth) {
+  if (depth == max_definition_depth) return std::nullopt;
+  const std::vector<Term>& terms = execution_.values.terms(value);
+  Number sum = 0;
+  for (const Term& term : terms) {
+    const std::optional<std::int64_t> part =
+        terms.size() > 1 ? evaluate(execution_.values.of(term.symbol), frame, depth + 1)
+                         : from_definition(term.symbol, frame, depth + 1);
+    if (!part) return std::nullopt;
+    sum += static_cast<Number>(*part) * term.factor;
+  }
+  return sum;
+}
+
+// Most of the search is for values that no sample shows, so such a failure is remembered.
 std::optional<std::int64_t> Solver::evaluate(Value value, const SampledFrame& frame, int depth) {
   if (value.is_constant()) return value.constant;
   System& system = system_at(frame.instruction);
-  auto known = system.formulas.find(value.terms);
-  if (known == system.formulas.end())
-    known = system.formulas.emplace(value.terms, reduce(system, {value.terms})).first;
-  const Formula& formula = known->second;
+  auto known = system.recipes.find(value.terms);
+  if (known == system.recipes.end())
+    known = system.recipes.emplace(value.terms, Recipe{reduce(system, {value.terms})}).first;
+  Recipe& recipe = known->second;
+  if (depth >= recipe.hopeless_depth) return std::nullopt;
 
-  std::optional<Number> sum = formula.constant;
-  const auto add = [&](const auto& part, Number weight) {
-    sum = part ? std::optional(*sum + static_cast<Number>(*part) * weight) : std::nullopt;
-  };
-  if (!formula.symbols.empty() && depth == max_definition_depth) return std::nullopt;
-  for (const auto& [symbol, weight] : formula.symbols) {
-    if (sum) add(from_definition(symbol, frame, depth + 1), weight);
-  }
-  for (const auto& [source, weight] : formula.locations) {
-    if (sum) add(read(system.sources[source], frame), weight);
-  }
-  // Elimination may have brought in symbols that are harder to find than the value's own.
-  if (!sum && depth < max_definition_depth) {
-    const std::vector<Term>& terms = execution_.values.terms(value);
-    sum = 0;
-    for (const Term& term : terms) {
-      if (!sum) break;
-      add(terms.size() > 1 ? evaluate(execution_.values.of(term.symbol), frame, depth + 1)
-                           : from_definition(term.symbol, frame, depth + 1),
-          term.factor);
-    }
-  }
+  const std::uint64_t misses_before = misses_;
+  std::optional<Number> sum = from_formula(recipe.formula, system, frame, depth);
+  if (!sum) sum = from_terms(value, frame, depth);
+  if (!sum && misses_ == misses_before) recipe.hopeless_depth = depth;
   if (!sum) return std::nullopt;
   const Number result = *sum + value.constant;
-  if (std::abs(result) > 0x1p62L || std::abs(result - std::rint(result)) > 0.01L) return std::nullopt;
-  return std::llrint(result);
+  if (std::abs(result) > 0x1p62L) return miss();
+  const auto rounded = static_cast<std::int64_t>(result + (result < 0 ? -0.5L : 0.5L));
+  return std::abs(result - rounded) > 0.01L ? miss() : std::optional(rounded);
 }
 
-void Solver::restore_caller(const SampledFrame& frame, SampledFrame& caller) {
+std::optional<std::int64_t> Solver::register_of_caller(Register r, const SampledFrame& frame) {
   const InstructionSet& instructions = body_.instructions;
-  caller.stack = frame.stack;
-  for (Register r = 0; r < instructions.general_registers; ++r) {
-    const std::optional<std::int64_t> value = evaluate(execution_.argument(r), frame, max_definition_depth);
-    if (!value) continue;
-    caller.registers[r] = *value + (r == instructions.stack_pointer ? instructions.return_address_bytes : 0);
-    caller.known_registers |= 1U << r;
-  }
+  const std::optional<std::int64_t> value = evaluate(execution_.argument(r), frame, max_definition_depth);
+  if (!value) return std::nullopt;
+  return *value + (r == instructions.stack_pointer ? instructions.return_address_bytes : 0);
 }
 
 }  // namespace ov::symbols

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <unordered_map>
 
 #include "symbols/loops/induction.h"
@@ -19,13 +20,16 @@ class Solver;
 struct SampledFrame {
   Solver* solver = nullptr;
   Address instruction = 0;  // Where it starts.
-  std::uint32_t known_registers = 0;
-  std::array<std::uint64_t, first_vector_register> registers;
+  // Null for the sampled frame. Any other gets a register from its callee, when that is first wanted.
+  const SampledFrame* callee = nullptr;
+  mutable std::uint32_t known_registers = 0, sought_registers = 0;
+  mutable std::array<std::uint64_t, first_vector_register> registers;
   StackCopy stack;
   // Null unless it is known to have called this function directly.
   const SampledFrame* caller = nullptr;
 
   std::optional<std::int64_t> operator[](Value value) const;
+  bool knows(Register r) const;
 };
 
 class Solver {
@@ -35,8 +39,8 @@ class Solver {
 
   // `value` is in terms of iteration numbers.
   std::optional<std::int64_t> evaluate(Value value, const SampledFrame& frame, int depth = 0);
-  // Fills in the registers as they were when the frame's caller made the call.
-  void restore_caller(const SampledFrame& frame, SampledFrame& caller);
+  // A register as it was when the frame's caller made the call.
+  std::optional<std::int64_t> register_of_caller(Register r, const SampledFrame& frame);
 
  private:
   // 64 bits of precision hold any address exactly.
@@ -54,23 +58,38 @@ class Solver {
     std::int64_t offset = 0;
     bool is_narrow = false;
   };
+  struct Recipe {
+    Formula formula;
+    // From this depth of definitions on, no sample at the instruction shows the value.
+    int hopeless_depth = INT_MAX;
+  };
   struct System {
     std::vector<Source> sources;
     std::vector<Formula> equations;  // Each is zero. Its last symbol has weight 1, and is in no later one.
-    std::unordered_map<std::uint32_t, Formula> formulas;  // By Value::terms.
+    std::unordered_map<std::uint32_t, Recipe> recipes;  // By Value::terms.
   };
 
   System& system_at(Address instruction);
   void add_equation(System& system, Source source, Value value);
   Formula reduce(const System& system, Value value) const;
-  std::optional<Number> read(const Source& source, const SampledFrame& frame) const;
+  std::optional<Number> from_formula(const Formula& formula, const System& system, const SampledFrame& frame,
+                                     int depth);
+  std::optional<Number> from_terms(Value value, const SampledFrame& frame, int depth);
+  std::optional<std::int64_t> read(const Source& source, const SampledFrame& frame);
   std::optional<std::int64_t> from_stack_copy(SymbolId symbol, const SampledFrame& frame, int depth);
   std::optional<std::int64_t> from_definition(SymbolId symbol, const SampledFrame& frame, int depth);
+
+  // For a value that this sample doesn't show, though another might.
+  std::nullopt_t miss() {
+    ++misses_;
+    return std::nullopt;
+  }
 
   const FunctionBody& body_;
   Execution& execution_;
   Induction& induction_;
   std::unordered_map<Address, System> systems_;
+  std::uint64_t misses_ = 0;
 };
 
 }  // namespace ov::symbols
