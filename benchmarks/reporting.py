@@ -10,10 +10,13 @@ import savings
 from bench import PROGRAMS, Bench, Figure, need, row, size_of
 from corpus import pairs
 
-VIEWS = ["summary", "functions", "tree", "mpi", "messages", "openmp", "source", "topology", "timings"]
+VIEWS = ["summary", "findings", "functions", "tree", "calls", "mpi", "messages", "openmp", "regions", "steps"]
+VIEWS += ["io", "memory", "source", "loops", "assembly", "topology", "workers", "now", "timings"]
 FORMATS = ["json", "csv", "html", "folded", "pprof", "speedscope", "perfetto"]
 REPORTS = [["--view", view] for view in VIEWS] + [["--format", name] for name in FORMATS]
 REPORTS += [["--view", "tree", "--callers"]]
+SCOPES = [["--rank", "1"], ["--thread", "0"], ["--from", "1", "--to", "3"], ["--clock", "wall"]]
+SCOPES += [["--under", "LAMMPS_NS::Verlet::run"]]
 RANKS_OF_100_000_THREADS = 7143
 
 
@@ -65,10 +68,10 @@ def hung(bench: Bench) -> Iterator[list[str]]:
 
 
 def views(bench: Bench) -> Iterator[list[str]]:
-    """every view, format and subcommand"""
+    """every view, format, scope and subcommand"""
     inputs = [bench.real_experiment, generated(bench, 80), generated(bench, RANKS_OF_100_000_THREADS)]
     yield ["Command", "2 ranks of LAMMPS", "1,120 threads, generated", "100,000 threads, generated"]
-    for options in REPORTS:
+    for options in REPORTS + SCOPES:
         outcomes = [bench.report(experiment, *options) for experiment in inputs]
         yield [
             f"`report {' '.join(options)}`",

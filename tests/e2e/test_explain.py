@@ -61,7 +61,8 @@ def test_a_region_joins_the_tree_and_counts_its_waiting(ov, build, compiler, pol
         assert thread["work_s"] + thread["waiting_s"] == pytest.approx(region["wall_s"], abs=1e-5)
     timers = pairs.timers(run.stdout)
     assert 0.2 <= region["wall_s"] <= timers.wall_s + 1e-4  # The program prints four decimals.
-    assert region["imbalanced"] or timers.cpu_wait_s > 0.1
+    # A wait for a CPU can count as the faster thread's work. A third of the 150 ms still leaves a clear gap.
+    assert region["imbalanced"] or timers.cpu_wait_s > 0.05
 
 
 @pytest.mark.parametrize(
