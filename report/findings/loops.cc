@@ -161,10 +161,11 @@ Wording word(const Model& model, const analysis::ChainedLoop& found) {
   return words.wording(
       "A hot loop waits for its own results",
       fmt::format("{}. Each iteration waits for {}{}.", words.opening(), waits_for,
-                  words.hot.unrolled ? fmt::format(", which takes {} cycles; its other work needs {}",
-                                                   words.cycles(words.hot.bound->chain_cycles),
-                                                   words.cycles(words.hot.bound->port_cycles))
-                                     : ""),
+                  words.hot.unrolled
+                      ? fmt::format(". By the processor's model that takes {} cycles, and the other work {}",
+                                    words.cycles(words.hot.bound->chain_cycles),
+                                    words.cycles(words.hot.bound->port_cycles))
+                      : ""),
       kind == ChainKind::reduction        ? reduce
       : kind == ChainKind::through_memory ? "Sum in a local variable, and store it after the loop. " + reduce
       : kind == ChainKind::pointer_chase
@@ -206,12 +207,13 @@ Wording word(const Model& model, const analysis::SlowArithmetic& found) {
   }
   return words.wording(
       "A hot loop waits for the divider",
-      fmt::format(
-          "{}. Its {} keep the divider busy{}.", words.opening(),
-          has_roots && divides ? "divisions and square roots"
-          : has_roots          ? "square roots"
-                               : "divisions",
-          hot.unrolled ? fmt::format(" for {} cycles of each", words.cycles(hot.bound->port_cycles)) : ""),
+      fmt::format("{}. Its {} keep the divider busy{}.", words.opening(),
+                  has_roots && divides ? "divisions and square roots"
+                  : has_roots          ? "square roots"
+                                       : "divisions",
+                  hot.unrolled ? fmt::format(", for {} cycles an iteration by the processor's model",
+                                             words.cycles(hot.bound->port_cycles))
+                               : ""),
       advice);
 }
 

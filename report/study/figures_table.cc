@@ -26,6 +26,8 @@ constexpr double least_weight = 0.05;
 
 // What memory varies by between two runs of one program.
 constexpr double least_memory = 4 << 20;
+// A line's live memory is uncertain by two samples, of up to 8 MiB each.
+constexpr double least_live_memory = 16 << 20;
 // Less I/O than this takes no time to speak of.
 constexpr double least_file_bytes = 1 << 20, least_file_calls = 1000;
 
@@ -116,7 +118,7 @@ const std::vector<ComparedTable>& compared_tables() {
        {"iterations_per_s", "cycles_per_iteration", "gflops", "gbytes_per_s"}},
       {"openmp", "openmp_regions", openmp_subject, {"count", "waiting_s"}},
       {"regions", "regions", by_name, {"calls", "total_s"}},
-      {"memory", "memory_sites", by_name, {"live_bytes"}, least_memory},
+      {"memory", "memory_sites", by_name, {"live_bytes"}, least_live_memory},
       {"io",
        "files",
        file_subject,
