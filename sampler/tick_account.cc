@@ -82,29 +82,46 @@ Nanos TickAccount::watch_interval() const {
 }
 
 bool TickAccount::skips_ticks() const {
-  return has_perf_ && !traits_.can_stop && watch_interval() >= 3 * traits_.length;
+  if (is_relaxed_ || traits_.can_stop) return false;
+  if (has_perf_) return watch_interval() >= 3 * traits_.length;
+  return period_ >= 3 * traits_.length && cpu_at_timer_ > cpu_at_start_ + first_watch;
+}
+
+// The timer engine watches each tick at which this passes a multiple of the period.
+Nanos TickAccount::period_clock() const {
+  return ticked_.user + ticked_.system + random_ % period_;
+}
+
+// The time that the latest ticks stand for, if they were `watched`.
+Nanos TickAccount::watched_weight(Nanos watched) const {
+  if (has_perf_) return watch_interval() + excess(watched, traits_.length);
+  return (period_clock() / period_ - excess(period_clock(), watched) / period_) * period_;
 }
 
 // The first signal only says that the skipped ticks have passed, and the second says where the next one was.
 // The two merge if a system call lasts over both. A watched tick stands for the mean interval, which favours
 // no caller. Each weight also makes up a quarter of the error so far, so that they add up to the system time.
 Nanos TickAccount::place_watched_tick(Nanos skipped, Nanos user, Nanos system, bool in_system_call) {
-  unplaced_system_ += static_cast<std::int64_t>(system);
   const Nanos watched = excess(user + system, skipped);
   if (watched < traits_.length / 2) return 0;
   must_skip_ = true;
   if (system == 0 || (user > 0 && (skipped == 0 || !in_system_call))) return 0;
-  const auto expected = static_cast<std::int64_t>(watch_interval() + excess(watched, traits_.length));
+  const auto expected = static_cast<std::int64_t>(watched_weight(watched));
+  if (expected == 0) return 0;
   const std::int64_t weight = std::max<std::int64_t>(expected + (unplaced_system_ - expected) / 4, 0);
   unplaced_system_ -= weight;
   return weight;
 }
 
-// Each tick has the same chance of being watched, whatever came before it.
+// Under the perf engine, each tick has the same chance of being watched, whatever came before it.
 TimerSetting TickAccount::skip_ticks() {
-  for (skipping_ = 0;; skipping_ += traits_.length) {
-    random_ = random_ * 6364136223846793005 + 1442695040888963407;
-    if ((random_ >> 24) % watch_interval() < traits_.length) break;
+  if (has_perf_) {
+    for (skipping_ = 0;; skipping_ += traits_.length) {
+      random_ = random_ * 6364136223846793005 + 1442695040888963407;
+      if ((random_ >> 24) % watch_interval() < traits_.length) break;
+    }
+  } else {
+    skipping_ = (period_ - 1 - period_clock() % period_) / traits_.length * traits_.length;
   }
   return skipping_ == 0 ? every_tick : TimerSetting{skipping_ - traits_.length / 2, every_tick.interval};
 }
@@ -128,15 +145,22 @@ Nanos TickAccount::on_end(Nanos cpu) {
 }
 
 // Without a perf event, the ticks split the time that really passed.
-Charge TickAccount::charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call) {
+Charge TickAccount::charge_timer_sample(Nanos passed, Nanos skipped, Nanos user, Nanos system,
+                                        bool in_system_call) {
   if (!are_ticks_fair(passed, user + system)) return {.unknown = passed + std::exchange(user_carry_, 0)};
   if (user + system == 0) return {};
   const Nanos seen = traits_.timers_see_kernel ? passed : user;
   const auto in_kernel = static_cast<Nanos>(static_cast<double>(seen) * static_cast<double>(system) /
                                             static_cast<double>(user + system));
   earn_credit(seen, in_kernel);
-  Charge charge{.kernel = place_kernel_time(user, in_kernel, in_system_call)};
   user_carry_ += excess(seen, in_kernel);
+  if (skips_ticks()) {
+    unplaced_system_ += static_cast<std::int64_t>(in_kernel);
+    const bool is_user_sample = system == 0 && watched_weight(excess(user, skipped)) > 0;
+    return {.user = is_user_sample ? std::exchange(user_carry_, 0) : 0,
+            .kernel = place_watched_tick(skipped, user, system, in_system_call)};
+  }
+  Charge charge{.kernel = place_kernel_time(user, in_kernel, in_system_call)};
   user_ticks_unsampled_ += user;
   const bool is_due = is_relaxed_ || user_ticks_unsampled_ + traits_.length / 2 >= period_;
   if (user > 0 && charge.kernel == 0 && is_due) {
@@ -160,12 +184,14 @@ Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) 
   ticked_ = ticked;
   const bool is_extra = std::exchange(extra_tick_, ExtraTick::no) == ExtraTick::armed;
   if (is_extra) rearm_at_ = 0;
-  if (!has_perf_) return charge_timer_sample(passed, user, system, in_system_call);
   const Nanos skipped = std::exchange(skipping_, 0);
+  if (!has_perf_) return charge_timer_sample(passed, skipped, user, system, in_system_call);
   // A tick right after a sample found the kernel delivering that sample, whose weight has this time already.
   if (skipped == 0 && !in_system_call && cpu < cpu_at_sample_ + std::min(signal_cost, period_ / 2)) return {};
-  if (!is_relaxed_ && skips_ticks())
+  if (skips_ticks()) {
+    unplaced_system_ += static_cast<std::int64_t>(system);
     return {.kernel = place_watched_tick(skipped, user, system, in_system_call)};
+  }
   if (!is_relaxed_) return {.kernel = place_kernel_time(user, system, in_system_call)};
   if (is_extra && cpu < cpu_at_sample_ + period_ * 3 / 2 + traits_.length) return {};
 

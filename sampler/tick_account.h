@@ -10,8 +10,9 @@
 // after a long stay in the kernel, and under the timer engine it fires once a period. Kernel time that passes
 // unseen in that mode has no caller, and is at most 3% of the thread's time.
 //
-// Where a period spans several ticks, the perf engine doesn't watch them all. It lets a random number pass,
-// and watches the next. If that one is in the kernel, its stack stands for those that passed too.
+// Where a period spans several ticks, not all are watched. The perf engine lets a random number pass, and
+// watches the next. If that one is in the kernel, its stack stands for those that passed too. The timer
+// engine watches one tick in each period, which is also its sample of user time.
 //
 // On a shared CPU, a thread's turns can fall between the ticks, or end at them. Its ticks then say nothing
 // about where its time went. That shows as more or fewer ticks than its CPU time predicts, and under the
@@ -97,9 +98,11 @@ class TickAccount {
   Nanos place_kernel_time(Nanos user, Nanos system, bool in_system_call);
   Nanos watch_interval() const;
   bool skips_ticks() const;
+  Nanos period_clock() const;
+  Nanos watched_weight(Nanos watched) const;
   Nanos place_watched_tick(Nanos skipped, Nanos user, Nanos system, bool in_system_call);
   TimerSetting skip_ticks();
-  Charge charge_timer_sample(Nanos passed, Nanos user, Nanos system, bool in_system_call);
+  Charge charge_timer_sample(Nanos passed, Nanos skipped, Nanos user, Nanos system, bool in_system_call);
 
   TickTraits traits_;
   Nanos period_;

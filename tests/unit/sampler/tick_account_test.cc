@@ -173,6 +173,16 @@ TEST(TickAccount, FastTicksBringNoMoreSignalsThanSlowOnes) {
   EXPECT_LE(fast.signals, 1.02 * slow.signals);
 }
 
+TEST(TickAccount, TheTimerEngineTakesTwoSignalsASampleFromFastTicks) {
+  SimulatedThread thread({.tick = millisecond, .has_perf = false});
+  thread.run(10 * second, by_turns(200 * microsecond, {Stretch::page_fault, 200 * microsecond}));
+  const double periods = 10.0 * second / default_period;
+  EXPECT_NEAR(thread.samples, periods, 15);  // Each tick of the first 15 ms may be a sample.
+  EXPECT_NEAR(thread.signals, 2 * periods, 15);
+  EXPECT_NEAR(thread.percent(thread.user[Stretch::computing] + thread.kernel[Stretch::page_fault]), 100, 0.5);
+  EXPECT_EQ(thread.user[Stretch::page_fault] + thread.kernel[Stretch::computing], 0U);
+}
+
 TEST(TickAccount, FiveMinutesAtAFallingRateTakeTenThousandSamplesThatAddUp) {
   for (const bool has_perf : {true, false}) {
     SimulatedThread thread({.has_perf = has_perf, .is_rate_fixed = false});
@@ -186,19 +196,21 @@ TEST(TickAccount, FiveMinutesAtAFallingRateTakeTenThousandSamplesThatAddUp) {
 // System calls and page faults stand for two callers. Chance alone moves 0.8 s between them.
 TEST(TickAccount, AtTheLowestRateTwoCallersKeepTheirKernelTime) {
   for (const Nanos call : {200 * microsecond, 30 * millisecond, 200 * millisecond}) {
-    SimulatedThread thread({.is_rate_fixed = false});
-    thread.run(51 * second, only_computing);
-    thread.signals = 0;
-    const auto calls = by_turns(call, {Stretch::system_call, call});
-    const auto faults = by_turns(200 * microsecond, {Stretch::page_fault, 100 * microsecond});
-    for (int phase = 0; phase < 100; ++phase) {
-      thread.run(300 * millisecond, calls);
-      thread.run(300 * millisecond, faults);
+    for (const bool has_perf : {true, false}) {
+      SimulatedThread thread({.has_perf = has_perf, .is_rate_fixed = false});
+      thread.run(51 * second, only_computing);
+      thread.signals = 0;
+      const auto calls = by_turns(call, {Stretch::system_call, call});
+      const auto faults = by_turns(200 * microsecond, {Stretch::page_fault, 100 * microsecond});
+      for (int phase = 0; phase < 100; ++phase) {
+        thread.run(300 * millisecond, calls);
+        thread.run(300 * millisecond, faults);
+      }
+      for (const Stretch::Mode mode : {Stretch::system_call, Stretch::page_fault})
+        EXPECT_NEAR(thread.kernel[mode], thread.truth[mode], 2.4 * second) << call << ' ' << mode << has_perf;
+      EXPECT_EQ(thread.kernel[Stretch::computing], 0U);
+      EXPECT_LT(thread.signals, 60 * 70);
     }
-    for (const Stretch::Mode mode : {Stretch::system_call, Stretch::page_fault})
-      EXPECT_NEAR(thread.kernel[mode], thread.truth[mode], 2.4 * second) << call << ' ' << mode;
-    EXPECT_EQ(thread.kernel[Stretch::computing], 0U);
-    EXPECT_LT(thread.signals, 60 * 70);
   }
 }
 
