@@ -86,7 +86,11 @@ static void reuse_descriptors(void) {
   CHECK(syscall(SYS_close, first) == 0 &&
         syscall(SYS_openat, AT_FDCWD, "raw", O_WRONLY | O_CREAT, 0644) == first);
   put(first, 16);
+#if __GLIBC_PREREQ(2, 34)
   closefrom(first);
+#else
+  close(first);
+#endif
   int ends[2];
   CHECK(pipe(ends) == 0 && ends[0] == first);
   put(ends[1], 32);
