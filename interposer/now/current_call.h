@@ -15,6 +15,8 @@ template <class... Arguments>
   const auto word_of = []<class Argument>(const Argument& argument) -> std::uint64_t {
     if constexpr (std::is_pointer_v<Argument>) {
       return reinterpret_cast<std::uint64_t>(argument);
+    } else if constexpr (std::is_class_v<Argument>) {
+      return 0;  // AArch64's va_list.
     } else {
       return static_cast<std::uint64_t>(argument);
     }
