@@ -107,14 +107,14 @@ int main(int argc, char** argv) {
     std::vector<std::uint8_t> bytes;
     for (std::size_t i = 0; i + 1 < hexadecimal.size(); i += 2)
       bytes.push_back(std::strtoul(hexadecimal.substr(i, 2).c_str(), nullptr, 16));
-    const std::uint64_t place = std::strtoull(address.c_str(), nullptr, 16);
+    const std::uint64_t start = std::strtoull(address.c_str(), nullptr, 16);
     llvm::MCInst code;
     std::uint64_t length = 0;
     std::string text;
     llvm::raw_string_ostream text_stream(text);
-    if (decoder->getInstruction(code, length, bytes, place, llvm::nulls()) == llvm::MCDisassembler::Success) {
+    if (decoder->getInstruction(code, length, bytes, start, llvm::nulls()) == llvm::MCDisassembler::Success) {
       if (model.hasInstrSchedModel()) print_costs(builder, *processor, code);
-      printer->printInst(&code, place, "", *processor, text_stream);
+      printer->printInst(&code, start, "", *processor, text_stream);
     }
     std::ranges::replace_if(
         text, [](char c) { return c == '\t' || c == '\n'; }, ' ');

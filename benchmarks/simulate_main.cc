@@ -151,7 +151,7 @@ class SimulatedRank {
     if (stack.is_rare) {
       const std::uint32_t back =
           random_() % (std::min<std::uint64_t>(neighbourhood, leaf.function_offset) / 4 + 1) * 4;
-      leaf = {{leaf.place.kind(), leaf.place.module(), leaf.place.address() - back},
+      leaf = {{leaf.location.kind(), leaf.location.module(), leaf.location.address() - back},
               leaf.function_offset - back};
     }
     return segment_.child(stack.caller, leaf);

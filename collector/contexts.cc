@@ -39,18 +39,20 @@ std::uint32_t Contexts::of_node(std::uint32_t node, const SharedView& view) {
 
   std::uint32_t context = by_node_[node];
   for (; !missing.empty(); missing.pop_back()) {
-    const sampler::CodeLocation place = nodes[missing.back()].place;
-    if (const std::optional<FrameNames::Line> line = names_.at(place)) {
+    const sampler::CodeLocation location = nodes[missing.back()].location;
+    if (const std::optional<FrameNames::Line> line = names_.at(location)) {
       by_node_[missing.back()] = context = add_named(context, *line);
       continue;
     }
-    const std::uint32_t module = module_of(place);
-    if (place.kind() == ContextKind::root || (module != profile::none && module >= view.modules().size())) {
+    const std::uint32_t module = module_of(location);
+    if (location.kind() == ContextKind::root ||
+        (module != profile::none && module >= view.modules().size())) {
       return profile::none;
     }
     if (module != profile::none) modules_named_ = std::max<std::size_t>(modules_named_, module + 1);
-    const std::uint64_t function = place.bits() - nodes[missing.back()].function_offset;
-    by_node_[missing.back()] = context = add({context, place.kind(), module, place.address()}, function);
+    const std::uint64_t function = location.bits() - nodes[missing.back()].function_offset;
+    by_node_[missing.back()] = context =
+        add({context, location.kind(), module, location.address()}, function);
   }
   return context;
 }

@@ -49,8 +49,8 @@ class Contexts {
   std::size_t modules_named_ = 0;
 };
 
-inline std::uint32_t module_of(sampler::CodeLocation place) {
-  return place.module() == sampler::CodeLocation::no_module ? profile::none : place.module();
+inline std::uint32_t module_of(sampler::CodeLocation location) {
+  return location.module() == sampler::CodeLocation::no_module ? profile::none : location.module();
 }
 
 }  // namespace ov::collector

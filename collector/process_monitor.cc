@@ -53,8 +53,8 @@ profile::Table<profile::Region> read_regions(std::span<const sampler::RegionReco
   constexpr Nanos round_up = 999;  // A time of 0 means that the region ran only in pauses.
   profile::Table<profile::Region> regions;
   for (const sampler::RegionRecord& record : records) {
-    profile::Region region{module_of(record.place),
-                           record.place.address(),
+    profile::Region region{module_of(record.location),
+                           record.location.address(),
                            record.phase,
                            *reinterpret_cast<const unsigned char*>(&record.nested) != 0,
                            record.count,

@@ -14,7 +14,7 @@ class DynamicSection {
  public:
   explicit DynamicSection(const LoadedObject& object) : object_(object) {}
 
-  // Call `visit(name, place)` for each word that the loader fills in with a symbol's address. A lazy call
+  // Call `visit(name, slot)` for each word that the loader fills in with a symbol's address. A lazy call
   // that has not been made yet leads into the object itself.
   template <class Visit>
   void for_each_reference(Visit visit) const {
@@ -31,8 +31,8 @@ class DynamicSection {
   template <class Accept>
   const void* find_binding(std::string_view prefix, Accept accept) const {
     const void* found = nullptr;
-    for_each_reference([&](std::string_view name, const void* const* place) {
-      if (found == nullptr && name.starts_with(prefix) && accept(name, *place)) found = *place;
+    for_each_reference([&](std::string_view name, const void* const* slot) {
+      if (found == nullptr && name.starts_with(prefix) && accept(name, *slot)) found = *slot;
     });
     return found;
   }

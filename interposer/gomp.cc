@@ -160,14 +160,14 @@ void run_member(void* argument) {
   sampler::Thread* const thread = sampler::current_thread();
   if (thread != nullptr) {
     sampler::join_region(*thread, ticket, runtime.thread_number(), runtime.team_size());
-    if (thread->slot->call.place().kind() != sampler::CallKind::mpi) thread->slot->call.enter({});
+    if (thread->slot->call.current().kind() != sampler::CallKind::mpi) thread->slot->call.enter({});
   }
-  const auto end = std::bit_cast<sampler::CallState::Place>(region_body.end_place);
+  const auto end = std::bit_cast<sampler::CallState::Current>(region_body.end_call);
   Body* const outer_body = std::exchange(current_body, region_body.body);
   region_body.body(region_body.data);
   current_body = outer_body != nullptr ? outer_body : current_body;
   if (thread != nullptr && thread == sampler::current_thread() &&
-      thread->slot->call.place().kind() != sampler::CallKind::mpi)
+      thread->slot->call.current().kind() != sampler::CallKind::mpi)
     thread->slot->call.enter(end);
 }
 
@@ -197,16 +197,16 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
   }
 
   // Even a store of the same values would take the line from every member's cache.
-  const std::size_t place =
+  const std::size_t body_index =
       (sampler::mix(reinterpret_cast<std::uint64_t>(body)) >> 32) % sampler::Region::body_count;
-  const sampler::CallState::Place outer = thread->slot->call.place();
-  const sampler::CallState::Place end(sampler::CallKind::region_end, region->site,
-                                      region->record - thread->process->segment.regions());
+  const sampler::CallState::Current outer = thread->slot->call.current();
+  const sampler::CallState::Current end(sampler::CallKind::region_end, region->site,
+                                        region->record - thread->process->segment.regions());
   if (const sampler::RegionBody region_body{body, data, &runtime, end.bits};
-      region->bodies[place] != region_body) {
-    region->bodies[place] = region_body;
+      region->bodies[body_index] != region_body) {
+    region->bodies[body_index] = region_body;
   }
-  void* const ticket = std::bit_cast<void*>(sampler::Ticket(thread->team, place));
+  void* const ticket = std::bit_cast<void*>(sampler::Ticket(thread->team, body_index));
   const bool reduces = index == GOMP_parallel_reductions_index;
   Reducing reducing{reduces ? *static_cast<void**>(data) : nullptr, ticket};
   is_region_announced = true;
@@ -214,7 +214,7 @@ long open_team(OpenerIndex index, Body* body, void* data, long a, long b, long c
                               : open(run_member, ticket, a, b, c, d, e, f);
   // If the body forked, the child has another Thread.
   if (thread != sampler::current_thread()) return result;
-  thread->slot->call.set_place(outer);
+  thread->slot->call.set_current(outer);
   sampler::close_region(*thread, *region);
   return result;
 }

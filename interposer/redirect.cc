@@ -19,8 +19,8 @@ class ObjectWriter {
   ~ObjectWriter() { protect_again(); }
 
   // Does nothing where the system forbids it.
-  void write(const void* place, std::uint64_t word) {
-    const auto address = reinterpret_cast<std::uint64_t>(place);
+  void write(const void* slot, std::uint64_t word) {
+    const auto address = reinterpret_cast<std::uint64_t>(slot);
     const std::uint64_t page = address & ~(page_size_ - 1);
     if (page != open_page_) {
       protect_again();
@@ -75,26 +75,26 @@ void redirect(const LoadedObject& library, std::span<const Redirection> redirect
   for_each_object([&](const LoadedObject& object) {
     ObjectWriter writer(object);
     const DynamicSection references(object);
-    references.for_each_reference([&](const char* name, const void* const* place) {
-      const auto target = reinterpret_cast<std::uint64_t>(*place);
+    references.for_each_reference([&](const char* name, const void* const* slot) {
+      const auto target = reinterpret_cast<std::uint64_t>(*slot);
       if (target < library.low || target >= library.high) return;
       for (const Redirection& each : redirections) {
-        if (*place == each.function && name == each.name)
-          writer.write(place, reinterpret_cast<std::uint64_t>(each.wrapper));
+        if (*slot == each.function && name == each.name)
+          writer.write(slot, reinterpret_cast<std::uint64_t>(each.wrapper));
       }
     });
   });
 }
 
-void redirect_pointers_near(const LoadedObject& library, const void* place, std::size_t distance,
+void redirect_pointers_near(const LoadedObject& library, const void* slot, std::size_t distance,
                             std::span<const Redirection> redirections) {
-  const auto middle = reinterpret_cast<std::uint64_t>(place);
+  const auto middle = reinterpret_cast<std::uint64_t>(slot);
   ObjectWriter writer(library);
   for (const Elf64_Phdr& segment :
        std::span(static_cast<const Elf64_Phdr*>(library.segments), library.segment_count)) {
     const std::uint64_t start = library.bias + segment.p_vaddr, end = start + segment.p_filesz;
     if (segment.p_type != PT_LOAD || middle < start || middle >= end) continue;
-    const auto* const words = static_cast<void* const*>(place);
+    const auto* const words = static_cast<void* const*>(slot);
     for (const auto& word :
          std::span(words - std::min<std::size_t>(distance, middle - start) / sizeof(void*),
                    words + std::min<std::size_t>(distance, end - middle) / sizeof(void*))) {
@@ -106,8 +106,8 @@ void redirect_pointers_near(const LoadedObject& library, const void* place, std:
 
 void rebind(const LoadedObject& object, std::string_view name, void* wrapper) {
   ObjectWriter writer(object);
-  DynamicSection(object).for_each_reference([&](const char* other, const void* const* place) {
-    if (other == name) writer.write(place, reinterpret_cast<std::uint64_t>(wrapper));
+  DynamicSection(object).for_each_reference([&](const char* other, const void* const* slot) {
+    if (other == name) writer.write(slot, reinterpret_cast<std::uint64_t>(wrapper));
   });
 }
 

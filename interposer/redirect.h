@@ -21,8 +21,8 @@ struct Redirection {
 // For functions that `library` defines. No thread may be calling them yet.
 void redirect(const LoadedObject& library, std::span<const Redirection> redirections);
 
-// For pointers to functions in the library's own data, up to `distance` bytes on either side of `place`.
-void redirect_pointers_near(const LoadedObject& library, const void* place, std::size_t distance,
+// For pointers to functions in the library's own data, up to `distance` bytes on either side of `slot`.
+void redirect_pointers_near(const LoadedObject& library, const void* slot, std::size_t distance,
                             std::span<const Redirection> redirections);
 
 // Binds one object's calls of `name` to `wrapper`.

@@ -17,7 +17,7 @@ constexpr const char* help_text =
     R"(Usage: mpirun -n N ovcollect-merge [--clock cpu|wall] [--threads COUNT] DIR
 
 Adds up the files of the experiment DIR over N ranks, and stores the result there.
-`ovcollect report DIR` then reads that in their place, until any of them changes.
+`ovcollect report DIR` then reads that in their location, until any of them changes.
 
   --clock cpu|wall   The clock of the reports to come. Default: cpu
   --threads COUNT    For each rank. Default: its share of its host's CPUs

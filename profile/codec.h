@@ -37,7 +37,7 @@ inline void expect(bool condition) {
   if (!condition) throw Malformed();
 }
 
-// The member of `row` that is at the place of `member` in `model`.
+// The member of `row` that is at the position of `member` in `model`.
 template <class Row, class Member>
 auto& same_member(Row& row, const std::remove_const_t<Row>& model, const Member& member) {
   using Byte = std::conditional_t<std::is_const_v<Row>, const char, char>;

@@ -26,7 +26,7 @@ std::string bytes_text(double bytes) {
   return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, units[unit]);
 }
 
-struct PlacedColumn {
+struct FittedColumn {
   const Column* column = nullptr;
   bool indented = false;
   std::size_t natural = 0;  // Wide enough for every cell.
@@ -64,7 +64,7 @@ class Layout {
   void write(Output& output) const {
     write_headings(output);
     for (const Row& row : table_.rows) {
-      write_line(output, [&](const PlacedColumn& placed) { return fitted_cell(placed, row); });
+      write_line(output, [&](const FittedColumn& fitted) { return fitted_cell(fitted, row); });
     }
   }
 
@@ -72,7 +72,7 @@ class Layout {
 
  private:
   void measure(const Column& column) {
-    const bool indented = !column.numeric() && std::ranges::none_of(columns_, &PlacedColumn::indented);
+    const bool indented = !column.numeric() && std::ranges::none_of(columns_, &FittedColumn::indented);
     std::size_t natural = 0;
     bool is_used = false;
     for (const Row& row : table_.rows) {
@@ -95,7 +95,7 @@ class Layout {
 
   std::size_t total_width() const {
     std::size_t total = 0;
-    for (const PlacedColumn& placed : columns_) total += (total == 0 ? 0 : column_gap) + placed.width;
+    for (const FittedColumn& fitted : columns_) total += (total == 0 ? 0 : column_gap) + fitted.width;
     return total;
   }
 
@@ -110,32 +110,32 @@ class Layout {
 
   // Text columns give up what is still too much, the widest first, or take what is left over.
   void share_width() {
-    const auto spare = [](const PlacedColumn& placed) { return placed.column->numeric() ? 0 : placed.width; };
+    const auto spare = [](const FittedColumn& fitted) { return fitted.column->numeric() ? 0 : fitted.width; };
     while (total_width() > width_) {
-      PlacedColumn& widest = *std::ranges::max_element(columns_, {}, spare);
+      FittedColumn& widest = *std::ranges::max_element(columns_, {}, spare);
       if (spare(widest) <= narrowest_text) return;
       --widest.width;
     }
-    for (PlacedColumn& placed : columns_) {
-      placed.width = std::min(placed.natural, placed.width + (width_ - total_width()));
+    for (FittedColumn& fitted : columns_) {
+      fitted.width = std::min(fitted.natural, fitted.width + (width_ - total_width()));
     }
   }
 
-  std::string fitted_cell(const PlacedColumn& placed, const Row& row) const {
-    const Column& column = *placed.column;
+  std::string fitted_cell(const FittedColumn& fitted, const Row& row) const {
+    const Column& column = *fitted.column;
     const std::string text = cell_text(column.value(row.index), column.unit);
-    const std::string indent = placed.indented ? indentation(row.depth, deepest_, placed.width) : "";
-    const std::size_t room = placed.width - std::min(placed.width, indent.size());
+    const std::string indent = fitted.indented ? indentation(row.depth, deepest_, fitted.width) : "";
+    const std::size_t room = fitted.width - std::min(fitted.width, indent.size());
     if (column.unit == Unit::name || column.key == "module") return indent + shorten_name(text, room);
     return indent + (column.unit == Unit::text ? elide(text, room) : cut_end(text, room));
   }
 
   void write_line(Output& output, const auto& cell) const {
     std::string line;
-    for (const PlacedColumn& placed : columns_) {
-      const std::string text = cell(placed);
-      const std::string padding(placed.width - std::min(placed.width, display_width(text)), ' ');
-      line += placed.column->numeric() ? padding + text : text + padding;
+    for (const FittedColumn& fitted : columns_) {
+      const std::string text = cell(fitted);
+      const std::string padding(fitted.width - std::min(fitted.width, display_width(text)), ' ');
+      line += fitted.column->numeric() ? padding + text : text + padding;
       line.append(column_gap, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
@@ -143,24 +143,24 @@ class Layout {
   }
 
   void write_headings(Output& output) const {
-    const auto lines_of = [](const PlacedColumn& placed) {
-      return wrap(printable(placed.column->heading()), placed.width);
+    const auto lines_of = [](const FittedColumn& fitted) {
+      return wrap(printable(fitted.column->heading()), fitted.width);
     };
     std::size_t height = 0;
-    for (const PlacedColumn& placed : columns_) height = std::max(height, lines_of(placed).size());
+    for (const FittedColumn& fitted : columns_) height = std::max(height, lines_of(fitted).size());
     for (std::size_t left = height; left > 0; --left) {
-      write_line(output, [&](const PlacedColumn& placed) {
-        const std::vector<std::string> lines = lines_of(placed);
+      write_line(output, [&](const FittedColumn& fitted) {
+        const std::vector<std::string> lines = lines_of(fitted);
         return left <= lines.size() ? lines[lines.size() - left] : "";
       });
     }
-    write_line(output, [](const PlacedColumn& placed) { return std::string(placed.width, '-'); });
+    write_line(output, [](const FittedColumn& fitted) { return std::string(fitted.width, '-'); });
   }
 
   const Table& table_;
   std::size_t width_;
   std::size_t deepest_ = 0;
-  std::vector<PlacedColumn> columns_;
+  std::vector<FittedColumn> columns_;
   std::vector<std::string> dropped_;
 };
 

@@ -13,7 +13,7 @@ long voluntary_switches() {
 
 }  // namespace
 
-[[gnu::noinline]] void BlockingCall::place(std::uint64_t function, bool yields) const {
+[[gnu::noinline]] void BlockingCall::record_wait(std::uint64_t function, bool yields) const {
   Thread& thread = *thread_;
   const Nanos time = now();
   // A child of vfork runs on its parent's Thread, with clocks of its own.
@@ -21,7 +21,7 @@ long voluntary_switches() {
   // The call may have taken the signal to halt, as a read from a signalfd does.
   if (thread.process->stay_if_halted()) return;
   thread.catch_up(time);
-  if (thread.slot->call.place().kind() != CallKind::mpi) thread.slot->call.active_at = time;
+  if (thread.slot->call.current().kind() != CallKind::mpi) thread.slot->call.active_at = time;
   OffCpuAccount& account = thread.off_cpu;
   const Nanos blocked = account.place_since(unplaced_, has_ring_ ? Pauses::never : time - mark_);
   if (!has_ring_ && blocked < OffCpuAccount::slow_call / 2) return account.note_call_on_cpu(mark_, time);

@@ -27,11 +27,11 @@ class BlockingCall {
     const Switches& switches = thread_->sources.switches;
     const bool moved = has_ring_ ? switches.is_open() && switches.mark() != mark_
                                  : thread_->off_cpu.may_have_blocked(now() - mark_);
-    if (moved) place(reinterpret_cast<std::uint64_t>(function), yields);
+    if (moved) record_wait(reinterpret_cast<std::uint64_t>(function), yields);
   }
 
  private:
-  void place(std::uint64_t function, bool yields) const;
+  void record_wait(std::uint64_t function, bool yields) const;
 
   Thread* thread_;
   bool has_ring_ = false;

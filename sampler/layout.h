@@ -29,11 +29,11 @@ namespace ov::sampler {
 inline constexpr std::uint32_t layout_version = 2;
 inline constexpr std::size_t slot_alignment = 65536;  // The largest page size.
 
-// A place in the code, in one word: its kind, a module, and an address in that module's file.
+// A location in the code, in one word: its kind, a module, and an address in that module's file.
 class CodeLocation {
  public:
   static constexpr std::uint32_t no_module = 0x3fff;
-  static constexpr std::uint32_t named_module = 0x3ffe;  // The address is a NamedPlace.
+  static constexpr std::uint32_t named_module = 0x3ffe;  // The address is a NamedPosition.
 
   CodeLocation() = default;
   CodeLocation(ContextKind kind, std::uint32_t module, std::uint64_t address)
@@ -52,10 +52,10 @@ class CodeLocation {
   std::uint64_t bits_;
 };
 
-// Node 0 is the root. A node's children form a binary trie on the hash of their places.
+// Node 0 is the root. A node's children form a binary trie on the hash of their locations.
 struct Node {
-  CodeLocation place;
-  std::uint32_t function_offset;  // How far into its function the place is.
+  CodeLocation location;
+  std::uint32_t function_offset;  // How far into its function the location is.
   std::uint32_t parent;
   std::atomic<std::uint32_t> child;
   std::atomic<std::uint32_t> sibling[2];
@@ -75,7 +75,7 @@ struct ModuleRecord {
 };
 
 struct RegionRecord {
-  CodeLocation place;
+  CodeLocation location;
   Phase phase;
   bool nested;
   std::atomic<std::uint32_t> max_team;

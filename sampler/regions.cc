@@ -36,14 +36,14 @@ RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t 
     module = modules.find(address, segment);
   });
   if (!module) return nullptr;
-  const CodeLocation place = module->place(ContextKind::region, address);
+  const CodeLocation location = module->location(ContextKind::region, address);
 
   const Mutex::Held held(mutex_, blocked);
   RegionRecord* const records = segment.regions();
   Item* item = item_of(key);
   // The construct has a record already if another thread came first, or if its library was loaded before.
   std::uint32_t number = item != nullptr || modules.has_unloaded() ? 0 : record_count_;
-  while (number < record_count_ && (records[number].place != place || records[number].phase != phase ||
+  while (number < record_count_ && (records[number].location != location || records[number].phase != phase ||
                                     records[number].nested != nested)) {
     ++number;
   }
@@ -53,7 +53,7 @@ RegionRecord* RegionIndex::add(Thread& thread, std::uint64_t key, std::uint64_t 
     return nullptr;
   }
   if (number == record_count_) {
-    records[number].place = place;
+    records[number].location = location;
     records[number].phase = phase;
     records[number].nested = nested;
     segment.header().regions_used.store(++record_count_, std::memory_order_release);

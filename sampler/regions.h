@@ -29,7 +29,7 @@ struct RegionBody {
   void (*body)(void*);
   void* data;
   const void* runtime;
-  std::uint64_t end_place;  // The CallState::Place of a member that has run it.
+  std::uint64_t end_call;  // The CallState::Current of a member that has run it.
 
   bool operator==(const RegionBody&) const = default;
 };

@@ -30,9 +30,10 @@ std::string_view Segment::text(Text text) const {
 std::uint32_t Segment::child_within(std::uint32_t limit, std::uint32_t parent, const Frame& frame,
                                     PrefetchList* prefetch_list) {
   std::atomic<std::uint32_t>* link = &nodes_[parent].child;
-  std::uint64_t turns = mix(frame.place.bits());
+  std::uint64_t turns = mix(frame.location.bits());
   std::uint32_t added = 0;
-  // The hash is one-to-one, so two places part within 64 turns. More means that the links were overwritten.
+  // The hash is one-to-one, so two locations part within 64 turns. More means that the links were
+  // overwritten.
   for (int depth = 0; depth <= 64; ++depth, turns <<= 1) {
     std::uint32_t index = link->load(std::memory_order_acquire);
     if (index == 0) {
@@ -40,7 +41,7 @@ std::uint32_t Segment::child_within(std::uint32_t limit, std::uint32_t parent, c
         if (header_->nodes_used.load(std::memory_order_relaxed) >= limit) return 0;
         added = header_->nodes_used.fetch_add(1, std::memory_order_relaxed);
         if (added >= geometry_.nodes) return 0;
-        nodes_[added].place = frame.place;
+        nodes_[added].location = frame.location;
         nodes_[added].function_offset = frame.function_offset;
         nodes_[added].parent = parent;
       }
@@ -48,7 +49,7 @@ std::uint32_t Segment::child_within(std::uint32_t limit, std::uint32_t parent, c
     }
     if (index >= geometry_.nodes) return 0;
     if (prefetch_list != nullptr) prefetch_list->add(&nodes_[index]);
-    if (nodes_[index].place == frame.place) return index;
+    if (nodes_[index].location == frame.location) return index;
     link = &nodes_[index].sibling[turns >> 63];
   }
   return 0;
@@ -62,7 +63,7 @@ std::uint32_t Segment::kept_caller(std::uint32_t node) const {
   std::uint32_t depth = 0;
   // A parent is older than its child, unless the program has overwritten the tree.
   for (; node != 0 && node < geometry_.nodes && nodes_[node].parent < node; node = nodes_[node].parent) {
-    if (nodes_[node].place.kind() == ContextKind::region) return node;
+    if (nodes_[node].location.kind() == ContextKind::region) return node;
     last_seen[depth++ % kept_depth] = node;
   }
   return last_seen[depth < kept_depth ? 0 : depth % kept_depth];

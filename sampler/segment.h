@@ -10,12 +10,12 @@ namespace ov::sampler {
 
 // The innermost frame of a stack, or one of its callers.
 struct Frame {
-  CodeLocation place;
+  CodeLocation location;
   std::uint32_t function_offset;
   std::uint32_t node;  // Filled in once it is in the tree.
   std::uint64_t sp;    // Its locals lie between this stack pointer and its caller's.
 
-  std::uint64_t function() const { return place.bits() - function_offset; }
+  std::uint64_t function() const { return location.bits() - function_offset; }
 };
 
 class Segment {

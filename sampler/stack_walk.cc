@@ -71,7 +71,7 @@ std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, st
   const Thread* const opener = region.opener;
   const Membership outer = region.outer;
   const arch::Registers registers = region.registers;
-  const CodeLocation place = region.record->place;
+  const CodeLocation location = region.record->location;
   // Another thread's stack can be unmapped as soon as the region closes, so it is read through the kernel.
   const StackBounds stack = opener == &thread || opener->stack.is_main ? opener->stack : StackBounds{};
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -89,8 +89,8 @@ std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, st
 
   const std::uint32_t base = end == WalkEnd::cut ? truncated_node(segment, outer_node) : outer_node;
   const std::uint32_t opened_in = descend(segment, base, path, 0);
-  std::uint32_t node = segment.child(opened_in, {place, 0, 0}, &prefetch_list_);
-  if (node == 0) node = segment.truncated_child(opened_in, {place, 0, 0});
+  std::uint32_t node = segment.child(opened_in, {location, 0, 0}, &prefetch_list_);
+  if (node == 0) node = segment.truncated_child(opened_in, {location, 0, 0});
   region.known.store(std::uint64_t{team.run} << 32 | node, std::memory_order_release);
   return node;
 }
@@ -144,7 +144,7 @@ std::uint32_t StackWalk::locate(Thread& thread, const arch::Registers& registers
   std::uint32_t node = base;
   std::uint32_t depth = 0;
   const std::uint32_t shared = base == last_base_ ? std::min(path.size(), last.size()) : 0;
-  for (; depth < shared && path.from_root(depth).place == last.from_root(depth).place; ++depth) {
+  for (; depth < shared && path.from_root(depth).location == last.from_root(depth).location; ++depth) {
     node = path.from_root(depth).node = last.from_root(depth).node;
   }
   last_path_ = 1 - last_path_;

@@ -70,7 +70,7 @@ void Thread::start(const ThreadStart& start, const SignalsBlocked& blocked) {
   cpu_in_pauses_at_ticks_ = unlogged_count_ = 0;
   off_cpu.start(start.time, cpu);
   walk.start();
-  slot->call.set_place({});
+  slot->call.set_current({});
   slot->call.failed_polls = 0;
   slot->call.sampled_at = slot->call.active_at = 0;
   touches.start(*this, start.is_new, start.time);

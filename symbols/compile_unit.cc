@@ -106,9 +106,9 @@ SourceLine CompileUnit::source_line(Dwarf_Die& unit, const char* file, std::uint
 SourceLine CompileUnit::source_line(Dwarf_Line* row) {
   int line = 0;
   if (dwarf_lineno(row, &line) != 0) return {};
-  SourceLine place = source_line(die_, dwarf_linesrc(row, nullptr, nullptr), line);
-  dwarf_lineaddr(row, &place.since);
-  return place;
+  SourceLine location = source_line(die_, dwarf_linesrc(row, nullptr, nullptr), line);
+  dwarf_lineaddr(row, &location.since);
+  return location;
 }
 
 SourceLine CompileUnit::source_line(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute) {
@@ -135,7 +135,7 @@ SourceLine CompileUnit::line_at(Address address) {
 
 SourceLine CompileUnit::opening_line(Address start) {
   // libdw orders the rows by address, and at each address puts the end of a sequence first.
-  const auto place = [&](std::size_t row) {
+  const auto position = [&](std::size_t row) {
     Dwarf_Addr address = 0;
     bool ends = false;
     dwarf_lineaddr(dwarf_onesrcline(rows_, row), &address);
@@ -143,9 +143,10 @@ SourceLine CompileUnit::opening_line(Address start) {
     return std::pair(address, !ends);
   };
   const std::pair opening(start, true);
-  const std::size_t first = count_leading(row_count_, [&](std::size_t row) { return place(row) < opening; });
-  return first < row_count_ && place(first) == opening ? source_line(dwarf_onesrcline(rows_, first))
-                                                       : SourceLine{};
+  const std::size_t first =
+      count_leading(row_count_, [&](std::size_t row) { return position(row) < opening; });
+  return first < row_count_ && position(first) == opening ? source_line(dwarf_onesrcline(rows_, first))
+                                                          : SourceLine{};
 }
 
 SourceLine CompileUnit::declaration(Dwarf_Die& function) {

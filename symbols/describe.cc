@@ -53,16 +53,16 @@ class Describer {
     std::vector<std::uint32_t> rows(inlines.size(), none);
     const auto parent = [&](std::uint32_t call) { return inlines.parent(call); };
     const auto add = [&](std::uint32_t call, std::uint32_t parent_row) {
-      const SourceLine place = inlines.call_site(call);
+      const SourceLine location = inlines.call_site(call);
       const std::string name = inlines.name(call);
       names_.inlined_calls.push_back(
-          {parent_row, name.empty() ? "[inlined]" : name, file_row(place.file), place.line});
+          {parent_row, name.empty() ? "[inlined]" : name, file_row(location.file), location.line});
       return names_.inlined_calls.size() - 1;
     };
     for (profile::Site* site : sites) {
-      const SourceLine place = inlines.unit().line_at(site->address);
-      site->file = file_row(place.file);
-      site->line = place.line;
+      const SourceLine location = inlines.unit().line_at(site->address);
+      site->file = file_row(location.file);
+      site->line = location.line;
       site->inlined = row_with_ancestors(inlines.frame_at(site->address), rows, parent, add);
     }
   }

@@ -68,7 +68,7 @@ void ElfFile::read_headers() {
   }
   std::size_t names = 0;
   if (elf_getshdrstrndx(elf_, &names) != 0) return;
-  sections_.emplace_back();  // So that a section's index is its place.
+  sections_.emplace_back();  // So that a section's index is its position.
   for (Elf_Scn* handle = nullptr; (handle = elf_nextscn(elf_, handle)) != nullptr;) {
     Section& section = sections_.emplace_back();
     if (gelf_getshdr(handle, &section.header) == nullptr) continue;

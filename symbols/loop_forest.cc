@@ -13,8 +13,8 @@ namespace {
 
 struct DepthFirstTree {
   std::vector<std::uint32_t> order;
-  std::vector<std::uint32_t> number;  // A node's place in `order`.
-  std::vector<std::uint32_t> end;     // The place after its last descendant.
+  std::vector<std::uint32_t> number;  // A node's position in `order`.
+  std::vector<std::uint32_t> end;     // The position after its last descendant.
   Graph predecessors;                 // Without the edges into an earlier tree.
 
   DepthFirstTree(const Graph& graph, std::uint32_t entry)
@@ -68,8 +68,8 @@ LoopHeaders find_headers(DepthFirstTree tree) {
   };
 
   std::vector<std::uint32_t> pending;
-  for (std::size_t place = count; place-- > 0;) {
-    const std::uint32_t header = tree.order[place];
+  for (std::size_t position = count; position-- > 0;) {
+    const std::uint32_t header = tree.order[position];
     std::vector<std::uint32_t>& entries = tree.predecessors[header];
     const auto latches = std::partition(entries.begin(), entries.end(),
                                         [&](auto from) { return !tree.is_ancestor(header, from); });

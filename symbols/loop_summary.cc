@@ -37,8 +37,8 @@ LoopSummaries::LoopSummaries(const ControlFlow& flow, InlineTree* inlines)
     if (flow.block(node).empty()) continue;
     if (innermost[node] != none) own_blocks_[innermost[node]].push_back(node);
     if (const Instruction& last = flow.block(node).back(); inlines != nullptr && last.flow == Flow::leave) {
-      const SourceLine place = inlines->line_in(none, last.address);
-      if (place.line > closing_brace_.line) closing_brace_ = place;
+      const SourceLine location = inlines->line_in(none, last.address);
+      if (location.line > closing_brace_.line) closing_brace_ = location;
     }
   }
 }
@@ -120,7 +120,8 @@ SourceLine LoopSummaries::first_known_line(std::uint32_t frame, const std::vecto
                                            const std::vector<Address>& body) {
   for (const std::vector<Address>* addresses : {&branches, &body}) {
     for (const Address address : *addresses) {
-      if (const SourceLine place = inlines_->line_in(frame, address); place.file != nullptr) return place;
+      if (const SourceLine location = inlines_->line_in(frame, address); location.file != nullptr)
+        return location;
     }
   }
   return {};
@@ -132,11 +133,11 @@ LoopSummaries::LineCounts LoopSummaries::body_lines(std::uint32_t loop, std::uin
   const std::uint32_t end = flow_.forest().loops[loop].end;
   LineCounts lines;
   for (const Address address : body) {
-    const SourceLine place = inlines_->line_in(frame, address);
+    const SourceLine location = inlines_->line_in(frame, address);
     // Code with no line of its own gets that of whatever precedes it, or of the function's closing brace.
-    const std::uint32_t origin = place.since == 0 ? loop : flow_.loop_at(place.since);
-    const bool closes = place.file == closing_brace_.file && place.line == closing_brace_.line;
-    if (place.file == file && loop <= origin && origin < end && !closes) ++lines[place.line];
+    const std::uint32_t origin = location.since == 0 ? loop : flow_.loop_at(location.since);
+    const bool closes = location.file == closing_brace_.file && location.line == closing_brace_.line;
+    if (location.file == file && loop <= origin && origin < end && !closes) ++lines[location.line];
   }
   return lines;
 }
@@ -145,8 +146,8 @@ const LoopSummaries::LineCounts& LoopSummaries::function_lines(std::uint32_t fra
   const auto [lines, is_new] = function_lines_.try_emplace({frame, file});
   for (std::uint32_t node = 0; is_new && node < flow_.graph().size(); ++node) {
     for (const Instruction& instruction : flow_.block(node)) {
-      const SourceLine place = inlines_->line_in(frame, instruction.address);
-      if (place.file == file) ++lines->second[place.line];
+      const SourceLine location = inlines_->line_in(frame, instruction.address);
+      if (location.file == file) ++lines->second[location.line];
     }
   }
   return lines->second;
@@ -195,10 +196,10 @@ void LoopSummaries::find_lines(std::uint32_t loop, LoopSummary& summary) {
   std::set<std::uint32_t> controls;
   for (std::uint32_t each = loop; each < end; ++each) {
     for (const Address branch : controlling_branches(each)) {
-      const SourceLine place = inlines_->line_in(frame, branch);
-      if (place.file != known.file) continue;
-      controls.insert(place.line);
-      lines.try_emplace(place.line, 1);
+      const SourceLine location = inlines_->line_in(frame, branch);
+      if (location.file != known.file) continue;
+      controls.insert(location.line);
+      lines.try_emplace(location.line, 1);
     }
   }
   if (lines.empty()) return;

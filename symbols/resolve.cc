@@ -79,8 +79,8 @@ std::vector<profile::ModuleNames> resolve(std::vector<Request> requests, Cores c
   std::vector<profile::ModuleNames> results(requests.size());
   const std::size_t threads = std::min<std::size_t>(
       {std::thread::hardware_concurrency(), requests.size(), addresses / addresses_per_thread});
-  share_jobs(requests.size(), cores == Cores::one ? 1 : threads, [&](std::size_t, std::size_t place) {
-    results[largest_first[place]] = resolve_module(requests[largest_first[place]], directories, cores);
+  share_jobs(requests.size(), cores == Cores::one ? 1 : threads, [&](std::size_t, std::size_t position) {
+    results[largest_first[position]] = resolve_module(requests[largest_first[position]], directories, cores);
   });
   return results;
 }

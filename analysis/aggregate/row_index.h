@@ -16,16 +16,14 @@ class RowIndex {
   // Enough look-ups to fill the time that one takes to come from memory.
   static constexpr std::size_t batch_size = 32;
 
-  [[gnu::always_inline]] void prefetch(const Key& key) const {
-    __builtin_prefetch(&slots_[first_place(key)]);
-  }
+  [[gnu::always_inline]] void prefetch(const Key& key) const { __builtin_prefetch(&slots_[first_slot(key)]); }
 
   // `none` for a key that was never added.
-  std::uint32_t find(const Key& key) const { return slots_[place_of(key)].row; }
+  std::uint32_t find(const Key& key) const { return slots_[slot_of(key)].row; }
 
   // The key's row, which is `new_row` if it had none.
   std::uint32_t find_or_add(const Key& key, std::uint32_t new_row) {
-    Slot& slot = slots_[place_of(key)];
+    Slot& slot = slots_[slot_of(key)];
     if (slot.row != profile::none) return slot.row;
     slot = {key, new_row};
     if (2 * ++size_ > slots_.size()) grow();
@@ -38,18 +36,18 @@ class RowIndex {
     std::uint32_t row = profile::none;
   };
 
-  std::size_t first_place(const Key& key) const { return Hash()(key) & (slots_.size() - 1); }
+  std::size_t first_slot(const Key& key) const { return Hash()(key) & (slots_.size() - 1); }
 
-  std::size_t place_of(const Key& key) const {
-    std::size_t place = first_place(key);
-    while (slots_[place].row != profile::none && slots_[place].key != key)
-      place = (place + 1) & (slots_.size() - 1);
-    return place;
+  std::size_t slot_of(const Key& key) const {
+    std::size_t slot = first_slot(key);
+    while (slots_[slot].row != profile::none && slots_[slot].key != key)
+      slot = (slot + 1) & (slots_.size() - 1);
+    return slot;
   }
 
   [[gnu::noinline]] void grow() {
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-      if (slot.row != profile::none) slots_[place_of(slot.key)] = slot;
+      if (slot.row != profile::none) slots_[slot_of(slot.key)] = slot;
     }
   }
 
@@ -60,11 +58,11 @@ class RowIndex {
 // Adds to the row with that key, or appends one.
 template <class Row>
 void add_keyed_row(profile::Table<Row>& table, auto& index, std::uint64_t key, const Row& row) {
-  const std::uint32_t place = index.find_or_add(key, table.size());
-  if (place == table.size()) {
+  const std::uint32_t position = index.find_or_add(key, table.size());
+  if (position == table.size()) {
     table.push_back(row);
   } else {
-    table[place].add(row);
+    table[position].add(row);
   }
 }
 

@@ -53,11 +53,11 @@ void charge_context(profile::Thread& thread, std::uint32_t context, Metric metri
   if (parts.empty()) parts.push_back({context, Phase::startup, metric, 0, 1});
   scale_metric(parts, metric, amount);
   for (const Cell& part : parts) {
-    const auto place = std::ranges::lower_bound(thread.cells, part.key(), {}, &Cell::key);
-    if (place != thread.cells.end() && place->key() == part.key()) {
-      place->add(part);
+    const auto position = std::ranges::lower_bound(thread.cells, part.key(), {}, &Cell::key);
+    if (position != thread.cells.end() && position->key() == part.key()) {
+      position->add(part);
     } else {
-      thread.cells.insert(place, part);
+      thread.cells.insert(position, part);
     }
   }
 }

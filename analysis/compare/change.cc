@@ -53,7 +53,7 @@ std::string inlined_change_text(const Study& study, const StudyObject& function)
     const InRun& here = function.runs[run];
     if (here.time <= 0) continue;
     const double factor =
-        (run == 0 ? -here.time : here.time) / static_cast<double>(study.metrics(function, run)->time);
+        (run == 0 ? -here.time : here.time) / static_cast<double>(study.figures(function, run)->time);
     for (const auto& [name, time] : study.runs[run].source.inlined[here.index])
       changes[name] += factor * static_cast<double>(time);
   }
@@ -73,7 +73,7 @@ std::string largest_change_text(const Study& study) {
     return fmt::format("The slowest thread's time in {} changed most, {}.", function.name,
                        from_to(before.slowest, after.slowest));
   }
-  const Metrics* larger = study.metrics(function, after.time > before.time ? 1 : 0);
+  const CodeFigures* larger = study.figures(function, after.time > before.time ? 1 : 0);
   return fmt::format("{} changed most, {}{}{}.", function.name, from_to(before.time, after.time),
                      blocked_share(larger) > 0.5 ? " of blocked time" : "",
                      inlined_change_text(study, function));

@@ -81,12 +81,12 @@ void match_objects(Study& study) {
 }
 
 // For other ranks, threads or processes. Blocked time with no caller is mostly that of an OpenMP runtime.
-Micros waiting_time(const StudyObject& object, const Metrics& metrics) {
+Micros waiting_time(const StudyObject& object, const CodeFigures& figures) {
   const bool waits_for_process =
       object.module.starts_with("libc.") && object.name.find("wait") != std::string::npos;
-  if (waits_for_process || object.name == "[blocked]") return metrics.amount(Metric::blocked);
-  return metrics.categories[index(Category::mpi)] + metrics.categories[index(Category::omp)] +
-         metrics.categories[index(Category::pthread)];
+  if (waits_for_process || object.name == "[blocked]") return figures.amount(Metric::blocked);
+  return figures.categories[index(Category::mpi)] + figures.categories[index(Category::omp)] +
+         figures.categories[index(Category::pthread)];
 }
 
 // Dividing the work anew leaves T as it was, and shows in the slowest thread. Work that changes on all ranks
@@ -97,7 +97,7 @@ void rate_change(const Study& study, StudyObject& object) {
     for (const std::size_t run : {0, 1}) {
       const Model& model = study.runs[run].model;
       // Blocked time is measured by a clock.
-      const double sampled = object.runs[run].*figure * (1 - blocked_share(study.metrics(object, run)));
+      const double sampled = object.runs[run].*figure * (1 - blocked_share(study.figures(object, run)));
       variance += sampling_variance(model, sampled * variance_factor(object.runs[run].coverage_pct),
                                     is_mean ? rank_count(model) : 1);
     }
@@ -116,13 +116,13 @@ void rate_object(const Study& study, StudyObject& object) {
   for (std::size_t i = 0; i < study.runs.size(); ++i) {
     const StudyRun& run = study.runs[i];
     InRun& here = object.runs[i];
-    if (const Metrics* metrics = study.metrics(object, i); metrics != nullptr && metrics->time > 0) {
-      here.time = metrics->scaling_time;
-      here.slowest = static_cast<double>(metrics->max_inclusive);
-      here.coverage_pct = metrics->coverage_pct;
-      object.discarded = object.discarded && metrics->discarded;
-      time += static_cast<double>(metrics->time);
-      waiting += static_cast<double>(waiting_time(object, *metrics));
+    if (const CodeFigures* figures = study.figures(object, i); figures != nullptr && figures->time > 0) {
+      here.time = figures->scaling_time;
+      here.slowest = static_cast<double>(figures->max_inclusive);
+      here.coverage_pct = figures->coverage_pct;
+      object.discarded = object.discarded && figures->discarded;
+      time += static_cast<double>(figures->time);
+      waiting += static_cast<double>(waiting_time(object, *figures));
     }
     if (here.time <= 0 || !run.ideal_speedup || study.runs.front().model.processes.empty()) continue;
     here.efficiency = object.runs.front().time / here.time / *run.ideal_speedup;

@@ -79,8 +79,8 @@ bool is_notable(const Study& study, double difference) {
   return std::abs(difference) >= std::max(least_time, least_share * shorter);
 }
 
-double blocked_share(const Metrics* metrics) {
-  return metrics == nullptr ? 0 : percent(metrics->amount(Metric::blocked), metrics->time) / 100;
+double blocked_share(const CodeFigures* figures) {
+  return figures == nullptr ? 0 : percent(figures->amount(Metric::blocked), figures->time) / 100;
 }
 
 }  // namespace ov::analysis

@@ -34,8 +34,8 @@ Change change_between(const Repeats& before, const Repeats& after);
 // Whether a change of time between two runs is large enough for the verdict to speak of.
 bool is_notable(const Study& study, double difference);
 
-// From 0 to 1. `metrics` may be null.
-double blocked_share(const Metrics* metrics);
+// From 0 to 1. `figures` may be null.
+double blocked_share(const CodeFigures* figures);
 
 // Fills in Study::limits and Study::verdict.
 void explain_scaling(Study& study);

@@ -55,7 +55,7 @@ class LimitFinder {
                                [](const Thread& each) { return each.categories[index(Category::omp)]; });
     });
     for (std::uint32_t i = 0; i < study_.functions.size(); ++i) {
-      if (study_.functions[i].waiting || study_.metrics(study_.functions[i], study_.largest_run) == nullptr)
+      if (study_.functions[i].waiting || study_.figures(study_.functions[i], study_.largest_run) == nullptr)
         continue;
       add_work(i);
       add_imbalance(i);
@@ -74,8 +74,8 @@ class LimitFinder {
   // The same for a figure of a function's, which is 0 where it did not run.
   double loss_in(const StudyObject& function, const auto& get) const {
     return loss([&](const Model& model) {
-      const Metrics* metrics = study_.metrics(function, &model == &first_ ? 0 : study_.largest_run);
-      return metrics == nullptr ? 0 : get(*metrics, model);
+      const CodeFigures* figures = study_.figures(function, &model == &first_ ? 0 : study_.largest_run);
+      return figures == nullptr ? 0 : get(*figures, model);
     });
   }
 
@@ -99,7 +99,7 @@ class LimitFinder {
     const InRun& after = function.runs[study_.largest_run];
     const double lost = after.time - before.time / ideal_;
     const double ranks = rank_count(last_);
-    const double threads = study_.metrics(function, study_.largest_run)->threads;
+    const double threads = study_.figures(function, study_.largest_run)->threads;
     const double variance = sampling_variance(last_, after.time, ranks) +
                             sampling_variance(first_, before.time, rank_count(first_)) / (ideal_ * ideal_);
     const bool is_serial =
@@ -126,23 +126,23 @@ class LimitFinder {
       evidence += " It does not shrink, as when every worker repeats the same work.";
     }
     if (!add(kind, function.name, lost, evidence, number)) return;
-    openmp_wait_ -= loss_in(function, [](const Metrics& metrics, const Model& model) {
-      return metrics.scaling_time - static_cast<double>(metrics.time) / std::max(model.run.workers, 1U);
+    openmp_wait_ -= loss_in(function, [](const CodeFigures& figures, const Model& model) {
+      return figures.scaling_time - static_cast<double>(figures.time) / std::max(model.run.workers, 1U);
     });
   }
 
   // T is a mean over ranks, so it hides work that only some ranks do.
   void add_imbalance(std::uint32_t number) {
     const StudyObject& function = study_.functions[number];
-    const Metrics& metrics = *study_.metrics(function, study_.largest_run);
-    const double excess = loss_in(function, [](const Metrics& each, const Model&) {
+    const CodeFigures& figures = *study_.figures(function, study_.largest_run);
+    const double excess = loss_in(function, [](const CodeFigures& each, const Model&) {
       return static_cast<double>(each.max_inclusive) - each.scaling_time;
     });
-    if (excess <= 2 * chance_lift(metrics.scaling_time, rank_count(last_))) return;
+    if (excess <= 2 * chance_lift(figures.scaling_time, rank_count(last_))) return;
     const double lost = std::min(excess, mpi_wait_ + mpi_sleep_);
     const std::string evidence = fmt::format(
         "It is uneven over the ranks: {} on the slowest and {} on average, so the others wait in MPI.",
-        duration_text(static_cast<double>(metrics.max_inclusive)), duration_text(metrics.scaling_time));
+        duration_text(static_cast<double>(figures.max_inclusive)), duration_text(figures.scaling_time));
     if (!add("imbalance", function.name, lost, evidence, number)) return;
     mpi_sleep_ -= std::max(0.0, lost - mpi_wait_);
     mpi_wait_ -= std::min(lost, mpi_wait_);

@@ -54,14 +54,14 @@ StudyRun load_run(const RunFolders& folders, Options options) {
   return run;
 }
 
-// Runs with one name are told apart by their folders, and failing that by their places.
+// Runs with one name are told apart by their folders, and failing that by their positions.
 void make_names_distinct(std::vector<StudyRun>& runs) {
-  for (const bool by_place : {false, true}) {
+  for (const bool by_position : {false, true}) {
     std::vector<std::string> names;
     for (const StudyRun& run : runs) names.push_back(run.name);
     for (std::size_t i = 0; i < runs.size(); ++i) {
       if (std::ranges::count(names, names[i]) == 1) continue;
-      runs[i].name = by_place ? fmt::format("{} #{}", names[i], i + 1) : runs[i].model.run.folder;
+      runs[i].name = by_position ? fmt::format("{} #{}", names[i], i + 1) : runs[i].model.run.folder;
     }
   }
 }
@@ -97,8 +97,8 @@ Study load_study(const std::vector<RunFolders>& all, const std::string& first_fo
 }
 
 // The gate looks at the whole job, and at every repeat.
-TimedRun timed_run(const RunFolders& folders, const Study& study, std::size_t place, unsigned threads) {
-  TimedRun run{study.runs.size() == 2 ? study.runs[place].name
+TimedRun timed_run(const RunFolders& folders, const Study& study, std::size_t position, unsigned threads) {
+  TimedRun run{study.runs.size() == 2 ? study.runs[position].name
                                       : folders.planned_name.value_or(study.runs[0].name)};
   for (const AbsentRun& absent : folders.absent) run.repeats.push_back({absent.reason});
   for (const auto& [wall, folder] : folders.finished)
@@ -111,7 +111,7 @@ bool has_change_off_cpu(const Study& study) {
   return std::ranges::any_of(study.functions, [&](const StudyObject& function) {
     const double difference = function.main_change().difference;
     return !function.waiting && is_notable(study, difference) &&
-           blocked_share(study.metrics(function, difference > 0 ? 1 : 0)) > 0.5;
+           blocked_share(study.figures(function, difference > 0 ? 1 : 0)) > 0.5;
   });
 }
 

@@ -12,7 +12,7 @@ struct Likeness {
   std::array<std::uint64_t, max_keys> keys{};  // 0 where it has none of that kind.
   std::string build_id;
   std::uint32_t line = 0;
-  std::uint32_t heat = 0;  // Its place in its profile.
+  std::uint32_t heat = 0;  // Its position in its profile.
 };
 
 // Gives objects numbers from 0, the same in every run.

@@ -12,7 +12,7 @@ namespace ov::analysis {
 namespace {
 
 // Adds the part of `whole` that took `time`.
-void add_part(Metrics& sum, const Metrics& whole, Micros time) {
+void add_part(CodeFigures& sum, const CodeFigures& whole, Micros time) {
   if (sum.time == 0 && time == whole.time) {
     sum = whole;
     return;
@@ -22,12 +22,12 @@ void add_part(Metrics& sum, const Metrics& whole, Micros time) {
     total += std::llround(share * static_cast<double>(more));
   };
   sum.time += time;
-  for (const auto member :
-       {&Metrics::exclusive, &Metrics::samples, &Metrics::max_inclusive, &Metrics::max_exclusive})
+  for (const auto member : {&CodeFigures::exclusive, &CodeFigures::samples, &CodeFigures::max_inclusive,
+                            &CodeFigures::max_exclusive})
     add(sum.*member, whole.*member);
   for (const auto member :
-       {&Metrics::coverage_pct, &Metrics::exclusive_coverage_pct, &Metrics::max_thread_pct,
-        &Metrics::inclusive_wrt_wall, &Metrics::exclusive_wrt_wall, &Metrics::scaling_time})
+       {&CodeFigures::coverage_pct, &CodeFigures::exclusive_coverage_pct, &CodeFigures::max_thread_pct,
+        &CodeFigures::inclusive_wrt_wall, &CodeFigures::exclusive_wrt_wall, &CodeFigures::scaling_time})
     sum.*member += share * whole.*member;
   for (std::size_t i = 0; i < whole.categories.size(); ++i) add(sum.categories[i], whole.categories[i]);
   for (std::size_t i = 0; i < whole.amounts.size(); ++i) add(sum.amounts[i], whole.amounts[i]);
@@ -65,7 +65,7 @@ class SourceProfileBuilder {
   }
 
  private:
-  Metrics no_time() const {
+  CodeFigures no_time() const {
     return {.categories = CategoryTimes(model_.categories.size()),
             .amounts = Amounts(model_.metrics.size()),
             .discarded = true};
@@ -81,7 +81,7 @@ class SourceProfileBuilder {
     if (!is_new) return entry->second;
     Function& added = result_.functions.emplace_back(machine);
     if (name != machine.name) added.callers.clear();
-    added.name = name, added.file = file, added.line = line, added.metrics = no_time();
+    added.name = name, added.file = file, added.line = line, added.figures = no_time();
     added.loops.clear();
     result_.model_functions.push_back(origin);
     result_.inlined.emplace_back();
@@ -139,7 +139,7 @@ class SourceProfileBuilder {
       if (copy != siblings.end()) continue;
       siblings.push_back(loop_at_.back());
       loop.loops.clear();
-      loop.metrics = no_time();
+      loop.figures = no_time();
       result_.loops.push_back(std::move(loop));
       result_.model_loops.push_back(i);
     }
@@ -167,11 +167,11 @@ class SourceProfileBuilder {
     }
     for (const auto& [key, time] : function_times) {
       const auto [function, holder, loop] = key;
-      add_part(result_.functions[function].metrics,
-               loop == none ? model_.functions[holder].metrics : model_.loops[loop].metrics, time);
+      add_part(result_.functions[function].figures,
+               loop == none ? model_.functions[holder].figures : model_.loops[loop].figures, time);
     }
     for (std::size_t i = 0; i < loop_times.size(); ++i)
-      add_part(result_.loops[loop_at_[i]].metrics, model_.loops[i].metrics, loop_times[i]);
+      add_part(result_.loops[loop_at_[i]].figures, model_.loops[i].figures, loop_times[i]);
   }
 
   void add_callees() {
@@ -192,7 +192,7 @@ class SourceProfileBuilder {
       result_.functions[function].with_callees += tree.nodes[i].total;
     }
     for (Function& function : result_.functions) {
-      function.with_callees = std::max(function.with_callees, function.metrics.time);
+      function.with_callees = std::max(function.with_callees, function.figures.time);
       function.with_callees_pct = percent(function.with_callees, model_.total);
     }
   }

@@ -50,7 +50,7 @@ struct AbsentRun {
 // A function or a loop in one run.
 struct InRun {
   std::uint32_t index = none;  // Into the functions or loops of StudyRun::source; `none` if it is not there.
-  double time = 0;             // T, which is Metrics::scaling_time.
+  double time = 0;             // T, which is CodeFigures::scaling_time.
   double slowest = 0;          // The most that one thread spent in it.
   double coverage_pct = 0;
   std::optional<double> efficiency;  // Unknown where it has no time.
@@ -126,11 +126,11 @@ struct Study {
   bool before_after() const { return kind == StudyKind::before_after; }
 
   // Null if the object is not in that run.
-  const Metrics* metrics(const StudyObject& object, std::size_t run) const {
+  const CodeFigures* figures(const StudyObject& object, std::size_t run) const {
     const std::uint32_t index = object.runs[run].index;
     if (index == none) return nullptr;
-    return object.is_loop ? &runs[run].source.loops[index].metrics
-                          : &runs[run].source.functions[index].metrics;
+    return object.is_loop ? &runs[run].source.loops[index].figures
+                          : &runs[run].source.functions[index].figures;
   }
 };
 

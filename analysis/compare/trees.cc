@@ -20,7 +20,7 @@ std::vector<TimeScale> time_scales(const Study& study, std::size_t run) {
   for (const StudyObject& function : study.functions) {
     const InRun& here = function.runs[run];
     if (here.time <= 0) continue;
-    const auto thread_time = static_cast<double>(study.metrics(function, run)->time);
+    const auto thread_time = static_cast<double>(study.figures(function, run)->time);
     const double variance = sample_weight(model) * variance_factor(here.coverage_pct);
     scales[here.index] = function.rebalanced
                              ? TimeScale{here.slowest / thread_time, variance}
@@ -36,7 +36,7 @@ class UnitedTree {
     const Tree& tree = own.model.tree;
     const std::vector<TimeScale> scales = time_scales(study, run);
     const double workers = std::max(own.model.run.workers, 1U);
-    std::vector<std::uint32_t> places(tree.nodes.size()), owners(tree.nodes.size(), none);
+    std::vector<std::uint32_t> positions(tree.nodes.size()), owners(tree.nodes.size(), none);
     for (std::uint32_t i = 1; i < tree.nodes.size(); ++i) {
       const Node& node = tree.nodes[i];
       const Frame& frame = tree.frames[node.frame];
@@ -46,12 +46,12 @@ class UnitedTree {
       const bool is_joined = function != none && function == owners[node.parent] &&
                              frame.name != own.source.functions[function].name;
       const Key key = function != none ? Key{own.identities[function], ""} : Key{none, frame.name};
-      places[i] = is_joined ? places[node.parent] : child(places[node.parent], key);
+      positions[i] = is_joined ? positions[node.parent] : child(positions[node.parent], key);
 
-      PairedNode& paired = nodes_[places[i]].paired;
+      PairedNode& paired = nodes_[positions[i]].paired;
       paired.name = function != none ? own.source.functions[function].name : frame.name;
       if (!is_joined) paired.kind = frame.kind, paired.functions[side] = frame.function;
-      nodes_[places[i]].is_in[side] = true;
+      nodes_[positions[i]].is_in[side] = true;
       const TimeScale scale =
           owners[i] != none ? scales[owners[i]] : TimeScale{1 / workers, sample_weight(own.model) / workers};
       const double time = static_cast<double>(node.self) * scale.factor;

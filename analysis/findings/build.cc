@@ -9,8 +9,8 @@ namespace {
 // A guess that only ranks the finding: the share of the time that the fix takes away.
 constexpr double optimiser_gain = 0.5;
 
-bool is_application_code(const Metrics& metrics) {
-  return metrics.categories[index(Category::exe)] > 0;
+bool is_application_code(const CodeFigures& figures) {
+  return figures.categories[index(Category::exe)] > 0;
 }
 
 // The functions that have some fault.
@@ -21,12 +21,12 @@ struct Affected {
   double wall_time = 0;
 
   // Hottest first.
-  void add(std::uint32_t object, const Metrics& metrics) {
-    const Micros user = metrics.categories[index(Category::exe)];
+  void add(std::uint32_t object, const CodeFigures& figures) {
+    const Micros user = figures.categories[index(Category::exe)];
     if (user == 0) return;
     if (count++ == 0) hottest = object;
     user_time += static_cast<double>(user);
-    wall_time += metrics.scaling_time * percent(user, metrics.time) / 100;
+    wall_time += figures.scaling_time * percent(user, figures.time) / 100;
   }
 };
 
@@ -35,9 +35,9 @@ Affected affected_functions(const Model& model, const auto& has_fault) {
   if (model.quality.samples < least_samples) return affected;
   for (std::uint32_t i = 0; i < model.functions.size(); ++i) {
     const Function& function = model.functions[i];
-    if (is_application_code(function.metrics) && function.module != none &&
+    if (is_application_code(function.figures) && function.module != none &&
         model.modules[function.module].state == profile::BinaryState::read && has_fault(function)) {
-      affected.add(i, function.metrics);
+      affected.add(i, function.figures);
     }
   }
   return affected;
@@ -87,7 +87,7 @@ bool is_prebuilt(const Module& module) {
 
 void Unoptimised::find(const Model& model, Proposals& proposals) {
   const Affected found = affected_functions(model, [](const Function& function) {
-    return !function.metrics.discarded && build_options(function.producer).unoptimised;
+    return !function.figures.discarded && build_options(function.producer).unoptimised;
   });
   if (found.count > 0)
     propose(proposals, Unoptimised{found.hottest, found.count > 1}, {optimiser_gain * found.wall_time});

@@ -44,7 +44,7 @@ bool is_limited_by_core(const HotLoop& loop) {
 bool can_be_changed(const Model& model, const HotLoop& hot) {
   const Loop& loop = model.loops[hot.loop];
   const Function& function = model.functions[loop.function];
-  return !hot.assembly.empty() && loop.metrics.categories[index(Category::exe)] > 0 &&
+  return !hot.assembly.empty() && loop.figures.categories[index(Category::exe)] > 0 &&
          !is_prebuilt(model.modules[function.module]) && !build_options(function.producer).unoptimised;
 }
 
@@ -71,7 +71,7 @@ void propose_for_loops(const Model& model, Proposals& proposals, const auto& gai
   double most = 0, by_options = 0;
   for (std::uint32_t i = 0; i < model.hot_loops.loops.size(); ++i) {
     const HotLoop& loop = model.hot_loops.loops[i];
-    if (!can_be_changed(model, loop) || is_mostly_in_kernel(model.loops[loop.loop].metrics)) continue;
+    if (!can_be_changed(model, loop) || is_mostly_in_kernel(model.loops[loop.loop].figures)) continue;
     const std::optional<LoopGain> gain = gain_of(loop);
     if (!gain) continue;
     const double time = gain->share * loop.wall_time;
@@ -171,7 +171,7 @@ void ShortLoop::find(const Model& model, Proposals& proposals) {
     return LoopGain{unmodelled_loop_gain +
                     (parent == none
                          ? 0
-                         : std::min(1.0, percent(model.loops[parent].metrics.exclusive, loop.time) / 100))};
+                         : std::min(1.0, percent(model.loops[parent].figures.exclusive, loop.time) / 100))};
   });
 }
 

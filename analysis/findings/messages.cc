@@ -32,10 +32,10 @@ MessageSite site_of_messages(const Model& model, MessageCost CountedCalls::*kind
                              std::uint64_t MessageCost::*by) {
   MessageSite found;
   std::pair<bool, std::uint64_t> most{};
-  const auto consider = [&](const MpiTime& time, MessageSite place) {
+  const auto consider = [&](const MpiTime& time, MessageSite candidate) {
     if (!time.counted) return;
     const MessageCost& cost = (*time.counted).*kind;
-    if (const std::pair weight(cost.bytes > 0, cost.*by); weight > most) most = weight, found = place;
+    if (const std::pair weight(cost.bytes > 0, cost.*by); weight > most) most = weight, found = candidate;
   };
   for (std::uint32_t call = 0; call < model.mpi.calls.size(); ++call) {
     const std::vector<MpiSite>& sites = model.mpi.calls[call].sites;

@@ -7,11 +7,11 @@ namespace ov::analysis {
 
 // What was sampled in one function during an instance.
 struct InstanceFunction {
-  std::string name;      // For a wait, the MPI call or "[OpenMP wait]".
-  std::string caller;    // The application's function that called it, or empty.
-  SourceLocation place;  // The application's hottest line in it, or the one that led to it.
-  Micros time = 0;       // Over the threads that took part.
-  double pct = 0;        // Of all that was sampled in the instance.
+  std::string name;         // For a wait, the MPI call or "[OpenMP wait]".
+  std::string caller;       // The application's function that called it, or empty.
+  SourceLocation location;  // The application's hottest line in it, or the one that led to it.
+  Micros time = 0;          // Over the threads that took part.
+  double pct = 0;           // Of all that was sampled in the instance.
 };
 
 // One run of a named region, or one step.
@@ -53,8 +53,8 @@ struct StepBlock {
 
 // The times are those of one process, but for the slowest steps.
 struct Steps {
-  std::string marker;    // The MPI call or OpenMP region that ends each step.
-  SourceLocation place;  // Of that.
+  std::string marker;       // The MPI call or OpenMP region that ends each step.
+  SourceLocation location;  // Of that.
   std::uint32_t process = 0;
   std::uint64_t count = 0;
   // These three add up to the process's life. Step 0 has no known start, and is taken to be typical.

@@ -14,15 +14,15 @@ void name_marker(Steps& steps, const Inputs& in, const StepChoice& choice) {
   const CodeTable& code = in.aggregate.code;
   if (sums.path == none) {
     steps.marker = "OpenMP region";
-    steps.place = in.location_of(sums.region_site);
+    steps.location = in.location_of(sums.region_site);
     // A body that ends in a tail call is in no sample, unlike the function that opened the region.
-    if (steps.place.function == none && choice.path != none)
-      steps.place.function = in.location_of(in.aggregate.attributions[choice.path].own_site).function;
+    if (steps.location.function == none && choice.path != none)
+      steps.location.function = in.location_of(in.aggregate.attributions[choice.path].own_site).function;
     return;
   }
   const PathAttribution& attribution = in.aggregate.attributions[sums.path];
   steps.marker = attribution.mpi_call != none ? code.mpi_calls.strings()[attribution.mpi_call] : "MPI call";
-  steps.place = in.location_of(attribution.users_site);
+  steps.location = in.location_of(attribution.users_site);
 }
 
 // A few slow steps move the mean of their blocks, but not the median block.

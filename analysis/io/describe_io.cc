@@ -42,11 +42,11 @@ std::string library_call_on(const ProfileAggregate& aggregate, std::uint32_t pat
 }
 
 auto key_of_site(const IoSite& site) {
-  return std::tie(site.place.function, site.place.line, site.place.file, site.call);
+  return std::tie(site.location.function, site.location.line, site.location.file, site.call);
 }
 
-IoSite& io_site_at(std::vector<IoSite>& sites, const SourceLocation& place, std::string call) {
-  IoSite wanted{.place = place, .call = std::move(call)};
+IoSite& io_site_at(std::vector<IoSite>& sites, const SourceLocation& location, std::string call) {
+  IoSite wanted{.location = location, .call = std::move(call)};
   const auto found = std::ranges::find(sites, key_of_site(wanted), key_of_site);
   return found != sites.end() ? *found : sites.emplace_back(std::move(wanted));
 }
@@ -128,7 +128,7 @@ Io describe_io(const Inputs& in) {
   for (IoFile& file : result.files) {
     // A wait has a call path even where its call has none.
     std::erase_if(file.sites, [](const IoSite& site) { return site.all().calls == 0; });
-    if (file.sites.size() == 1 && file.sites[0].place.function == none) file.sites.clear();
+    if (file.sites.size() == 1 && file.sites[0].location.function == none) file.sites.clear();
     sort_io_sites(file.sites);
   }
   sort_hottest_first(

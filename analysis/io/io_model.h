@@ -33,8 +33,8 @@ struct IoFigures {
 
 // A line of the application, or under it a line that calls that line's function.
 struct IoSite : IoFigures {
-  SourceLocation place;  // Its function is `none` for the calls whose path is unknown.
-  std::string call;      // The library function that the line calls, such as fwrite. Empty for a caller.
+  SourceLocation location;  // Its function is `none` for the calls whose path is unknown.
+  std::string call;         // The library function that the line calls, such as fwrite. Empty for a caller.
   std::vector<IoSite> callers;  // Longest first.
 };
 

@@ -121,11 +121,11 @@ DependencyChain longest_chain(std::span<const PathInstruction> path, std::span<c
   }
   // Going back from there first passes what hangs from the chain, and then goes round it.
   std::vector<std::size_t> trail;
-  std::map<std::size_t, std::size_t> places;
+  std::map<std::size_t, std::size_t> positions;
   for (; last != SIZE_MAX; last = events[last].cause) {
-    const auto [place, is_new] = places.try_emplace(last % path.size(), trail.size());
+    const auto [position, is_new] = positions.try_emplace(last % path.size(), trail.size());
     if (!is_new) {
-      trail.erase(trail.begin(), trail.begin() + static_cast<std::ptrdiff_t>(place->second));
+      trail.erase(trail.begin(), trail.begin() + static_cast<std::ptrdiff_t>(position->second));
       break;
     }
     trail.push_back(last);

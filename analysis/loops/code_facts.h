@@ -23,8 +23,8 @@ void describe_accesses(const Model& model, const StoredLoop& stored, std::uint32
 std::optional<LoopLimit> limit_of(const HotLoop& loop);
 
 // As with page faults. No change to the loop's instructions shortens that time.
-inline bool is_mostly_in_kernel(const Metrics& metrics) {
-  return metrics.amount(Metric::kernel) > metrics.amount(Metric::user);
+inline bool is_mostly_in_kernel(const CodeFigures& figures) {
+  return figures.amount(Metric::kernel) > figures.amount(Metric::user);
 }
 
 }  // namespace ov::analysis

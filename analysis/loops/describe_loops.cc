@@ -60,12 +60,12 @@ std::map<std::uint32_t, LoopTimes> time_instructions(const Model& model, const I
 }
 
 HotLoop with_times(const Model& model, std::uint32_t number, const LoopTimes& times) {
-  const Metrics& metrics = model.loops[number].metrics;
-  HotLoop loop{.loop = number, .time = metrics.exclusive, .in_math_library = times.in_math_library};
+  const CodeFigures& figures = model.loops[number].figures;
+  HotLoop loop{.loop = number, .time = figures.exclusive, .in_math_library = times.in_math_library};
   for (const auto& [address, time] : times.instructions) loop.in_callees += time.in_callees;
-  loop.coverage_pct = metrics.exclusive_coverage_pct;
+  loop.coverage_pct = figures.exclusive_coverage_pct;
   loop.with_callees_pct = percent(loop.time + loop.in_callees, model.total);
-  loop.wall_time = metrics.scaling_time * percent(loop.time, metrics.time) / 100;
+  loop.wall_time = figures.scaling_time * percent(loop.time, figures.time) / 100;
   const auto hottest =
       std::ranges::max_element(times.callees, {}, [](const auto& each) { return each.second; });
   if (hottest != times.callees.end()) loop.hottest_callee = model.functions[hottest->first].name;
@@ -199,7 +199,7 @@ HotLoops describe_hot_loops(const Model& model, const Inputs& in) {
   for (std::uint32_t number = 0; number < model.loops.size(); ++number) {
     const auto code = stored.find(number);
     if (code == stored.end() &&
-        model.loops[number].metrics.exclusive_coverage_pct < 100 * threshold::listed_loop)
+        model.loops[number].figures.exclusive_coverage_pct < 100 * threshold::listed_loop)
       continue;
     HotLoop& loop = result.loops.emplace_back(with_times(model, number, times[number]));
     if (code == stored.end()) continue;
@@ -217,7 +217,7 @@ HotLoops describe_hot_loops(const Model& model, const Inputs& in) {
                         model.loops[number].loops.empty(), loop);
     }
     add_assembly(model, source, times[number], own_costs, chain, files, loop);
-    if (!is_mostly_in_kernel(model.loops[number].metrics)) loop.limit = limit_of(loop);
+    if (!is_mostly_in_kernel(model.loops[number].figures)) loop.limit = limit_of(loop);
   }
   sort_hottest_first(result.loops, &HotLoop::time, &HotLoop::loop);
   result.files = files.strings();

@@ -58,7 +58,7 @@ void check_options(const Model& model, GlobalFigures& figures) {
   std::map<std::string, double> lacking;
   for (const Function& function : model.functions) {
     if (function.module == none || is_prebuilt(model.modules[function.module])) continue;
-    const auto time = static_cast<double>(function.metrics.categories[index(Category::exe)]);
+    const auto time = static_cast<double>(function.figures.categories[index(Category::exe)]);
     const BuildOptions options = build_options(function.producer);
     all += time;
     if (function.producer.empty()) lacking["-g"] += time;
@@ -85,13 +85,13 @@ GlobalFigures global_figures(const Model& model, const std::vector<HotLoop>& loo
   double in_loops = 0, innermost = 0;
   for (const Loop& loop : model.loops) {
     // A runtime's waiting loops are not the application's.
-    const CategoryTimes& categories = model.functions[loop.function].metrics.categories;
+    const CategoryTimes& categories = model.functions[loop.function].figures.categories;
     if (categories[index(Category::mpi)] + categories[index(Category::omp)] >
         categories[index(Category::exe)])
       continue;
-    in_loops += static_cast<double>(loop.metrics.exclusive);
+    in_loops += static_cast<double>(loop.figures.exclusive);
     if (loop.kind == LoopKind::single || loop.kind == LoopKind::innermost)
-      innermost += static_cast<double>(loop.metrics.exclusive);
+      innermost += static_cast<double>(loop.figures.exclusive);
   }
   figures.in_loops_pct = share_if_any(in_loops, total);
   figures.in_innermost_loops_pct = share_if_any(innermost, total);

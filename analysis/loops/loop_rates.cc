@@ -11,8 +11,8 @@ namespace {
 
 using profile::EventRole;
 
-double cpu_seconds(const Metrics& metrics) {
-  return static_cast<double>(metrics.amount(Metric::user) + metrics.amount(Metric::kernel)) / 1e6;
+double cpu_seconds(const CodeFigures& figures) {
+  return static_cast<double>(figures.amount(Metric::user) + figures.amount(Metric::kernel)) / 1e6;
 }
 
 // An OpenMP region may be over long before the next sample, but its runs are counted. Each thread of its team
@@ -28,22 +28,22 @@ std::optional<double> rate_from_regions(const Model& model, const StoredLoop& st
   const auto has_name = [&](const auto& each) { return each.name == body.name; };
   if (region == model.openmp.regions.end() || std::ranges::count_if(model.openmp.regions, has_name) > 1 ||
       std::ranges::count_if(model.functions, has_name) > 1 ||
-      loop.metrics.threads != region->max_team * region->processes) {
+      loop.figures.threads != region->max_team * region->processes) {
     return std::nullopt;
   }
-  const double error = std::sqrt((1 - hot.coverage_pct / 100) / static_cast<double>(loop.metrics.samples));
-  if (!(error <= threshold::region_rate_error) || loop.metrics.samples < 50) return std::nullopt;
+  const double error = std::sqrt((1 - hot.coverage_pct / 100) / static_cast<double>(loop.figures.samples));
+  if (!(error <= threshold::region_rate_error) || loop.figures.samples < 50) return std::nullopt;
   return static_cast<double>(region->count) * region->max_team * *stored.iterations_per_call /
-         cpu_seconds(loop.metrics);
+         cpu_seconds(loop.figures);
 }
 
 // An event's count for each second in a loop that has no others inside it.
 std::optional<double> counted_per_second(const Model& model, const HotLoop& hot, EventRole role) {
   const Loop& loop = model.loops[hot.loop];
-  const std::optional<double> count = count_of_role(model, loop.metrics.amounts, role);
-  if (!count || *count <= 0 || !loop.loops.empty() || loop.metrics.samples < threshold::least_counter_samples)
+  const std::optional<double> count = count_of_role(model, loop.figures.amounts, role);
+  if (!count || *count <= 0 || !loop.loops.empty() || loop.figures.samples < threshold::least_counter_samples)
     return std::nullopt;
-  return *count / cpu_seconds(loop.metrics);
+  return *count / cpu_seconds(loop.figures);
 }
 
 }  // namespace

@@ -64,10 +64,10 @@ std::vector<std::uint32_t> model_loop_numbers(const Model& model, const Inputs& 
 std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const Inputs& in) {
   const CodeTable& code = in.aggregate.code;
   const std::vector<std::uint32_t> numbers = model_loop_numbers(model, in);
-  std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, std::uint32_t> by_place;
+  std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, std::uint32_t> by_location;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     const CodeTable::Function& function = code.functions[code.loops[i].function];
-    if (numbers[i] != none) by_place[{function.module, function.start, code.loops[i].number}] = numbers[i];
+    if (numbers[i] != none) by_location[{function.module, function.start, code.loops[i].number}] = numbers[i];
   }
   std::map<std::string_view, const Host*> hosts;
   for (const Host& host : model.hosts) hosts[host.name] = &host;
@@ -89,8 +89,8 @@ std::map<std::uint32_t, StoredLoop> find_stored_loops(const Model& model, const 
       for (const profile::ModuleLoops& module : collection.loops->modules) {
         const std::uint32_t module_number = code.find_module(module.module);
         for (const profile::HotLoop& record : module.loops) {
-          const auto number = by_place.find({module_number, record.function, record.number});
-          if (number == by_place.end() || symbols::instruction_set(module.machine) == nullptr) continue;
+          const auto number = by_location.find({module_number, record.function, record.number});
+          if (number == by_location.end() || symbols::instruction_set(module.machine) == nullptr) continue;
           StoredLoop& loop = loops[number->second];
           if (loop.record == nullptr || record.runs[0].time > loop.record->runs[0].time)
             loop = {&module, &record, &collection.loops->processor};

@@ -19,10 +19,10 @@ struct MemoryPath {
 };
 
 // A line of the application, and the memory that was first touched under it. Code that was never sampled for
-// its time can hold memory, so the name is here and `place.function` may be `none`.
+// its time can hold memory, so the name is here and `location.function` may be `none`.
 struct MemorySite {
   std::string name;
-  SourceLocation place;
+  SourceLocation location;
   bool is_placed = true;          // False for the one row that has what no call path explains.
   std::uint64_t live_bytes = 0;   // The sum over the processes, each at its own peak.
   std::uint64_t most_bytes = 0;   // In one process.

@@ -10,8 +10,8 @@ namespace {
 
 std::uint32_t numa_node_of(const Host& host, std::uint32_t cpu) {
   const auto found =
-      std::ranges::lower_bound(host.cpus, cpu, {}, [](const CpuLoad& load) { return load.place.cpu; });
-  return found != host.cpus.end() && found->place.cpu == cpu ? found->place.numa_node : none;
+      std::ranges::lower_bound(host.cpus, cpu, {}, [](const CpuLoad& load) { return load.hardware.cpu; });
+  return found != host.cpus.end() && found->hardware.cpu == cpu ? found->hardware.numa_node : none;
 }
 
 struct NodeAmounts {
@@ -34,7 +34,7 @@ std::optional<Placement> find_placement(const Model& model, const Process& proce
                                         const MemorySites& sites) {
   const Host& host = model.hosts[process.host];
   const auto is_on_another = [&](const CpuLoad& load) {
-    return load.place.numa_node != host.cpus[0].place.numa_node;
+    return load.hardware.numa_node != host.cpus[0].hardware.numa_node;
   };
   if (std::ranges::none_of(host.cpus, is_on_another)) return std::nullopt;
   NodeAmounts bytes, time;

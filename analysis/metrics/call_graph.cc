@@ -59,14 +59,14 @@ std::vector<std::uint32_t> number_routines(const Model& model, std::vector<Routi
 std::vector<Routine> list_routines(const Model& model) {
   std::vector<Routine> found;
   const std::vector<std::uint32_t> of_frame = number_routines(model, found);
-  std::vector<std::uint32_t> order, place(found.size());
+  std::vector<std::uint32_t> order, position(found.size());
   for (std::uint32_t i = 0; i < found.size(); ++i) {
     if (found[i].total > 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t i) { return found[i].total; });
   std::vector<Routine> routines;
   for (const std::uint32_t i : order) {
-    place[i] = routines.size();
+    position[i] = routines.size();
     routines.push_back(std::move(found[i]));
   }
 
@@ -76,8 +76,8 @@ std::vector<Routine> list_routines(const Model& model) {
   for (std::uint32_t i = 1; i < tree.nodes.size(); ++i) {
     const Node& node = tree.nodes[i];
     if (node.parent == 0 || node.total == 0 || is_callers_own(tree.frames[node.frame].kind)) continue;
-    const std::uint32_t caller = place[of_frame[tree.nodes[node.parent].frame]],
-                        callee = place[of_frame[node.frame]];
+    const std::uint32_t caller = position[of_frame[tree.nodes[node.parent].frame]],
+                        callee = position[of_frame[node.frame]];
     if (caller != callee) calls[caller * count + callee].add(tree, i);
   }
   for (const auto& [key, sum] : calls) {

@@ -81,11 +81,11 @@ class DetailReader {
     lay_out_columns();
     lay_out_slices();
     for (std::uint32_t i = 0; i < std::min<std::size_t>(model_.functions.size(), Detail::max_spreads); ++i) {
-      if (model_.functions[i].metrics.time == 0) break;
+      if (model_.functions[i].figures.time == 0) break;
       detail_.spreads.push_back({i, std::vector<Micros>(detail_.lanes.size() * detail_.columns.size())});
     }
     if (model_.functions.size() > Detail::max_spreads &&
-        model_.functions[Detail::max_spreads].metrics.time > 0) {
+        model_.functions[Detail::max_spreads].figures.time > 0) {
       detail_.aggregated.push_back(fmt::format(
           "Only the {} hottest functions have a spread over ranks and threads.", Detail::max_spreads));
     }
@@ -225,8 +225,8 @@ class DetailReader {
     };
     std::vector<std::uint32_t> functions(paths.size());
     std::ranges::transform(paths, functions.begin(), function_of);
-    for (std::size_t place = 0; place < process.threads.size(); ++place) {
-      for (const profile::Cell& cell : process.threads[place].cells) {
+    for (std::size_t position = 0; position < process.threads.size(); ++position) {
+      for (const profile::Cell& cell : process.threads[position].cells) {
         if (!counts_as_time(cell.metric, clock)) continue;
         by_context[cell.context][index(cell.metric)] += cell.amount;
         const std::uint32_t function = paths[cell.context] != PathSums::root
@@ -236,7 +236,7 @@ class DetailReader {
       }
       // A job that still runs may have more threads by now.
       const std::size_t at = lane * detail_.columns.size() +
-                             column_of_[threads.first + std::min<std::size_t>(place, threads.count - 1)];
+                             column_of_[threads.first + std::min<std::size_t>(position, threads.count - 1)];
       const std::lock_guard lock(lock_);
       for (Spread& spread : detail_.spreads) spread.times[at] += std::exchange(spreads[spread.function], 0);
     }

@@ -28,51 +28,52 @@ bool has_any(const Amounts& amounts) {
   return std::ranges::any_of(amounts, [](std::uint64_t amount) { return amount > 0; });
 }
 
-void derive_columns(Metrics& metrics, const ObjectSums& sums, const CodeBasis& basis) {
-  metrics.coverage_pct = percent(metrics.time, basis.job.total);
-  metrics.exclusive_coverage_pct = percent(metrics.exclusive, basis.job.total);
-  metrics.max_thread_pct = percent(sums.max_inclusive, basis.run.wall);
-  metrics.max_inclusive = sums.max_inclusive;
-  metrics.max_exclusive = sums.max_exclusive;
-  metrics.inclusive_wrt_wall = metrics.coverage_pct / 100 * static_cast<double>(basis.run.longest_thread);
-  metrics.exclusive_wrt_wall =
-      metrics.exclusive_coverage_pct / 100 * static_cast<double>(basis.run.longest_thread);
-  metrics.threads = sums.threads;
-  metrics.time_deviation = sample_deviation(metrics.time, sums.squares(), sums.threads);
-  metrics.coverage_deviation_pct = sample_deviation(sums.shares, sums.share_squares, sums.threads);
-  if (metrics.coverage_deviation_pct) *metrics.coverage_deviation_pct *= 100 * ObjectSums::share_unit;
-  metrics.scaling_time = static_cast<double>(sums.process_maxima) / basis.launches.most_teams;
-  metrics.discarded = metrics.coverage_pct < basis.options.threshold_pct;
+void derive_columns(CodeFigures& figures, const ObjectSums& sums, const CodeBasis& basis) {
+  figures.coverage_pct = percent(figures.time, basis.job.total);
+  figures.exclusive_coverage_pct = percent(figures.exclusive, basis.job.total);
+  figures.max_thread_pct = percent(sums.max_inclusive, basis.run.wall);
+  figures.max_inclusive = sums.max_inclusive;
+  figures.max_exclusive = sums.max_exclusive;
+  figures.inclusive_wrt_wall = figures.coverage_pct / 100 * static_cast<double>(basis.run.longest_thread);
+  figures.exclusive_wrt_wall =
+      figures.exclusive_coverage_pct / 100 * static_cast<double>(basis.run.longest_thread);
+  figures.threads = sums.threads;
+  figures.time_deviation = sample_deviation(figures.time, sums.squares(), sums.threads);
+  figures.coverage_deviation_pct = sample_deviation(sums.shares, sums.share_squares, sums.threads);
+  if (figures.coverage_deviation_pct) *figures.coverage_deviation_pct *= 100 * ObjectSums::share_unit;
+  figures.scaling_time = static_cast<double>(sums.process_maxima) / basis.launches.most_teams;
+  figures.discarded = figures.coverage_pct < basis.options.threshold_pct;
   for (std::size_t i = time_metrics; i < basis.job.metrics.size(); ++i) {
-    const std::uint64_t amount = metrics.amounts[i];
+    const std::uint64_t amount = figures.amounts[i];
     if (amount > 0 && percent(amount, basis.job.metrics[i].total.value_or(0)) >= basis.options.threshold_pct)
-      metrics.discarded = false;
+      figures.discarded = false;
   }
 }
 
 // For the code table's functions, then its loops.
-std::vector<Metrics> measure_objects(const CodeBasis& basis) {
+std::vector<CodeFigures> measure_objects(const CodeBasis& basis) {
   const ProfileAggregate& aggregate = basis.aggregate;
-  std::vector<Metrics> objects(aggregate.code.functions.size() + aggregate.code.loops.size(),
-                               {.categories = CategoryTimes(basis.job.categories.size()),
-                                .amounts = Amounts(basis.job.metrics.size())});
+  std::vector<CodeFigures> objects(aggregate.code.functions.size() + aggregate.code.loops.size(),
+                                   {.categories = CategoryTimes(basis.job.categories.size()),
+                                    .amounts = Amounts(basis.job.metrics.size())});
   const auto for_each_object = [&](std::size_t path, const auto& visit) {
     for (auto object = aggregate.accounts[path].object; object != none;
          object = aggregate.parent_object(object))
       visit(objects[object]);
   };
   for (std::size_t path = 0; path < aggregate.sums.paths.size(); ++path)
-    for_each_object(path, [&](Metrics& metrics) { metrics.samples += aggregate.sums.paths[path].samples; });
+    for_each_object(path,
+                    [&](CodeFigures& figures) { figures.samples += aggregate.sums.paths[path].samples; });
   for_each_amount(aggregate.sums, basis.job, basis.options.clock,
                   [&](std::size_t path, std::size_t metric, std::uint64_t amount) {
                     const Micros time = metric < time_metrics ? amount : 0;
                     const Category category =
                         aggregate.attributions[path].category_of(static_cast<Metric>(metric));
                     objects[aggregate.accounts[path].object].exclusive += time;
-                    for_each_object(path, [&](Metrics& metrics) {
-                      metrics.amounts[metric] += amount;
-                      metrics.time += time;
-                      metrics.categories[index(category)] += time;
+                    for_each_object(path, [&](CodeFigures& figures) {
+                      figures.amounts[metric] += amount;
+                      figures.time += time;
+                      figures.categories[index(category)] += time;
                     });
                   });
   for (std::size_t i = 0; i < objects.size(); ++i)
@@ -80,7 +81,7 @@ std::vector<Metrics> measure_objects(const CodeBasis& basis) {
   return objects;
 }
 
-void list_functions(const CodeBasis& basis, CodeList& list, std::vector<Metrics>& objects,
+void list_functions(const CodeBasis& basis, CodeList& list, std::vector<CodeFigures>& objects,
                     const CallTimes& times) {
   const CodeTable& code = basis.aggregate.code;
   FlatProfile& flat = list.profile;
@@ -124,7 +125,7 @@ void list_modules(const CodeBasis& basis, CodeList& list) {
   FlatProfile& flat = list.profile;
   std::map<std::uint32_t, Micros> times;
   for (const Function& function : flat.functions) {
-    if (function.module != none) times[function.module] += function.metrics.time;
+    if (function.module != none) times[function.module] += function.figures.time;
   }
   std::vector<std::pair<std::uint32_t, Micros>> order(times.begin(), times.end());
   sort_hottest_first(
@@ -191,16 +192,16 @@ void share_inlined(const CodeBasis& basis, CodeList& list, const std::vector<std
     sort_hottest_first(loop.inlined, &InlinedShare::time, &InlinedShare::name);
 }
 
-void list_loops(const CodeBasis& basis, CodeList& list, std::span<Metrics> metrics) {
+void list_loops(const CodeBasis& basis, CodeList& list, std::span<CodeFigures> figures) {
   const CodeTable& code = basis.aggregate.code;
   FlatProfile& flat = list.profile;
   std::vector<std::uint32_t> order, depth(code.loops.size());
   for (std::uint32_t i = 0; i < code.loops.size(); ++i) {
     if (code.loops[i].parent != none) depth[i] = depth[code.loops[i].parent] + 1;
-    if (has_any(metrics[i].amounts)) order.push_back(i);
+    if (has_any(figures[i].amounts)) order.push_back(i);
   }
   sort_hottest_first(
-      order, [&](std::uint32_t i) { return metrics[i].time; },
+      order, [&](std::uint32_t i) { return figures[i].time; },
       [&](std::uint32_t i) {
         return std::tuple(depth[i], list.function_at[code.loops[i].function], code.loops[i].number);
       });
@@ -208,7 +209,7 @@ void list_loops(const CodeBasis& basis, CodeList& list, std::span<Metrics> metri
   for (const std::uint32_t i : order) {
     const profile::Loop& source = code.loops[i];
     Loop loop = describe_loop(code, flat, source, list.function_at[source.function]);
-    loop.metrics = std::move(metrics[i]);
+    loop.figures = std::move(figures[i]);
     if (source.parent != none) loop.parent = loop_at[source.parent];
     loop_at[i] = flat.loops.size();
     (loop.parent == none ? flat.functions[loop.function].loops : flat.loops[loop.parent].loops)
@@ -257,14 +258,14 @@ void count_discarded(const CodeBasis& basis, FlatProfile& flat) {
   Micros in_functions = 0;
   Micros in_loops = 0;
   for (const Function& function : flat.functions) {
-    if (!function.metrics.discarded || function.metrics.time == 0) continue;
+    if (!function.figures.discarded || function.figures.time == 0) continue;
     ++flat.discarded_functions.count;
-    in_functions += function.metrics.time;
+    in_functions += function.figures.time;
   }
   for (const Loop& loop : flat.loops) {
-    if (!loop.metrics.discarded || loop.metrics.time == 0) continue;
+    if (!loop.figures.discarded || loop.figures.time == 0) continue;
     ++flat.discarded_loops.count;
-    in_loops += loop.metrics.exclusive;
+    in_loops += loop.figures.exclusive;
   }
   flat.discarded_functions.coverage_pct = percent(in_functions, basis.job.total);
   flat.discarded_loops.coverage_pct = percent(in_loops, basis.job.total);
@@ -275,7 +276,7 @@ void count_discarded(const CodeBasis& basis, FlatProfile& flat) {
 CodeList describe_code(const ProfileAggregate& aggregate, const Options& options, const Job& job,
                        const Run& run, const Launches& launches) {
   const CodeBasis basis{aggregate, options, job, run, launches};
-  std::vector<Metrics> objects = measure_objects(basis);
+  std::vector<CodeFigures> objects = measure_objects(basis);
   const CallTimes times = time_calls(aggregate, job, options.clock);
   CodeList list;
   list_functions(basis, list, objects, times);

@@ -128,11 +128,11 @@ void add_process_threads(Job& job, Host& host, std::uint32_t number, const Proce
 void load_cpus(const Job& job, Host& host, const profile::Topology& topology) {
   std::map<std::uint32_t, CpuLoad> loads;
   std::map<std::uint32_t, std::vector<Interval>> contenders;
-  for (const profile::Cpu& cpu : topology.cpus) loads[cpu.cpu].place = cpu;
+  for (const profile::Cpu& cpu : topology.cpus) loads[cpu.cpu].hardware = cpu;
   for (std::uint32_t i = host.threads.first; i < host.threads.first + host.threads.count; ++i) {
     const Thread& thread = job.threads[i];
     for (const profile::CpuUse& use : thread.cpus) {
-      loads[use.cpu].place.cpu = use.cpu;
+      loads[use.cpu].hardware.cpu = use.cpu;
       loads[use.cpu].time += use.time;
     }
     if (thread.cpus.empty()) continue;

@@ -60,7 +60,7 @@ std::vector<NodeTime> largest_times(std::vector<Micros> times, const std::vector
 }  // namespace
 
 OutlineTimes::OutlineTimes(const Model& model, const Inputs& in, std::size_t lanes, std::size_t slices)
-    : outline_(1), places_(model.tree.nodes.size()), slices_(slices) {
+    : outline_(1), positions_(model.tree.nodes.size()), slices_(slices) {
   const std::vector<Node>& nodes = model.tree.nodes;
   std::vector<OutlineNode> kept = outline_candidates(model, in);
   // A caller has at least its callee's time, and comes first, so it stays if the callee does.
@@ -71,10 +71,10 @@ OutlineTimes::OutlineTimes(const Model& model, const Inputs& in, std::size_t lan
   std::ranges::sort(kept, {}, &OutlineNode::node);
   auto next = kept.begin();
   for (std::uint32_t i = 1; i < nodes.size(); ++i) {
-    places_[i] = places_[nodes[i].parent];
+    positions_[i] = positions_[nodes[i].parent];
     if (next == kept.end() || next->node != i) continue;
-    outline_.emplace_back(*next++).parent = places_[i];
-    places_[i] = outline_.size() - 1;
+    outline_.emplace_back(*next++).parent = positions_[i];
+    positions_[i] = outline_.size() - 1;
   }
   times_.resize(lanes * slices * outline_.size());
 }

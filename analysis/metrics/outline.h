@@ -12,7 +12,7 @@ class OutlineTimes {
 
   // `node` is one of the call tree's.
   void add(std::size_t lane, std::size_t slice, std::uint32_t node, Micros time) {
-    times_[(lane * slices_ + slice) * outline_.size() + places_[node]] += time;
+    times_[(lane * slices_ + slice) * outline_.size() + positions_[node]] += time;
   }
 
   // Fills in the outline of the whole, of each slice and of each lane's slices.
@@ -20,7 +20,8 @@ class OutlineTimes {
 
  private:
   std::vector<OutlineNode> outline_;
-  std::vector<std::uint32_t> places_;  // By node of the call tree: its own in the outline, or an ancestor's.
+  std::vector<std::uint32_t>
+      positions_;  // By node of the call tree: its own in the outline, or an ancestor's.
   std::size_t slices_ = 0;
   std::vector<Micros> times_;  // By lane, slice and node of the outline.
 };

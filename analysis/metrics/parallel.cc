@@ -33,7 +33,7 @@ Region describe_region(const Model& model, const Inputs& in, const RegionSums& s
       in.aggregate.code.functions[in.aggregate.code.sites[sums.site].function];
   const bool is_body = function.kind == profile::FunctionKind::outlined;
   Region region{.name = is_body || !body ? function.name : model.functions[*body].name,
-                .place = in.location_of(sums.site),
+                .location = in.location_of(sums.site),
                 .count = sums.count,
                 .max_team = sums.max_team,
                 .processes = sums.processes,
@@ -43,12 +43,12 @@ Region describe_region(const Model& model, const Inputs& in, const RegionSums& s
                 .waiting = sums.team_wall - sums.work,
                 .waiting_pct = percent(sums.team_wall - sums.work, sums.team_wall),
                 .samples = sums.samples};
-  // The call's own place is in the caller where a function ends in a jump to the runtime.
+  // The call's own location is in the caller where a function ends in a jump to the runtime.
   if (!is_body && body && model.functions[*body].line > 0)
-    region.place = {*body, model.functions[*body].file, model.functions[*body].line};
+    region.location = {*body, model.functions[*body].file, model.functions[*body].line};
   // A body that ends in a jump to its callee is on no stack.
-  if (!is_body && !body && region.place.line > 0)
-    region.name += " [OpenMP line " + std::to_string(region.place.line) + "]";
+  if (!is_body && !body && region.location.line > 0)
+    region.name += " [OpenMP line " + std::to_string(region.location.line) + "]";
   if (sums.max_team > 1 && sums.longest_work > 0) {
     region.imbalance_pct = percent(excess(sums.longest_work, sums.mean_work), sums.longest_work);
     region.imbalanced = sums.longest_work > sums.mean_work + sums.noise;

@@ -45,8 +45,8 @@ std::optional<double> instructions_per_cycle(const Model& model, const Amounts& 
   return *instructions / *cycles;
 }
 
-std::optional<double> gigaflops(const Model& model, const Metrics& metrics) {
-  return gigaflops_over(model, metrics.amounts, metrics.max_inclusive);
+std::optional<double> gigaflops(const Model& model, const CodeFigures& figures) {
+  return gigaflops_over(model, figures.amounts, figures.max_inclusive);
 }
 
 std::optional<double> gigaflops(const Model& model, const Thread& thread) {

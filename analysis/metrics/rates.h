@@ -16,7 +16,7 @@ std::optional<double> count_of_role(const Model& model, const Amounts& counts, p
 std::optional<double> instructions_per_cycle(const Model& model, const Amounts& counts);
 
 // Of all threads together: for a function or a loop, over the longest that one thread spent in it.
-std::optional<double> gigaflops(const Model& model, const Metrics& metrics);
+std::optional<double> gigaflops(const Model& model, const CodeFigures& figures);
 std::optional<double> gigaflops(const Model& model, const Thread& thread);
 std::optional<double> gigaflops(const Model& model);
 

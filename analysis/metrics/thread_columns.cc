@@ -10,13 +10,13 @@ namespace {
 // Numbers of workers, and of helpers.
 using ThreadCounts = std::array<std::size_t, 2>;
 
-struct ThreadPlace {
+struct ThreadPosition {
   bool is_helper = false;
   std::size_t number = 0;
 };
 
-std::vector<ThreadPlace> place_threads(const Model& model, ThreadCounts& most) {
-  std::vector<ThreadPlace> places(model.threads.size());
+std::vector<ThreadPosition> position_threads(const Model& model, ThreadCounts& most) {
+  std::vector<ThreadPosition> positions(model.threads.size());
   std::vector<ThreadCounts> used(model.processes.size());  // By rank, or process outside any.
   for (const Process& process : model.processes) {
     const std::size_t leader = process.under == none ? &process - model.processes.data() : process.under;
@@ -28,19 +28,19 @@ std::vector<ThreadPlace> place_threads(const Model& model, ThreadCounts& most) {
       const bool is_helper = !thread.worker || !may_work;
       std::size_t& next = used[leader][is_helper ? 1 : 0];
       const bool is_numbered = !is_helper && process.under == none && thread.omp_thread;
-      places[i] = {is_helper, is_numbered ? thread.omp_thread.value_or(0) : next};
-      next = std::max(next, places[i].number + 1);
+      positions[i] = {is_helper, is_numbered ? thread.omp_thread.value_or(0) : next};
+      next = std::max(next, positions[i].number + 1);
       most[is_helper ? 1 : 0] = std::max(most[is_helper ? 1 : 0], next);
     }
   }
-  return places;
+  return positions;
 }
 
 }  // namespace
 
 ThreadColumns lay_out_threads(const Model& model, std::size_t most_columns) {
   ThreadCounts most{};
-  const std::vector<ThreadPlace> places = place_threads(model, most);
+  const std::vector<ThreadPosition> positions = position_threads(model, most);
   ThreadColumns columns{.width = std::max<std::size_t>(1, (most[0] + most[1]) / most_columns)};
   const auto columns_for = [&](std::size_t threads) { return (threads + columns.width - 1) / columns.width; };
   while (columns_for(most[0]) + columns_for(most[1]) > most_columns) ++columns.width;
@@ -51,8 +51,9 @@ ThreadColumns lay_out_threads(const Model& model, std::size_t most_columns) {
                               (first == last ? std::to_string(first) : fmt::format("{}-{}", first, last)));
     }
   }
-  for (const ThreadPlace& place : places)
-    columns.of_thread.push_back((place.is_helper ? columns_for(most[0]) : 0) + place.number / columns.width);
+  for (const ThreadPosition& position : positions)
+    columns.of_thread.push_back((position.is_helper ? columns_for(most[0]) : 0) +
+                                position.number / columns.width);
   return columns;
 }
 

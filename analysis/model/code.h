@@ -17,7 +17,7 @@ struct Module {
 
 // The columns that functions and loops share. Inclusive means with nested loops, never with callees. Kernel
 // and blocked time belong to the function that entered the kernel.
-struct Metrics {
+struct CodeFigures {
   Micros time = 0;            // Inclusive, summed over threads.
   Micros exclusive = 0;       // Less that of its child loops.
   std::uint64_t samples = 0;  // Behind `time`, whose relative error is about 1 / sqrt(samples).
@@ -54,7 +54,7 @@ struct Function {
   std::uint32_t file = none;
   std::uint32_t line = 0;
   std::string producer;  // Compilation Options. Empty if unknown.
-  Metrics metrics;
+  CodeFigures figures;
   Micros with_callees = 0;  // Counted once under recursion.
   double with_callees_pct = 0;
   Micros in_bytecode = 0;  // For Python: its user time in the evaluation loop itself, not in what that calls.
@@ -80,7 +80,7 @@ struct Loop {
   std::string name;  // "Loop N - file:first-last - module".
   std::uint32_t function = 0;
   std::uint32_t parent = none;
-  std::uint32_t number = 0;  // Its place among its function's loops.
+  std::uint32_t number = 0;  // Its position among its function's loops.
   LoopKind kind = LoopKind::single;
   std::uint32_t file = none;
   std::uint32_t first_line = 0;
@@ -88,7 +88,7 @@ struct Loop {
   // Of its own floating-point instructions. Unknown if it has none, and on processors other than x86-64.
   std::optional<double> vector_pct;
   std::optional<std::uint32_t> vector_bits;
-  Metrics metrics;
+  CodeFigures figures;
   std::vector<std::uint32_t> loops;   // Its children, hottest first.
   std::vector<InlinedShare> inlined;  // Callees inlined in it, outside its children. Hottest first.
 };

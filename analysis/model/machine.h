@@ -81,7 +81,7 @@ struct Process {
 
 // A hardware thread, and what ran on it.
 struct CpuLoad {
-  profile::Cpu place;
+  profile::Cpu hardware;
   Micros time = 0;                     // Of the job's threads.
   std::vector<std::uint32_t> threads;  // Those that ran mostly here, into Model::threads.
   bool shared = false;                 // Several busy workers ran mostly here, at the same time.

@@ -42,7 +42,7 @@ struct OverRanks {
   std::uint32_t max_process = none;
 };
 
-// A place in the application's code. Without debug information only the function is known.
+// A location in the application's code. Without debug information only the function is known.
 struct SourceLocation {
   std::uint32_t function = none;
   std::uint32_t file = none;
@@ -58,13 +58,13 @@ struct MpiTime {
 };
 
 struct MpiCaller {
-  SourceLocation place;
+  SourceLocation location;
   CountedCalls counted;
   std::vector<MpiCaller> callers;  // Longest first.
 };
 
 struct MpiSite : MpiTime {
-  SourceLocation place;
+  SourceLocation location;
   std::vector<MpiCaller> callers;
 };
 
@@ -75,8 +75,8 @@ struct MpiCall : MpiTime {
 
 // A function that ran longer on some ranks, so that others waited in MPI.
 struct Delay {
-  SourceLocation place;    // The line with most of the difference.
-  Micros wait_caused = 0;  // Summed over the ranks that waited.
+  SourceLocation location;  // The line with most of the difference.
+  Micros wait_caused = 0;   // Summed over the ranks that waited.
   std::vector<std::uint32_t> ranks;
 };
 
@@ -106,7 +106,7 @@ struct UnevenTeam {
 // An outermost parallel construct, with any that are nested in it. Its times are wall-clock.
 struct Region {
   std::string name;  // Its outlined body's.
-  SourceLocation place;
+  SourceLocation location;
   std::uint64_t count = 0;  // Runs, over all processes.
   std::uint32_t max_team = 0;
   std::uint32_t processes = 0;

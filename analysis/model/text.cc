@@ -34,9 +34,10 @@ std::string place_text(const Host& host, const std::vector<std::uint32_t>& cpus)
   auto add = [&](const char* level, std::uint32_t profile::Cpu::*member) {
     std::set<std::uint32_t> found;
     for (std::uint32_t cpu : cpus) {
-      auto load = std::ranges::lower_bound(host.cpus, cpu, {}, [](const CpuLoad& c) { return c.place.cpu; });
-      if (load != host.cpus.end() && load->place.cpu == cpu && load->place.*member != none) {
-        found.insert(load->place.*member);
+      auto load =
+          std::ranges::lower_bound(host.cpus, cpu, {}, [](const CpuLoad& c) { return c.hardware.cpu; });
+      if (load != host.cpus.end() && load->hardware.cpu == cpu && load->hardware.*member != none) {
+        found.insert(load->hardware.*member);
       }
     }
     if (found.empty()) return;

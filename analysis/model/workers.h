@@ -73,7 +73,7 @@ struct WaitedFile {
 
 // A line of the application, with the library function that it called to enter the kernel.
 struct KernelEntry {
-  SourceLocation place;         // Its function is `none` for a call path with no application code.
+  SourceLocation location;      // Its function is `none` for a call path with no application code.
   std::uint32_t callee = none;  // `none` if the line's own instruction entered the kernel.
   Category category = Category::system;
   bool touches_memory = false;  // It allocates, frees or uses memory, so its kernel time is for page tables.

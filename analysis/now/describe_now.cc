@@ -127,7 +127,7 @@ void add_threads(const SeenProcess& seen, bool has_seen_child, const Scope& scop
                            .is_in_mpi = facts.is_in_mpi && !facts.is_mpi_progress,
                            .is_in_scope = is_in_scope(scope, now.processes.back(), process.identity, thread),
                            .stack = facts.stack,
-                           .place = facts.place,
+                           .location = facts.location,
                            .duration = process.seen - since_of(thread, {first_age, age}, facts.depth),
                            .holder = thread.holder,
                            .has_requests = thread.has_requests,

@@ -9,12 +9,12 @@
 namespace ov::analysis {
 
 // A line of the application.
-struct NowPlace {
+struct NowLocation {
   std::string function;  // Empty if the stack has no frame of the application's.
   std::string file;
   std::uint32_t line = 0;
 
-  auto operator<=>(const NowPlace&) const = default;
+  auto operator<=>(const NowLocation&) const = default;
 };
 
 struct NowStack {
@@ -71,10 +71,10 @@ struct NowThread {
   bool is_busy = false;
   bool is_in_mpi = false;
   bool is_in_scope = false;
-  std::uint32_t stack = 0;   // Into Now::stacks.
-  std::uint32_t place = 0;   // Into Now::places.
-  Micros duration = 0;       // How long it has had this stack, or been in this call.
-  std::uint32_t holder = 0;  // The id of the thread that held its mutex as the wait began, or 0.
+  std::uint32_t stack = 0;     // Into Now::stacks.
+  std::uint32_t location = 0;  // Into Now::locations.
+  Micros duration = 0;         // How long it has had this stack, or been in this call.
+  std::uint32_t holder = 0;    // The id of the thread that held its mutex as the wait began, or 0.
   std::vector<Awaited> awaited;
   bool has_requests = false;  // Some of `awaited` may be complete.
   std::uint32_t unknown_requests = 0;
@@ -103,7 +103,7 @@ struct Now {
   std::vector<NowProcess> processes;
   std::vector<NowThread> threads;  // By process.
   std::vector<NowStack> stacks;
-  std::vector<NowPlace> places;
+  std::vector<NowLocation> locations;
   std::vector<NowCommunicator> communicators;
   std::vector<std::vector<std::uint32_t>> missing_ranks;  // The members that are not in a collective.
   std::vector<NowGroup> groups;  // Of the threads in the scope: the fewest first, and ignored threads last.

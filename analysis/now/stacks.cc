@@ -80,18 +80,18 @@ StackFacts NowStacks::describe(std::uint32_t path, ThreadState state) {
       facts.is_in_libraries = false;
   }
 
-  NowPlace place;
+  NowLocation location;
   if (attribution.users_site != none) {
     const profile::Site& site = code_.sites[attribution.users_site];
     const auto [file, line] = code_.own_line(site);
-    place = {code_.functions[site.function].name, file == none ? "" : code_.files.strings()[file], line};
+    location = {code_.functions[site.function].name, file == none ? "" : code_.files.strings()[file], line};
   }
   const auto stack = stack_numbers_.try_emplace(names, now_.stacks.size());
   if (stack.second) now_.stacks.push_back({std::move(names)});
   facts.stack = stack.first->second;
-  const auto numbered = place_numbers_.try_emplace(place, now_.places.size());
-  if (numbered.second) now_.places.push_back(std::move(place));
-  facts.place = numbered.first->second;
+  const auto numbered = location_numbers_.try_emplace(location, now_.locations.size());
+  if (numbered.second) now_.locations.push_back(std::move(location));
+  facts.location = numbered.first->second;
   return facts;
 }
 

@@ -10,9 +10,9 @@ namespace ov::analysis {
 
 // What a thread's innermost frames show.
 struct StackFacts {
-  std::uint32_t stack = 0;  // Into Now::stacks.
-  std::uint32_t place = 0;  // Into Now::places.
-  std::uint32_t depth = 0;  // How many contexts from the root decide the names.
+  std::uint32_t stack = 0;     // Into Now::stacks.
+  std::uint32_t location = 0;  // Into Now::locations.
+  std::uint32_t depth = 0;     // How many contexts from the root decide the names.
   bool is_known = false;
   bool is_in_mpi = false;
   bool is_mpi_progress = false;  // MPI's own thread.
@@ -24,7 +24,7 @@ struct StackFacts {
 
 class NowStacks {
  public:
-  // Adds to now.stacks and now.places as it is asked. All three must outlive it.
+  // Adds to now.stacks and now.locations as it is asked. All three must outlive it.
   NowStacks(const CodeTable& known, const std::vector<profile::Now>& records, Now& now);
 
   const StackFacts& facts(std::size_t record, std::uint32_t context, ThreadState state);
@@ -41,7 +41,7 @@ class NowStacks {
   CallTree tree_;
   std::map<std::pair<std::uint32_t, ThreadState>, StackFacts> facts_;
   std::map<std::vector<std::string>, std::uint32_t> stack_numbers_;
-  std::map<NowPlace, std::uint32_t> place_numbers_;
+  std::map<NowLocation, std::uint32_t> location_numbers_;
 };
 
 }  // namespace ov::analysis

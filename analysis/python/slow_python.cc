@@ -11,7 +11,7 @@ void SlowPython::find(const Model& model, Proposals& proposals) {
   std::optional<SlowPython> found;
   double wall_time = 0;
   for (const Function& function : model.functions) {
-    const Micros in_python = function.metrics.categories[index(Category::python)];
+    const Micros in_python = function.figures.categories[index(Category::python)];
     if (function.kind != profile::FunctionKind::python || function.lines.empty() ||
         is_python_library(model.files[model.lines[function.lines[0]].file]) ||
         percent(in_python, model.total) < 100 * threshold::slow_python_function ||
@@ -20,7 +20,7 @@ void SlowPython::find(const Model& model, Proposals& proposals) {
     }
     if (found) found->has_others = true;
     if (!found) found = SlowPython{function.lines[0]};
-    wall_time += function.metrics.scaling_time * percent(in_python, function.metrics.time) / 100;
+    wall_time += function.figures.scaling_time * percent(in_python, function.figures.time) / 100;
   }
   if (found) propose(proposals, *found, {.time = wall_time, .least_share = threshold::slow_python});
 }

@@ -144,12 +144,12 @@ std::uint32_t CodeTable::find_site(std::uint32_t module, std::uint64_t address) 
 }
 
 std::pair<std::uint32_t, std::uint32_t> CodeTable::own_line(const profile::Site& site) const {
-  std::pair place{site.file, site.line};
+  std::pair location{site.file, site.line};
   for (std::uint32_t call = site.inlined; call != none; call = inlined_calls[call].parent) {
-    if (place.first != none && !is_system_header(files.strings()[place.first])) break;
-    place = {inlined_calls[call].call_file, inlined_calls[call].call_line};
+    if (location.first != none && !is_system_header(files.strings()[location.first])) break;
+    location = {inlined_calls[call].call_file, inlined_calls[call].call_line};
   }
-  return place;
+  return location;
 }
 
 }  // namespace ov::analysis

@@ -51,9 +51,9 @@ void keep_likely_series(std::vector<profile::StepSeries>& all, const SharedView&
   for (const profile::StepSeries& series : all) longest = std::max(longest, span_of(series));
   std::erase_if(all, [&](const profile::StepSeries& series) { return 2 * span_of(series) < longest; });
   const auto lacks_path = [&](const profile::StepSeries& series) {
-    const std::uint32_t place = view.step_rows().data()[series.id].place;
-    return series.context == profile::none && place < view.regions().size() &&
-           view.regions().data()[place].wall < surely_sampled;
+    const std::uint32_t anchor_id = view.step_rows().data()[series.id].anchor_id;
+    return series.context == profile::none && anchor_id < view.regions().size() &&
+           view.regions().data()[anchor_id].wall < surely_sampled;
   };
   std::set<std::uint32_t> without_path;
   for (const profile::StepSeries& series : all) {
@@ -98,11 +98,11 @@ void InstanceRecorder::update(KnownSlowest& known, const sampler::Slowest<capaci
   known.changes = changes;
   known.is_written = false;
   std::vector<profile::Instance> instances;
-  for (const sampler::Instance& place : shared.kept) {
-    const Nanos duration = __atomic_load_n(&place.duration, __ATOMIC_ACQUIRE);
-    const sampler::Instance instance = place;
+  for (const sampler::Instance& slot : shared.kept) {
+    const Nanos duration = __atomic_load_n(&slot.duration, __ATOMIC_ACQUIRE);
+    const sampler::Instance instance = slot;
     std::atomic_thread_fence(std::memory_order_acquire);
-    if (duration == 0 || duration != instance.duration || duration != place.duration) continue;
+    if (duration == 0 || duration != instance.duration || duration != slot.duration) continue;
     if (instance.end > time) known.changes = 0;  // Its samples are still to come.
     if (instance.end > time || instance.start > instance.end || duration > time - start_) continue;
     const auto earlier = std::ranges::find_if(known.instances, [&](const profile::Instance& each) {
@@ -162,7 +162,8 @@ std::vector<profile::NamedRegion> InstanceRecorder::take_regions(Contexts& conte
     profile::NamedRegion region = read_region(rows[index], end, clock);
     const std::vector<profile::Instance>& ended = of_regions_[index].instances;
     region.slowest.insert(region.slowest.end(), ended.begin(), ended.end());
-    regions[contexts.names().at(sampler::region_place(name)).value_or(FrameNames::Line{}).frame].add(region);
+    regions[contexts.names().at(sampler::region_location(name)).value_or(FrameNames::Line{}).frame].add(
+        region);
   }
   std::vector<profile::NamedRegion> changed;
   for (auto& [frame, region] : regions) {
@@ -184,11 +185,11 @@ std::optional<profile::StepSeries> InstanceRecorder::read_series(std::uint32_t i
       .id = id, .passes = row.passes, .first_pass = micros_between(start_, row.first_pass)};
   if (series.passes < profile::StepSeries::least_passes) return std::nullopt;
   series.last_pass = std::max(series.first_pass, micros_between(start_, row.last_pass));
-  const std::uint32_t place = row.place;
-  if (row.anchor == StepRow::Anchor::mpi_call && place != profile::none) {
-    series.context = place;
-  } else if (row.anchor == StepRow::Anchor::openmp_region && place < view_.regions().size()) {
-    const sampler::CodeLocation construct = view_.regions().data()[place].place;
+  const std::uint32_t anchor_id = row.anchor_id;
+  if (row.anchor == StepRow::Anchor::mpi_call && anchor_id != profile::none) {
+    series.context = anchor_id;
+  } else if (row.anchor == StepRow::Anchor::openmp_region && anchor_id < view_.regions().size()) {
+    const sampler::CodeLocation construct = view_.regions().data()[anchor_id].location;
     if (construct.module() >= view_.modules().size()) return std::nullopt;
     series.module = construct.module();
     series.address = construct.address();

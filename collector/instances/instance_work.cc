@@ -15,10 +15,10 @@ SampleUse use_of(std::uint32_t node, std::uint32_t name, std::span<const sampler
   bool is_in_team = false;
   // A parent is older than its child, unless the program has overwritten the tree.
   while (node != 0 && node < nodes.size()) {
-    const sampler::CodeLocation place = nodes[node].place;
-    if (!place.is_named_region()) {
-      is_in_team = is_in_team || place.kind() == ContextKind::region;
-    } else if (sampler::NamedPlace::at(place.address()).record == name) {
+    const sampler::CodeLocation location = nodes[node].location;
+    if (!location.is_named_region()) {
+      is_in_team = is_in_team || location.kind() == ContextKind::region;
+    } else if (sampler::NamedPosition::at(location.address()).record == name) {
       name = 0;
       break;
     }
@@ -55,7 +55,7 @@ void add_sampled_work(profile::Instance& instance, std::span<const SampleHistory
     const bool is_own = sample.thread == instance.thread || sample.thread == SampleHistory::any_thread;
     if (use->second < (is_own ? SampleUse::own_thread : SampleUse::any_thread)) continue;
     const sampler::Node& node = nodes[sample.node];
-    FunctionSamples& function = functions[{node.parent, node.place.bits() - node.function_offset}];
+    FunctionSamples& function = functions[{node.parent, node.location.bits() - node.function_offset}];
     function.by_node[sample.node] += sample.time;
     function.by_thread[sample.thread] += sample.time;
     instance.sampled += sample.time;

@@ -75,9 +75,9 @@ bool IoRecorder::take_name(const Entry& entry, const SharedView& view) {
   File& file = files_[number];
   std::vector<std::uint64_t>& hashes = file.pattern.name_hashes;
   const std::uint64_t hash = entry.key;
-  const auto place = std::ranges::lower_bound(hashes, hash);
-  if (place == hashes.end() ? hashes.size() == io::kept_name_hashes : *place == hash) return true;
-  hashes.insert(place, hash);
+  const auto position = std::ranges::lower_bound(hashes, hash);
+  if (position == hashes.end() ? hashes.size() == io::kept_name_hashes : *position == hash) return true;
+  hashes.insert(position, hash);
   hashes.resize(std::min(hashes.size(), io::kept_name_hashes));
   file.has_changed = true;
   return true;

@@ -83,11 +83,11 @@ std::vector<std::uint64_t> find_repeated_bytes(const std::vector<SharingProcess>
       // One page of each stride is chosen at random, so that no layout of the data can hide from all of them.
       for (std::uint64_t part = range.offset / stride; part <= (range.offset + range.bytes - 1) / stride;
            ++part) {
-        const std::uint64_t place = scramble(range.object, part);
-        const std::uint64_t into_range = part * stride + place % stride - range.offset;
+        const std::uint64_t key = scramble(range.object, part);
+        const std::uint64_t into_range = part * stride + key % stride - range.offset;
         Page page;
         if (into_range >= range.bytes || !pages.read(range.start + into_range, {&page, 1})) continue;
-        if (page.is_resident() && !page.is_exclusive() && !seen.insert(place).second) repeated[i] += stride;
+        if (page.is_resident() && !page.is_exclusive() && !seen.insert(key).second) repeated[i] += stride;
       }
     }
   }

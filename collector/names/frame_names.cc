@@ -89,16 +89,16 @@ FrameNames::Decoded FrameNames::decode(std::uint32_t record) {
                       description.first_line)};
 }
 
-std::optional<FrameNames::Line> FrameNames::at(sampler::CodeLocation place) {
-  if (place.kind() != ContextKind::frame && !place.is_named_region()) return std::nullopt;
-  if (place.module() == sampler::CodeLocation::no_module) {
-    std::optional<profile::NamedLine> named = generated_.at(place.address());
+std::optional<FrameNames::Line> FrameNames::at(sampler::CodeLocation location) {
+  if (location.kind() != ContextKind::frame && !location.is_named_region()) return std::nullopt;
+  if (location.module() == sampler::CodeLocation::no_module) {
+    std::optional<profile::NamedLine> named = generated_.at(location.address());
     if (!named) return std::nullopt;
     return Line{number(std::move(named->frame)), named->line};
   }
-  if (place.module() != sampler::CodeLocation::named_module) return std::nullopt;
+  if (location.module() != sampler::CodeLocation::named_module) return std::nullopt;
 
-  const auto [record, position] = sampler::NamedPlace::at(place.address());
+  const auto [record, position] = sampler::NamedPosition::at(location.address());
   auto known = records_.find(record);
   if (known == records_.end()) known = records_.emplace(record, decode(record)).first;
   const Decoded& decoded = known->second;

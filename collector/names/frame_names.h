@@ -1,5 +1,5 @@
-// Turns the places of a process's tree that are in no binary into the profile's named frames: the records of
-// the shared table of names, and generated code whose name is published.
+// Turns the locations of a process's tree that are in no binary into the profile's named frames: the records
+// of the shared table of names, and generated code whose name is published.
 #pragma once
 
 #include <map>
@@ -23,8 +23,8 @@ class FrameNames {
 
   // Call it before each batch of samples is turned into contexts.
   void begin_batch() { generated_.mark_stale(); }
-  // Nothing for a place that has no name.
-  std::optional<Line> at(sampler::CodeLocation place);
+  // Nothing for a location that has no name.
+  std::optional<Line> at(sampler::CodeLocation location);
 
   // Those added since the last call.
   std::vector<profile::NamedFrame> take_new() { return std::exchange(new_, {}); }

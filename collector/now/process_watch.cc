@@ -17,10 +17,10 @@ constexpr double unseen_work_share = 0.05;
 void copy_call_state(const CallState& shared, CallState& copy) {
   for (int attempt = 0; attempt < 8; ++attempt) {
     const std::uint32_t calls = shared.calls.load(std::memory_order_acquire);
-    const CallState::Place place = shared.place();
+    const CallState::Current current = shared.current();
     std::memcpy(static_cast<void*>(&copy), &shared, sizeof copy);
     std::atomic_thread_fence(std::memory_order_acquire);
-    copy.set_place(place.kind() <= CallKind::mpi ? place : CallState::Place());
+    copy.set_current(current.kind() <= CallKind::mpi ? current : CallState::Current());
     if (shared.calls.load(std::memory_order_relaxed) == calls) return;
   }
 }
@@ -102,10 +102,10 @@ void ProcessWatch::add_sampled_thread(std::size_t slot, Nanos time, bool has_uns
   if (owner == 0) return;
   CallState call;
   copy_call_state(shared.call, call);
-  const CallState::Place place = call.place();
+  const CallState::Current current = call.current();
   const std::uint32_t tid = shared.facts.tid;
   const ThreadReading reading{
-      time,           place,          call.calls,      call.failed_polls, call.spaced_polls,
+      time,           current,        call.calls,      call.failed_polls, call.spaced_polls,
       call.poll_runs, call.poll_node, call.sampled_at, call.active_at,    shared.facts.cpu};
   const ThreadWatch::Result found =
       update(std::uint64_t{owner} << 32 | tid, tid, shared.facts.start, reading, has_unseen_work, present);
@@ -122,14 +122,14 @@ void ProcessWatch::add_sampled_thread(std::size_t slot, Nanos time, bool has_uns
   }
   if (found.state == ThreadState::region_end) {
     const std::span<const sampler::RegionRecord> regions = view.regions();
-    if (place.detail() >= regions.size() || regions[place.detail()].open_team == 0) {
+    if (current.detail() >= regions.size() || regions[current.detail()].open_team == 0) {
       thread.state = ThreadState::idle;
       thread.context = 0;
     }
   }
-  if (found.state == ThreadState::waiting && place.kind() == CallKind::blocking)
-    thread.holder = place.detail();
-  if (found.state == ThreadState::polling || place.kind() == CallKind::mpi)
+  if (found.state == ThreadState::waiting && current.kind() == CallKind::blocking)
+    thread.holder = current.detail();
+  if (found.state == ThreadState::polling || current.kind() == CallKind::mpi)
     add_operations(call, view.mpi_handles(), seen_, [&](std::uint32_t node) { return context_of(node); });
 }
 
@@ -198,8 +198,9 @@ bool ProcessWatch::is_still_in_call() {
   const auto earlier = threads_.find(std::uint64_t{main.facts.serial + 1} << 32 | main.facts.tid);
   // A handler that ends the process may make a few calls of its own, as to print why.
   constexpr std::uint32_t most_calls_at_exit = 32;
-  return earlier != threads_.end() && main.call.place().kind() != CallKind::none &&
-         main.call.place().node() != 0 && context_of(main.call.place().node()) == seen_.threads[0].context &&
+  return earlier != threads_.end() && main.call.current().kind() != CallKind::none &&
+         main.call.current().node() != 0 &&
+         context_of(main.call.current().node()) == seen_.threads[0].context &&
          main.call.calls - earlier->second.calls <= most_calls_at_exit;
 }
 

@@ -14,7 +14,7 @@ void StackAges::add_sample(std::uint32_t node, profile::Micros time, std::span<c
     deeper = parent < deeper ? parent : 0;
   }
   const auto function_of = [&](std::uint32_t at) {
-    return nodes[at].place.bits() - nodes[at].function_offset;
+    return nodes[at].location.bits() - nodes[at].function_offset;
   };
   // Two instructions of one function are the same frame.
   if (old_child != 0 && new_child != 0 && function_of(old_child) == function_of(new_child)) {

@@ -39,10 +39,10 @@ bool ThreadWatch::only_polls(const ThreadReading& reading) const {
 
 ThreadWatch::Result ThreadWatch::in_call(const ThreadReading& reading, bool has_unseen_work,
                                          const std::function<KernelState()>& ask_kernel) const {
-  const CallKind kind = reading.place.kind();
+  const CallKind kind = reading.current.kind();
   const bool is_same_call = reading.calls == last_.calls && result_.is_in_call;
   Result found{.state = kind == CallKind::region_end ? ThreadState::region_end : ThreadState::waiting,
-               .node = reading.place.node(),
+               .node = reading.current.node(),
                .since = is_same_call ? result_.since : std::max(last_.time, reading.active_at),
                .is_in_call = true};
   if (kind == CallKind::mpi) return found;
@@ -82,7 +82,7 @@ const ThreadWatch::Result& ThreadWatch::update(const ThreadReading& reading, boo
              .node = reading.poll_node,
              .since = result_.state == ThreadState::polling ? result_.since : last_.time,
              .is_in_call = true};
-  } else if (reading.place.kind() != CallKind::none) {
+  } else if (reading.current.kind() != CallKind::none) {
     found = in_call(reading, has_unseen_work, ask_kernel);
   } else {
     found = outside_calls(reading, ask_kernel);

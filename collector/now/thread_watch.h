@@ -15,7 +15,7 @@ enum class KernelState : std::uint8_t { unknown, runnable, sleeping, stopped };
 
 struct ThreadReading {
   Nanos time = 0;
-  sampler::CallState::Place place;
+  sampler::CallState::Current current;
   std::uint32_t calls = 0, failed_polls = 0, spaced_polls = 0, poll_runs = 0, poll_node = 0;
   Nanos sampled_at = 0, active_at = 0;
   Nanos cpu = 0;  // As the thread last read it, which it does after each sleep.

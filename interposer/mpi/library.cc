@@ -34,7 +34,7 @@ void wrap_pcontrol(const LoadedObject& object, const DynamicSection& symbols) {
 }
 
 // One that was never used, or whose library has been unloaded.
-Library* free_place(const LoadedObject& object) {
+Library* free_slot(const LoadedObject& object) {
   for (Library& library : libraries) {
     const std::uint64_t low = library.object.low;
     if (low == 0 || low == object.low ||
@@ -81,7 +81,7 @@ void notice_object(const LoadedObject& object) {
   const bool is_redirected = init < object.low || init >= object.high;
   // Calls inside an executable don't go through its dynamic symbols.
   if (is_redirected || *object.name == '\0') return;
-  if (Library* const library = free_place(object)) wrap_library(*library, object, symbols);
+  if (Library* const library = free_slot(object)) wrap_library(*library, object, symbols);
 }
 
 bool has_library() {

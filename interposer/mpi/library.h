@@ -81,7 +81,7 @@ struct Library {
   std::atomic<bool> is_counted;
   bool has_world;  // MPI_Init has been called, and MPI_Finalize has not.
   Abi abi;
-  std::atomic<Word> sessions[8];  // Those that are open; 0 for a free place.
+  std::atomic<Word> sessions[8];  // Those that are open; 0 for a free slot.
   std::atomic<int> starts;        // MPI_Init and sessions that have not ended.
   LoadedObject object;
   void* queries[static_cast<int>(Query::count)];

@@ -16,8 +16,8 @@ using sampler::mpi::CallClock;
 std::atomic<int> open_starts;
 
 void replace_session(Library& library, Word old, Word session) {
-  for (std::atomic<Word>& place : library.sessions) {
-    if (Word expected = old; place.compare_exchange_strong(expected, session)) return;
+  for (std::atomic<Word>& slot : library.sessions) {
+    if (Word expected = old; slot.compare_exchange_strong(expected, session)) return;
   }
 }
 

@@ -64,7 +64,7 @@ Blocking find_blocking(std::uint64_t function) {
   const auto key = static_cast<std::uint32_t>(function);
   for (std::size_t step = 0; step < known_blocking_size; ++step) {
     std::atomic<std::uint64_t>& entry =
-        known_blocking[(first_place_of(function) + step) % known_blocking_size];
+        known_blocking[(first_slot_of(function) + step) % known_blocking_size];
     const std::uint64_t known = entry.load(std::memory_order_relaxed);
     if (static_cast<std::uint32_t>(known) == key)
       return std::bit_cast<Blocking>(static_cast<std::uint32_t>(known >> 32));

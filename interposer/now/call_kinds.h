@@ -51,15 +51,15 @@ struct Blocking {
 inline constexpr std::size_t known_blocking_size = 512;
 inline constinit std::atomic<std::uint64_t> known_blocking[known_blocking_size]{};
 
-inline std::size_t first_place_of(std::uint64_t function) {
+inline std::size_t first_slot_of(std::uint64_t function) {
   return (sampler::mix(function) >> 32) % known_blocking_size;
 }
 
-// For a function that is new, or whose first place another has taken.
+// For a function that is new, or whose first slot another has taken.
 Blocking find_blocking(std::uint64_t function);
 
 [[gnu::always_inline]] inline Blocking blocking_of(std::uint64_t function) {
-  const std::uint64_t known = known_blocking[first_place_of(function)].load(std::memory_order_relaxed);
+  const std::uint64_t known = known_blocking[first_slot_of(function)].load(std::memory_order_relaxed);
   if (static_cast<std::uint32_t>(known) != static_cast<std::uint32_t>(function)) [[unlikely]]
     return find_blocking(function);
   return std::bit_cast<Blocking>(static_cast<std::uint32_t>(known >> 32));

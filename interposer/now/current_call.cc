@@ -35,18 +35,18 @@ bool would_sleep(const Transfer& transfer) {
          system_call(SYS_lseek, transfer.descriptor, 0, SEEK_CUR) < 0;
 }
 
-void enter(Thread& thread, const sampler::Caller& caller, CallState::Place place) {
+void enter(Thread& thread, const sampler::Caller& caller, CallState::Current current) {
   CallState& state = thread.slot->call;
-  if (state.place().kind() != CallKind::blocking) thread.waits.call_stack_pointer = caller.stack_pointer;
-  state.enter(place);
+  if (state.current().kind() != CallKind::blocking) thread.waits.call_stack_pointer = caller.stack_pointer;
+  state.enter(current);
 }
 
 [[gnu::noinline]] void enter_without_path(Thread& thread, const sampler::Caller& caller, const char* name,
                                           CallKind kind) {
   CallState& state = thread.slot->call;
   // The call around this one says more.
-  if (state.place().kind() == CallKind::blocking && state.place().node() != 0)
-    return state.enter(state.place());
+  if (state.current().kind() == CallKind::blocking && state.current().node() != 0)
+    return state.enter(state.current());
   std::size_t size = 0;
   for (; name[size] != '\0' && size + 1 < sizeof state.name; ++size) state.name[size] = name[size];
   state.name[size] = '\0';

@@ -40,13 +40,13 @@ class CurrentCall {
 
   [[gnu::always_inline]] void returned() const {
     // The call may have forked, and returned in the child.
-    if (thread_ != nullptr && thread_ == sampler::current_thread()) thread_->slot->call.set_place(outer_);
+    if (thread_ != nullptr && thread_ == sampler::current_thread()) thread_->slot->call.set_current(outer_);
   }
 
  private:
   [[gnu::always_inline]] bool is_shown() {
     if (thread_ == nullptr) return false;
-    outer_ = thread_->slot->call.place();
+    outer_ = thread_->slot->call.current();
     return outer_.kind() != sampler::CallKind::mpi;
   }
   static void enter_libc(sampler::Thread& thread, const sampler::Caller& caller,
@@ -54,7 +54,7 @@ class CurrentCall {
   static void enter_wait(sampler::Thread& thread, const sampler::Caller& caller, sampler::CallKind kind);
 
   sampler::Thread* const thread_ = sampler::current_thread();
-  sampler::CallState::Place outer_;
+  sampler::CallState::Current outer_;
 };
 
 }  // namespace ov::interposer

@@ -10,7 +10,7 @@ namespace {
 using sampler::combine_keys;
 using sampler::MpiHandles;
 
-// Stands in a place while it is filled in.
+// Stands in a slot while it is filled in.
 constexpr Word being_added = 1;
 
 MpiHandles::Communicator* find_communicator(Word handle, MpiHandles& shared) {
@@ -54,13 +54,13 @@ void note_communicator(const Arguments& arguments, Handles& handles, MpiHandles&
   // With no number, the last member and the size must serve.
   const std::uint64_t origin = call != 0 ? call : combine_keys(handles.world_rank(handle, facts.size - 1), 0);
   for (std::uint32_t index = 0; index < std::size(shared.communicators); ++index) {
-    MpiHandles::Communicator& place = shared.communicators[index];
-    if (Word vacant = 0; !place.handle.compare_exchange_strong(vacant, being_added)) continue;
-    place.id = combine_keys(origin, std::uint64_t{static_cast<std::uint32_t>(first)} << 32 | facts.size) | 2;
-    place.rank = facts.rank;
-    place.size = facts.size;
-    place.children = 0;
-    place.handle = handle;
+    MpiHandles::Communicator& slot = shared.communicators[index];
+    if (Word vacant = 0; !slot.handle.compare_exchange_strong(vacant, being_added)) continue;
+    slot.id = combine_keys(origin, std::uint64_t{static_cast<std::uint32_t>(first)} << 32 | facts.size) | 2;
+    slot.rank = facts.rank;
+    slot.size = facts.size;
+    slot.children = 0;
+    slot.handle = handle;
     for (std::uint32_t used = shared.communicators_used;
          used <= index && !shared.communicators_used.compare_exchange_weak(used, index + 1);)
       continue;

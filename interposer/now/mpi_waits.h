@@ -76,7 +76,7 @@ void forget_communicator(Word handle, sampler::MpiHandles& shared);
   } else {
     state.failed_polls = 0;
   }
-  state.set_place({});
+  state.set_current({});
 }
 
 }  // namespace ov::interposer::mpi

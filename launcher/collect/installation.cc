@@ -73,11 +73,11 @@ PlainPath::PlainPath(const fs::path& folder) : path_(folder) {
   if (is_plain_path(folder)) return;
   // The home folder comes before the run-time one, since other hosts can see it.
   const std::string home = job::variable("HOME");
-  for (const std::string& place :
+  for (const std::string& base :
        {std::string(job::variable("XDG_CACHE_HOME")), home.empty() ? "" : home + "/.cache",
         std::string(job::variable("XDG_RUNTIME_DIR"))}) {
-    path_ = fs::path(place) / "ovcollect" / Hex(hash_text(folder.native())).text;
-    if (is_plain_path(place) && make_private_folder(path_.parent_path()) && make_link(path_, folder)) return;
+    path_ = fs::path(base) / "ovcollect" / Hex(hash_text(folder.native())).text;
+    if (is_plain_path(base) && make_private_folder(path_.parent_path()) && make_link(path_, folder)) return;
   }
   const std::string scratch = job::variable("TMPDIR");
   std::string made = (is_plain_path(scratch) ? scratch : "/tmp") + "/ovcollect-XXXXXX";

@@ -98,12 +98,12 @@ class ConfigReader {
       run.placeholders["name"] = run.name += fmt::format("-{}", runs.size());
   }
 
-  std::string place(const JsonNode& node) const {
+  std::string position(const JsonNode& node) const {
     return fmt::format("{}, line {}", file_.native(), node.line);
   }
 
   [[noreturn]] void fail(const JsonNode& node, const std::string& cause) const {
-    throw profile::Error(place(node) + ": " + cause);
+    throw profile::Error(position(node) + ": " + cause);
   }
 
   void check_size(const JsonNode& node, std::size_t bytes) const {
@@ -150,7 +150,7 @@ class ConfigReader {
   }
 
   std::uint32_t count(const JsonNode& node) const {
-    return parse_count(without_zero_fraction(node.text), place(node) + ": " + node.key);
+    return parse_count(without_zero_fraction(node.text), position(node) + ": " + node.key);
   }
 
   // An empty table of ONE View's can come as [] or as {}.

@@ -11,7 +11,7 @@ namespace ov::profile {
 
 // One file, or the files whose paths differ only by their numbers.
 struct FilePattern {
-  std::uint32_t number = 0;  // Its place in IoCounts::files of the whole process.
+  std::uint32_t number = 0;  // Its position in IoCounts::files of the whole process.
   io::FileKind kind = io::FileKind::file;
   std::string path;                  // Of one of them, or a label: see io::is_label.
   std::uint64_t varied_numbers = 0;  // See io::differing_numbers.

@@ -28,7 +28,7 @@ enum class MemoryRole : std::uint8_t {
 struct LoopInstruction {
   std::uint64_t address = 0;
   std::uint32_t length = 0;
-  std::uint32_t file = none;  // With `line`, the innermost place that is not in a system header.
+  std::uint32_t file = none;  // With `line`, the innermost location that is not in a system header.
   std::uint32_t line = 0;
   Frequency frequency = Frequency::always;
   MemoryRole memory = MemoryRole::unused;

@@ -12,13 +12,13 @@ using analysis::Model;
 std::string function_share_text(const Model& model, std::uint32_t number) {
   const analysis::Function& function = model.functions[number];
   return fmt::format("{}, in {}, has {} of the time", location_text(model, {number}),
-                     model.modules[function.module].name, percent_text(function.metrics.coverage_pct));
+                     model.modules[function.module].name, percent_text(function.figures.coverage_pct));
 }
 
 bool is_cpu_time_mostly_unknown(const Model& model) {
   analysis::Micros unknown = 0;
   for (const analysis::Function& function : model.functions) {
-    if (function.name == "[unknown]") unknown += function.metrics.amount(Metric::user);
+    if (function.name == "[unknown]") unknown += function.figures.amount(Metric::user);
   }
   return 2 * unknown > model.metrics[index(Metric::user)].total.value_or(0) +
                            model.metrics[index(Metric::kernel)].total.value_or(0);

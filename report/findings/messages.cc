@@ -16,11 +16,11 @@ const analysis::CountedCalls& counts_at(const Model& model, const analysis::Mess
 Wording word_messages(const Model& model, const analysis::MessageSite& found, const char* columns) {
   const analysis::MpiCall& call = model.mpi.calls[found.call];
   Wording wording{.evidence = call.name, .link = link_to_mpi_call(model, found.call)};
-  wording.link.options.insert(wording.link.options.end(), {"--columns", fmt::format("place,{}", columns)});
+  wording.link.options.insert(wording.link.options.end(), {"--columns", fmt::format("location,{}", columns)});
   wording.link.address = fmt::format("#parallel?call={}&at=mpi", found.call);
   if (found.site == analysis::none) return wording;
-  wording.evidence += fmt::format(", called from {},", location_text(model, call.sites[found.site].place));
-  wording.function = call.sites[found.site].place.function;
+  wording.evidence += fmt::format(", called from {},", location_text(model, call.sites[found.site].location));
+  wording.function = call.sites[found.site].location.function;
   return wording;
 }
 
@@ -35,7 +35,7 @@ Wording word(const Model& model, const analysis::LateRank&) {
       "Ranks wait for a late one",
       fmt::format(
           "{} runs longer on the rank that comes last{}. That causes {} of the {} that ranks wait in MPI.",
-          location_text(model, delay.place),
+          location_text(model, delay.location),
           !names_ranks             ? ""
           : delay.ranks.size() > 1 ? ", which is in turn one of ranks " + ranks
                                    : ", rank " + ranks,
@@ -45,7 +45,7 @@ Wording word(const Model& model, const analysis::LateRank&) {
       "not "
       "enough. A faster network would not help.",
       {"mpi", {}, "#parallel?at=delays"},
-      delay.place.function};
+      delay.location.function};
 }
 
 Wording word(const Model& model, const analysis::SmallMessages& found) {

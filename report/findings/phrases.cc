@@ -33,12 +33,13 @@ std::string worker_text(const analysis::Model& model, std::uint32_t number) {
   return fmt::format("thread {} of {}", thread.tid, process_text(model, thread.process));
 }
 
-std::string location_text(const analysis::Model& model, const analysis::SourceLocation& place) {
+std::string location_text(const analysis::Model& model, const analysis::SourceLocation& location) {
   constexpr std::size_t longest_name = 60;
-  std::string text = place.function == analysis::none ? "[unknown]" : model.functions[place.function].name;
+  std::string text =
+      location.function == analysis::none ? "[unknown]" : model.functions[location.function].name;
   if (text.size() > longest_name && text.ends_with(')')) text = text.substr(0, text.find('(', 1)) + "(...)";
-  if (place.file == analysis::none || place.line == 0) return text;
-  return fmt::format("{} ({})", text, short_place(model, place.file, place.line));
+  if (location.file == analysis::none || location.line == 0) return text;
+  return fmt::format("{} ({})", text, short_location(model, location.file, location.line));
 }
 
 std::string capitalised(std::string text) {

@@ -13,7 +13,7 @@ std::string mpi_call_text(const Model& model, std::uint32_t number) {
   const analysis::MpiCall& call = model.mpi.calls[number];
   if (call.sites.empty() || 2 * call.sites[0].time <= call.time) return call.name;
   return fmt::format("{}, called {}from {}", call.name, call.sites.size() > 1 ? "mostly " : "",
-                     location_text(model, call.sites[0].place));
+                     location_text(model, call.sites[0].location));
 }
 
 std::string longest_call_text(const Model& model, std::uint32_t call) {

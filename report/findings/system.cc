@@ -26,18 +26,18 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
   const analysis::KernelEntry& first = list.entries.front();
   Words names;
   if (first.callee != none) names.push_back(location_text(model, {first.callee}));
-  if (first.place.function != none) names.push_back(location_text(model, first.place));
+  if (first.location.function != none) names.push_back(location_text(model, first.location));
   if (names.empty()) return words;
   words.evidence +=
       fmt::format(" {} ({}) is under {}{}.", largest_part_text(first.pct), percent_text(first.pct),
                   fmt::join(names, ", called from "),
                   first.file ? ", on " + file_text(model, first.file->path, first.file->kind) : "");
   const auto lines =
-      std::ranges::count(list.entries, first.place.function,
-                         [](const analysis::KernelEntry& entry) { return entry.place.function; });
-  if (first.pct <= 50 && first.place.function != none && lines > 1)
+      std::ranges::count(list.entries, first.location.function,
+                         [](const analysis::KernelEntry& entry) { return entry.location.function; });
+  if (first.pct <= 50 && first.location.function != none && lines > 1)
     words.evidence += " The same function has more of it in other places.";
-  words.function = first.place.function;
+  words.function = first.location.function;
   return words;
 }
 

@@ -34,7 +34,7 @@ Wording word(const Model& model, const analysis::SerialMainThread& found) {
 Wording word(const Model& model, const analysis::RegionImbalance& found) {
   constexpr double longest_short_run = 100;  // Microseconds.
   const analysis::Region& region = model.openmp.regions[found.region];
-  Wording words{.link = link_to_region(found.region), .function = region.place.function};
+  Wording words{.link = link_to_region(found.region), .function = region.location.function};
   words.evidence =
       fmt::format("In {}, threads wait for {} of the time", region.name, percent_text(region.waiting_pct));
   if (region.imbalanced && region.most_uneven) {

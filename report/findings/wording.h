@@ -67,7 +67,7 @@ std::string process_text(const analysis::Model& model, std::uint32_t process);
 std::string worker_text(const analysis::Model& model, std::uint32_t thread);
 
 // "solve (solver.c:42)", with a long name cut short.
-std::string location_text(const analysis::Model& model, const analysis::SourceLocation& place);
+std::string location_text(const analysis::Model& model, const analysis::SourceLocation& location);
 
 std::string capitalised(std::string text);
 

@@ -44,7 +44,7 @@ Micros four_digits(Micros time) {
 CallTree::CallTree(const analysis::Tree& tree, Omissions& omissions)
     : frames_{{"[small calls]", FrameKind::marker}} {
   const std::optional<Micros> limit = merging_limit(tree);
-  std::vector<std::uint32_t> frame_places(tree.frames.size(), none);
+  std::vector<std::uint32_t> frame_positions(tree.frames.size(), none);
   std::vector<std::uint32_t> ancestors;  // For each node of the whole tree, the nearest here, or itself.
   std::map<std::pair<std::uint32_t, std::uint8_t>, std::uint32_t> small_calls;
   std::size_t merged = 0;
@@ -55,17 +55,17 @@ CallTree::CallTree(const analysis::Tree& tree, Omissions& omissions)
       if (is_new) nodes_.push_back({parent, 0, node.category});
       nodes_[entry->second].self += node.self;
       ancestors.push_back(parent);
-      places_.push_back(entry->second);
+      positions_.push_back(entry->second);
       ++merged;
       continue;
     }
-    if (frame_places[node.frame] == none) {
-      frame_places[node.frame] = frames_.size();
+    if (frame_positions[node.frame] == none) {
+      frame_positions[node.frame] = frames_.size();
       frames_.push_back(tree.frames[node.frame]);
     }
     ancestors.push_back(nodes_.size());
-    places_.push_back(nodes_.size());
-    nodes_.push_back({parent, frame_places[node.frame], node.category, node.self});
+    positions_.push_back(nodes_.size());
+    nodes_.push_back({parent, frame_positions[node.frame], node.category, node.self});
   }
   if (merged > 0) {
     omissions.push_back(fmt::format("In flame graphs, {} of {} or less are merged into [small calls].",
@@ -95,7 +95,7 @@ void CallTree::write_nodes(JsonWriter& json, const analysis::Model& model) const
 
 void CallTree::write_profile(JsonWriter& json, const std::vector<analysis::NodeTime>& profile) const {
   std::map<std::uint32_t, Micros> times;
-  for (const auto& [node, time] : profile) times[places_[node]] += time;
+  for (const auto& [node, time] : profile) times[positions_[node]] += time;
   std::uint32_t previous = 0;
   write_array(json, "node_steps", times,
               [&](const auto& entry) { return entry.first - std::exchange(previous, entry.first); });

@@ -14,7 +14,7 @@ class CallTree {
 
   std::size_t size() const { return nodes_.size(); }
   // The node here that has the time of one of the whole tree's.
-  std::uint32_t location_of(std::size_t node) const { return places_[node]; }
+  std::uint32_t position_of(std::size_t node) const { return positions_[node]; }
 
   // Each fills the open object.
   void write_nodes(JsonWriter& json, const analysis::Model& model) const;
@@ -35,7 +35,7 @@ class CallTree {
 
   std::vector<analysis::Frame> frames_;
   std::vector<Node> nodes_;
-  std::vector<std::uint32_t> places_;
+  std::vector<std::uint32_t> positions_;
 };
 
 // Rounds a time that is only drawn, or shown to three digits. Digits that are noise don't compress.

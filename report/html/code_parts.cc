@@ -79,10 +79,10 @@ std::set<std::uint32_t> functions_of_regions(const Model& model) {
 // A body that only jumps to another function is in no stack, and then the function that opens it stands for
 // it.
 std::uint32_t function_of_region(const Model& model, const analysis::Region& region) {
-  if (region.place.function != none) return region.place.function;
+  if (region.location.function != none) return region.location.function;
   const std::string_view opener = std::string_view(region.name).substr(0, region.name.find(" [OpenMP "));
   const auto found = std::ranges::find_if(model.functions, [&](const Function& function) {
-    return function.name == opener && function.file == region.place.file;
+    return function.name == opener && function.file == region.location.file;
   });
   return found == model.functions.end() ? none : found - model.functions.begin();
 }
@@ -105,7 +105,7 @@ void write_functions(JsonWriter& json, const Model& model, Omissions& omissions)
   table.add_column(link_column("inlined"),
                    [](const CodeRow& row) { return index_value(row.routine_number); });
   table.add_column(link_column("caller_only"), [](const CodeRow& row) {
-    return row.is_inlined() || row.function->metrics.time == 0 || row.function->metrics.discarded ? 1 : 0;
+    return row.is_inlined() || row.function->figures.time == 0 || row.function->figures.discarded ? 1 : 0;
   });
   std::erase_if(table.columns, [](const Column& column) { return column.key == "callers_pct"; });
   write_table(json, "table", table);
@@ -155,7 +155,7 @@ void write_source(JsonWriter& json, const Model& model, const SourceOptions& opt
     excerpts.add_around(function.file, function.line);
   }
   for (const analysis::Region& region : model.openmp.regions)
-    excerpts.add_around(region.place.file, region.place.line);
+    excerpts.add_around(region.location.file, region.location.line);
   if (excerpts.is_full()) omissions.emplace_back("Source text is here for the hottest lines only.");
   json.key("read").value(options.read);
   excerpts.write(json);

@@ -80,15 +80,15 @@ std::string brief_thread_name(const Model& model, std::uint32_t index) {
 void write_host(JsonWriter& json, const Model& model, const Host& host) {
   json.key("name").value(printable(host.name));
   json.key("model").value(printable(host.cpu_model));
-  const auto place = [&](std::string_view key, std::uint32_t profile::Cpu::*member) {
+  const auto write_ids = [&](std::string_view key, std::uint32_t profile::Cpu::*member) {
     write_array(json, key, host.cpus,
-                [member](const CpuLoad& cpu) { return index_value(cpu.place.*member); });
+                [member](const CpuLoad& cpu) { return index_value(cpu.hardware.*member); });
   };
-  place("cpus", &profile::Cpu::cpu);
-  place("cores", &profile::Cpu::core);
-  place("numa_nodes", &profile::Cpu::numa_node);
-  place("packages", &profile::Cpu::package);
-  write_array(json, "allowed", host.cpus, [](const CpuLoad& cpu) { return cpu.place.allowed; });
+  write_ids("cpus", &profile::Cpu::cpu);
+  write_ids("cores", &profile::Cpu::core);
+  write_ids("numa_nodes", &profile::Cpu::numa_node);
+  write_ids("packages", &profile::Cpu::package);
+  write_array(json, "allowed", host.cpus, [](const CpuLoad& cpu) { return cpu.hardware.allowed; });
   write_array(json, "shared", host.cpus, &CpuLoad::shared);
   write_array(json, "milliseconds", host.cpus, [](const CpuLoad& cpu) { return cpu.time / 1000; });
   write_array(json, "threads", host.cpus, [&](const CpuLoad& cpu) {

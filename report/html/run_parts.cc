@@ -38,16 +38,16 @@ Table hottest_table(const Model& model) {
 }
 
 // `place_of(i)` is where the outermost row number i leads.
-void link_outermost_rows(Table& table, const auto& place_of) {
-  const auto places = std::make_shared<std::map<std::uint32_t, analysis::SourceLocation>>();
+void link_outermost_rows(Table& table, const auto& location_of) {
+  const auto locations = std::make_shared<std::map<std::uint32_t, analysis::SourceLocation>>();
   for (const Row& row : table.rows) {
-    if (row.depth == 0) places->emplace(row.index, place_of(places->size()));
+    if (row.depth == 0) locations->emplace(row.index, location_of(locations->size()));
   }
-  table.columns.emplace_back(link_column("function")).value = [places](std::uint32_t row) {
-    return index_value(places->contains(row) ? places->at(row).function : none);
+  table.columns.emplace_back(link_column("function")).value = [locations](std::uint32_t row) {
+    return index_value(locations->contains(row) ? locations->at(row).function : none);
   };
-  table.columns.emplace_back(link_column("line")).value = [places](std::uint32_t row) {
-    return places->contains(row) ? places->at(row).line : 0;
+  table.columns.emplace_back(link_column("line")).value = [locations](std::uint32_t row) {
+    return locations->contains(row) ? locations->at(row).line : 0;
   };
 }
 
@@ -139,7 +139,8 @@ void write_parallel(JsonWriter& json, const Model& model, Omissions& omissions) 
   write_table(json, "launches", launches);
   link_outermost_rows(regions, [&](std::size_t i) {
     const analysis::Region& region = model.openmp.regions[i];
-    return analysis::SourceLocation{function_of_region(model, region), region.place.file, region.place.line};
+    return analysis::SourceLocation{function_of_region(model, region), region.location.file,
+                                    region.location.line};
   });
   write_table(json, "regions", regions);
   write_table(json, "openmp", openmp_table(model));

@@ -111,8 +111,8 @@ void write_pair(JsonWriter& json, const Study& study, std::size_t other) {
   std::vector<analysis::Micros> self_before(tree.size());
   std::vector<double> errors(tree.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    self_before[tree.location_of(i)] += std::llround(pairs[i].self[0]);
-    errors[tree.location_of(i)] += pairs[i].change.error.value_or(0);
+    self_before[tree.position_of(i)] += std::llround(pairs[i].self[0]);
+    errors[tree.position_of(i)] += pairs[i].change.error.value_or(0);
   }
   write_array(json, "self_before", self_before);
   write_array(json, "errors", errors, [](double error) { return four_digits(std::llround(error)); });

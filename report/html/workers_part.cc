@@ -39,7 +39,7 @@ void write_workers(JsonWriter& json, const analysis::Model& model, Omissions& om
   TableOf<KernelEntryRow> entries = kernel_entries_table(model);
   entries.add_column(link_column("list"), &KernelEntryRow::column);
   entries.add_column(link_column("function"), [&model](const KernelEntryRow& row) {
-    return function_with_row(model, row.entry == nullptr ? analysis::none : row.entry->place.function);
+    return function_with_row(model, row.entry == nullptr ? analysis::none : row.entry->location.function);
   });
   write_table(json, "parts", time_parts_table(model));
   write_table(json, "times", times);

@@ -27,8 +27,8 @@ Objects work_objects(const Model& model, const std::vector<analysis::InstanceFun
   for (const analysis::InstanceFunction& function : functions) {
     objects.push_back({{"name", function.name},
                        {"caller", known_text(function.caller)},
-                       {"file", file_path(model, function.place.file)},
-                       {"line", line_number(function.place.line)},
+                       {"file", file_path(model, function.location.file)},
+                       {"line", line_number(function.location.line)},
                        {"time_s", seconds(function.time)},
                        {"pct", function.pct}});
   }

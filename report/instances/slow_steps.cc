@@ -18,7 +18,7 @@ Wording word(const analysis::Model& model, const analysis::SlowSteps&) {
   const bool is_one = steps.slow_count == 1;
   const auto count_text = [](std::uint64_t count) { return cell_text(count, Unit::count); };
   const analysis::InstanceFunction& hottest = steps.slow_functions.front();
-  const std::string line = short_place(model, hottest.place.file, hottest.place.line);
+  const std::string line = short_location(model, hottest.location.file, hottest.location.line);
   return {is_one ? "One step is far slower than the rest" : "A few steps are far slower than the rest",
           fmt::format("{} of {} steps {} {} longer{} than the typical {}: {}{} {}. {} is in {}{}{}.",
                       count_text(steps.slow_count), count_text(steps.count), is_one ? "takes" : "take",
@@ -31,7 +31,7 @@ Wording word(const analysis::Model& model, const analysis::SlowSteps&) {
                       hottest.caller.empty() ? "" : ", called from " + without_parameters(hottest.caller)),
           "Do that extra work less often, or remove its cause, such as a solver that converges slowly.",
           {"steps", {"--width", "120"}, "#regions?at=steps"},
-          hottest.place.function};
+          hottest.location.function};
 }
 
 }  // namespace ov::report

@@ -3,7 +3,7 @@
 #include "report/findings/wording.h"
 #include "report/instances/instance_columns.h"
 #include "report/instances/tables.h"
-#include "report/views/place_columns.h"
+#include "report/views/location_columns.h"
 
 namespace ov::report {
 
@@ -27,16 +27,16 @@ Table steps_table(const Model& model) {
   record.add({"marked_by", "Each Ends With", Unit::text, "The marker: an MPI call or an OpenMP region.",
               Show::label},
              known([&](const Steps& steps) {
-               return fmt::format("{} in {}", steps.marker, location_text(model, steps.place));
+               return fmt::format("{} in {}", steps.marker, location_text(model, steps.location));
              }));
   record.add({"marker", "Marker", Unit::text, "The MPI call, or \"OpenMP region\".", Show::on_request},
              known(&Steps::marker));
   record.add({"function", "Function", Unit::name, "The function that holds the marker.", Show::on_request},
-             known([&](const Steps& steps) { return function_name(model, steps.place.function); }));
+             known([&](const Steps& steps) { return function_name(model, steps.location.function); }));
   record.add({"file", "File", Unit::text, "The marker's source file.", Show::on_request},
-             known([&](const Steps& steps) { return file_path(model, steps.place.file); }));
+             known([&](const Steps& steps) { return file_path(model, steps.location.file); }));
   record.add({"line", "Line", Unit::id, "Its line in that file.", Show::on_request},
-             known([](const Steps& steps) { return line_number(steps.place.line); }));
+             known([](const Steps& steps) { return line_number(steps.location.line); }));
   record.add({"rank", "Timed On Rank", Unit::id, "The rank whose times these are.", Show::on_request},
              known([&](const Steps& steps) { return rank_of_process(model, steps.process); }));
   record.add({"setup_s", "Set-up", Unit::seconds, "From the start of the process to the first step."},
@@ -100,7 +100,7 @@ Table slow_functions_table(const Model& model) {
                    &analysis::InstanceFunction::name);
   table.add_column({"caller", "Called From", Unit::name, "Its caller in most of that time.", Show::always},
                    [](Function function) { return known_text(function->caller); });
-  add_place_columns(table, model, [](Function function) { return &function->place; });
+  add_location_columns(table, model, [](Function function) { return &function->location; });
   table.add_column({"time_s", "Time", Unit::seconds, "Over the threads that took part.", Show::always},
                    [](Function function) { return seconds(function->time); });
   table.add_column({"pct", "Share", Unit::percent, "Its share of their own work.", Show::always},

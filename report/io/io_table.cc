@@ -4,7 +4,7 @@
 
 #include "report/html/document.h"
 #include "report/strings.h"
-#include "report/views/place_columns.h"
+#include "report/views/location_columns.h"
 
 namespace ov::report {
 namespace {
@@ -40,7 +40,7 @@ void add_io_name_columns(TableOf<IoRow>& table, const Model& model) {
                     "A file, or under it a function that uses it.", Show::label},
                    [&model](const IoRow& row) {
                      if (row.file != nullptr) return Value(short_file_path(model, row.file->path));
-                     const std::uint32_t function = row.site->place.function;
+                     const std::uint32_t function = row.site->location.function;
                      return function != analysis::none ? function_name(model, function) : "[no call path]";
                    });
   table.add_column(
@@ -49,9 +49,10 @@ void add_io_name_columns(TableOf<IoRow>& table, const Model& model) {
   table.add_column(
       {"name", "Function", Unit::name, "The application's function that uses it.", Show::on_request},
       of_io_site(
-          [&model](const analysis::IoSite& site) { return function_name(model, site.place.function); }));
-  add_place_columns(table, model, [](const IoRow& row) {
-    return row.site != nullptr && row.site->place.function != analysis::none ? &row.site->place : nullptr;
+          [&model](const analysis::IoSite& site) { return function_name(model, site.location.function); }));
+  add_location_columns(table, model, [](const IoRow& row) {
+    return row.site != nullptr && row.site->location.function != analysis::none ? &row.site->location
+                                                                                : nullptr;
   });
 }
 
@@ -175,11 +176,11 @@ Table io_table(const Model& model, std::size_t most_sites, bool with_links) {
   add_io_sharing_columns(table, model);
   if (with_links) {
     table.add_column(html::link_column("function"), [](const IoRow& row) {
-      return html::index_value(row.site != nullptr ? row.site->place.function : analysis::none);
+      return html::index_value(row.site != nullptr ? row.site->location.function : analysis::none);
     });
     table.add_column(html::link_column("line"), [](const IoRow& row) {
-      return html::index_value(row.site != nullptr && row.site->place.line > 0 ? row.site->place.line
-                                                                               : analysis::none);
+      return html::index_value(row.site != nullptr && row.site->location.line > 0 ? row.site->location.line
+                                                                                  : analysis::none);
     });
   }
   if (lacks_sites)

@@ -23,14 +23,15 @@ Wording word(const analysis::Model& model, const analysis::SmallIo& found) {
       "Move many values in one call: gather them in an array, or use a buffered stream and don't flush it or "
       "seek in it after each one.",
       {"io",
-       {"--filter", path, "--columns", "place,small_calls,small_s,small_mean_bytes", "--width", "120"},
+       {"--filter", path, "--columns", "location,small_calls,small_s,small_mean_bytes", "--width", "120"},
        fmt::format("#io?file={}", found.file)}};
-  if (found.site == analysis::none || file.sites[found.site].place.function == analysis::none) return words;
+  if (found.site == analysis::none || file.sites[found.site].location.function == analysis::none)
+    return words;
   const analysis::IoSite& site = file.sites[found.site];
   words.evidence += fmt::format(" {} is under {}.",
                                 largest_part_text(analysis::percent(site.small.nanos, file.small.nanos)),
-                                location_text(model, site.place));
-  words.function = site.place.function;
+                                location_text(model, site.location));
+  words.function = site.location.function;
   return words;
 }
 

@@ -26,10 +26,10 @@ struct ListedInstruction {
 Table assembly_listing(const Table& all, std::span<const Row> rows) {
   TableOf<ListedInstruction> table("");
   const Column &line = all.column("line"), &file = all.column("file"), &source = all.column("source");
-  std::string last_place;
+  std::string last_location;
   for (const Row& row : rows) {
-    const std::string place = plain_text(file.value(row.index)) + ':' + plain_text(line.value(row.index));
-    if (std::exchange(last_place, place) != place && source.value(row.index).known())
+    const std::string location = plain_text(file.value(row.index)) + ':' + plain_text(line.value(row.index));
+    if (std::exchange(last_location, location) != location && source.value(row.index).known())
       table.add_row({row.index, true});
     table.add_row({row.index});
   }
@@ -72,7 +72,7 @@ TableOf<AssemblyRow> assembly_table(const Model& model, const SourceOptions& sou
       {"module", "Module", Unit::text, "The executable or library that holds it.", Show::on_request},
       [&model, function](const AssemblyRow& row) { return module_of_function(model, function(row)); });
   table.add_column(
-      {"loop", "Loop", Unit::id, "Its loop's place among those of the function.", Show::on_request},
+      {"loop", "Loop", Unit::id, "Its loop's position among those of the function.", Show::on_request},
       [&model](const AssemblyRow& row) { return model.loops[row.hot->loop].number; });
   add({"coverage_pct", "Coverage", Unit::percent,
        "Its share of all thread time. A sample lands on the instruction after the one that was slow.",
@@ -82,7 +82,7 @@ TableOf<AssemblyRow> assembly_table(const Model& model, const SourceOptions& sou
       &AssemblyLine::with_callees_pct);
   add({"address", "Address", Unit::id, "In its module's file, as objdump shows it.", Show::on_request},
       &AssemblyLine::address);
-  add({"place", "Address", Unit::text, "In its module's file, as objdump shows it.", Show::label},
+  add({"address_text", "Address", Unit::text, "In its module's file, as objdump shows it.", Show::label},
       [](const AssemblyLine& line) { return fmt::format("{:x}", line.address); });
   add({"runs", "Runs", Unit::text, "In which iterations: always, usually, sometimes or never.",
        Show::on_request},

@@ -22,14 +22,14 @@ class LoopColumns {
     });
   }
 
-  void add_place() {
+  void add_location() {
     const auto of_loop = [&model = model_](auto get) {
       return [&model, get](const HotLoop& hot) { return get(model.loops[hot.loop]); };
     };
     const Model& model = model_;
     add({"name", "Loop", Unit::name, "Its function and lines.", Show::label},
         [&model](const HotLoop& hot) { return loop_label(model, hot); });
-    add({"number", "No.", Unit::id, "Its place among the loops of its function.", Show::always},
+    add({"number", "No.", Unit::id, "Its position among the loops of its function.", Show::always},
         of_loop([](auto& loop) { return loop.number; }));
     add({"function", "Function", Unit::name, "The function whose machine code holds it.", Show::on_request},
         of_loop([&model](auto& loop) { return function_name(model, loop.function); }));
@@ -203,7 +203,7 @@ std::string loop_label(const Model& model, const HotLoop& hot) {
   const std::string& function = model.functions[loop.function].name;
   return loop.file == analysis::none
              ? function
-             : fmt::format("{} {}", function, short_place(model, loop.file, loop.first_line));
+             : fmt::format("{} {}", function, short_location(model, loop.file, loop.first_line));
 }
 
 TableOf<LoopRow> loops_table(const Model& model, bool with_accesses) {
@@ -216,7 +216,7 @@ TableOf<LoopRow> loops_table(const Model& model, bool with_accesses) {
     }
   }
   LoopColumns columns(table, model);
-  columns.add_place();
+  columns.add_location();
   columns.add_speed();
   columns.add_bounds();
   columns.add_operations();

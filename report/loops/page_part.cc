@@ -44,7 +44,7 @@ void write_loops(JsonWriter& json, const analysis::Model& model, const SourceOpt
   TableOf<AssemblyRow> instructions = assembly_table(model, options);
   cut_to_budget(instructions, most_page_instructions, "assembly", omissions);
   link_to_hot_loops(instructions, model);
-  keep_columns(instructions, {"coverage_pct", "place", "note", "file", "line", "text", "link.loop"});
+  keep_columns(instructions, {"coverage_pct", "address_text", "note", "file", "line", "text", "link.loop"});
   write_table(json, "instructions", instructions);
 
   SourceFiles files(options);

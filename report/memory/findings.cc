@@ -37,7 +37,7 @@ Wording word(const Model& model, const analysis::MemoryGrowth& found) {
   if (growth.site != none) {
     words.evidence += fmt::format(" The largest part of what stays was first touched under {}.",
                                   memory_site_text(model, growth.site));
-    words.function = model.memory.sites[growth.site].place.function;
+    words.function = model.memory.sites[growth.site].location.function;
   } else {
     words.evidence += " The call path that takes it is unknown.";
   }
@@ -65,7 +65,7 @@ Wording word(const Model& model, const analysis::RemoteMemory& found) {
   if (placement.site != none) {
     words.evidence +=
         fmt::format(" The largest part was first touched under {}.", memory_site_text(model, placement.site));
-    words.function = model.memory.sites[placement.site].place.function;
+    words.function = model.memory.sites[placement.site].location.function;
   }
   words.advice =
       "A page goes to the node that touches it first. Bind the threads, and let each initialise the part "

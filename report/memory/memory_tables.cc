@@ -37,17 +37,17 @@ std::vector<std::uint32_t> largest_in_order(analysis::Range range, std::size_t m
 Value curve_text(const MemoryUse& use, analysis::Micros start, analysis::Micros span) {
   if (use.series.empty() || use.peak_bytes.value_or(0) == 0) return Value();
   std::string text(curve_length, ' ');
-  const auto place = [&](analysis::Micros time) {
+  const auto position = [&](analysis::Micros time) {
     return std::min<std::size_t>(time * curve_length / (span + 1), curve_length - 1);
   };
-  std::size_t next = place(start);
+  std::size_t next = position(start);
   char before = '0';
   for (const analysis::MemoryPoint& point : use.series) {
     const auto digit = static_cast<char>(
         '0' + std::min<std::uint64_t>((9 * point.bytes + *use.peak_bytes / 2) / *use.peak_bytes, 9));
-    for (; next < place(point.time); ++next) text[next] = before;
-    text[place(point.time)] = std::max(text[place(point.time)], digit);
-    next = place(point.time) + 1;
+    for (; next < position(point.time); ++next) text[next] = before;
+    text[position(point.time)] = std::max(text[position(point.time)], digit);
+    next = position(point.time) + 1;
     before = digit;
   }
   std::ranges::replace(text, ' ', '.');
@@ -76,9 +76,9 @@ Value site_value(const Model& model, std::uint32_t site) {
 
 std::string memory_site_text(const Model& model, std::uint32_t number) {
   const analysis::MemorySite& site = model.memory.sites[number];
-  if (site.place.function != none) return location_text(model, site.place);
-  const std::string place = short_place(model, site.place.file, site.place.line);
-  return place.empty() ? site.name : fmt::format("{} ({})", site.name, place);
+  if (site.location.function != none) return location_text(model, site.location);
+  const std::string line = short_location(model, site.location.file, site.location.line);
+  return line.empty() ? site.name : fmt::format("{} ({})", site.name, line);
 }
 
 TableOf<MemorySiteRow> memory_sites_table(const Model& model) {
@@ -108,8 +108,8 @@ TableOf<MemorySiteRow> memory_sites_table(const Model& model) {
                                 : fmt::format("from {}", fmt::join(row.path->callers, ", from "));
                    });
   table.add_column(
-      {"place", "Source", Unit::text, "The line under which the pages were first touched.", Show::label},
-      of_site([&model](Site site) { return short_place(model, site.place.file, site.place.line); }));
+      {"location", "Source", Unit::text, "The line under which the pages were first touched.", Show::label},
+      of_site([&model](Site site) { return short_location(model, site.location.file, site.location.line); }));
   table.add_column({"live_bytes", "Live", Unit::bytes,
                     "What was still resident at the peak, summed over the processes.", Show::always},
                    live_bytes);
@@ -120,9 +120,9 @@ TableOf<MemorySiteRow> memory_sites_table(const Model& model) {
        model.processes.size() > 1 ? Show::if_room : Show::on_request},
       of_site(&analysis::MemorySite::most_bytes));
   table.add_column({"file", "File", Unit::text, "Its source file.", Show::on_request},
-                   of_site([&model](Site site) { return file_path(model, site.place.file); }));
+                   of_site([&model](Site site) { return file_path(model, site.location.file); }));
   table.add_column({"line", "Line", Unit::id, "Its line in that file.", Show::on_request},
-                   of_site([](Site site) { return line_number(site.place.line); }));
+                   of_site([](Site site) { return line_number(site.location.line); }));
   const std::vector<analysis::MemorySite>& sites = model.memory.sites;
   if (std::ranges::any_of(sites, &analysis::MemorySite::is_placed)) {
     table.notes.emplace_back(

@@ -27,7 +27,7 @@ void write_memory(JsonWriter& json, const analysis::Model& model, Omissions& omi
   TableOf<MemorySiteRow> sites = memory_sites_table(model);
   cut_to_budget(sites, most_memory_site_rows, "memory", omissions);
   sites.add_column(link_column("function"), [&model](const MemorySiteRow& row) {
-    return function_with_row(model, row.path != nullptr ? analysis::none : row.site->place.function);
+    return function_with_row(model, row.path != nullptr ? analysis::none : row.site->location.function);
   });
   TableOf<MemoryUseRow> uses = memory_use_table(model, true);
   std::erase_if(uses.columns, [](const Column& column) { return column.key == "curve"; });

@@ -15,10 +15,11 @@ constexpr std::size_t most_odd_groups = 3;
 std::string whereabouts(const analysis::Now& now, const NowGroup& group) {
   const analysis::NowThread& first = now.threads[group.threads.front()];
   const std::string call = without_parameters(now.stacks[first.stack].names.back());
-  const analysis::NowPlace& place = now.places[first.place];
+  const analysis::NowLocation& location = now.locations[first.location];
   const bool shares_line = std::ranges::all_of(
-      group.threads, [&](std::uint32_t thread) { return now.threads[thread].place == first.place; });
-  const std::string caller = place_phrase(shares_line ? place : analysis::NowPlace{place.function});
+      group.threads, [&](std::uint32_t thread) { return now.threads[thread].location == first.location; });
+  const std::string caller =
+      location_phrase(shares_line ? location : analysis::NowLocation{location.function});
   return fmt::format(" {} {}in {}{}.", group.threads.size() == 1 ? "is" : "are",
                      first.state == ThreadState::stopped ? "stopped, last seen " : "", call,
                      caller.empty() ? "" : ", called from " + caller);

@@ -37,30 +37,30 @@ std::string_view state_of(const Now& now, const NowGroup& group) {
   return thread_state_names[static_cast<std::size_t>(state(std::ranges::min(group.threads, {}, state)))];
 }
 
-std::set<analysis::NowPlace> places_of(const Now& now, const NowGroup& group) {
+std::set<analysis::NowLocation> locations_of(const Now& now, const NowGroup& group) {
   Numbers numbers;
-  for (const std::uint32_t thread : group.threads) numbers.push_back(now.threads[thread].place);
-  std::set<analysis::NowPlace> places;
-  for (const std::uint32_t place : ascending(std::move(numbers))) {
-    if (!now.places[place].function.empty()) places.insert(now.places[place]);
+  for (const std::uint32_t thread : group.threads) numbers.push_back(now.threads[thread].location);
+  std::set<analysis::NowLocation> locations;
+  for (const std::uint32_t location : ascending(std::move(numbers))) {
+    if (!now.locations[location].function.empty()) locations.insert(now.locations[location]);
   }
-  return places;
+  return locations;
 }
 
 Objects site_objects(const Now& now, const NowGroup& group) {
   Objects sites;
-  for (const analysis::NowPlace& place : places_of(now, group)) {
-    sites.push_back({{"name", place.function},
-                     {"file", place.file.empty() ? Value() : place.file},
-                     {"line", place.line == 0 ? Value() : place.line}});
+  for (const analysis::NowLocation& location : locations_of(now, group)) {
+    sites.push_back({{"name", location.function},
+                     {"file", location.file.empty() ? Value() : location.file},
+                     {"line", location.line == 0 ? Value() : location.line}});
   }
   return sites;
 }
 
 std::string sites_text(const Now& now, const NowGroup& group) {
   Words lines;
-  for (const analysis::NowPlace& place : places_of(now, group)) {
-    lines.push_back(lines.size() < most_lines ? place_phrase(place) : "...");
+  for (const analysis::NowLocation& location : locations_of(now, group)) {
+    lines.push_back(lines.size() < most_lines ? location_phrase(location) : "...");
     if (lines.size() > most_lines) break;
   }
   return fmt::format("{}", fmt::join(lines, ", "));

@@ -31,10 +31,10 @@ std::string ranks_phrase(const std::vector<std::uint32_t>& ranks) {
   return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", analysis::number_list(ranks, most_rank_runs));
 }
 
-std::string place_phrase(const analysis::NowPlace& place) {
-  const std::string function = without_parameters(place.function);
-  if (place.file.empty() || place.line == 0) return function;
-  return fmt::format("{} ({}:{})", function, analysis::file_name(place.file), place.line);
+std::string location_phrase(const analysis::NowLocation& location) {
+  const std::string function = without_parameters(location.function);
+  if (location.file.empty() || location.line == 0) return function;
+  return fmt::format("{} ({}:{})", function, analysis::file_name(location.file), location.line);
 }
 
 std::optional<std::string> communicator_phrase(const Now& now, const Awaited& awaited) {

@@ -9,7 +9,7 @@ namespace ov::report {
 std::string ranks_phrase(const std::vector<std::uint32_t>& ranks);
 
 // "halo (solver.c:42)". Empty if the stack has no frame of the application's.
-std::string place_phrase(const analysis::NowPlace& place);
+std::string location_phrase(const analysis::NowLocation& location);
 
 // "MPI_COMM_WORLD", or "the communicator of ranks 0,2". Nothing if it is unknown.
 std::optional<std::string> communicator_phrase(const analysis::Now& now, const analysis::Awaited& awaited);

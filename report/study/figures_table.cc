@@ -44,7 +44,7 @@ struct RowInRun {
   std::size_t run;
   const Table& table;
   const Row& row;
-  std::size_t place;  // Among the outermost rows.
+  std::size_t position;  // Among the outermost rows.
 
   const analysis::Model& model() const { return study.runs[run].model; }
   std::string text(std::string_view key) const { return plain_text(table.column(key).value(row.index)); }
@@ -61,7 +61,7 @@ Subject by_name(const RowInRun& at) {
 // It is the study's loop, whatever lines it has in this run.
 Subject loop_subject(const RowInRun& at) {
   const TableOf<LoopRow> loops = loops_table(at.model(), false);
-  const analysis::HotLoop& hot = *loops.item(loops.rows[at.place]).hot;
+  const analysis::HotLoop& hot = *loops.item(loops.rows[at.position]).hot;
   const analysis::SourceProfile& source = at.study.runs[at.run].source;
   const std::uint32_t index = source.loop_at[hot.loop];
   const auto loop =
@@ -70,14 +70,14 @@ Subject loop_subject(const RowInRun& at) {
           std::to_string(loop - at.study.loops.begin()), hot.coverage_pct};
 }
 
-// Its name holds its line, which may move. So it goes by its place among the regions of its function.
+// Its name holds its line, which may move. So it goes by its position among the regions of its function.
 Subject openmp_subject(const RowInRun& at) {
   const std::vector<analysis::Region>& regions = at.model().openmp.regions;
   const std::string name = at.text("name");
   const std::string_view function = analysis::without_openmp_suffix(name);
-  const std::uint32_t line = std::ranges::find(regions, name, &analysis::Region::name)->place.line;
+  const std::uint32_t line = std::ranges::find(regions, name, &analysis::Region::name)->location.line;
   const auto earlier = std::ranges::count_if(regions, [&](const analysis::Region& each) {
-    return analysis::without_openmp_suffix(each.name) == function && each.place.line < line;
+    return analysis::without_openmp_suffix(each.name) == function && each.location.line < line;
   });
   return {name, fmt::format("{} {}", function, earlier)};
 }
@@ -143,10 +143,10 @@ class FigureCollector {
     const std::vector<Table> tables = find_view(compared.view).tables(study_.runs[run].model, {});
     const auto table = std::ranges::find(tables, compared.key, &Table::key);
     if (table == tables.end()) return;
-    std::size_t place = 0;
+    std::size_t position = 0;
     for (const Row& row : table->rows) {
       if (row.depth > 0) continue;
-      const Subject subject = compared.subject({study_, run, *table, row, place++});
+      const Subject subject = compared.subject({study_, run, *table, row, position++});
       for (const std::string& key : compared.figures) {
         const Column& column = table->column(key);
         ComparedFigure& each = figure(compared.view, subject, column);
@@ -214,7 +214,8 @@ class FigureCollector {
 
  private:
   ComparedFigure& figure(std::string_view view, const Subject& subject, const Column& column) {
-    const auto [entry, is_new] = places_.try_emplace({view, subject.identity, column.key}, figures_.size());
+    const auto [entry, is_new] =
+        positions_.try_emplace({view, subject.identity, column.key}, figures_.size());
     if (is_new)
       figures_.push_back({view, subject.name, column.key, column.heading(), column.unit,
                           std::vector<std::optional<double>>(study_.runs.size()), !subject.coverage_pct});
@@ -223,7 +224,7 @@ class FigureCollector {
 
   const Study& study_;
   std::vector<ComparedFigure> figures_;
-  std::map<std::tuple<std::string_view, std::string, std::string>, std::size_t> places_;
+  std::map<std::tuple<std::string_view, std::string, std::string>, std::size_t> positions_;
   std::set<std::tuple<std::string_view, std::string, std::size_t>> measured_;  // Views' columns, by run.
 };
 

@@ -31,7 +31,7 @@ Value module_of_function(const analysis::Model& model, std::uint32_t function);
 Value file_path(const analysis::Model& model, std::uint32_t file);
 
 // "solver.c:42", or blank.
-std::string short_place(const analysis::Model& model, std::uint32_t file, std::uint32_t line);
+std::string short_location(const analysis::Model& model, std::uint32_t file, std::uint32_t line);
 
 // The categories that have time, largest first, in percent.
 Members category_shares(const analysis::Model& model, const analysis::CategoryTimes& times);
@@ -60,7 +60,7 @@ void add_category_columns(TableOf<Item>& table, const analysis::Model& model, au
 Column gigaflops_column();
 Column ipc_column();
 
-// `source` gives a row's Metrics or Thread, or null.
+// `source` gives a row's CodeFigures or Thread, or null.
 template <class Item>
 void add_rate_columns(TableOf<Item>& table, const analysis::Model& model, auto source) {
   if (has_role(model, profile::EventRole::flops)) {

@@ -7,16 +7,16 @@
 namespace ov::report {
 namespace {
 
+using analysis::CodeFigures;
 using analysis::Function;
 using analysis::Loop;
-using analysis::Metrics;
 using analysis::Model;
 using CodeTable = TableOf<CodeRow>;
 
 constexpr std::size_t inlined_rows_per_loop = 3;
 
 bool is_listed(const Model& model, const TableOptions& options, const Function& function) {
-  if (!function.metrics.discarded && std::ranges::max(function.metrics.amounts) > 0) return true;
+  if (!function.figures.discarded && std::ranges::max(function.figures.amounts) > 0) return true;
   if (options.by_callees || (options.is_sought && function.with_callees > 0))
     return function.with_callees_pct >= model.threshold_pct;
   return !options.for_text && model.threshold_pct == 0;
@@ -32,7 +32,7 @@ void add_loop_rows(CodeTable& table, const Model& model, const TableOptions& opt
     const auto [index, depth] = pending.back();
     pending.pop_back();
     const Loop& loop = model.loops[index];
-    if (loop.metrics.discarded) continue;
+    if (loop.figures.discarded) continue;
     table.add_row({&function, &loop}, depth);
     for (std::size_t i = 0; options.for_text && i < std::min(loop.inlined.size(), inlined_rows_per_loop);
          ++i) {
@@ -73,13 +73,13 @@ void note_discarded(CodeTable& table, const Model& model, const analysis::Discar
 }
 
 // Each of these makes a column that applies to some rows only.
-auto of_metrics(auto get) {
+auto of_figures(auto get) {
   return [get](const CodeRow& row) {
-    return row.is_inlined() ? Absent{} : Value(std::invoke(get, row.metrics()));
+    return row.is_inlined() ? Absent{} : Value(std::invoke(get, row.figures()));
   };
 }
-auto time_of_metrics(auto member) {
-  return of_metrics([member](const Metrics& metrics) { return seconds(metrics.*member); });
+auto time_of_figures(auto member) {
+  return of_figures([member](const CodeFigures& figures) { return seconds(figures.*member); });
 }
 auto of_function(auto get) {
   return [get](const CodeRow& row) {
@@ -109,7 +109,7 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
                     "Its share of all thread time, with its loops but without its callees.", Show::always},
                    [&model](const CodeRow& row) {
                      if (row.routine != nullptr) return analysis::percent(row.routine->self, model.total);
-                     return row.inlined != nullptr ? row.inlined->coverage_pct : row.metrics().coverage_pct;
+                     return row.inlined != nullptr ? row.inlined->coverage_pct : row.figures().coverage_pct;
                    });
   table.add_column(
       {"with_callees_pct", "With Callees", Unit::percent, "Its share with everything that it calls."},
@@ -121,9 +121,9 @@ void add_leading_columns(CodeTable& table, const Model& model, const TableOption
                      [](const CodeRow&) { return Members{}; });
   }
   add_rate_columns(table, model,
-                   [](const CodeRow& row) { return row.is_inlined() ? nullptr : &row.metrics(); });
+                   [](const CodeRow& row) { return row.is_inlined() ? nullptr : &row.figures(); });
   add_metric_columns(table, model, [](const CodeRow& row, std::size_t metric) {
-    return row.is_inlined() ? Absent{} : Value(row.metrics().amounts[metric]);
+    return row.is_inlined() ? Absent{} : Value(row.figures().amounts[metric]);
   });
 }
 
@@ -138,40 +138,41 @@ void add_time_columns(CodeTable& table, const Model& model, const TableOptions& 
                    of_arithmetic(&Loop::vector_pct));
   table.add_column({"coverage_excluding_loops_pct", "Coverage Excluding Loops", Unit::percent,
                     "Its coverage less that of the loops in it."},
-                   of_metrics(&Metrics::exclusive_coverage_pct));
+                   of_figures(&CodeFigures::exclusive_coverage_pct));
   table.add_column({"max_inclusive_s", "Max Inclusive Time Over Threads", Unit::seconds,
                     "The most that one thread spent in it, with its loops."},
-                   time_of_metrics(&Metrics::max_inclusive));
+                   time_of_figures(&CodeFigures::max_inclusive));
   table.add_column({"threads", "Nb Threads", Unit::count, "Threads with time in it."},
-                   of_metrics(&Metrics::threads));
+                   of_figures(&CodeFigures::threads));
   table.add_column({"vector_bits", "Vector Bits", Unit::id, "The width of most of its vector instructions."},
                    of_arithmetic(&Loop::vector_bits));
-  table.add_column(
-      {"kind", "Loop Kind", Unit::text, "Its place in its nest: single, innermost, in between or outermost."},
-      of_loop(
-          [](const Loop& loop) { return analysis::loop_kind_names[static_cast<std::size_t>(loop.kind)]; }));
+  table.add_column({"kind", "Loop Kind", Unit::text,
+                    "Its position in its nest: single, innermost, in between or outermost."},
+                   of_loop([](const Loop& loop) {
+                     return analysis::loop_kind_names[static_cast<std::size_t>(loop.kind)];
+                   }));
   table.add_column({"max_thread_pct", "Max Thread Time / Walltime", Unit::percent,
                     "The most that one thread spent in it, as a share of the wall time."},
-                   of_metrics(&Metrics::max_thread_pct));
+                   of_figures(&CodeFigures::max_thread_pct));
   table.add_column({"max_exclusive_s", "Max Exclusive Time Over Threads", Unit::seconds,
                     "The most that one thread spent in it, outside its loops."},
-                   time_of_metrics(&Metrics::max_exclusive));
+                   time_of_figures(&CodeFigures::max_exclusive));
   table.add_column({"inclusive_wrt_wall_s", "Inclusive Time w.r.t. Wall Time", Unit::seconds,
                     "Its coverage times the largest time of any thread."},
-                   time_of_metrics(&Metrics::inclusive_wrt_wall));
+                   time_of_figures(&CodeFigures::inclusive_wrt_wall));
   table.add_column({"exclusive_wrt_wall_s", "Exclusive Time w.r.t. Wall Time", Unit::seconds,
                     "The same, outside its loops."},
-                   time_of_metrics(&Metrics::exclusive_wrt_wall));
+                   time_of_figures(&CodeFigures::exclusive_wrt_wall));
   table.add_column(
       {"deviation_coverage_pct", "Deviation (coverage)", Unit::percent,
        "The standard deviation of its share of each thread's time, over the threads that ran it."},
-      of_metrics(&Metrics::coverage_deviation_pct));
+      of_figures(&CodeFigures::coverage_deviation_pct));
   table.add_column({"deviation_walltime_s", "Deviation (walltime)", Unit::seconds,
                     "The standard deviation of its time, over the threads that ran it."},
-                   time_of_metrics(&Metrics::time_deviation));
+                   time_of_figures(&CodeFigures::time_deviation));
   table.add_column(
       {"time_s", "Time", Unit::seconds, "Summed over threads, with its loops.", Show::on_request},
-      time_of_metrics(&Metrics::time));
+      time_of_figures(&CodeFigures::time));
   table.add_column({"with_callees_s", "Time With Callees", Unit::seconds,
                     "Summed over threads, with all that it calls.", Show::on_request},
                    of_function([](const Function& function) { return seconds(function.with_callees); }));
@@ -179,13 +180,13 @@ void add_time_columns(CodeTable& table, const Model& model, const TableOptions& 
     const MetricKind& kind = metric_kinds[index(metric)];
     table.add_column(
         {std::string(kind.key), std::string(kind.title), Unit::seconds, std::string(kind.help), show},
-        of_metrics([metric](const Metrics& metrics) { return seconds(metrics.amount(metric)); }));
+        of_figures([metric](const CodeFigures& figures) { return seconds(figures.amount(metric)); }));
   };
   add_part_of_time(Metric::kernel, Show::on_request);
   if (model.clock == analysis::Clock::wall) add_part_of_time(Metric::blocked, Show::if_room);
   table.add_column({"samples", "Samples", Unit::count,
                     "With n samples, its relative error is about 1 / sqrt(n).", Show::on_request},
-                   of_metrics(&Metrics::samples));
+                   of_figures(&CodeFigures::samples));
 }
 
 void add_source_columns(CodeTable& table, const Model& model) {
@@ -235,7 +236,7 @@ CodeTable functions_table(const Model& model, const TableOptions& options) {
   add_leading_columns(table, model, options);
   add_time_columns(table, model, options);
   add_category_columns(table, model, [](const CodeRow& row) {
-    return row.is_inlined() ? nullptr : &row.metrics().categories;
+    return row.is_inlined() ? nullptr : &row.figures().categories;
   });
   add_source_columns(table, model);
   if (options.is_sought) add_inlined_rows(table, model, options);

@@ -11,19 +11,19 @@ TableOf<HotSpot> hot_spots_table(const analysis::Model& model) {
   TableOf<HotSpot> table("");
   analysis::Micros interpreter = model.categories[index(python)].time;
   for (const analysis::Function& function : model.functions) {
-    const analysis::Metrics& metrics = function.metrics;
-    analysis::Micros inside = metrics.categories[index(mpi)] + metrics.categories[index(omp)];
+    const analysis::CodeFigures& figures = function.figures;
+    analysis::Micros inside = figures.categories[index(mpi)] + figures.categories[index(omp)];
     // Such as [mpi4py] and [import], which say more than the interpreter's row.
     const bool is_python_work = function.module == analysis::none && function.name != interpreter_name;
     if (function.kind == profile::FunctionKind::python || is_python_work) {
-      interpreter -= metrics.categories[index(python)];
+      interpreter -= figures.categories[index(python)];
     } else {
-      inside += metrics.categories[index(python)];
+      inside += figures.categories[index(python)];
     }
-    if (metrics.discarded || 2 * inside >= metrics.time) continue;
+    if (figures.discarded || 2 * inside >= figures.time) continue;
     const bool has_module = function.module != analysis::none;
     table.add_row({function.name, has_module ? module_name(model, function.module) : Absent{},
-                   metrics.coverage_pct, function.with_callees_pct,
+                   figures.coverage_pct, function.with_callees_pct,
                    static_cast<std::uint32_t>(&function - model.functions.data())});
   }
   const auto add_runtime = [&](const char* name, analysis::Micros time, bool is_openmp) {

@@ -1,7 +1,7 @@
 // The tables of launches and of the openmp view.
 #include <fmt/format.h>
 
-#include "report/views/place_columns.h"
+#include "report/views/location_columns.h"
 #include "report/views/tables.h"
 
 namespace ov::report {
@@ -100,8 +100,8 @@ Table regions_table(const Model& model) {
                    of_region(&Region::max_team));
   table.add_column({"processes", "Processes", Unit::count, "The processes that ran it."},
                    of_region(&Region::processes));
-  add_place_columns(table, model, [](const RegionRow& row) {
-    return row.thread != nullptr ? nullptr : &row.region->place;
+  add_location_columns(table, model, [](const RegionRow& row) {
+    return row.thread != nullptr ? nullptr : &row.region->location;
   });
   return table;
 }

@@ -30,12 +30,12 @@ struct ListedLine {
 
 std::vector<Listing> group_lines(const Model& model, const Table& lines) {
   std::vector<Listing> listings;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> places;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> positions;
   for (const Row& row : lines.rows) {
     const Line& line = model.lines[row.index];
-    const auto [place, is_new] = places.try_emplace({line.function, line.file}, listings.size());
+    const auto [position, is_new] = positions.try_emplace({line.function, line.file}, listings.size());
     if (is_new) listings.push_back({&line});
-    listings[place->second].lines[line.line] = row.index;
+    listings[position->second].lines[line.line] = row.index;
   }
   return listings;
 }
@@ -138,7 +138,7 @@ void write_source_text(Output& output, const Model& model, std::span<const Table
   for (const Listing& listing : group_lines(model, lines)) {
     const analysis::Function& function = model.functions[listing.hottest->function];
     const SourceFile& file = files.get(model.files[listing.hottest->file]);
-    const std::string share = fmt::format(", {:.2f}% in all", function.metrics.coverage_pct);
+    const std::string share = fmt::format(", {:.2f}% in all", function.figures.coverage_pct);
     output.print("{}{}\n", shorten_name(printable(function.name), options.width - share.size()), share);
     const bool missing = options.source.read && file.lines.empty();
     const bool newer =

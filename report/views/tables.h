@@ -57,7 +57,7 @@ struct CodeRow {
   std::uint32_t routine_number = analysis::none;  // In list_routines().
 
   bool is_inlined() const { return inlined != nullptr || routine != nullptr; }
-  const analysis::Metrics& metrics() const { return loop != nullptr ? loop->metrics : function->metrics; }
+  const analysis::CodeFigures& figures() const { return loop != nullptr ? loop->figures : function->figures; }
 };
 TableOf<CodeRow> functions_table(const analysis::Model& model, const TableOptions& options);
 

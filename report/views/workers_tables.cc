@@ -143,12 +143,13 @@ TableOf<KernelEntryRow> kernel_entries_table(const Model& model) {
   table.add_column(
       {"name", "Function", Unit::name, "A worker, or under it a function of the application.", Show::always},
       [&model](const KernelEntryRow& row) {
-        if (row.entry != nullptr) return function_name(model, row.entry->place.function);
+        if (row.entry != nullptr) return function_name(model, row.entry->location.function);
         return Value(fmt::format("{}: {}", row.state, worker_text(model, row.list->thread)));
       });
-  table.add_column(
-      {"place", "Source", Unit::text, "Its line.", Show::always},
-      of_entry([&model](Entry entry) { return short_place(model, entry.place.file, entry.place.line); }));
+  table.add_column({"location", "Source", Unit::text, "Its line.", Show::always},
+                   of_entry([&model](Entry entry) {
+                     return short_location(model, entry.location.file, entry.location.line);
+                   }));
   table.add_column({"callee", "Calls", Unit::name,
                     "The library function that it called. With none, its own instruction entered the kernel, "
                     "as in a page fault.",

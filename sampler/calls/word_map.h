@@ -14,7 +14,7 @@ class WordMap {
  public:
   [[gnu::always_inline]] Value* find(std::uint64_t key) const {
     if (items_ == nullptr) return nullptr;
-    Item& item = place_of(key);
+    Item& item = slot_of(key);
     return item.key == key ? &item.value : nullptr;
   }
 
@@ -22,7 +22,7 @@ class WordMap {
   Value* find_or_add(std::uint64_t key) {
     if (Value* const known = find(key)) return known;
     if (2 * size_ >= mask_ && !grow()) return nullptr;
-    Item& item = place_of(key);
+    Item& item = slot_of(key);
     item.key = key;
     ++size_;
     return &item.value;
@@ -42,7 +42,7 @@ class WordMap {
   };
 
   // The item with that key, or the empty one where it belongs.
-  [[gnu::always_inline]] Item& place_of(std::uint64_t key) const {
+  [[gnu::always_inline]] Item& slot_of(std::uint64_t key) const {
     std::size_t index = mix(key) >> shift_;
     while (items_[index].key != key && items_[index].key != 0) index = (index + 1) & mask_;
     return items_[index];
@@ -56,7 +56,7 @@ class WordMap {
     larger.mask_ = capacity - 1;
     larger.shift_ = 64 - std::countr_zero(capacity);
     for (std::size_t index = 0; items_ != nullptr && index <= mask_; ++index) {
-      if (items_[index].key != 0) larger.place_of(items_[index].key) = items_[index];
+      if (items_[index].key != 0) larger.slot_of(items_[index].key) = items_[index];
     }
     clear();
     *this = larger;

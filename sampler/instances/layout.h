@@ -13,7 +13,7 @@
 namespace ov::sampler {
 
 struct Instance {
-  Nanos duration;  // Less pauses. 0 for an unused place, and while the other fields change.
+  Nanos duration;  // Less pauses. 0 for an unused slot, and while the other fields change.
   Nanos start, end;
   std::uint64_t index;
   std::uint32_t thread;  // Its serial.
@@ -26,13 +26,13 @@ struct Slowest {
   Instance kept[capacity];
 
   [[gnu::noinline]] void replace_shortest(Instance instance) {
-    Instance& place = *std::ranges::min_element(kept, {}, &Instance::duration);
+    Instance& slot = *std::ranges::min_element(kept, {}, &Instance::duration);
     const Nanos duration = instance.duration;
-    place.duration = instance.duration = 0;
+    slot.duration = instance.duration = 0;
     std::atomic_thread_fence(std::memory_order_release);
-    place = instance;
+    slot = instance;
     std::atomic_thread_fence(std::memory_order_release);
-    place.duration = duration;
+    slot.duration = duration;
     shortest = std::ranges::min_element(kept, {}, &Instance::duration)->duration;
     std::atomic_thread_fence(std::memory_order_release);
     ++changes;
@@ -71,7 +71,7 @@ struct alignas(64) StepRow {
   };
 
   Anchor anchor;
-  std::uint32_t place;  // The call's node, or the region's record.
+  std::uint32_t anchor_id;  // The call's node, or the region's record.
   std::uint64_t passes;
   Nanos last_pass, paused_at_last_pass;
   std::uint64_t last_round;

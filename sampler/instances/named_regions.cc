@@ -112,7 +112,7 @@ class NamedRegions {
     std::uint64_t untimed_before;  // Any more than these were begun inside it.
     Nanos start, since;
     Moment outer_end;     // When a region around it ended, if one has.
-    std::uint32_t frame;  // Its place in RegionFrames.
+    std::uint32_t frame;  // Its position in RegionFrames.
     bool is_outermost;
   };
 
@@ -127,7 +127,7 @@ class NamedRegions {
     return known != nullptr ? *known : add(thread.process->segment, key, text);
   }
 
-  // The last place goes to all further names, as from a program that puts the step's number in each.
+  // The last slot goes to all further names, as from a program that puts the step's number in each.
   [[gnu::noinline]] Name* add(Segment& segment, std::uint64_t key, std::string_view text) {
     if (name_count_ == max_names) return &names_[max_names - 1];
     if (name_count_ == max_names - 1) key = key_of(text = "[other regions]");

@@ -16,19 +16,19 @@ class BeginPath {
     for (;
          node != 0 && node < segment.geometry().nodes && nodes_[node].parent < node && size_ < Path::capacity;
          node = nodes_[node].parent) {
-      const CodeLocation place = nodes_[node].place;
-      if (place.kind() != ContextKind::frame && !place.is_named_region()) break;
+      const CodeLocation location = nodes_[node].location;
+      if (location.kind() != ContextKind::frame && !location.is_named_region()) break;
       // The innermost frames are the profiler's.
-      if (own_module == CodeLocation::no_module) own_module = place.module();
-      const bool is_own = size_ == 0 && place.module() == own_module;
-      if (!is_own && !is_opener && !place.is_named_region()) innermost_first_[size_++] = node;
-      is_opener = place.is_named_region();
+      if (own_module == CodeLocation::no_module) own_module = location.module();
+      const bool is_own = size_ == 0 && location.module() == own_module;
+      if (!is_own && !is_opener && !location.is_named_region()) innermost_first_[size_++] = node;
+      is_opener = location.is_named_region();
     }
   }
 
   Frame from_root(std::uint32_t depth) const {
     const Node& node = nodes_[innermost_first_[size_ - 1 - depth]];
-    return {.place = node.place, .function_offset = node.function_offset};
+    return {.location = node.location, .function_offset = node.function_offset};
   }
 
   // How many of the first `limit` frames of `path` are the same calls as here.
@@ -38,7 +38,7 @@ class BeginPath {
            from_root(depth).function() == path.from_root(depth).function()) {
       ++depth;
       // A function that has moved on is calling something else.
-      if (from_root(depth - 1).place != path.from_root(depth - 1).place) break;
+      if (from_root(depth - 1).location != path.from_root(depth - 1).location) break;
     }
     return depth;
   }
@@ -64,7 +64,7 @@ void RegionFrames::insert_each(Path& path, std::uint32_t first, std::uint32_t la
   for (std::uint32_t region = std::min(last, capacity); region-- > first;) {
     const BeginPath begin(open_[region].begin, segment);
     depth = begin.shared_with(path, depth);
-    path.insert(depth > 0 ? depth - 1 : 0, {.place = region_place(open_[region].name)});
+    path.insert(depth > 0 ? depth - 1 : 0, {.location = region_location(open_[region].name)});
     if (depth > 0) path.insert(depth - 1, begin.from_root(depth - 1));
   }
 }

@@ -2,8 +2,8 @@
 //
 // A region belongs under the innermost function that both its begin and the sample have on their stacks. A
 // wrapper that began it and has returned, such as a constructor, is therefore left out. That function, the
-// opener, appears twice: above the region at the begin's place, and below it at the sample's own, so that it
-// keeps its time and its lines.
+// opener, appears twice: above the region at the begin's location, and below it at the sample's own, so that
+// it keeps its time and its lines.
 //
 //   begin    main:10 > start_timer:3
 //   sample   main:11 > solve:40

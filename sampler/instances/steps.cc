@@ -3,12 +3,12 @@
 namespace ov::sampler {
 
 StepRow* StepTimers::add(const Segment& segment, std::uint64_t key, StepRow::Anchor anchor,
-                         std::uint32_t place) {
+                         std::uint32_t anchor_id) {
   StepRow* const row =
       take_row(segment.step_rows(), segment.header().step_rows_used, segment.geometry().step_rows);
   StepRow** const entry = row != nullptr ? rows_.find_or_add(key) : nullptr;
   if (entry == nullptr) return nullptr;
-  row->place = place;
+  row->anchor_id = anchor_id;
   row->first_pass = now();
   std::atomic_thread_fence(std::memory_order_release);
   row->anchor = anchor;

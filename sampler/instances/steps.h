@@ -11,10 +11,10 @@ class StepTimers {
  public:
   // Null if the table is full. Such a program has many other candidates for its step.
   [[gnu::always_inline]] StepRow* row_of(const Segment& segment, StepRow::Anchor anchor,
-                                         std::uint32_t place) {
-    const std::uint64_t key = std::uint64_t{static_cast<std::uint32_t>(anchor)} << 32 | place;
+                                         std::uint32_t anchor_id) {
+    const std::uint64_t key = std::uint64_t{static_cast<std::uint32_t>(anchor)} << 32 | anchor_id;
     StepRow* const* const known = rows_.find(key);
-    return known != nullptr ? *known : add(segment, key, anchor, place);
+    return known != nullptr ? *known : add(segment, key, anchor, anchor_id);
   }
 
   // `paused` is Pauses::total at that time.
@@ -39,7 +39,7 @@ class StepTimers {
  private:
   static constexpr Nanos shortest_kept = 10'000;
 
-  StepRow* add(const Segment& segment, std::uint64_t key, StepRow::Anchor anchor, std::uint32_t place);
+  StepRow* add(const Segment& segment, std::uint64_t key, StepRow::Anchor anchor, std::uint32_t anchor_id);
   static void end_block(StepRow& row);
   static void keep(StepRow& row, Nanos length, std::uint32_t thread);
 

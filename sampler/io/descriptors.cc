@@ -78,7 +78,7 @@ std::uint32_t Descriptors::identify(int descriptor) const {
   path.drop_suffix(" (deleted)");
   const std::uint64_t hash = mix(hash_text(path.text())) >> hash_shift;
   const std::uint32_t known = known_file(descriptor);
-  if (known != no_entry && place_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash)
+  if (known != no_entry && slot_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash)
     return known;
   const Table table(process_);
   const std::uint32_t file =
@@ -94,14 +94,14 @@ void Descriptors::remember(int descriptor, std::uint64_t hash, std::uint32_t fil
   for (std::uint32_t seen = used;
        seen <= index_of(descriptor) && !used.compare_exchange_weak(seen, index_of(descriptor) + 1);) {
   }
-  place_of(descriptor)
+  slot_of(descriptor)
       .store(hash << hash_shift | std::uint64_t{tag_of(descriptor)} << file_bits | file,
              std::memory_order_relaxed);
 }
 
 void Descriptors::forget(int descriptor) const {
   if (index_of(descriptor) < process_.io.descriptors_used.load(std::memory_order_relaxed))
-    place_of(descriptor).store(0, std::memory_order_relaxed);
+    slot_of(descriptor).store(0, std::memory_order_relaxed);
 }
 
 void Descriptors::forget_all() const {

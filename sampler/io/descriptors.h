@@ -17,7 +17,7 @@ class Descriptors {
 
   // no_entry if the descriptor has not been looked at.
   [[gnu::always_inline]] std::uint32_t known_file(int descriptor) const {
-    const std::uint64_t word = place_of(descriptor).load(std::memory_order_relaxed);
+    const std::uint64_t word = slot_of(descriptor).load(std::memory_order_relaxed);
     return (word >> file_bits & tag_mask) == tag_of(descriptor) ? word & ((1 << file_bits) - 1) : no_entry;
   }
   // Asks the kernel. no_entry if the descriptor is not open.
@@ -29,7 +29,7 @@ class Descriptors {
   std::uint32_t file_at(int folder, const char* path) const;
 
  private:
-  // A place holds, from its top: a hash of the kernel's name for the file, a tag, and the file's entry.
+  // A slot holds, from its top: a hash of the kernel's name for the file, a tag, and the file's entry.
   static constexpr int file_bits = 18;
   static constexpr std::uint32_t tag_mask = (1 << 19) - 1;
   static constexpr int hash_shift = 37;
@@ -41,7 +41,7 @@ class Descriptors {
   static std::uint32_t index_of(int descriptor) {
     return static_cast<std::uint32_t>(descriptor) % ProcessState::descriptor_count;
   }
-  std::atomic<std::uint64_t>& place_of(int descriptor) const {
+  std::atomic<std::uint64_t>& slot_of(int descriptor) const {
     return process_.io.descriptors[index_of(descriptor)];
   }
   void remember(int descriptor, std::uint64_t hash, std::uint32_t file) const;

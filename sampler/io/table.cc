@@ -64,13 +64,13 @@ std::uint32_t Table::take(Room room) const {
 }
 
 std::uint32_t Table::link(std::atomic<std::uint32_t>& root, std::uint64_t key, std::uint32_t number) const {
-  std::atomic<std::uint32_t>* place = &root;
+  std::atomic<std::uint32_t>* slot = &root;
   for (int bit = 63; bit >= 0; --bit) {
     std::uint32_t other = no_entry;
-    if (place->compare_exchange_strong(other, number, std::memory_order_acq_rel)) return number;
+    if (slot->compare_exchange_strong(other, number, std::memory_order_acq_rel)) return number;
     if (other > process_.io.capacity) break;
     if ((*this)[other].key == key) return other;
-    place = &(*this)[other].children[key >> bit & 1];
+    slot = &(*this)[other].children[key >> bit & 1];
   }
   return no_entry;
 }

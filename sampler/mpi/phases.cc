@@ -30,12 +30,12 @@ const LinkedMpi::Function* LinkedMpi::function_on_path(const Segment& segment, s
                                                           geometry.nodes_offset());
   // A parent is older than its child, unless the program has overwritten it.
   for (std::uint32_t child = geometry.nodes; node != 0 && node < child; node = nodes[child].parent) {
-    const CodeLocation place = nodes[child = node].place;
-    if (place.module() >= geometry.modules ||
-        segment.modules()[place.module()].role != ModuleRole::executable)
+    const CodeLocation location = nodes[child = node].location;
+    if (location.module() >= geometry.modules ||
+        segment.modules()[location.module()].role != ModuleRole::executable)
       continue;
     for (const Function& function : std::span(functions_, count_)) {
-      if (place.address() - function.address < function.size) return &function;
+      if (location.address() - function.address < function.size) return &function;
     }
   }
   return nullptr;

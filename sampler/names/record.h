@@ -41,21 +41,21 @@ struct NameRecord {
 };
 
 // The 48 address bits of a named frame's CodeLocation.
-struct NamedPlace {
+struct NamedPosition {
   static constexpr std::uint32_t max_position = (1 << 24) - 1;
 
   std::uint32_t record;
   std::uint32_t position;
 
   std::uint64_t address() const { return std::uint64_t{record} << 24 | position; }
-  static NamedPlace at(std::uint64_t address) {
+  static NamedPosition at(std::uint64_t address) {
     return {static_cast<std::uint32_t>(address >> 24), static_cast<std::uint32_t>(address & max_position)};
   }
 };
 
 // The frame of a named region. Its kind tells it from a function, without a look at its record.
-inline CodeLocation region_place(std::uint32_t record) {
-  return {ContextKind::region, CodeLocation::named_module, NamedPlace{record, 0}.address()};
+inline CodeLocation region_location(std::uint32_t record) {
+  return {ContextKind::region, CodeLocation::named_module, NamedPosition{record, 0}.address()};
 }
 
 }  // namespace ov::sampler

@@ -29,10 +29,10 @@ NewName reserve_name(Segment& segment, const NameDescription& description);
 // Returns the record to use, which is another thread's if that published the same key first.
 std::uint32_t publish_name(Segment& segment, const NewName& name, std::uint64_t key);
 
-inline Frame named_frame(NamedPlace place) {
-  place.position = std::min(place.position, NamedPlace::max_position);
-  return {.place = {ContextKind::frame, CodeLocation::named_module, place.address()},
-          .function_offset = place.position};
+inline Frame named_frame(NamedPosition named) {
+  named.position = std::min(named.position, NamedPosition::max_position);
+  return {.location = {ContextKind::frame, CodeLocation::named_module, named.address()},
+          .function_offset = named.position};
 }
 
 // Adds one word to a hash. Every bit of the result depends on every bit of both.

@@ -14,8 +14,8 @@ namespace ov::sampler {
 
 enum class CallKind : std::uint8_t {
   none,
-  blocking,    // Place::detail is the thread that held the mutex as the call began, or 0.
-  region_end,  // The thread has done its part of an OpenMP region. Place::detail numbers the RegionRecord.
+  blocking,    // Current::detail is the thread that held the mutex as the call began, or 0.
+  region_end,  // The thread has done its part of an OpenMP region. Current::detail numbers the RegionRecord.
   mpi,         // The calls that MPI itself makes are not shown.
 };
 
@@ -33,11 +33,11 @@ struct CallState {
   static constexpr std::uint32_t max_requests = 64;
 
   // One word, so that one store enters or leaves a call.
-  struct Place {
+  struct Current {
     std::uint64_t bits = 0;
 
-    Place() = default;
-    Place(CallKind kind, std::uint32_t node, std::uint32_t detail = 0)
+    Current() = default;
+    Current(CallKind kind, std::uint32_t node, std::uint32_t detail = 0)
         : bits(node | std::uint64_t{detail} << 32 << 4 |
                std::uint64_t{static_cast<std::uint8_t>(kind)} << 32) {}
     std::uint32_t node() const { return static_cast<std::uint32_t>(bits); }  // 0 if the path is unknown.
@@ -45,18 +45,18 @@ struct CallState {
     std::uint32_t detail() const { return bits >> 36; }
   };
 
-  Place place() const {
-    Place read;
-    read.bits = place_bits.load(std::memory_order_acquire);
+  Current current() const {
+    Current read;
+    read.bits = current_bits.load(std::memory_order_acquire);
     return read;
   }
-  void set_place(Place next) { place_bits.store(next.bits, std::memory_order_release); }
-  void enter(Place call) {
+  void set_current(Current next) { current_bits.store(next.bits, std::memory_order_release); }
+  void enter(Current call) {
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    set_place(call);
+    set_current(call);
   }
 
-  std::atomic<std::uint64_t> place_bits;
+  std::atomic<std::uint64_t> current_bits;
   std::atomic<std::uint32_t> calls;  // Those begun so far.
 
   // Of the present or the last MPI call. It names either requests or operations.
@@ -86,13 +86,13 @@ struct MpiHandles {
   };
   // Its members agree on `id` without any message. See interposer/now/mpi_waits.cc.
   struct Communicator {
-    std::atomic<std::uint64_t> handle;  // 0 for a free place.
+    std::atomic<std::uint64_t> handle;  // 0 for a free slot.
     std::uint64_t id;
     std::int32_t rank, size;
     std::uint64_t children;  // How many communicators have been made from it.
   };
 
-  // A later request may take the place.
+  // A later request may take the slot.
   Post& post_of(std::uint32_t request) { return posts[request * 0x9e3779b9U >> (32 - post_bits)]; }
 
   std::uint64_t world;

@@ -37,15 +37,15 @@ std::uint32_t path_of_wait(Thread& thread, const Caller& caller) {
 
 void note_sample_in_call(Thread& thread, std::uint64_t stack_pointer, Nanos time) {
   CallState& state = thread.slot->call;
-  const CallKind kind = state.place().kind();
+  const CallKind kind = state.current().kind();
   const std::uint64_t call = thread.waits.call_stack_pointer;
   // longjmp or an exception has left the call.
   if ((kind == CallKind::blocking || kind == CallKind::mpi) && stack_pointer >= call &&
       thread.stack.holds(stack_pointer) && thread.stack.holds(call)) {
-    state.set_place({});
+    state.set_current({});
   }
   const std::uint32_t calls = state.calls.load(std::memory_order_relaxed);
-  if (state.place().kind() == CallKind::none || calls != state.calls_at_sample) state.active_at = time;
+  if (state.current().kind() == CallKind::none || calls != state.calls_at_sample) state.active_at = time;
   state.calls_at_sample = calls;
   state.sampled_at = time;
 }

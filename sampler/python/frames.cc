@@ -218,7 +218,7 @@ class FrameReader::Walker {
 // As with native frames, once the list is long a frame that closes a cycle of calls removes the cycle.
 inline void FrameReader::push(const PythonFrame& frame) {
   for (std::uint32_t back = 1; size_ >= capacity / 2 && back <= longest_cycle; ++back) {
-    if (frames_[size_ - back].place.record != frame.place.record) continue;
+    if (frames_[size_ - back].named.record != frame.named.record) continue;
     size_ -= back - 1;
     return;
   }

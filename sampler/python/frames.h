@@ -23,7 +23,7 @@ namespace ov::sampler::python {
 struct PythonFrame {
   static constexpr std::uint64_t unmarked = ~std::uint64_t{0} - 1;
 
-  NamedPlace place;
+  NamedPosition named;
   // From 3.11, an address in the native frame of the call of the evaluation function that runs this frame.
   std::uint64_t marker = unmarked;
 };

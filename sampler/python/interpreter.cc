@@ -50,7 +50,7 @@ bool Interpreter::search(Path& path, const ModuleTable& modules, Segment& segmen
   if (stage != before) examined_[module / 64] &= ~(std::uint64_t{1} << module % 64);
 
   for (std::uint32_t depth = 0; depth < path.size() && stage == Stage::absent; ++depth) {
-    const std::uint32_t number = path.from_root(depth).place.module();
+    const std::uint32_t number = path.from_root(depth).location.module();
     if (!is_new(number)) continue;
     examined_[number / 64] |= std::uint64_t{1} << number % 64;
     const std::optional<LoadedModule> loaded = load_of(number, modules);

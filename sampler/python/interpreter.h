@@ -20,7 +20,7 @@ class Interpreter {
     bool has_news =
         is_ready() || segment.header().python.unexported_module.load(std::memory_order_relaxed) != 0;
     for (std::uint32_t depth = 0; depth < path.size(); ++depth) {
-      has_news |= is_new(path.from_root(depth).place.module());
+      has_news |= is_new(path.from_root(depth).location.module());
     }
     return has_news && search(path, modules, segment);
   }

@@ -17,7 +17,7 @@ void count_off(const Stacks& stacks, Interpreter& interpreter) {
   std::uint64_t frame_size = 0;
   const auto is_call = [&](std::size_t index) {
     return native[index].function() == interpreter.evaluator ||
-           (frame_size != 0 && native[index].place.module() == interpreter.module &&
+           (frame_size != 0 && native[index].location.module() == interpreter.module &&
             size_of(index) == frame_size);
   };
   std::size_t calls = 0, outermost = 0;
@@ -59,12 +59,12 @@ void splice(const Stacks& stacks, Interpreter& interpreter, Path& path) {
     return next < stacks.python.size() && stacks.python[next].marker < address;
   };
   const auto push_frames_below = [&](std::uint64_t address) {
-    for (; has_frame_below(address); ++next) path.push(named_frame(stacks.python[next].place));
+    for (; has_frame_below(address); ++next) path.push(named_frame(stacks.python[next].named));
   };
 
   for (std::size_t index = 0; index < stacks.native.size(); ++index) {
     const Frame& frame = stacks.native[index];
-    if (frame.place.module() == interpreter.module) {
+    if (frame.location.module() == interpreter.module) {
       const bool is_last = index + 1 == stacks.native.size();
       const std::uint64_t end = is_last ? frame.sp : stacks.native[index + 1].sp;
       if (has_frame_below(end)) {

@@ -1,4 +1,4 @@
-// Puts Python frames at their places among the native ones.
+// Puts Python frames at their positions among the native ones.
 //
 // Each call of the interpreter's evaluation function is replaced by the Python frames that it runs. From 3.11
 // a marker on the native stack says which those are. Before that each call runs one, so they are counted off.

@@ -103,7 +103,7 @@ WalkEnd Stack::add_frames(Thread& thread, const Thread& owner, Walk& walk, WalkE
   bool is_in_interpreter = false, is_evaluating = false;
   for (std::uint32_t index = 0; index < native.size(); ++index) {
     native[index] = path.from_root(native.size() - 1 - index);
-    is_in_interpreter = is_in_interpreter || native[index].place.module() == interpreter.module;
+    is_in_interpreter = is_in_interpreter || native[index].location.module() == interpreter.module;
     is_evaluating = is_evaluating || (index > 0 && native[index].function() == interpreter.evaluator);
   }
 
@@ -146,7 +146,7 @@ std::uint64_t Stack::hash_frames(Thread& thread) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   std::uint64_t key = 0;
   for (const PythonFrame& frame : space->for_calls.read(source, interpreter, thread.process->segment)) {
-    key = hash_word(key, std::uint64_t{frame.place.record} << 32 | frame.place.position);
+    key = hash_word(key, std::uint64_t{frame.named.record} << 32 | frame.named.position);
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   space->is_reading_for_call = false;

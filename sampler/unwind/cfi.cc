@@ -108,7 +108,7 @@ class RowBuilder {
     return std::min<std::uint64_t>(number, arch::register_count);
   }
 
-  static Location place(ByteCursor& bytes, Kind kind, std::uint64_t value, std::uint64_t base = 0) {
+  static Location make_location(ByteCursor& bytes, Kind kind, std::uint64_t value, std::uint64_t base = 0) {
     const auto narrow = static_cast<std::int32_t>(value);
     if (static_cast<std::uint64_t>(narrow) != value || base >= arch::register_count) bytes.fail();
     return {.kind = kind, .base = static_cast<std::uint8_t>(base), .value = narrow};
@@ -116,7 +116,7 @@ class RowBuilder {
 
   Location take_expression(ByteCursor& bytes, Kind kind) const {
     const std::uint64_t size = bytes.unsigned_number();
-    Location location = place(bytes, kind, bytes.at() - entry_.program);
+    Location location = make_location(bytes, kind, bytes.at() - entry_.program);
     location.size = static_cast<std::uint16_t>(std::min<std::uint64_t>(size, UINT16_MAX));
     bytes.skip(size);
     return location;
@@ -128,15 +128,15 @@ class RowBuilder {
     switch (instruction) {
       case offset:
       case offset_extended:
-        return place(bytes, Kind::at_offset, bytes.unsigned_number() * factor);
+        return make_location(bytes, Kind::at_offset, bytes.unsigned_number() * factor);
       case offset_extended_sf:
-        return place(bytes, Kind::at_offset, bytes.signed_number() * factor);
+        return make_location(bytes, Kind::at_offset, bytes.signed_number() * factor);
       case negative_offset_extended:
-        return place(bytes, Kind::at_offset, -bytes.unsigned_number() * factor);
+        return make_location(bytes, Kind::at_offset, -bytes.unsigned_number() * factor);
       case val_offset:
-        return place(bytes, Kind::is_offset, bytes.unsigned_number() * factor);
+        return make_location(bytes, Kind::is_offset, bytes.unsigned_number() * factor);
       case val_offset_sf:
-        return place(bytes, Kind::is_offset, bytes.signed_number() * factor);
+        return make_location(bytes, Kind::is_offset, bytes.signed_number() * factor);
       case expression:
         return take_expression(bytes, Kind::at_expression);
       case val_expression:
@@ -150,7 +150,7 @@ class RowBuilder {
         return {.kind = Kind::undefined};
       case in_register: {
         const std::uint64_t other = bytes.unsigned_number();
-        return other < arch::register_count ? place(bytes, Kind::in_register, 0, other)
+        return other < arch::register_count ? make_location(bytes, Kind::in_register, 0, other)
                                             : Location{.kind = Kind::undefined};
       }
       default:
@@ -167,7 +167,7 @@ class RowBuilder {
     if (instruction == def_cfa || instruction == def_cfa_offset) distance = bytes.unsigned_number();
     if (instruction == def_cfa_sf || instruction == def_cfa_offset_sf)
       distance = bytes.signed_number() * entry_.data_factor;
-    last_plain_frame_ = place(bytes, Kind::in_register, distance, base);
+    last_plain_frame_ = make_location(bytes, Kind::in_register, distance, base);
     if (sets_base || state_.frame_address.kind != Kind::is_expression)
       state_.frame_address = last_plain_frame_;
   }
@@ -246,10 +246,11 @@ class RowBuilder {
 
 std::optional<RowExtent> find_row(const UnwindTable& table, std::uint64_t address, MemoryReader& memory,
                                   Row& row) {
-  const std::uint64_t place = search_index(table, address, memory);
+  const std::uint64_t entry_address = search_index(table, address, memory);
   MemoryReader common_memory;
   TableEntry entry;
-  if (place == 0 || !read_entry(table, place, memory, common_memory, entry)) return std::nullopt;
+  if (entry_address == 0 || !read_entry(table, entry_address, memory, common_memory, entry))
+    return std::nullopt;
   if (address - entry.function >= entry.function_size) return std::nullopt;
   return RowBuilder(table, entry, address).build(memory, common_memory, row);
 }

@@ -37,11 +37,11 @@ std::uint64_t open_entry(ByteCursor& bytes, const UnwindTable& table) {
   const bool is_long = length == 0xffffffff;
   if (is_long) length = bytes.take<std::uint64_t>();
   if (length == 0 || length > max_entry_size) bytes.fail();
-  const std::uint64_t place = bytes.at();
-  bytes.set_end(place + length);
+  const std::uint64_t start = bytes.at();
+  bytes.set_end(start + length);
   if (!table.is_debug_frame) {
     const auto distance = bytes.take<std::uint32_t>();
-    return distance == 0 ? 0 : place - distance;
+    return distance == 0 ? 0 : start - distance;
   }
   const std::int64_t offset = is_long ? bytes.take<std::int64_t>() : bytes.take<std::int32_t>();
   return offset == -1 ? 0 : table.entry_base + offset;
@@ -85,9 +85,9 @@ bool read_common_entry(const UnwindTable& table, std::uint64_t address, MemoryRe
 
 std::uint64_t take_address(ByteCursor& bytes, std::uint8_t encoding, const UnwindTable& table) {
   constexpr std::uint8_t absolute = 0x00, relative_to_itself = 0x10;
-  const std::uint64_t place = bytes.at();
+  const std::uint64_t start = bytes.at();
   const std::uint64_t number = take_encoded_number(bytes, encoding);
-  if ((encoding & 0xf0) == relative_to_itself) return place + number;
+  if ((encoding & 0xf0) == relative_to_itself) return start + number;
   if ((encoding & 0xf0) != absolute) bytes.fail();
   return table.bias + number;
 }
@@ -118,9 +118,9 @@ UnwindTable UnwindTable::from_header(std::uint64_t eh_frame_hdr, MemoryReader& m
   return {.index = bytes.at(), .count = count, .code_base = eh_frame_hdr, .entry_base = eh_frame_hdr};
 }
 
-EntrySummary summarise_entry(const UnwindTable& table, std::uint64_t place, MemoryReader& memory) {
+EntrySummary summarise_entry(const UnwindTable& table, std::uint64_t start, MemoryReader& memory) {
   TableEntry entry;
-  const bool is_function = read_entry(table, place, memory, memory, entry);
+  const bool is_function = read_entry(table, start, memory, memory, entry);
   return {is_function ? entry.function : 0, entry.end};
 }
 

@@ -29,7 +29,8 @@ struct ElfImage {
   std::uint64_t bias;       // What the loader added to the file's addresses.
   std::uint64_t header, dynamic;
   std::uint64_t eh_frame_hdr;  // 0 if it has none.
-  // 16 bytes of its build id, or of something else that is likely to differ between files, and their place.
+  // 16 bytes of its build id, or of something else that is likely to differ between files, and their
+  // position.
   std::uint64_t fingerprint_at, fingerprint[2];
 
   bool covers(std::uint64_t address) const { return address >= low && address < high; }

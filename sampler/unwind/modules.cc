@@ -64,8 +64,8 @@ std::uint64_t identity_of(const FoundObject& found, std::string_view path, Modul
 }
 
 template <class Value>
-void store_relaxed(Value& place, Value value) {
-  std::atomic_ref(place).store(value, std::memory_order_relaxed);
+void store_relaxed(Value& slot, Value value) {
+  std::atomic_ref(slot).store(value, std::memory_order_relaxed);
 }
 
 // Several threads may do this at once, with the same values.
@@ -90,10 +90,10 @@ std::optional<LoadedModule> ModuleTable::at(std::uint32_t index) const {
 }
 
 // Whoever is given a module does this, since the thread that added it may not have got that far yet.
-const LoadedModule& ModuleTable::note_place(const LoadedModule& module) {
+const LoadedModule& ModuleTable::note_load(const LoadedModule& module) {
   const std::uint64_t word = CodeLocation(ContextKind::root, module.number, module.bias).bits();
-  std::atomic<std::uint64_t>& place = numbers_and_biases_[module.load.index()];
-  if (place.load() != word && is_loaded(module.load)) place.store(word);
+  std::atomic<std::uint64_t>& slot = numbers_and_biases_[module.load.index()];
+  if (slot.load() != word && is_loaded(module.load)) slot.store(word);
   return module;
 }
 
@@ -102,7 +102,7 @@ std::optional<LoadedModule> ModuleTable::find(std::uint64_t address, Segment& se
     const std::optional<LoadedModule> module = at(index);
     if (!module || !module->covers(address)) continue;
     // glibc unloads some libraries of its own without calling dlclose.
-    if (module->is_present()) return note_place(*module);
+    if (module->is_present()) return note_load(*module);
     forget(*module, segment);
   }
   FoundObject found{};
@@ -142,7 +142,7 @@ std::optional<LoadedModule> ModuleTable::find(std::uint64_t address, Segment& se
   return CodeLocation::no_module;
 }
 
-// Two threads may add the same load. Both places then give the same answers.
+// Two threads may add the same load. Both slots then give the same answers.
 std::optional<LoadedModule> ModuleTable::add_load(const FoundObject& found, Segment& segment) {
   LoadedModule module{found.image, number_of(found, segment), {}};
   if (module.number == CodeLocation::no_module) return std::nullopt;
@@ -154,7 +154,7 @@ std::optional<LoadedModule> ModuleTable::add_load(const FoundObject& found, Segm
     for (std::uint32_t used = loads_used_;
          used <= index && !loads_used_.compare_exchange_weak(used, index + 1);)
       continue;
-    return note_place(module);
+    return note_load(module);
   }
   return std::nullopt;
 }
@@ -164,8 +164,8 @@ void ModuleTable::forget(const LoadedModule& module, Segment& segment) {
   has_unloaded_ = true;
   link_maps_.note_unload();
   if (LoadId(index, version) != module.load || loads_[index].replace(version, {}) == 0) return;
-  std::uint64_t place = module.low;
-  std::atomic_ref(segment.modules()[module.number].mapped_at).compare_exchange_strong(place, 0);
+  std::uint64_t expected = module.low;
+  std::atomic_ref(segment.modules()[module.number].mapped_at).compare_exchange_strong(expected, 0);
 }
 
 void ModuleTable::forget_unloaded(Segment& segment) {

@@ -14,7 +14,7 @@ namespace ov::sampler {
 // Module numbers from here up to CodeLocation::no_module are free to stand for other things.
 inline constexpr std::uint32_t max_modules = 16000;
 
-// A load's place in the table, and the version of that place. What was cached under it lapses with the load.
+// A load's slot in the table, and the version of that slot. What was cached under it lapses with the load.
 struct LoadId {
   static constexpr std::uint32_t max_loads = 1 << 13;
 
@@ -31,7 +31,9 @@ struct LoadedModule : ElfImage {
   LoadId load;
 
   bool is_loader() const { return bias != 0 && bias == loader.loader_base; }
-  CodeLocation place(ContextKind kind, std::uint64_t address) const { return {kind, number, address - bias}; }
+  CodeLocation location(ContextKind kind, std::uint64_t address) const {
+    return {kind, number, address - bias};
+  }
 };
 
 // Lives in zeroed memory.
@@ -40,15 +42,15 @@ class ModuleTable {
   // The module whose code holds the address. Nothing for generated code, or if the tables are full.
   std::optional<LoadedModule> find(std::uint64_t address, Segment& segment);
 
-  // The places of the table, some of which are empty.
+  // The slots of the table, some of which are empty.
   std::uint32_t size() const {
     return std::min(loads_used_.load(std::memory_order_acquire), LoadId::max_loads);
   }
   std::optional<LoadedModule> at(std::uint32_t index) const;
 
   bool is_loaded(LoadId load) const { return LoadId(load.index(), loads_[load.index()].version()) == load; }
-  // The same as LoadedModule::place, for a frame whose rule was cached.
-  CodeLocation place(LoadId load, std::uint64_t address) const {
+  // The same as LoadedModule::location, for a frame whose rule was cached.
+  CodeLocation location(LoadId load, std::uint64_t address) const {
     const std::uint64_t word = numbers_and_biases_[load.index()].load(std::memory_order_relaxed);
     return {ContextKind::frame, static_cast<std::uint32_t>(word >> 48), address - word};
   }
@@ -60,7 +62,7 @@ class ModuleTable {
  private:
   std::optional<LoadedModule> add_load(const FoundObject& found, Segment& segment);
   std::uint32_t number_of(const FoundObject& found, Segment& segment);
-  const LoadedModule& note_place(const LoadedModule& module);
+  const LoadedModule& note_load(const LoadedModule& module);
   void forget(const LoadedModule& module, Segment& segment);
 
   std::atomic<std::uint32_t> loads_used_;

@@ -13,9 +13,9 @@ bool Path::close_cycle(const Frame& frame) {
 
 void Path::insert(std::uint32_t depth, const Frame& frame) {
   if (size_ == capacity) std::copy(frames_ + capacity / 2 + 1, frames_ + size_--, frames_ + capacity / 2);
-  Frame* const place = frames_ + size_ - std::min(depth, size_);
-  std::copy_backward(place, frames_ + size_, frames_ + size_ + 1);
-  *place = frame;
+  Frame* const position = frames_ + size_ - std::min(depth, size_);
+  std::copy_backward(position, frames_ + size_, frames_ + size_ + 1);
+  *position = frame;
   ++size_;
 }
 

@@ -31,7 +31,7 @@ struct Rule {
   // is still in the register.
   std::int16_t saved[std::size(arch::preserved)];
 
-  // False if a simple rule can't hold that place.
+  // False if a simple rule can't hold that location.
   bool set_saved(std::size_t index, std::int64_t bytes) {
     saved[index] = static_cast<std::int16_t>(bytes / 8);
     return bytes != 0 && saved[index] * std::int64_t{8} == bytes;

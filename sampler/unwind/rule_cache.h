@@ -78,12 +78,12 @@ class RuleCache {
 
   static std::uint32_t home(std::uint64_t address) { return mix(address / block_size) >> (64 - index_bits); }
 
-  // Whether a place in the index is free, or leads to an entry that is of no more use there.
-  bool is_spare(std::uint32_t place, std::uint64_t address, const ModuleTable& modules) const {
-    const std::uint16_t number = index_[place].load(std::memory_order_relaxed);
+  // Whether a slot in the index is free, or leads to an entry that is of no more use there.
+  bool is_spare(std::uint32_t slot, std::uint64_t address, const ModuleTable& modules) const {
+    const std::uint16_t number = index_[slot].load(std::memory_order_relaxed);
     CachedRule old;
     return number == 0 || entries_[(number - 1) % capacity].load(old) == 0 || old.covers(address) ||
-           !modules.is_loaded(old.load) || (place - home(old.start)) % index_size >= max_steps;
+           !modules.is_loaded(old.load) || (slot - home(old.start)) % index_size >= max_steps;
   }
 
   std::atomic<std::uint32_t> next_entry_, next_row_;

@@ -53,7 +53,7 @@ class CodeReader {
 
 // Where the value that a register will hold is now. Offsets are from the present stack pointer.
 struct Whereabouts {
-  enum : std::uint8_t { same_register, on_stack, lost } place;
+  enum : std::uint8_t { same_register, on_stack, lost } kind;
   int offset;
 };
 
@@ -133,9 +133,9 @@ class EpilogueScan {
   // From here on offsets are from the present x29, so none may have been noted yet.
   bool rebase(int offset) {
     const auto is_placed = [](const Tracked& each) {
-      return each.now.place == Whereabouts::on_stack || each.stored_at != -1;
+      return each.now.kind == Whereabouts::on_stack || each.stored_at != -1;
     };
-    if (may_set_fp_ || tracked_[0].now.place != Whereabouts::same_register || is_placed(tracked_[0]) ||
+    if (may_set_fp_ || tracked_[0].now.kind != Whereabouts::same_register || is_placed(tracked_[0]) ||
         is_placed(link())) {
       return false;
     }
@@ -148,31 +148,31 @@ class EpilogueScan {
     if (access.field(26, 1) != 0 || (number != fp && number != return_column)) return;
     Tracked& tracked = tracked_[number - fp];
     const bool is_load = access.field(22, 1) != 0;
-    const int place = moved_ + offset;
+    const int at = moved_ + offset;
     if (access.base() != sp) {
       if (is_load) tracked.now = {Whereabouts::lost};
     } else if (is_load) {
-      tracked.now = place == tracked.stored_at ? tracked.stored : Whereabouts{Whereabouts::on_stack, place};
+      tracked.now = at == tracked.stored_at ? tracked.stored : Whereabouts{Whereabouts::on_stack, at};
     } else if (tracked.stored_at == -1) {
       tracked.stored = tracked.now;
-      tracked.stored_at = place;
+      tracked.stored_at = at;
     }
   }
 
   Rule rule() {
     const Whereabouts frame = tracked_[0].now, returns = link().now;
     const auto is_known = [&](Whereabouts value) {
-      return value.place == Whereabouts::same_register ||
-             (value.place == Whereabouts::on_stack && value.offset >= 0 && value.offset < moved_);
+      return value.kind == Whereabouts::same_register ||
+             (value.kind == Whereabouts::on_stack && value.offset >= 0 && value.offset < moved_);
     };
     if (moved_ < 0 || !is_known(frame) || !is_known(returns)) return {};
-    const bool by_register = returns.place == Whereabouts::same_register;
+    const bool by_register = returns.kind == Whereabouts::same_register;
     Rule rule{.kind = Rule::Kind::simple,
               .base = base_,
               .returns_by_register = by_register,
               .offset = moved_,
               .return_offset = by_register ? return_column : returns.offset - moved_};
-    const bool fits = frame.place != Whereabouts::on_stack ||
+    const bool fits = frame.kind != Whereabouts::on_stack ||
                       rule.set_saved(std::size(preserved) - 1, frame.offset - moved_);
     return fits ? rule : Rule{};
   }

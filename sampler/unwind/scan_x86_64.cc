@@ -67,7 +67,7 @@ class ReturnScan {
 
  private:
   struct Store {
-    Value place, value;
+    Value address, value;
   };
 
   void note_call() {
@@ -80,21 +80,21 @@ class ReturnScan {
     is_just_after_call_ = true;
   }
 
-  Value load(Value place) const {
-    if (place.kind != Value::sum) return {};
+  Value load(Value address) const {
+    if (address.kind != Value::sum) return {};
     for (const Store& store : std::span(stores_, store_count_)) {
-      if (store.place == place) return store.value;
+      if (store.address == address) return store.value;
     }
-    return {Value::loaded, place.base, place.offset};
+    return {Value::loaded, address.base, address.offset};
   }
 
-  void store(Value place, Value value) {
+  void store(Value address, Value value) {
     for (Store& store : std::span(stores_, store_count_)) {
-      if (store.place == place) return static_cast<void>(store.value = value);
+      if (store.address == address) return static_cast<void>(store.value = value);
     }
     // Most stores are of data, which nothing here will load.
-    const bool matters = place.kind == Value::sum && value.kind != Value::lost;
-    if (matters && store_count_ < std::size(stores_)) stores_[store_count_++] = {place, value};
+    const bool matters = address.kind == Value::sum && value.kind != Value::lost;
+    if (matters && store_count_ < std::size(stores_)) stores_[store_count_++] = {address, value};
   }
 
   void move_stack(std::int64_t bytes) {

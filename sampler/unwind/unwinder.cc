@@ -104,7 +104,7 @@ Rule Unwinder::scan(Cursor& cursor, MemoryReader& code, bool& is_lasting) {
                 .rule = rule},
                cursor.row, modules_);
   }
-  return {module->place(ContextKind::frame, address), static_cast<std::uint32_t>(address - function)};
+  return {module->location(ContextKind::frame, address), static_cast<std::uint32_t>(address - function)};
 }
 
 // For code that has no table and from which no path leads to a return: an endless loop, a function that ends
@@ -173,13 +173,13 @@ WalkEnd Unwinder::walk(Walk& walk, Path& path, Segment& segment, const SignalsBl
     CachedRule found;
     Frame frame;
     if (find_cached(cursor, found, walk.prefetch_list)) [[likely]] {
-      frame = {modules_.place(found.load, address),
+      frame = {modules_.location(found.load, address),
                found.function_offset + static_cast<std::uint32_t>(address - found.start)};
       if (walk.prefetch_list != nullptr)
         walk.prefetch_list->add(reinterpret_cast<const void*>(sp - sizeof sp));
     } else {
       frame = learn(cursor, found.rule, segment);
-      if (frame.place.kind() != ContextKind::frame) break;
+      if (frame.location.kind() != ContextKind::frame) break;
     }
     frame.sp = sp;
     path.push(frame);
@@ -202,9 +202,9 @@ WalkEnd Unwinder::walk(Walk& walk, Path& path, Segment& segment, const SignalsBl
 
 Frame Unwinder::frame_at(std::uint64_t address, Segment& segment, const SignalsBlocked&) {
   if (CachedRule cached; rules_.find(address, modules_, cached, nullptr))
-    return {modules_.place(cached.load, address)};
+    return {modules_.location(cached.load, address)};
   const std::optional<LoadedModule> module = modules_.find(address, segment);
-  return {module ? module->place(ContextKind::frame, address)
+  return {module ? module->location(ContextKind::frame, address)
                  : CodeLocation(ContextKind::frame, CodeLocation::no_module, address)};
 }
 

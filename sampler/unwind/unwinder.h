@@ -22,7 +22,7 @@ struct ReturnSlots {
   std::uint64_t* addresses;
   std::uint32_t capacity;
   std::uint32_t count = 0;
-  bool is_complete = true;  // False if there were too many, or if the place of one is unknown.
+  bool is_complete = true;  // False if there were too many, or if the location of one is unknown.
 
   void add(std::uint64_t address) {
     is_complete = is_complete && address != 0 && count < capacity;

@@ -242,9 +242,9 @@ void ArmTranslation::pair_transfer() {
   accesses(address, 2 * bytes, bytes <= 8 ? bytes : 0, loads);
   // The first load may overwrite the base.
   if (!is_vector) result_.steps.push_back({Effect::add, scratch_register, address});
-  for (const unsigned place : {0, 10})
-    transfers(is_vector ? vector(place) : or_zero(place),
-              {.base = scratch_register, .constant = place == 0 ? 0 : bytes}, bytes, loads);
+  for (const unsigned position : {0, 10})
+    transfers(is_vector ? vector(position) : or_zero(position),
+              {.base = scratch_register, .constant = position == 0 ? 0 : bytes}, bytes, loads);
   result_.reads.reset(scratch_register);
   if (bit(23)) step(Effect::add, address.base, {.base = address.base, .constant = offset}, 8);
 }

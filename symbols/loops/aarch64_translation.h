@@ -17,12 +17,12 @@ class ArmTranslation {
  private:
   bool is(std::uint32_t mask, std::uint32_t value) const { return (bits_ & mask) == value; }
   unsigned field(unsigned low, unsigned width) const { return (bits_ >> low) & ((1U << width) - 1); }
-  bool bit(unsigned place) const { return field(place, 1) != 0; }
+  bool bit(unsigned position) const { return field(position, 1) != 0; }
   std::int64_t signed_field(unsigned low, unsigned width) const {
     return static_cast<std::int64_t>(sign_extend(field(low, width), width));
   }
 
-  // Registers, by the place of their field. Number 31 is either the stack pointer or zero.
+  // Registers, by the position of their field. Number 31 is either the stack pointer or zero.
   Register or_sp(unsigned low) const { return field(low, 5); }
   Register or_zero(unsigned low) const { return field(low, 5) == 31 ? no_register : field(low, 5); }
   Register vector(unsigned low, unsigned next = 0) const {

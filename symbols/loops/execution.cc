@@ -13,7 +13,7 @@ class Executor {
   Executor(const FunctionBody& body, const std::set<Address>& watched, Execution& result)
       : body_(body), result_(result), values_(result.values), exits_(body.blocks.size()) {
     for (const Address address : watched) {
-      if (const auto place = body.find(address); place.block != none) watched_.insert(body.at(place).address);
+      if (const auto point = body.find(address); point.block != none) watched_.insert(body.at(point).address);
     }
     for (Register r = 0; r < register_total; ++r) at_entry_.push_back(result.argument(r));
     result.stack_bases.insert(at_entry_[body.instructions.stack_pointer].terms);
@@ -24,12 +24,12 @@ class Executor {
     const auto known = std::tuple(result_.slots.size(), escaped_);
     std::vector<Locations> entries(body_.blocks.size());
     for (const std::uint32_t block : body_.order) {
-      place_ = {block, 0};
+      point_ = {block, 0};
       enter(block);
       if (!returning_edges(block).empty()) entries[block] = now_;
       result_.memory_uses[block].clear();
-      for (; place_.operation < body_.blocks[block].operations.size(); ++place_.operation)
-        run(body_.at(place_));
+      for (; point_.operation < body_.blocks[block].operations.size(); ++point_.operation)
+        run(body_.at(point_));
       const std::vector<Operation>& operations = body_.blocks[block].operations;
       if (!operations.empty()) result_.conditions[block] = value_of({operations.back().tested});
       exits_[block] = now_;
@@ -111,15 +111,15 @@ class Executor {
   }
 
   Value made_here(SymbolKind kind, std::uint32_t location, std::vector<Value> operands = {}) {
-    return values_.named({kind, place_.block, location, std::move(operands)},
-                         static_cast<std::int64_t>(body_.at(place_).address));
+    return values_.named({kind, point_.block, location, std::move(operands)},
+                         static_cast<std::int64_t>(body_.at(point_).address));
   }
 
   // All vector results in one loop share a symbol, since none is ever read from a sample.
   Value data() {
-    const std::uint32_t loop = body_.forest.innermost[place_.block];
+    const std::uint32_t loop = body_.forest.innermost[point_.block];
     const auto [entry, is_new] = data_.try_emplace(loop);
-    if (is_new) entry->second = values_.named({SymbolKind::data, place_.block, loop});
+    if (is_new) entry->second = values_.named({SymbolKind::data, point_.block, loop});
     return entry->second;
   }
 
@@ -146,9 +146,9 @@ class Executor {
       return is_data(now_[slot]) ? made_here(SymbolKind::computed, slot, {now_[slot]}) : now_[slot];
     }
     // Within a loop, two loads from one address are taken to agree.
-    const std::uint32_t loop = body_.forest.innermost[place_.block];
+    const std::uint32_t loop = body_.forest.innermost[point_.block];
     if (loop == none) return made_here(SymbolKind::loaded, bytes << 8 | (address.constant & 0xff), {address});
-    return values_.derived(SymbolKind::loaded, loop, address, place_.block);
+    return values_.derived(SymbolKind::loaded, loop, address, point_.block);
   }
 
   void overwrite_slots(Value address, std::int64_t bytes) {
@@ -220,7 +220,7 @@ class Executor {
     if (target == body_.instructions.stack_pointer) {
       result_.stack_bases.insert(value.terms);
     } else if (target < first_vector_register && result_.is_on_stack(value)) {
-      const bool sets_up_frame = target == body_.instructions.frame_pointer && place_.block == body_.order[0];
+      const bool sets_up_frame = target == body_.instructions.frame_pointer && point_.block == body_.order[0];
       if (sets_up_frame) return;
       std::int64_t& lowest = escaped_.try_emplace(value.terms, value.constant).first->second;
       lowest = std::min(lowest, value.constant);
@@ -233,7 +233,7 @@ class Executor {
       if (operation.reads[r]) inputs.push_back(r < x87_register ? now_[r] : data());
     }
     if (operation.memory && operation.memory->reads) {
-      const Value address = result_.memory_uses[place_.block].back().address;
+      const Value address = result_.memory_uses[point_.block].back().address;
       inputs.push_back(operation.work == Work::integer ? load(address, operation.memory->bytes) : data());
     }
     return inputs;
@@ -249,7 +249,7 @@ class Executor {
     if (operation.work == Work::call) return;
     if (operation.memory) {
       const Value address = value_of(operation.memory->address);
-      result_.memory_uses[place_.block].push_back({place_, address});
+      result_.memory_uses[point_.block].push_back({point_, address});
       if (operation.memory->writes && operation.steps.empty())
         overwrite_slots(address, operation.memory->bytes);
     }
@@ -288,7 +288,7 @@ class Executor {
   std::map<std::uint32_t, std::int64_t>
       escaped_;                          // By stack base, the lowest offset whose address was taken.
   std::map<std::uint32_t, Value> data_;  // By loop.
-  FunctionBody::Place place_;
+  FunctionBody::Point point_;
   Locations now_;
 };
 

@@ -22,7 +22,7 @@ struct Execution {
     std::uint8_t bytes = 8;
   };
   struct MemoryUse {
-    FunctionBody::Place place;
+    FunctionBody::Point point;
     Value address;
   };
 

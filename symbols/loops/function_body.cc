@@ -156,7 +156,7 @@ void FunctionBody::find_dominators() {
   }
 }
 
-FunctionBody::Place FunctionBody::find(Address address) const {
+FunctionBody::Point FunctionBody::find(Address address) const {
   const auto after = block_starts_.upper_bound(address);
   if (after == block_starts_.begin()) return {};
   const std::uint32_t block = std::prev(after)->second;

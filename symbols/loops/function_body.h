@@ -13,10 +13,10 @@ struct FunctionBody {
     std::vector<std::uint32_t> successors;  // After a branch: the next block, then the branch's target.
     std::vector<std::uint32_t> predecessors;
     bool never_returns = false;      // It ends in a call such as `abort`.
-    std::uint32_t rank = none;       // Its place in `order`. `none` if nothing leads to it.
+    std::uint32_t rank = none;       // Its position in `order`. `none` if nothing leads to it.
     std::uint32_t dominator = none;  // The nearest block that every path to this one passes.
   };
-  struct Place {
+  struct Point {
     std::uint32_t block = none;
     std::uint32_t operation = 0;
   };
@@ -25,8 +25,8 @@ struct FunctionBody {
                const std::set<Address>& sampled, unsigned sve_bytes);
 
   // The address may point inside an instruction. The block is `none` outside the function.
-  Place find(Address address) const;
-  const Operation& at(Place place) const { return blocks[place.block].operations[place.operation]; }
+  Point find(Address address) const;
+  const Operation& at(Point point) const { return blocks[point.block].operations[point.operation]; }
   bool dominates(std::uint32_t above, std::uint32_t block) const;
   // Whether every iteration of the loop runs the block.
   bool always_runs(std::uint32_t block, std::uint32_t loop) const;

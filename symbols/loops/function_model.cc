@@ -16,10 +16,10 @@ FunctionModel::FunctionModel(FunctionMap& functions, const Part& function, const
       solver(body, execution, induction) {
   std::set<std::uint32_t> loops;
   for (const Address address : sampled) {
-    const FunctionBody::Place place = body.find(address);
-    if (place.block == none) continue;
-    loops.insert(body.forest.innermost[place.block]);
-    if (body.at(place).work == Work::call) keep_call(functions, body.at(place).address);
+    const FunctionBody::Point point = body.find(address);
+    if (point.block == none) continue;
+    loops.insert(body.forest.innermost[point.block]);
+    if (body.at(point).work == Work::call) keep_call(functions, body.at(point).address);
   }
   loops.erase(none);
   for (const std::uint32_t block : body.order) {
@@ -49,14 +49,14 @@ void FunctionModel::keep_call(FunctionMap& functions, Address address) {
 }
 
 FunctionModel::Line FunctionModel::users_line(InlineTree& inlines, Address address) {
-  SourceLine place = inlines.unit().line_at(address);
+  SourceLine line = inlines.unit().line_at(address);
   for (std::uint32_t frame = inlines.frame_at(address);
-       frame != none && (place.file == nullptr || is_system_header(*place.file));
+       frame != none && (line.file == nullptr || is_system_header(*line.file));
        frame = inlines.parent(frame)) {
-    place = inlines.call_site(frame);
+    line = inlines.call_site(frame);
   }
-  if (place.file == nullptr) return {};
-  return {&*files.insert(*place.file).first, place.line};
+  if (line.file == nullptr) return {};
+  return {&*files.insert(*line.file).first, line.line};
 }
 
 }  // namespace ov::symbols

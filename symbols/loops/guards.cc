@@ -102,8 +102,8 @@ class GuardSearch {
       const std::optional<std::int64_t> value = stacks_.evaluate(reading, guard);
       if (!value) continue;
       if (is_taken(condition, *value) != passes_if_taken) return false;
-      if (!body_.dominates(target_, stacks_.frame_of(reading).place.block) &&
-          body_.always_runs(stacks_.frame_of(reading).place.block, loop_)) {
+      if (!body_.dominates(target_, stacks_.frame_of(reading).point.block) &&
+          body_.always_runs(stacks_.frame_of(reading).point.block, loop_)) {
         ++fair;
       }
     }
@@ -138,13 +138,13 @@ std::optional<std::vector<Value>> guards_in_caller(FunctionModel& callee, const 
   const auto passed = caller.execution.arguments.find(frame.instruction());
   if (passed == caller.execution.arguments.end()) return std::nullopt;
   std::vector<Value> result;
-  const auto pass = [&](Value value) { result.push_back(caller.induction.at(value, frame.place.block)); };
+  const auto pass = [&](Value value) { result.push_back(caller.induction.at(value, frame.point.block)); };
   // A call through a pointer reaches this function only as long as the pointer stays the same.
   for (Register r = 0; r < caller.body.instructions.general_registers; ++r) {
-    if (caller.body.at(frame.place).reads[r] && r != caller.body.instructions.stack_pointer)
+    if (caller.body.at(frame.point).reads[r] && r != caller.body.instructions.stack_pointer)
       pass(passed->second[r]);
   }
-  if (const std::optional<MemoryOperand>& slot = caller.body.at(frame.place).memory;
+  if (const std::optional<MemoryOperand>& slot = caller.body.at(frame.point).memory;
       slot && slot->address.base == caller.body.instructions.stack_pointer) {
     const Value address = passed->second[slot->address.base].plus(slot->address.constant);
     pass(held_at(caller, passed->second, address).value_or(caller.values().named({SymbolKind::returned})));
@@ -163,7 +163,7 @@ std::optional<std::vector<Value>> guards_in_caller(FunctionModel& callee, const 
     if (held && !caller.values().involves(*held, is_returned)) {
       pass(*held);
     } else {
-      pass(caller.values().derived(SymbolKind::loaded, -1, there, frame.place.block));
+      pass(caller.values().derived(SymbolKind::loaded, -1, there, frame.point.block));
     }
   };
   const auto may_differ = [&](SymbolId id) {

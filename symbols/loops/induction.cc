@@ -28,7 +28,7 @@ Induction::Induction(const FunctionBody& body, Execution& execution)
   if (!execution.is_complete) return;
   for (const std::uint32_t block : body.order) {
     for (const Execution::MemoryUse& use : execution.memory_uses[block]) {
-      if (body.at(use.place).memory->writes) stores_.emplace(use.address, block);
+      if (body.at(use.point).memory->writes) stores_.emplace(use.address, block);
     }
   }
   // A loop's step may depend on where the loops inside it end, so those come first.

@@ -137,7 +137,7 @@ class RateSearch {
         }
         level.trips = machine_trip_count(*level.model, level.loop, own);
       }
-      if (!add_guards(*caller.model, caller.place.block, caller.loop, above)) continue;
+      if (!add_guards(*caller.model, caller.point.block, caller.loop, above)) continue;
       const std::optional<Rate> rate = climb(*caller.model, caller.loop, std::move(above));
       if (!rate) continue;
       time += time_of(members);

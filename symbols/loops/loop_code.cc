@@ -28,7 +28,7 @@ class LoopPaths {
                          [&](auto block) { return body_.holds(loop, block); });
     double own_samples = 0, instructions = 0;
     for (const Reading& reading : stacks.readings(model, loop)) {
-      ++samples_[stacks.frame_of(reading).place.block];
+      ++samples_[stacks.frame_of(reading).point.block];
       own_samples += stacks.frame_of(reading).loop == loop ? 1 : 0;
     }
     for (const std::uint32_t block : body_.own_blocks(loop))
@@ -142,7 +142,7 @@ LoopCode add_code(SampledStacks& stacks, FunctionModel& model, std::uint32_t loo
   LoopCode code;
   StringTable callees;
   std::vector<MemoryInstruction> uses;
-  std::vector<std::size_t> operand_places;
+  std::vector<std::size_t> operand_positions;
   for (const std::uint32_t block : model.body.own_blocks(loop)) {
     auto use = model.execution.memory_uses[block].begin();
     for (const Operation& operation : model.body.blocks[block].operations) {
@@ -166,11 +166,11 @@ LoopCode add_code(SampledStacks& stacks, FunctionModel& model, std::uint32_t loo
       uses.push_back({result.instructions.size() - 1, &*operation.memory, address});
       if (instruction.memory != MemoryRole::array) continue;
       code.operands.push_back({&operation, address});
-      operand_places.push_back(code.operations.size() - 1);
+      operand_positions.push_back(code.operations.size() - 1);
     }
   }
   for (std::size_t i = 0; i < code.operands.size(); ++i)
-    code.operands[i].element_bytes = element_bytes_of(code.operations, operand_places[i]);
+    code.operands[i].element_bytes = element_bytes_of(code.operations, operand_positions[i]);
   link_cells(model, loop, uses, result);
   result.callees = callees.strings();
   return code;

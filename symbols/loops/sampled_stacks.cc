@@ -9,7 +9,7 @@ namespace {
 // False after a tail call, whose arguments are not those that the caller passed.
 bool calls_directly(const ModelledFrame& caller, const ModelledFrame& callee) {
   const FunctionModel& model = *caller.model;
-  if (caller.depth != callee.depth + 1 || model.body.at(caller.place).work != Work::call) return false;
+  if (caller.depth != callee.depth + 1 || model.body.at(caller.point).work != Work::call) return false;
   if (const auto target = model.callee_addresses.find(caller.instruction());
       target != model.callee_addresses.end())
     return caller.module == callee.module && target->second == callee.model->body.start;
@@ -27,9 +27,9 @@ SampledStacks::SampledStacks(const RegisterSamples& samples, std::vector<ModuleM
     if (found[index] || frame.module >= models.size()) return found[index].value_or(ModelledFrame{});
     found[index].emplace();
     for (const std::unique_ptr<FunctionModel>& model : models[frame.module]) {
-      const FunctionBody::Place place = model->body.find(frame.address);
-      if (place.block == none || model->body.blocks[place.block].rank == none) continue;
-      found[index] = {model.get(), frame.module, place, model->body.forest.innermost[place.block],
+      const FunctionBody::Point point = model->body.find(frame.address);
+      if (point.block == none || model->body.blocks[point.block].rank == none) continue;
+      found[index] = {model.get(), frame.module, point, model->body.forest.innermost[point.block],
                       0,           frame.caller};
     }
     return *found[index];
@@ -114,7 +114,7 @@ const std::vector<Reading>& SampledStacks::readings(FunctionModel& model, std::u
   for (const std::uint32_t sample : samples_in_[&model]) {
     const std::vector<ModelledFrame>& frames = path(sample);
     const auto frame = std::ranges::find_if(frames, [&](const ModelledFrame& each) {
-      return each.model == &model && model.body.holds(loop, each.place.block);
+      return each.model == &model && model.body.holds(loop, each.point.block);
     });
     if (frame != frames.end())
       readings.push_back({sample, static_cast<std::uint32_t>(frame - frames.begin())});

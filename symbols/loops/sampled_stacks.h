@@ -17,13 +17,13 @@ using ModuleModels = std::vector<std::unique_ptr<FunctionModel>>;
 struct ModelledFrame {
   FunctionModel* model = nullptr;
   std::uint32_t module = 0;
-  FunctionBody::Place place;
+  FunctionBody::Point point;
   std::uint32_t loop = none;        // The innermost.
   std::uint32_t depth = 0;          // 0 for the sampled frame, 1 for its caller.
   std::uint32_t caller = none;      // Into RegisterSamples::frames.
   bool is_called_directly = false;  // By the next frame of the path, which has a model too.
 
-  Address instruction() const { return model->body.at(place).address; }
+  Address instruction() const { return model->body.at(point).address; }
 };
 
 // One sample's view of one loop.

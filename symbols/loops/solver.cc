@@ -15,11 +15,11 @@ constexpr std::int64_t farthest_slot_from_top = 440;
 template <class Weights, class Number>
 void add_weights(Weights& sum, const Weights& more, Number factor) {
   for (const auto& [key, weight] : more) {
-    auto place = std::ranges::lower_bound(sum, key, {}, [](const auto& each) { return each.first; });
-    if (place == sum.end() || place->first != key) place = sum.insert(place, {key, 0});
+    auto position = std::ranges::lower_bound(sum, key, {}, [](const auto& each) { return each.first; });
+    if (position == sum.end() || position->first != key) position = sum.insert(position, {key, 0});
     const Number added = weight * factor;
-    place->second += added;
-    if (std::abs(place->second) <= std::abs(added) * 1e-17L) sum.erase(place);
+    position->second += added;
+    if (std::abs(position->second) <= std::abs(added) * 1e-17L) sum.erase(position);
   }
 }
 

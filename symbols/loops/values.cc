@@ -55,10 +55,11 @@ Value Values::add(Value a, Value b, std::int64_t factor) {
   if (a.is_constant() && factor == 1) return {b.terms, constant};
   std::vector<Term> sum = terms(a);
   for (const Term& term : terms(b)) {
-    auto place = std::ranges::lower_bound(sum, term.symbol, {}, &Term::symbol);
-    if (place == sum.end() || place->symbol != term.symbol) place = sum.insert(place, {term.symbol, 0});
-    place->factor = wrapping_sum(place->factor, term.factor, factor);
-    if (place->factor == 0) sum.erase(place);
+    auto position = std::ranges::lower_bound(sum, term.symbol, {}, &Term::symbol);
+    if (position == sum.end() || position->symbol != term.symbol)
+      position = sum.insert(position, {term.symbol, 0});
+    position->factor = wrapping_sum(position->factor, term.factor, factor);
+    if (position->factor == 0) sum.erase(position);
   }
   return {number(std::move(sum)), constant};
 }

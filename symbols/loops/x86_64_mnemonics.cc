@@ -71,8 +71,8 @@ constexpr MnemonicStem sse_stems[] = {{"add", Work::add},
                                       {"pabs", Work::vector_integer}};
 
 std::uint8_t suffix_bytes(std::string_view letters, char letter) {
-  const std::size_t place = letters.find(letter);
-  return place == std::string_view::npos ? 0 : 1 << place;
+  const std::size_t position = letters.find(letter);
+  return position == std::string_view::npos ? 0 : 1 << position;
 }
 
 X86Mnemonic read_mnemonic(std::string_view name) {
@@ -84,9 +84,9 @@ X86Mnemonic read_mnemonic(std::string_view name) {
   if (name.size() < 3) return result;
   if (const auto* sse = std::ranges::find_if(sse_stems, begins); sse != std::end(sse_stems))
     result.work = sse->work;
-  result.addend_place = name.find("132") != std::string_view::npos   ? 1
-                        : name.find("213") != std::string_view::npos ? 2
-                                                                     : 0;
+  result.addend_position = name.find("132") != std::string_view::npos   ? 1
+                           : name.find("213") != std::string_view::npos ? 2
+                                                                        : 0;
   result.clears_with_itself = name.starts_with("xor") || name.starts_with("pxor");
   if (name.find("gatherq") != std::string_view::npos || name.find("scatterq") != std::string_view::npos)
     result.index_bytes = 8;

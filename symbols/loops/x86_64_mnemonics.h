@@ -10,8 +10,8 @@ struct X86Mnemonic {
   std::uint8_t element_bytes = 0;
   std::uint8_t index_bytes = 4;  // Of a gather or scatter.
   bool is_packed = true;
-  std::uint8_t addend_place = 0;    // Among the operands of a fused operation, from its destination.
-  bool clears_with_itself = false;  // As `xorps %xmm0, %xmm0` does, which waits for nothing.
+  std::uint8_t addend_position = 0;  // Among the operands of a fused operation, from its destination.
+  bool clears_with_itself = false;   // As `xorps %xmm0, %xmm0` does, which waits for nothing.
 };
 
 // `mnemonic` is a ZydisMnemonic.

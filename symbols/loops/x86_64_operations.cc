@@ -182,7 +182,8 @@ class X86Translation {
       result_.reads.reset();
     // AVX-512's mask stands between the destination and the sources.
     if (mnemonic.work == Work::fused)
-      result_.last_operand = register_of(mnemonic.addend_place == 0 ? 0 : last - 2 + mnemonic.addend_place);
+      result_.last_operand =
+          register_of(mnemonic.addend_position == 0 ? 0 : last - 2 + mnemonic.addend_position);
     if (mnemonic.work == Work::divide && last >= 0) result_.last_operand = register_of(last);
     if (mnemonic.work != Work::move) return;
 

@@ -117,15 +117,15 @@ void MpiCountAdder::add_round_work(MpiCountSums& sums, std::span<const profile::
   const auto key_of = [](const profile::MpiRoundWork& row) {
     return std::uint64_t{row.round_context} << 36 | std::uint64_t{row.context} << 8 | row.length_class;
   };
-  std::vector<std::uint32_t> places(rows.size());
+  std::vector<std::uint32_t> positions(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i + Index::batch_size < rows.size()) round_work_.prefetch(key_of(rows[i + Index::batch_size]));
-    places[i] = round_work_.find_or_add(key_of(rows[i]), sums.round_work.size());
-    if (places[i] == sums.round_work.size())
+    positions[i] = round_work_.find_or_add(key_of(rows[i]), sums.round_work.size());
+    if (positions[i] == sums.round_work.size())
       sums.round_work.push_back({rows[i].round_context, rows[i].length_class, rows[i].context});
-    __builtin_prefetch(&sums.round_work[places[i]]);
+    __builtin_prefetch(&sums.round_work[positions[i]]);
   }
-  for (std::size_t i = 0; i < rows.size(); ++i) sums.round_work[places[i]].add(rows[i]);
+  for (std::size_t i = 0; i < rows.size(); ++i) sums.round_work[positions[i]].add(rows[i]);
 }
 
 void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Process& process,

@@ -62,13 +62,13 @@ CountedCalls counts_of_row(const profile::MpiCalls& row, std::uint64_t waiting_n
 }
 
 template <class Site>
-Site& site_at(std::vector<Site>& sites, const SourceLocation& place) {
+Site& site_at(std::vector<Site>& sites, const SourceLocation& location) {
   const auto found = std::ranges::find_if(sites, [&](const Site& site) {
-    return site.place.function == place.function && site.place.line == place.line &&
-           site.place.file == place.file;
+    return site.location.function == location.function && site.location.line == location.line &&
+           site.location.file == location.file;
   });
   if (found != sites.end()) return *found;
-  sites.emplace_back().place = place;
+  sites.emplace_back().location = location;
   return sites.back();
 }
 
@@ -76,7 +76,7 @@ void sort_callers(std::vector<MpiCaller>& callers) {
   sort_hottest_first(
       callers, [](const MpiCaller& caller) { return caller.counted.nanos; },
       [](const MpiCaller& caller) {
-        return std::tie(caller.place.function, caller.place.line, caller.place.file);
+        return std::tie(caller.location.function, caller.location.line, caller.location.file);
       });
   for (MpiCaller& caller : callers) sort_callers(caller.callers);
 }

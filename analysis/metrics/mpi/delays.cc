@@ -118,14 +118,14 @@ std::vector<std::uint32_t> late_ranks(const std::vector<const RankWork*>& work, 
 
 SourceLocation most_blamed_line(const Inputs& in, const Blame& blame) {
   std::map<std::pair<std::uint32_t, std::uint32_t>, double> lines;
-  SourceLocation place;
+  SourceLocation location;
   for (const auto& [site, score] : blame.by_site) {
-    place = in.location_of(site);
-    lines[{place.file, place.line}] += score;
+    location = in.location_of(site);
+    lines[{location.file, location.line}] += score;
   }
-  std::tie(place.file, place.line) =
+  std::tie(location.file, location.line) =
       std::ranges::max_element(lines, {}, [](const auto& line) { return line.second; })->first;
-  return place;
+  return location;
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64
       delays.push_back({most_blamed_line(in, blame), caused,
                         late_ranks(work[function], blame, by_totals, whole_runs.rounds.count)});
   }
-  sort_hottest_first(delays, &Delay::wait_caused, [](const Delay& delay) { return delay.place.function; });
+  sort_hottest_first(delays, &Delay::wait_caused, [](const Delay& delay) { return delay.location.function; });
   return delays;
 }
 

@@ -44,7 +44,7 @@ Mpi describe_mpi(const Model& model, const Inputs& in) {
   mpi.all.counted = add_counted_calls(calls, in);
   for (auto& [number, call] : calls) {
     sort_hottest_first(call.sites, sampled_then_counted, [](const MpiSite& site) {
-      return std::tie(site.place.function, site.place.line, site.place.file);
+      return std::tie(site.location.function, site.location.line, site.location.file);
     });
     mpi.calls.push_back(std::move(call));
   }

@@ -28,10 +28,11 @@ void find_crowded_cpus(const Model& model, std::uint32_t number, std::vector<Cro
     if (workers < 2) continue;
     std::set<std::uint64_t> own, taken, idle;
     for (const CpuLoad& cpu : host.cpus) {
-      const bool is_own = std::ranges::find(mask, cpu.place.cpu) != mask.end();
-      if (is_own) own.insert(core_of(cpu.place));
-      if (is_own || reaches(cpu.time, threshold::busy, host.activity.time)) taken.insert(core_of(cpu.place));
-      if (cpu.place.allowed) idle.insert(core_of(cpu.place));
+      const bool is_own = std::ranges::find(mask, cpu.hardware.cpu) != mask.end();
+      if (is_own) own.insert(core_of(cpu.hardware));
+      if (is_own || reaches(cpu.time, threshold::busy, host.activity.time))
+        taken.insert(core_of(cpu.hardware));
+      if (cpu.hardware.allowed) idle.insert(core_of(cpu.hardware));
     }
     std::erase_if(idle, [&](std::uint64_t core) { return taken.contains(core); });
     if (own.empty() || workers <= own.size() || idle.empty()) continue;
@@ -52,7 +53,7 @@ HostLoad host_load(const Model& model, const Host& host) {
       lives.push_back({process.offset, process.offset + process.lifetime, process.workers});
   }
   HostLoad load{std::max<std::uint32_t>(overlap_of(lives).peak, 1)};
-  const auto cpus = std::ranges::count_if(host.cpus, [](const CpuLoad& cpu) { return cpu.place.allowed; });
+  const auto cpus = std::ranges::count_if(host.cpus, [](const CpuLoad& cpu) { return cpu.hardware.allowed; });
   if (cpus > 0) load.cpus = cpus;
   return load;
 }

@@ -83,13 +83,13 @@ KernelEntries list_entries(const Model& model, const Inputs& in, const Workers& 
     if (metric == Metric::blocked &&
         in.aggregate.code.functions[attribution.function].code_class.pause == Pause::yields)
       continue;
-    const SourceLocation place = in.location_of(attribution.own_site);
+    const SourceLocation location = in.location_of(attribution.own_site);
     const bool touches_memory = callees[i] == none || category == Category::memory ||
                                 attribution.category == Category::string ||
                                 attribution.category == Category::math;
     entries
-        .try_emplace({place.function, place.line, place.file, callees[i], file ? file->path : ""},
-                     KernelEntry{place, callees[i], category, touches_memory, 0, 0, file})
+        .try_emplace({location.function, location.line, location.file, callees[i], file ? file->path : ""},
+                     KernelEntry{location, callees[i], category, touches_memory, 0, 0, file})
         .first->second.time += time;
     total += time;
   }

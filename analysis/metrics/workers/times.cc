@@ -99,11 +99,11 @@ std::uint32_t uneven_function(const Model& model, double least) {
   std::uint32_t found = none;
   for (std::uint32_t i = 0; i < model.functions.size(); ++i) {
     const Function& function = model.functions[i];
-    const Metrics& metrics = function.metrics;
+    const CodeFigures& figures = function.figures;
     const Micros waiting =
-        metrics.categories[index(Category::mpi)] + metrics.categories[index(Category::omp)];
-    const double above = static_cast<double>(metrics.max_inclusive) - metrics.scaling_time;
-    if (function.module != none && 2 * (waiting + metrics.amount(Metric::blocked)) < metrics.time &&
+        figures.categories[index(Category::mpi)] + figures.categories[index(Category::omp)];
+    const double above = static_cast<double>(figures.max_inclusive) - figures.scaling_time;
+    if (function.module != none && 2 * (waiting + figures.amount(Metric::blocked)) < figures.time &&
         above > least)
       found = i, least = above;
   }

@@ -60,8 +60,8 @@ export function heatStops() {
 export function heatScale() {
   const stops = heatStops();
   return (/** @type {number} */ share) => {
-    const place = 2 * clamp(share, 0, 1);
-    return place < 1 ? blend(stops[0], stops[1], place) : blend(stops[1], stops[2], place - 1);
+    const position = 2 * clamp(share, 0, 1);
+    return position < 1 ? blend(stops[0], stops[1], position) : blend(stops[1], stops[2], position - 1);
   };
 }
 

@@ -44,7 +44,7 @@ const fitters = new WeakMap();
  * Has `fit` called once the element is on the page, and whenever its width may have changed.
  * @param {Element} element @param {() => void} fit
  */
-export function whenPlaced(element, fit) {
+export function whenAttached(element, fit) {
   element.setAttribute('data-fits', '');
   fitters.set(element, fit);
 }

@@ -110,12 +110,12 @@ export class FlameGraph {
   /** @param {Box} box */
   describe(box) {
     const { modules, kinds } = this.boxes.tree;
-    const place = [modules[box.frame], kinds[box.frame] === 'inlined' && 'inlined']
+    const origin = [modules[box.frame], kinds[box.frame] === 'inlined' && 'inlined']
       .filter(Boolean)
       .join(', ');
     return tooltipText(
       this.nameOf(box),
-      place,
+      origin,
       `${this.figuresOf(box)} of ${this.options.whole}`,
       this.options.remark?.(box),
     );
@@ -163,7 +163,7 @@ export class FlameGraph {
   }
 
   /** Level by level, so that the boxes of a level are neighbours. */
-  place() {
+  layOut() {
     const full = this.canvas.clientWidth;
     const above = FlameBoxes.chain(this.zoom).slice(-mostLevelsAbove);
     this.placed = above.map((box, level) => ({ box, x: 0, width: full, level }));
@@ -191,7 +191,7 @@ export class FlameGraph {
   }
 
   draw() {
-    const zoomLevel = this.place();
+    const zoomLevel = this.layOut();
     const context = beginDrawing(
       this.canvas,
       levelHeight * (largest(this.placed.map(({ level }) => level)) + 1),

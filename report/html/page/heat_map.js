@@ -18,7 +18,7 @@ const threadAxisHeight = 20;
 
 /** @param {Grid} grid @param {HeatOptions} options */
 export function heatMap({ lanes, columns }, { id, value, text, open }) {
-  const isHelper = columns.map((places) => places.startsWith('h'));
+  const isHelper = columns.map((label) => label.startsWith('h'));
   const values = lanes.map(({ threads }, lane) =>
     columns.map((_, i) => (threads[i] > 0 ? value(lane, i) : null)),
   );

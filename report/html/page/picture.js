@@ -1,7 +1,7 @@
 // What the pictures on a canvas share: a sharp surface, text that fits, and the pointer's place.
 import { themeColour } from './colours.js';
 import { largest } from './data.js';
-import { el, whenPlaced } from './dom.js';
+import { el, whenAttached } from './dom.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
 /** @param {string} id @param {string} label For screen readers. @param {() => void} draw */
@@ -14,7 +14,7 @@ export function newCanvas(id, label, draw) {
     'aria-describedby': 'tooltip',
     onmouseleave: hideTooltip,
   });
-  whenPlaced(canvas, draw);
+  whenAttached(canvas, draw);
   return canvas;
 }
 

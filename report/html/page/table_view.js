@@ -1,7 +1,7 @@
 // A tree table that sorts, searches and chooses columns. Only the rows near the viewport exist as elements, so
 // its cost doesn't grow with its length.
 import { clamp, largest, sum } from './data.js';
-import { el, fill, onKeys, whenPlaced } from './dom.js';
+import { el, fill, onKeys, whenAttached } from './dom.js';
 import { recordStep } from './route.js';
 import { figureCell, nameCell } from './table_cells.js';
 import { columnChooser, columnWidths, isNumeric, offeredColumns } from './table_columns.js';
@@ -37,9 +37,9 @@ export class TableView {
     this.isTree = table.depths.includes(1);
     const offered = [...offeredColumns(table), ...(options.pictures ?? [])];
     this.usual = options.usual ?? offered.filter((column) => column.usual).map(({ key }) => key);
-    const place = (/** @type {Column} */ { key }) =>
+    const position = (/** @type {Column} */ { key }) =>
       this.usual.includes(key) ? this.usual.indexOf(key) : 1e6;
-    this.offered = offered.sort((a, b) => place(a) - place(b));
+    this.offered = offered.sort((a, b) => position(a) - position(b));
     // A key may hold commas itself, as a raw event's does.
     const listed = `,${this.state.stored('columns') || this.usual.join(',')},`;
     this.chosen = new Set(offered.map(({ key }) => key).filter((key) => listed.includes(`,${key},`)));
@@ -81,7 +81,7 @@ export class TableView {
     this.element = el('div', { class: 'table' }, this.scroller, this.empty, table.notes.map(note));
     this.refresh();
     let height = -1;
-    whenPlaced(this.scroller, () => {
+    whenAttached(this.scroller, () => {
       this.drawHead();
       // A panel that opens can leave the table less room.
       if (height !== this.scroller.clientHeight) this.reveal(this.cursor, 4);
@@ -265,11 +265,11 @@ export class TableView {
 
   /** Scrolls to a row, and `margin` rows more. @param {number} row */
   reveal(row, margin = 0) {
-    const place = this.sight.rows.indexOf(row);
-    if (place < 0) return;
+    const position = this.sight.rows.indexOf(row);
+    if (position < 0) return;
     const room = this.scroller.clientHeight - this.head.offsetHeight;
-    const lowest = Math.min(place, place + 1 + margin - room / rowHeight);
-    this.scroller.scrollTop = clamp(this.scroller.scrollTop, lowest * rowHeight, place * rowHeight);
+    const lowest = Math.min(position, position + 1 + margin - room / rowHeight);
+    this.scroller.scrollTop = clamp(this.scroller.scrollTop, lowest * rowHeight, position * rowHeight);
     this.cursor = row;
     this.drawRows(false);
     this.markRows();

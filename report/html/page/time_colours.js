@@ -77,7 +77,7 @@ export function colouringByOutline(timeline, ofRegions, depth) {
   const largest = timesByName(timeline, byNode)
     .slice(0, outlineColours.length)
     .map(([name]) => name);
-  const places = byNode.map((name) =>
+  const positions = byNode.map((name) =>
     largest.includes(name) ? largest.indexOf(name) : largest.length + Number(name === ''),
   );
   const names = [
@@ -89,7 +89,7 @@ export function colouringByOutline(timeline, ofRegions, depth) {
     const byColour = names.map(() => counts.map(() => 0));
     let at = 0;
     counts.forEach((count, slice) => {
-      for (const end = at + count; at < end; at++) byColour[places[nodes[at]]][slice] += times[at];
+      for (const end = at + count; at < end; at++) byColour[positions[nodes[at]]][slice] += times[at];
     });
     return byColour;
   };

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "report/html/document.h"
+#include "report/views/location_columns.h"
 #include "report/views/mpi/tables.h"
-#include "report/views/place_columns.h"
 
 namespace ov::report {
 namespace {
@@ -14,12 +14,12 @@ struct MpiRow {
   const analysis::MpiTime* time = nullptr;  // Null for a site's callers, which are counted but not sampled.
   const CountedCalls* counted = nullptr;
   std::string_view call;
-  const analysis::SourceLocation* place = nullptr;  // For a site or a caller.
+  const analysis::SourceLocation* location = nullptr;  // For a site or a caller.
 };
 
 MpiRow mpi_row(const analysis::MpiTime& time, std::string_view call = {},
-               const analysis::SourceLocation* place = nullptr) {
-  return {&time, time.counted ? &*time.counted : nullptr, call, place};
+               const analysis::SourceLocation* location = nullptr) {
+  return {&time, time.counted ? &*time.counted : nullptr, call, location};
 }
 
 Value seconds_of_nanos(std::uint64_t nanos) {
@@ -122,9 +122,9 @@ TableOf<MpiRow> with_mpi_columns(const Model& model, TableOf<MpiRow> table) {
   table.add_column({"name", "Call, and Its Callers", Unit::name,
                     "An MPI call, or under it a function that makes that call.", Show::always},
                    [&model](const MpiRow& row) {
-                     return row.place != nullptr ? function_name(model, row.place->function) : row.call;
+                     return row.location != nullptr ? function_name(model, row.location->function) : row.call;
                    });
-  add_place_columns(table, model, [](const MpiRow& row) { return row.place; });
+  add_location_columns(table, model, [](const MpiRow& row) { return row.location; });
   table.add_column({"coverage_pct", "Coverage", Unit::percent,
                     "Its share of all thread time, with everything that it calls.", Show::always},
                    of_sampled([](const MpiTime& time) { return time.coverage_pct; }));
@@ -143,20 +143,20 @@ TableOf<MpiRow> with_mpi_columns(const Model& model, TableOf<MpiRow> table) {
 }
 
 template <class Item>
-void add_place_links(TableOf<Item>& table, auto place) {
-  table.add_column(html::link_column("function"), [place](const Item& row) {
-    return html::index_value(place(row) != nullptr ? place(row)->function : analysis::none);
+void add_location_links(TableOf<Item>& table, auto location) {
+  table.add_column(html::link_column("function"), [location](const Item& row) {
+    return html::index_value(location(row) != nullptr ? location(row)->function : analysis::none);
   });
-  table.add_column(html::link_column("line"), [place](const Item& row) {
-    return html::index_value(place(row) != nullptr && place(row)->line > 0 ? place(row)->line
-                                                                           : analysis::none);
+  table.add_column(html::link_column("line"), [location](const Item& row) {
+    return html::index_value(location(row) != nullptr && location(row)->line > 0 ? location(row)->line
+                                                                                 : analysis::none);
   });
 }
 
 void add_caller_rows(TableOf<MpiRow>& table, const std::vector<analysis::MpiCaller>& callers,
                      std::uint32_t depth) {
   for (const analysis::MpiCaller& caller : callers) {
-    table.add_row({.counted = &caller.counted, .place = &caller.place}, depth);
+    table.add_row({.counted = &caller.counted, .location = &caller.location}, depth);
     add_caller_rows(table, caller.callers, depth + 1);
   }
 }
@@ -179,7 +179,7 @@ Table mpi_calls_table(const Model& model, bool with_links) {
     table.add_row(mpi_row(call, call.name));
     for (const analysis::MpiSite& site : call.sites) {
       if (!is_shown(site)) continue;
-      table.add_row(mpi_row(site, call.name, &site.place), 1);
+      table.add_row(mpi_row(site, call.name, &site.location), 1);
       add_caller_rows(table, site.callers, 2);
     }
   }
@@ -188,7 +188,7 @@ Table mpi_calls_table(const Model& model, bool with_links) {
     table.notes.push_back(
         fmt::format("Calls and callers under {}% are left out: see --threshold.", model.threshold_pct));
   table = with_mpi_columns(model, std::move(table));
-  if (with_links) add_place_links(table, [](const MpiRow& row) { return row.place; });
+  if (with_links) add_location_links(table, [](const MpiRow& row) { return row.location; });
   return table;
 }
 
@@ -214,8 +214,8 @@ Table delays_table(const Model& model, bool with_links) {
   const std::uint64_t waiting = model.mpi.all.counted ? model.mpi.all.counted->waiting_nanos / 1000 : 0;
   table.add_column(
       {"name", "Function", Unit::name, "It ran longer on the ranks that came last.", Show::always},
-      [&model](const Delay* delay) { return function_name(model, delay->place.function); });
-  add_place_columns(table, model, [](const Delay* delay) { return &delay->place; });
+      [&model](const Delay* delay) { return function_name(model, delay->location.function); });
+  add_location_columns(table, model, [](const Delay* delay) { return &delay->location; });
   table.add_column(
       {"wait_caused_s", "Waiting Caused", Unit::seconds, "Summed over the ranks that waited.", Show::always},
       [](const Delay* delay) { return seconds(delay->wait_caused); });
@@ -223,7 +223,7 @@ Table delays_table(const Model& model, bool with_links) {
                    [waiting](const Delay* delay) { return analysis::percent(delay->wait_caused, waiting); });
   table.add_column({"ranks", "Late Ranks", Unit::text, "The ranks on which it ran longer.", Show::always},
                    [](const Delay* delay) { return delay->ranks; });
-  if (with_links) add_place_links(table, [](const Delay* delay) { return &delay->place; });
+  if (with_links) add_location_links(table, [](const Delay* delay) { return &delay->location; });
   if (!model.mpi.messages) {
     table.notes.emplace_back("Unknown, since MPI's messages were not counted.");
   } else if (model.mpi.delays.empty()) {

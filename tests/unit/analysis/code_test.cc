@@ -81,7 +81,7 @@ TEST(Functions, HaveEveryColumn) {
   job.rank(1, 2).thread().user("main:3;solve:31#1.2", 2 * second);
   const Model model = analyse(job.write());
 
-  const Metrics& solve = model.functions.at(0).metrics;
+  const CodeFigures& solve = model.functions.at(0).figures;
   EXPECT_DOUBLE_EQ(solve.coverage_pct, 75);
   EXPECT_DOUBLE_EQ(solve.exclusive_coverage_pct, 12.5);
   EXPECT_DOUBLE_EQ(solve.max_thread_pct, 75);
@@ -97,8 +97,8 @@ TEST(Functions, HaveEveryColumn) {
   ASSERT_EQ(model.loops.size(), 2U);
   EXPECT_EQ(model.loops[0].name, "Loop 1 - app.c:10-15 - app");
   EXPECT_EQ(model.loops[0].kind, LoopKind::outermost);
-  EXPECT_EQ(model.loops[0].metrics.time, 5 * second);
-  EXPECT_EQ(model.loops[0].metrics.max_exclusive, second);
+  EXPECT_EQ(model.loops[0].figures.time, 5 * second);
+  EXPECT_EQ(model.loops[0].figures.max_exclusive, second);
   EXPECT_THAT(model.loops[0].loops, ElementsAre(1));
   EXPECT_EQ(model.lines.at(0).line, 31U);
   EXPECT_DOUBLE_EQ(model.lines.at(0).coverage_pct, 50);
@@ -171,8 +171,8 @@ TEST(Events, AreChargedToFunctionsLoopsAndThreads) {
       .event("main", "page-faults", 5);
   const Model model = analyse(job.write());
   EXPECT_EQ(model.events()[0].total, 705U);
-  EXPECT_EQ(function(model, "touch").metrics.amounts.back(), 700U);
-  EXPECT_EQ(model.loops.at(0).metrics.amounts.back(), 700U);
+  EXPECT_EQ(function(model, "touch").figures.amounts.back(), 700U);
+  EXPECT_EQ(model.loops.at(0).figures.amounts.back(), 700U);
   EXPECT_EQ(model.threads.at(0).amounts.back(), 705U);
 }
 

@@ -43,7 +43,7 @@ TEST_F(Excerpts, ASpanHasItsOwnStacksLinesThreadsAndEvents) {
   EXPECT_EQ(model.lines.front().line, 40U);
   EXPECT_EQ(model.loops.size(), 1U);
   EXPECT_EQ(std::ranges::count(model.functions, "setup", &Function::name), 0);
-  EXPECT_EQ(function(model, "solve").metrics.threads, 1U);
+  EXPECT_EQ(function(model, "solve").figures.threads, 1U);
   EXPECT_EQ(model.threads[0].activity.active_pct, 100);
   EXPECT_EQ(model.run.wall, unit);
   EXPECT_EQ(model.detail->start, unit);
@@ -117,7 +117,7 @@ TEST_F(Excerpts, LostSamplesFallInTheGapThatTheyLeft) {
   auto thread = job.process().thread();
   thread.user("first", unit).user("", unit).user("last", unit).record().ticked_user = 3 * unit;
   const Model model = narrowed({.pid = 2000, .from = unit, .to = 2 * unit});
-  EXPECT_NEAR(function(model, "[unknown]").metrics.time, unit, unit / 100.0);
+  EXPECT_NEAR(function(model, "[unknown]").figures.time, unit, unit / 100.0);
 }
 
 TEST_F(Excerpts, WhatMatchesNothingIsRefused) {

@@ -129,7 +129,7 @@ std::string digest(const Model& model) {
   for (const Node& node : model.tree.nodes)
     text << model.tree.frames[node.frame].name << node.total << int{node.category} << ' ';
   for (const Function& f : model.functions) {
-    text << f.name << f.with_callees << ' ' << f.metrics.time_deviation.value_or(-1) << f.metrics.scaling_time
+    text << f.name << f.with_callees << ' ' << f.figures.time_deviation.value_or(-1) << f.figures.scaling_time
          << f.callers.size();
   }
   for (const MpiCall& call : model.mpi.calls)
@@ -167,7 +167,7 @@ RC_GTEST_PROP(Sums, AddUpAndMergeInAnyOrder, ()) {
   const Model whole = analyse(folder, {.threads = 1});
   Micros in_functions = 0;
   for (const Function& f : whole.functions) {
-    in_functions += f.metrics.time;
+    in_functions += f.figures.time;
     RC_ASSERT(f.with_callees <= cpu);
   }
   RC_ASSERT(in_functions == cpu);

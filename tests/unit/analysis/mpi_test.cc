@@ -60,7 +60,7 @@ TEST(MpiWaiting, ARankThatAlwaysWaitsIsJudgedByTheOthersAlsoInItsOwnReport) {
   }
   const Model model = analyse(job.write(), {.scope = {.rank = 0}});
   const MpiSite& site = model.mpi.calls.at(0).sites.at(0);
-  EXPECT_EQ(model.functions[site.place.function].name, "main");
+  EXPECT_EQ(model.functions[site.location.function].name, "main");
   EXPECT_EQ(site.counted.value().calls, 100U);
   EXPECT_NEAR(site.counted.value().waiting_nanos, 0.9e9, 1e6);
 }

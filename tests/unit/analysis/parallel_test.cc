@@ -44,7 +44,7 @@ TEST(Efficiency, OfRanksThatWorkOneToThree) {
   EXPECT_THAT(model.efficiency.parallel, about(2.0 / 3));
 
   const MpiSite& site = model.mpi.calls.at(0).sites.at(0);
-  EXPECT_EQ(site.place.line, 9U);
+  EXPECT_EQ(site.location.line, 9U);
   EXPECT_EQ(std::tuple(site.ranks.min, site.ranks.mean, site.ranks.max), std::tuple(0U, 1e6, 2 * second));
   EXPECT_EQ(model.processes[site.ranks.min_process].rank, 1U);
   EXPECT_EQ(model.processes[site.ranks.max_process].rank, 0U);
@@ -290,7 +290,7 @@ TEST(OpenMp, AConstructThatSeveralCallsOpenIsOneRegion) {
   const Model model = analyse(job.write());
   ASSERT_EQ(model.openmp.regions.size(), 1U);
   const Region& region = model.openmp.regions[0];
-  EXPECT_EQ(std::tuple(region.wall, region.count, region.processes, region.place.line),
+  EXPECT_EQ(std::tuple(region.wall, region.count, region.processes, region.location.line),
             std::tuple(2 * second, 2U, 1U, 21U));
   EXPECT_EQ(region.wall_pct, 100);
 }

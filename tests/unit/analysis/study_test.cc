@@ -210,9 +210,9 @@ TEST(Rates, FlopsAreWeightedAndUnknownIfAPartWasNotCounted) {
     });
     const Model& model = run.model;
     EXPECT_EQ(gigaflops(model), counted ? std::optional(3.0) : std::nullopt);
-    EXPECT_EQ(gigaflops(model, model.functions[0].metrics), counted ? std::optional(4.0) : std::nullopt);
-    EXPECT_EQ(gigaflops(model, model.loops[0].metrics), counted ? std::optional(4.0) : std::nullopt);
-    EXPECT_EQ(instructions_per_cycle(model, model.loops[0].metrics.amounts), 2.5);
+    EXPECT_EQ(gigaflops(model, model.functions[0].figures), counted ? std::optional(4.0) : std::nullopt);
+    EXPECT_EQ(gigaflops(model, model.loops[0].figures), counted ? std::optional(4.0) : std::nullopt);
+    EXPECT_EQ(instructions_per_cycle(model, model.loops[0].figures.amounts), 2.5);
     EXPECT_EQ(instructions_per_cycle(model, metric_totals(model)), 1);
   }
 }

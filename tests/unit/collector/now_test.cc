@@ -18,7 +18,7 @@ struct Watched {
     return watch.update(reading, has_unseen_work, [=] { return kernel; });
   }
   void enter(CallKind kind, Nanos after_last_look) {
-    reading.place = {kind, 7};
+    reading.current = {kind, 7};
     ++reading.calls;
     reading.sampled_at = reading.active_at = reading.time + after_last_look;
   }
@@ -90,7 +90,7 @@ TEST(StackAges, AFrameIsAsOldAsTheRunOfSamplesThatHadIt) {
     std::vector<sampler::Node> nodes(12);
     for (std::uint32_t node = 1; node < nodes.size(); ++node) {
       nodes[node].parent = *rc::gen::inRange<std::uint32_t>(0, node);
-      nodes[node].place = {ContextKind::frame, 0, node};
+      nodes[node].location = {ContextKind::frame, 0, node};
       nodes[node].function_offset = node % 2;
     }
     const auto path_of = [&](std::uint32_t node) {

@@ -22,7 +22,7 @@ class RecorderTest : public testing::Test {
     header.nodes_used = 3;
     auto* const nodes = reinterpret_cast<sampler::Node*>(bytes_ + geometry_.nodes_offset());
     for (std::uint32_t node = 1; node < 3; ++node) {
-      nodes[node].place = {ContextKind::frame, 0, std::uint64_t{0x1000} * node};
+      nodes[node].location = {ContextKind::frame, 0, std::uint64_t{0x1000} * node};
       nodes[node].parent = node - 1;
     }
     slot = reinterpret_cast<sampler::Slot*>(bytes_ + geometry_.tables_size());

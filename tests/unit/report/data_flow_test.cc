@@ -93,12 +93,12 @@ TEST_F(DataFlow, NamedFramesAreFunctionsWithLines) {
   const analysis::Function& step = model.functions.at(0);
   EXPECT_EQ(step.name, "Grid.step");
   EXPECT_EQ(step.kind, profile::FunctionKind::python);
-  EXPECT_EQ(step.metrics.coverage_pct, 60);
+  EXPECT_EQ(step.figures.coverage_pct, 60);
   EXPECT_EQ(step.with_callees_pct, 100);
   EXPECT_EQ(model.functions.at(step.callers.at(0).function).name, "time_step");
   EXPECT_EQ(model.files.at(model.lines.at(0).file), "/src/python.py");
   EXPECT_EQ(model.lines.at(0).line, 12U);
-  EXPECT_EQ(model.mpi.calls.at(0).sites.at(0).place.line, 13U);
+  EXPECT_EQ(model.mpi.calls.at(0).sites.at(0).location.line, 13U);
   EXPECT_EQ(model.categories[index(analysis::Category::exe)].pct, 20);
   EXPECT_THAT(model.quality.warnings, ::testing::IsEmpty());
 

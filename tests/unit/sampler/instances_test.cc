@@ -51,32 +51,33 @@ RC_GTEST_PROP(StepTimers, BlocksAddUpTheirSteps, ()) {
 // In a path, 305 is line 5 of function 3, and -7 is the named region 7. The root comes first.
 class RegionFramesTest : public testing::Test {
  protected:
-  using Places = std::vector<int>;
+  using Addresses = std::vector<int>;
 
-  void begin(int name, const Places& stack) {
+  void begin(int name, const Addresses& stack) {
     std::uint32_t node = 0;
-    for (const int place : sample(stack)) node = shared_.segment.child(node, frame_of(place));
+    for (const int address : sample(stack)) node = shared_.segment.child(node, frame_of(address));
     constexpr std::uint32_t profiler = 9;
     frames_.push(name, shared_.segment.child(node, {{ContextKind::frame, profiler, 0}}));
   }
 
-  Places sample(const Places& stack) {
+  Addresses sample(const Addresses& stack) {
     path_->clear();
-    for (auto place = stack.rbegin(); place != stack.rend(); ++place) path_->push(frame_of(*place));
+    for (auto address = stack.rbegin(); address != stack.rend(); ++address) path_->push(frame_of(*address));
     frames_.insert_into(*path_, 0, frames_.size(), shared_.segment);
-    Places places;
+    Addresses addresses;
     for (std::uint32_t depth = 0; depth < path_->size(); ++depth) {
-      const CodeLocation place = path_->from_root(depth).place;
-      places.push_back(place.is_named_region() ? -static_cast<int>(NamedPlace::at(place.address()).record)
-                                               : static_cast<int>(place.address()));
+      const CodeLocation location = path_->from_root(depth).location;
+      addresses.push_back(location.is_named_region()
+                              ? -static_cast<int>(NamedPosition::at(location.address()).record)
+                              : static_cast<int>(location.address()));
     }
-    return places;
+    return addresses;
   }
 
-  static Frame frame_of(int place) {
-    if (place < 0) return {region_place(-place)};
-    return {{ContextKind::frame, 0, static_cast<std::uint64_t>(place)},
-            static_cast<std::uint32_t>(place % 100)};
+  static Frame frame_of(int address) {
+    if (address < 0) return {region_location(-address)};
+    return {{ContextKind::frame, 0, static_cast<std::uint64_t>(address)},
+            static_cast<std::uint32_t>(address % 100)};
   }
 
   PrivateSegment shared_{256};
@@ -86,18 +87,18 @@ class RegionFramesTest : public testing::Test {
 
 TEST_F(RegionFramesTest, StandUnderTheInnermostFunctionThatHasNotReturned) {
   begin(7, {101, 210, 303});
-  EXPECT_EQ(sample({101, 211, 440}), (Places{101, 210, -7, 211, 440}));
-  EXPECT_EQ(sample({102, 211}), (Places{101, -7, 102, 211}));
-  EXPECT_EQ(sample({901}), (Places{-7, 901}));
+  EXPECT_EQ(sample({101, 211, 440}), (Addresses{101, 210, -7, 211, 440}));
+  EXPECT_EQ(sample({102, 211}), (Addresses{101, -7, 102, 211}));
+  EXPECT_EQ(sample({901}), (Addresses{-7, 901}));
 }
 
 TEST_F(RegionFramesTest, KeepTheirOrderWhenAnOuterOneEndsFirst) {
   begin(7, {101, 210});
   begin(8, {101, 212});
   const std::uint64_t both = frames_.key();
-  EXPECT_EQ(sample({101, 213}), (Places{101, 210, -7, 212, -8, 213}));
+  EXPECT_EQ(sample({101, 213}), (Addresses{101, 210, -7, 212, -8, 213}));
   frames_.erase(0);
-  EXPECT_EQ(sample({101, 213}), (Places{101, 212, -8, 213}));
+  EXPECT_EQ(sample({101, 213}), (Addresses{101, 212, -8, 213}));
   EXPECT_NE(frames_.key(), both);
   frames_.pop();
   EXPECT_EQ(frames_.key(), 0);

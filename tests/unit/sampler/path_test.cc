@@ -14,7 +14,7 @@ class Paths : public testing::Test {
   void push(std::uint64_t function, std::uint32_t offset = 0) {
     path->push({{ContextKind::frame, 0, function * 4096 + offset}, offset});
   }
-  std::uint64_t function_at(std::uint32_t depth) { return path->from_root(depth).place.address() / 4096; }
+  std::uint64_t function_at(std::uint32_t depth) { return path->from_root(depth).location.address() / 4096; }
 
   std::unique_ptr<Path> path = std::make_unique<Path>();
 };

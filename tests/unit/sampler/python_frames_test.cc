@@ -61,7 +61,7 @@ class MadeUpThread {
   std::vector<std::string> names(bool must_copy) {
     std::vector<std::string> names;
     for (const PythonFrame& frame : reader_->read({state_, must_copy, {}}, *interpreter_, shared.segment)) {
-      const char* const at = shared.segment.names() + std::size_t{frame.place.record} * NameRecord::unit;
+      const char* const at = shared.segment.names() + std::size_t{frame.named.record} * NameRecord::unit;
       names.emplace_back(at + sizeof(NameRecord),
                          reinterpret_cast<const NameRecord*>(at)->description.name_bytes);
     }

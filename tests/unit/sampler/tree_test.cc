@@ -26,7 +26,7 @@ TEST(Tree, ThreadsThatRaceAgreeOnOneNodeForEachPath) {
       for (std::uint32_t step = 0, node = 0; step < 8'000; ++step) {
         const Frame frame = frame_in(random() % 20);
         const std::uint32_t parent = step % 4 == 0 ? 0 : node;
-        node = own[{parent, frame.place.bits()}] = shared.segment.child(parent, frame);
+        node = own[{parent, frame.location.bits()}] = shared.segment.child(parent, frame);
       }
     });
   }
@@ -35,7 +35,7 @@ TEST(Tree, ThreadsThatRaceAgreeOnOneNodeForEachPath) {
   for (const Found& own : found) EXPECT_TRUE(own == found[0]);
   for (const auto& [key, node] : found[0]) {
     EXPECT_EQ(shared.node(node).parent, key.first);
-    EXPECT_EQ(shared.node(node).place.bits(), key.second);
+    EXPECT_EQ(shared.node(node).location.bits(), key.second);
   }
 }
 
@@ -60,15 +60,16 @@ TEST(Tree, AfterAMillionPathsANewFunctionStillHasANodeOfItsOwn) {
   }
 
   const std::uint32_t leaf = segment.truncated_child(deepest, frame_in(5000));
-  EXPECT_EQ(shared.node(leaf).place, frame_in(5000).place);
+  EXPECT_EQ(shared.node(leaf).location, frame_in(5000).location);
   const Node& marker = shared.node(shared.node(leaf).parent);
-  EXPECT_EQ(marker.place.kind(), ContextKind::truncated);
+  EXPECT_EQ(marker.location.kind(), ContextKind::truncated);
   EXPECT_EQ(marker.parent, main);
   EXPECT_EQ(segment.truncated_child(main, frame_in(5000)), leaf);
 
   // Once the nodes with callers have run out too, a function still gets one under the root.
   for (std::uint32_t function = 6000; function < 6000 + 100'000; ++function)
-    ASSERT_EQ(shared.node(segment.truncated_child(main, frame_in(function))).place, frame_in(function).place);
+    ASSERT_EQ(shared.node(segment.truncated_child(main, frame_in(function))).location,
+              frame_in(function).location);
   const std::uint32_t last = segment.truncated_child(main, frame_in(5001));
   EXPECT_EQ(shared.node(shared.node(last).parent).parent, 0U);
 }

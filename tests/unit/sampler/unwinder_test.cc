@@ -64,7 +64,7 @@ class Unwinding : public testing::Test {
         ASSERT_NE(
             dladdr1(reinterpret_cast<void*>(address), &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP),
             0);
-        EXPECT_EQ(path.from_root(depth).place.address(), address - map->l_addr) << depth;
+        EXPECT_EQ(path.from_root(depth).location.address(), address - map->l_addr) << depth;
       }
     }
     ++current->compared;
@@ -183,28 +183,28 @@ TEST_F(Unwinding, AgreesWithLibgccThroughASignalHandler) {
 }
 
 TEST_F(Unwinding, ThreadsThatLearnAtOnceAgreeAndListEachModuleOnce) {
-  std::vector<CodeLocation> places[4];
+  std::vector<CodeLocation> locations[4];
   std::vector<std::thread> threads;
   std::atomic<std::size_t> ready = 0;
-  for (std::vector<CodeLocation>& mine : places) {
+  for (std::vector<CodeLocation>& mine : locations) {
     threads.emplace_back([&] {
       const auto own_path = std::make_unique<Path>();
       own_path->clear();
-      for (++ready; ready < std::size(places);) std::this_thread::yield();
+      for (++ready; ready < std::size(locations);) std::this_thread::yield();
       arch::Registers registers{};
       arch::capture(registers);
       const StackBounds unknown{};
       Walk walk{registers, true, unknown, 0};
       EXPECT_EQ(unwinder->walk(walk, *own_path, shared.segment, SignalsBlocked()), WalkEnd::root);
       for (std::uint32_t depth = 0; depth < own_path->size(); ++depth)
-        mine.push_back(own_path->from_root(depth).place);
+        mine.push_back(own_path->from_root(depth).location);
     });
   }
   for (std::thread& thread : threads) thread.join();
   std::set<std::uint32_t> modules;
-  for (const CodeLocation place : places[0]) modules.insert(place.module());
+  for (const CodeLocation location : locations[0]) modules.insert(location.module());
   EXPECT_EQ(modules.size(), shared.segment.header().modules_used);
-  for (const std::vector<CodeLocation>& each : places) EXPECT_EQ(each, places[0]);
+  for (const std::vector<CodeLocation>& each : locations) EXPECT_EQ(each, locations[0]);
 }
 
 TEST_F(Unwinding, RubbishRegistersNeverFault) {

@@ -233,10 +233,10 @@ TEST_F(Files, DamageNeverGivesAnInconsistentResult) {
       const GElf_Shdr& section = original->sections()[random() % original->sections().size()].header;
       const std::size_t headers = load<Elf64_Ehdr>(original->image()).e_shoff;
       for (unsigned changes = 1 + random() % 8; changes > 0; --changes) {
-        const std::size_t place = round % 3 == 0 || section.sh_size == 0
-                                      ? (headers + random() % (bytes.size() - headers + 512))
-                                      : section.sh_offset + random() % section.sh_size;
-        bytes[place % bytes.size()] = static_cast<char>(random() % 2 == 0 ? random() : 0xff);
+        const std::size_t position = round % 3 == 0 || section.sh_size == 0
+                                         ? (headers + random() % (bytes.size() - headers + 512))
+                                         : section.sh_offset + random() % section.sh_size;
+        bytes[position % bytes.size()] = static_cast<char>(random() % 2 == 0 ? random() : 0xff);
       }
       if (round % 10 == 0) bytes.resize(random() % bytes.size());
       std::ofstream(request.module.path) << bytes;

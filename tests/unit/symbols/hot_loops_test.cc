@@ -119,7 +119,7 @@ TEST_P(AnyCode, GivesValidRecordsWhateverTheRegistersHold) {
   std::size_t loops = 0;
   for (int round = 0; round < (rounds != nullptr ? std::atoi(rounds) : 6); ++round) {
     Request request{whole.module};
-    for (int place = 0; place < 10; ++place) {
+    for (int position = 0; position < 10; ++position) {
       const std::uint64_t start = whole.addresses[random() % whole.addresses.size()] & ~std::uint64_t{3};
       for (std::uint64_t offset = 0; offset < 80; offset += 8) request.addresses.push_back(start + offset);
     }

@@ -94,7 +94,7 @@ function codeListings({ loops, instructions, sources }, row) {
     'Instructions',
     [
       ['Coverage (%)', 'number', helpOf('coverage_pct')],
-      ['Address', '', helpOf('place')],
+      ['Address', '', helpOf('address_text')],
       ['Line', 'number', helpOf('line')],
       ['Note', '', helpOf('note')],
       ['Instruction', '', helpOf('text')],
@@ -104,7 +104,7 @@ function codeListings({ loops, instructions, sources }, row) {
         'tr',
         { 'data-line': lineOf(each) || null },
         coverageCell(pct(each), most),
-        el('td', { class: 'muted' }, textAt(instructions, 'place', each)),
+        el('td', { class: 'muted' }, textAt(instructions, 'address_text', each)),
         el('td', { class: 'number muted' }, textAt(instructions, 'line', each)),
         el('td', { class: 'muted' }, textAt(instructions, 'note', each)),
         el('td', { class: 'text' }, textAt(instructions, 'text', each)),

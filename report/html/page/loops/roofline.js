@@ -18,7 +18,7 @@ function logAxis(values, from, to) {
     least: 2 ** low,
     most: 2 ** (low + range),
     ticks: upTo(Math.floor(range / step) + 1).map((i) => 2 ** (low + i * step)),
-    place: (/** @type {number} */ value) => from + ((to - from) * (Math.log2(value) - low)) / range,
+    position: (/** @type {number} */ value) => from + ((to - from) * (Math.log2(value) - low)) / range,
   };
 }
 
@@ -58,17 +58,17 @@ export function roofline({ loops, roofs }, chosen) {
   const roof = (/** @type {number[][]} */ ...ends) =>
     svg('polyline', {
       class: 'roof',
-      points: ends.map(([x, y]) => `${across.place(x)},${up.place(y)}`).join(' '),
+      points: ends.map(([x, y]) => `${across.position(x)},${up.position(y)}`).join(' '),
     });
   const plot = svg(
     'svg',
     { class: 'plot roofline', viewBox: `0 0 ${width} ${height}`, role: 'group', 'aria-label': 'Roofline' },
     up.ticks.map((value) => [
-      svg('line', { x1: left, x2: right, y1: up.place(value), y2: up.place(value) }),
-      svg('text', { x: left - 8, y: up.place(value) + 4, 'text-anchor': 'end' }, powerText(value)),
+      svg('line', { x1: left, x2: right, y1: up.position(value), y2: up.position(value) }),
+      svg('text', { x: left - 8, y: up.position(value) + 4, 'text-anchor': 'end' }, powerText(value)),
     ]),
     across.ticks.map((value) =>
-      svg('text', { x: across.place(value), y: bottom + 18, 'text-anchor': 'middle' }, powerText(value)),
+      svg('text', { x: across.position(value), y: bottom + 18, 'text-anchor': 'middle' }, powerText(value)),
     ),
     svg('text', { x: (left + right) / 2, y: height - 4, 'text-anchor': 'middle' }, 'FLOPs for each byte'),
     svg(
@@ -78,12 +78,16 @@ export function roofline({ loops, roofs }, chosen) {
     ),
     flat.map(({ name, rate }) => [
       roof([Math.max(across.least, widest ? rate / widest : 0), rate], [across.most, rate]),
-      svg('text', { x: right, y: up.place(rate) - 5, 'text-anchor': 'end' }, `${name}: ${rate.toFixed(1)}`),
+      svg(
+        'text',
+        { x: right, y: up.position(rate) - 5, 'text-anchor': 'end' },
+        `${name}: ${rate.toFixed(1)}`,
+      ),
     ]),
     sloped.map(({ name, rate }) => {
       const start = Math.max(across.least, up.least / rate);
-      const slope = Math.atan2(up.place(2) - up.place(1), across.place(2) - across.place(1));
-      const turn = `translate(${across.place(start)},${up.place(start * rate)}) rotate(${(slope * 180) / Math.PI})`;
+      const slope = Math.atan2(up.position(2) - up.position(1), across.position(2) - across.position(1));
+      const turn = `translate(${across.position(start)},${up.position(start * rate)}) rotate(${(slope * 180) / Math.PI})`;
       return [
         roof([start, start * rate], [peak / rate, peak]),
         svg('text', { transform: turn, x: 8, y: -4 }, `${name}: ${rate.toFixed(0)} GB/s`),
@@ -100,8 +104,8 @@ export function roofline({ loops, roofs }, chosen) {
         },
         svg('circle', {
           class: row === chosen && 'chosen',
-          cx: across.place(x),
-          cy: up.place(y),
+          cx: across.position(x),
+          cy: up.position(y),
           r: 4 + Math.sqrt(numberAt(loops, 'coverage_pct', row)) / 2,
         }),
       );

@@ -45,7 +45,7 @@ export async function functionPanel(run, row, line, close) {
   });
   const own = rangeOf(owner, 'line', 'line');
   const name = textAt(table, 'name', owner);
-  const place = [
+  const origin = [
     owner !== row && `${isLoop ? 'in' : 'inlined in'} ${name}`,
     textAt(table, 'module', row),
     own.path && `${fileName(own.path)}:${own.first || '?'}`,
@@ -68,7 +68,7 @@ export async function functionPanel(run, row, line, close) {
         el('button', { onclick: close }, 'Close'),
       ),
     ),
-    el('p', { class: 'muted' }, place.filter(Boolean).join(' · ')),
+    el('p', { class: 'muted' }, origin.filter(Boolean).join(' · ')),
     tiles(table, ['coverage_pct', 'with_callees_pct', 'max_inclusive_s', 'threads', 'vector_pct'], row),
     inlined < 0 && rowCategoryBar(table, row),
     el('h3', {}, `${owner === row ? 'Its' : isLoop ? "Its function's" : "Its holder's"} time in each thread`),

@@ -20,7 +20,7 @@ export async function ioPage(run) {
     usual: [
       ...[
         'label',
-        'place',
+        'location',
         'time_s',
         'reads',
         'bytes_read',

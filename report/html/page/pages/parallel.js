@@ -85,7 +85,7 @@ function mpiCard({ calls, mpi }) {
     usual: isKnown(cellsOf(mpi, 'calls')[0])
       ? [
           'name',
-          'place',
+          'location',
           'coverage_pct',
           'calls',
           'bytes_sent',
@@ -153,7 +153,7 @@ function openMpCards({ regions, region_waits: waits, openmp, serial }) {
       'imbalanced',
       'count',
       'max_team',
-      'place',
+      'location',
     ],
     startsOpen: (row) => row === 0 && numberAt(regions, 'max_team') <= 8,
   });

@@ -1,6 +1,6 @@
 // A function's source, with the time of each line.
 import { cellsOf, findColumn, largest, numberAt, textAt, upTo } from '../data.js';
-import { el, whenPlaced } from '../dom.js';
+import { el, whenAttached } from '../dom.js';
 import { cellText, fileName } from '../text.js';
 import { note } from '../widgets.js';
 
@@ -84,7 +84,7 @@ function fileListing(source, path, rows, start, marked, named) {
     ),
   );
   const hottest = named || ([...rowOfLine.keys()].find(isMarked) ?? [...rowOfLine.keys()][0]);
-  whenPlaced(scroller, () => {
+  whenAttached(scroller, () => {
     const target = body.querySelector(`[data-line="${hottest}"]`);
     if (target instanceof HTMLElement && scroller.scrollTop === 0)
       scroller.scrollTop = target.offsetTop - scroller.clientHeight / 2;
