@@ -16,6 +16,7 @@
 #include "analysis/model/machine.h"
 #include "analysis/model/parallel.h"
 #include "analysis/model/verdict.h"
+#include "analysis/model/warnings.h"
 #include "analysis/now/now_model.h"
 #include "analysis/options.h"
 #include "profile/manifest.h"
@@ -82,8 +83,7 @@ struct Quality {
   std::vector<std::string> missing_hosts;      // Known to have taken part, but with no process's data.
   std::uint32_t unfinished_processes = 0;      // Process::state tells which.
   Micros paused = 0;                           // The longest that any process had sampling off.
-  // One line each, complete in itself: all of the above that is amiss, damaged files, changed binaries.
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;  // All of the above that is amiss, damaged files, changed binaries.
 };
 
 // What ran, and its totals.

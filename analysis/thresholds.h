@@ -7,6 +7,9 @@
 
 namespace ov::analysis::threshold {
 
+// What a report means by "mostly": more than this share.
+inline constexpr double mostly = 0.5;
+
 // Which threads and processes count.
 
 // A thread or process is busy if it runs, or is ready to run, for this share of the time.
@@ -35,6 +38,13 @@ inline constexpr double startup_in_doubt = 0.3;
 inline constexpr std::uint64_t process_start_error = 50'000;
 // With a smaller share of complete stacks, the report warns.
 inline constexpr double complete_stacks = 0.95;
+// It warns of samples that never arrived from this much CPU time, and this share of all of it.
+inline constexpr std::uint64_t least_missing_samples = 100'000;
+inline constexpr double warned_missing_samples = 0.1;
+// It warns of OpenMP regions that could not be followed from this share of the CPU time.
+inline constexpr double warned_unseen_regions = 0.02;
+// An excerpt warns of time that it can't assign to its part of the run from this share of all time.
+inline constexpr double warned_outside_excerpt = 0.05;
 
 // Scaling samples to clocks.
 
@@ -79,6 +89,20 @@ inline constexpr std::uint64_t samples_for_verdict = 20;
 // The verdict says that it covers little of the run if this much, and half the window's length, is outside
 // it.
 inline constexpr std::uint64_t outside_window = 1'000'000;
+
+// Comparisons.
+
+// The verdict speaks of a change from this much time, and this share of the shorter run.
+inline constexpr double least_notable_change = 20'000;
+inline constexpr double notable_change = 0.05;
+// A limit of scaling is listed from this share of the largest run. Losses too small to name add up to an
+// unexplained rest, so that needs the larger share.
+inline constexpr double listed_limit = 0.01;
+inline constexpr double listed_unexplained = 0.1;
+// This many samples on one thread, with none on the others, are no accident.
+inline constexpr double samples_of_serial_work = 8;
+// Work that all workers do is repeated if its time changes by less than this share as they get more.
+inline constexpr double repeated_work = 0.2;
 
 // When a finding is shown.
 

@@ -10,6 +10,8 @@
 #include "report/progress.h"
 #include "report/strings.h"
 #include "report/study/formats.h"
+#include "report/study/wording.h"
+#include "report/warnings.h"
 
 namespace ov::launcher {
 namespace {
@@ -145,7 +147,7 @@ bool report_side_by_side(const ReportRequest& request, const report::Format& for
     if (unfolded->runs.size() == study.runs.size()) options.unfolded_study = &*unfolded;
   }
   const bool passed = !study.gate || study.gate->passed;
-  warn_unless_shown(request, format, study.warnings);
+  warn_unless_shown(request, format, report::study_warnings(study));
   for (const analysis::StudyRun& run : study.runs) tell_span_unless_shown(format, run.model);
   if (study.gate && !is_read_at_once(request, format))
     std::fputs(fmt::format("ovcollect: {}\n", report::printable(report::gate_text(*study.gate))).c_str(),
@@ -175,7 +177,7 @@ bool run_report(const ReportRequest& request) {
     analysing.fold_runtimes = false;
     options.unfolded_model = &unfolded.emplace(analysis::analyse(request.folders.front(), analysing));
   }
-  warn_unless_shown(request, format, model.quality.warnings);
+  warn_unless_shown(request, format, report::warning_texts(model));
   tell_span_unless_shown(format, model);
   deliver(request, [&](report::Output& output) { format.write(output, model, options); });
   return true;
@@ -186,7 +188,7 @@ void run_summary(const std::string& folder, bool timings, bool quiet) {
   const std::size_t width = report::terminal_width(STDERR_FILENO);
   write_to_standard_error([&](report::Output& output) {
     if (quiet) {
-      report::write_warnings(output, model.quality.warnings);
+      report::write_warnings(output, report::warning_texts(model));
     } else {
       output.write("\n");
       report::formats().front().write(output, model, {.width = width});
@@ -202,7 +204,7 @@ void run_study_summary(const std::string& folder, bool quiet) {
   const analysis::Study study =
       analysis::analyse_study({folder}, {.may_change_clock = true}, with_progress({.fold_runtimes = true}));
   write_to_standard_error([&](report::Output& output) {
-    if (quiet) return report::write_warnings(output, study.warnings);
+    if (quiet) return report::write_warnings(output, report::study_warnings(study));
     output.write("\n");
     write_study_text(output, study, {.width = report::terminal_width(STDERR_FILENO)});
   });

@@ -12,6 +12,7 @@
 #include "report/now/now_view.h"
 #include "report/study/formats.h"
 #include "report/views/workers_tables.h"
+#include "report/warnings.h"
 
 namespace ov::report {
 namespace {
@@ -22,7 +23,7 @@ void write_text_report(Output& output, const Model& model, const ReportOptions& 
   const View& view = options.view != nullptr ? *options.view : views().front();
 
   write_paragraph(output, "", headline(model), options.width);
-  write_warnings(output, model.quality.warnings, options.width);
+  write_warnings(output, warning_texts(model), options.width);
   output.write("\n");
   write_view_text(output, model, view, options.view_options, options.width);
 }

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -164,29 +162,16 @@ void order_objects(Study& study) {
   }
 }
 
-// What every run has to say is said once.
-void gather_warnings(Study& study) {
-  std::map<std::string, std::size_t> counts;
-  for (const StudyRun& run : study.runs) {
-    for (const std::string& warning : run.model.quality.warnings) ++counts[warning];
-  }
+void warn_of_runs(Study& study) {
   std::map<std::string, const Module*> builds;
-  for (const StudyRun& run : study.runs) {
-    for (const std::string& warning : run.model.quality.warnings) {
-      const bool common = counts[warning] == study.runs.size();
-      if (!common || &run == study.runs.data())
-        study.warnings.push_back(fmt::format("{}: {}", common ? "every run" : run.name, warning));
-    }
-    if (run.model.processes.empty()) study.warnings.push_back(run.name + ": no process left any samples");
-    if (const std::uint32_t status = run.model.run.manifest.exit_status.value_or(0); status != 0) {
-      study.warnings.push_back(
-          fmt::format("{}: it ended with status {}, so it may not have done all its work", run.name, status));
-    }
+  for (StudyRun& run : study.runs) {
+    if (run.model.processes.empty()) run.warnings.emplace_back(warning::NoSamples{});
+    if (const std::uint32_t status = run.model.run.manifest.exit_status.value_or(0); status != 0)
+      run.warnings.emplace_back(warning::FailedCommand{status});
     for (const Module& module : run.model.modules) {
       const Module*& earlier = builds.try_emplace(module.path, &module).first->second;
       if (earlier->build_id == module.build_id || run.workers == study.runs.front().workers) continue;
-      study.warnings.push_back(
-          fmt::format("{}: {} is not the build that earlier runs used", run.name, module.path));
+      run.warnings.emplace_back(warning::OtherBuild{module.path});
       earlier = &module;
     }
   }
@@ -209,9 +194,7 @@ void warn_of_hidden_inlining(Study& study) {
              !caller.main_change().within_error();
     };
     if (std::ranges::none_of(study.functions, hides)) continue;
-    study.warnings.push_back(
-        fmt::format("{}: {} is not in it, or was inlined. Build with -g to follow inlined functions",
-                    study.runs[lacking].name, function.name));
+    study.runs[lacking].warnings.emplace_back(warning::PossiblyInlined{function.name});
     return;
   }
 }
@@ -225,18 +208,12 @@ Study compare(std::vector<StudyRun> runs, Scaling scaling) {
   for (StudyObject& function : study.functions) rate_object(study, function);
   for (StudyObject& loop : study.loops) rate_object(study, loop);
   order_objects(study);
-  gather_warnings(study);
+  warn_of_runs(study);
   warn_of_hidden_inlining(study);
-  if (study.runs.front().model.processes.empty()) {
-    study.verdict =
-        study.runs.front().name + ", the reference, has no samples, so only wall times can be compared.";
-  } else if (study.runs.front().model.excerpt) {
-    explain_excerpts(study);
-  } else if (study.runs[study.largest_run].workers > study.runs.front().workers) {
-    explain_scaling(study);
-  } else {
-    explain_change(study);
-  }
+  const Model& reference = study.runs.front().model;
+  if (reference.processes.empty()) return study;
+  if (study.before_after()) study.change = describe_change(study);
+  if (study.grows() && !reference.excerpt) study.limits = find_limits(study);
   return study;
 }
 

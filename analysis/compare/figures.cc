@@ -1,4 +1,5 @@
 #include "analysis/compare/figures.h"
+#include "analysis/thresholds.h"
 
 #include <algorithm>
 #include <cmath>
@@ -73,10 +74,10 @@ Change change_between(const Repeats& before, const Repeats& after) {
 }
 
 bool is_notable(const Study& study, double difference) {
-  constexpr double least_share = 0.05, least_time = 20'000;
   const auto shorter =
       static_cast<double>(std::min(study.runs[0].model.run.wall, study.runs[1].model.run.wall));
-  return std::abs(difference) >= std::max(least_time, least_share * shorter);
+  return std::abs(difference) >=
+         std::max(threshold::least_notable_change, threshold::notable_change * shorter);
 }
 
 double blocked_share(const CodeFigures* figures) {

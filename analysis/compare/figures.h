@@ -37,9 +37,12 @@ bool is_notable(const Study& study, double difference);
 // From 0 to 1. `figures` may be null.
 double blocked_share(const CodeFigures* figures);
 
-// Fills in Study::limits and Study::verdict.
-void explain_scaling(Study& study);
-void explain_change(Study& study);
-void explain_excerpts(Study& study);
+// These two are for StudyKind::before_after.
+RunChange describe_change(const Study& study);
+// Whether most of the function's time is blocked time, in the run where it takes longer.
+bool changed_off_cpu(const Study& study, const StudyObject& function);
+
+// For Study::limits.
+std::vector<Limit> find_limits(const Study& study);
 
 }  // namespace ov::analysis

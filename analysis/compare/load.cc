@@ -88,10 +88,6 @@ Study load_study(const std::vector<RunFolders>& all, const std::string& first_fo
   }
   make_names_distinct(runs);
   Study study = compare(std::move(runs), scaling);
-  std::vector<std::string> warnings;
-  for (const AbsentRun& run : absent)
-    warnings.push_back(fmt::format("{} is left out: it {}", run.name, run.reason));
-  study.warnings.insert(study.warnings.begin(), warnings.begin(), warnings.end());
   study.absent = std::move(absent);
   return study;
 }
@@ -109,9 +105,8 @@ TimedRun timed_run(const RunFolders& folders, const Study& study, std::size_t po
 // Whether a function that blocks, and not for other workers, changed.
 bool has_change_off_cpu(const Study& study) {
   return std::ranges::any_of(study.functions, [&](const StudyObject& function) {
-    const double difference = function.main_change().difference;
-    return !function.waiting && is_notable(study, difference) &&
-           blocked_share(study.figures(function, difference > 0 ? 1 : 0)) > 0.5;
+    return !function.waiting && is_notable(study, function.main_change().difference) &&
+           changed_off_cpu(study, function);
   });
 }
 
@@ -141,8 +136,7 @@ Study analyse_study(const std::vector<std::string>& folders, const StudyOptions&
   }
 
   Study study = load_study(runs, folders.front(), scaling.value_or(Scaling::strong), options);
-  if (study_options.may_change_clock && study.before_after() &&
-      is_notable(study, study.runs[1].split.blocked - study.runs[0].split.blocked)) {
+  if (study_options.may_change_clock && study.change && study.change->of_blocked) {
     Options with_blocked = options;
     with_blocked.clock = Clock::wall;
     Study again = load_study(runs, folders.front(), study.scaling, with_blocked);

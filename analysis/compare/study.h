@@ -1,4 +1,5 @@
-// Several runs of one program side by side. docs/scaling.md defines the figures.
+// Several runs of one program side by side. docs/scaling.md defines the figures, and report/study/ words
+// them.
 //
 // Times are microseconds, and an empty optional is unknown, as in Model. The first run is the reference.
 #pragma once
@@ -38,13 +39,14 @@ struct StudyRun {
   TimeSplit split;
   SourceProfile source;
   std::vector<std::uint32_t> identities;  // For each of source.functions, a number that all the runs share.
+  std::vector<Warning> warnings;          // Those that only a comparison has. The model has the others.
 };
 
 // A run of the study that gave nothing to compare.
 struct AbsentRun {
   std::string name;
   std::string state;   // For scripts: "failed", "unfinished", "queued", "not run" or "unreadable".
-  std::string reason;  // One line.
+  std::string reason;  // The error, in one line.
 };
 
 // A function or a loop in one run.
@@ -90,14 +92,40 @@ struct StudyObject {
 
 // Something that makes the largest run slower than perfect scaling would.
 struct Limit {
-  // For scripts: "serial", "repeated", "function", "imbalance", "mpi", "openmp", "startup", "cpu_contention"
-  // or "off_cpu".
-  std::string kind;
-  std::string name;               // Of the function or the MPI call, or a few words.
-  std::uint32_t function = none;  // Into Study::functions.
+  enum class Kind : std::uint8_t {
+    // Of a function.
+    function,
+    serial,     // One thread of a rank runs it.
+    repeated,   // Every worker runs it, and it doesn't shrink.
+    imbalance,  // Some ranks spend longer in it.
+    // Outside the program's own work.
+    mpi_call,
+    mpi_off_cpu,
+    openmp,
+    startup,
+    cpu_contention,
+    unexplained,
+  };
+
+  Kind kind{};
   double lost = 0;                // Wall time.
   double lost_pct = 0;            // Of that run.
-  std::string evidence;           // Whole sentences.
+  std::uint32_t function = none;  // Into Study::functions.
+  std::uint32_t call = none;      // Into that run's Mpi::calls.
+  double time = 0;  // For mpi_call, startup and cpu_contention: all of that time in the mean rank or worker.
+  bool is_partly_imbalance = false;  // Some of the call's loss is charged to uneven functions instead.
+};
+
+// What the verdict on two runs of one size speaks of.
+struct RunChange {
+  std::optional<Change> wall;  // Unknown for excerpts.
+  // Whether these parts of TimeSplit changed notably.
+  bool of_preempted = false;
+  bool of_blocked = false;
+  bool of_outside = false;
+  std::uint32_t function = none;  // Into Study::functions: the one that changed most, if beyond its error.
+  bool function_blocks = false;   // Most of its time is blocked time.
+  std::string inlined_cause;      // The inlined callee with most of its change, if one has.
 };
 
 enum class StudyKind : std::uint8_t {
@@ -116,14 +144,13 @@ struct Study {
   std::vector<StudyObject> functions;
   std::vector<StudyObject> loops;
 
-  std::string verdict;                // A sentence or two.
-  std::uint32_t largest_run = 0;      // The last of those with the most workers.
-  std::vector<Limit> limits;          // Of that run, largest loss first. Waiting is charged to its cause.
-  std::optional<Change> wall_change;  // For StudyKind::before_after.
-  std::optional<Gate> gate;           // If one was asked for.
-  std::vector<std::string> warnings;  // One line each: absent runs, then each run's own, after its name.
+  std::uint32_t largest_run = 0;    // The last of those with the most workers.
+  std::vector<Limit> limits;        // Of that run, largest loss first. Waiting is charged to its cause.
+  std::optional<RunChange> change;  // For StudyKind::before_after.
+  std::optional<Gate> gate;         // If one was asked for.
 
   bool before_after() const { return kind == StudyKind::before_after; }
+  bool grows() const { return runs[largest_run].workers > runs.front().workers; }
 
   // Null if the object is not in that run.
   const CodeFigures* figures(const StudyObject& object, std::size_t run) const {

@@ -11,9 +11,6 @@
 namespace ov::analysis {
 namespace {
 
-// An excerpt warns of time that it cannot place from this share of all time on.
-constexpr double least_unplaced_share = 0.05;
-
 FrameNames names_on_stacks(const CodeTable& code, const Sums& whole) {
   std::vector<Micros> totals(whole.paths.size()), by_site(code.sites.size());
   std::vector<bool> is_seen(code.sites.size());
@@ -63,14 +60,13 @@ void warn_of_unplaced_time(const Sums& whole, Clock clock, ExcerptPlan& plan) {
     total += whole.time(path, clock);
     if (is_cut[path] || path < PathSums::unplaced) without_callers += whole.time(path, clock);
   }
-  const auto warn = [&](Micros time, std::string_view what) {
-    if (time > 0 && reaches(time, least_unplaced_share, total))
-      plan.warnings.push_back(fmt::format("{:.0f}% of the whole run's time {}", percent(time, total), what));
+  const auto matters = [&](Micros time) {
+    return time > 0 && reaches(time, threshold::warned_outside_excerpt, total);
   };
-  if (plan.has_frame())
-    warn(without_callers, "is unattributed or lacks its callers, so these figures may be too low");
-  warn(whole.time(PathSums::unplaced, clock),
-       "is blocked in no known call and at no known moment, so these figures leave it out");
+  if (plan.has_frame() && matters(without_callers))
+    plan.warnings.emplace_back(warning::ExcerptLacksCallers{percent(without_callers, total)});
+  if (const Micros blocked = whole.time(PathSums::unplaced, clock); matters(blocked))
+    plan.warnings.emplace_back(warning::ExcerptLacksBlockedTime{percent(blocked, total)});
 }
 
 // The workers of an OpenMP region that was not followed have whole stacks, but not their opener's frames.
@@ -80,10 +76,7 @@ void warn_of_unseen_workers(const CodeTable& code, const Sums& whole, ExcerptPla
   by_path.metrics = whole.metrics;
   ProfileAggregate aggregate(code);
   aggregate.merge(std::move(by_path));
-  if (!unseen_regions_warning(aggregate)) return;
-  plan.warnings.emplace_back(
-      "some OpenMP regions could not be followed, so these figures lack their workers' time and may be far "
-      "too low; a report on the whole run says why");
+  if (find_unseen_regions(aggregate)) plan.warnings.emplace_back(warning::ExcerptLacksWorkers{});
 }
 
 void warn_if_ill_matched(const Sums& whole, const std::string& region, ExcerptPlan& plan) {
@@ -91,8 +84,7 @@ void warn_if_ill_matched(const Sums& whole, const std::string& region, ExcerptPl
   for (const auto& sums : whole.instances.regions) {
     if (sums.name == region) regions.all.push_back({.name = region, .ill_matched = sums.totals.ill_matched});
   }
-  if (const std::optional<std::string> warning = ill_matched_warning(regions))
-    plan.warnings.push_back(*warning);
+  if (const auto warning = ill_matched_warning(regions)) plan.warnings.push_back(*warning);
 }
 
 // A process with more samples than its timeline has cells may have been thinned, and a short span then rests
@@ -107,11 +99,8 @@ void warn_of_few_cells(const std::vector<const ProcessSums*>& processes, TimeSpa
     may_be_thinned |= process->has_detailed_timeline && samples > cells_of_full_timeline;
     cells += std::min(samples, cells_of_full_timeline) * share_of(span.length(), process->status.end);
   }
-  if (!may_be_thinned || cells >= enough_cells) return;
-  plan.warnings.push_back(fmt::format(
-      "a span this short of so long a run may be no more exact than {:.0f} samples, so small lines and "
-      "functions can be far off or absent; widen it, or use --under or --region alone",
-      std::max(cells, 1.0)));
+  if (may_be_thinned && cells < enough_cells)
+    plan.warnings.emplace_back(warning::SpanHasFewSamples{std::max(cells, 1.0)});
 }
 
 // The processes of the scope that lived during the span.
@@ -165,9 +154,7 @@ void plan_span(const Experiment& experiment, const ProcessList& list, const Scop
         " is from an ovcollect whose timeline did not tell threads apart; leave out --thread "
         "and --tid, or profile the job again");
   }
-  plan.warnings.emplace_back(
-      "this experiment's timeline has only functions, so lines, loops, inlined calls and events are unknown "
-      "in a span, and each process's threads count as one; profile the job again to have them");
+  plan.warnings.emplace_back(warning::SpanHasOnlyFunctions{});
 }
 
 }  // namespace

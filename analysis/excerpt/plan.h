@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/model/excerpt.h"
+#include "analysis/model/warnings.h"
 #include "analysis/options.h"
 
 namespace ov::analysis {
@@ -17,7 +18,7 @@ struct ExcerptPlan : Excerpt {
   bool has_lines = true;           // False for a span of timelines that are not detailed.
   bool keeps_mpi_counts = false;   // The call path of every counted call tells whether it is in the excerpt.
   std::vector<Micros> loop_times;  // Of the whole job, as own_times_of_loops gives them.
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 
   bool has_frame() const { return region || !functions.empty(); }
 };

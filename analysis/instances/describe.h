@@ -8,8 +8,8 @@ NamedRegions describe_named_regions(const Model& model, const Inputs& in);
 // Nothing if no MPI call or OpenMP region recurs through much of the run.
 std::optional<Steps> describe_steps(const Model& model, const Inputs& in);
 
-// One line that names the regions whose calls were ill-matched, or nothing.
-std::optional<std::string> ill_matched_warning(const NamedRegions& regions);
+// Nothing if all their calls matched.
+std::optional<Warning> ill_matched_warning(const NamedRegions& regions);
 
 // What those two share.
 Instance describe_instance(const Model& model, const Inputs& in, const ProcessInstance& source);

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "analysis/instances/describe.h"
 
 namespace ov::analysis {
@@ -95,22 +93,14 @@ NamedRegions describe_named_regions(const Model& model, const Inputs& in) {
   return regions;
 }
 
-std::optional<std::string> ill_matched_warning(const NamedRegions& regions) {
-  constexpr std::size_t most_names = 3;
-  std::vector<std::string> names;
-  std::uint64_t count = 0;
+std::optional<Warning> ill_matched_warning(const NamedRegions& regions) {
+  warning::IllMatchedRegions found;
   for (const NamedRegion& region : regions.all) {
-    if (region.ill_matched == 0) continue;
-    count += region.ill_matched;
-    if (names.size() <= most_names)
-      names.push_back(names.size() < most_names ? "'" + region.name + "'" : "others");
+    found.calls += region.ill_matched;
+    if (region.ill_matched > 0) found.names.push_back(region.name);
   }
-  if (count == 0) return std::nullopt;
-  return fmt::format(
-      "{} of ovcollect_begin or ovcollect_end did not match, for {}; end each region once, on the thread "
-      "that "
-      "began it, and before the region around it",
-      count == 1 ? "1 call" : fmt::format("{} calls", count), fmt::join(names, ", "));
+  if (found.calls == 0) return std::nullopt;
+  return found;
 }
 
 }  // namespace ov::analysis

@@ -84,11 +84,8 @@ class DetailReader {
       if (model_.functions[i].figures.time == 0) break;
       detail_.spreads.push_back({i, std::vector<Micros>(detail_.lanes.size() * detail_.columns.size())});
     }
-    if (model_.functions.size() > Detail::max_spreads &&
-        model_.functions[Detail::max_spreads].figures.time > 0) {
-      detail_.aggregated.push_back(fmt::format(
-          "Only the {} hottest functions have a spread over ranks and threads.", Detail::max_spreads));
-    }
+    detail_.merging.lacks_spreads = model_.functions.size() > Detail::max_spreads &&
+                                    model_.functions[Detail::max_spreads].figures.time > 0;
   }
 
   void read(std::uint32_t number) try {
@@ -117,24 +114,18 @@ class DetailReader {
   Detail finish() {
     std::vector<std::vector<NodeTime>*> profiles;
     for (Lane& lane : detail_.lanes) profiles.push_back(&lane.profile);
-    note_fit("a lane's flame graph", fit_profiles(model_.tree, lane_times_, profiles));
+    detail_.merging.least_share_of_lane = fit_profiles(model_.tree, lane_times_, profiles);
     profiles.clear();
     for (Slice& slice : detail_.slices) profiles.push_back(&slice.profile);
-    note_fit("a time slice", fit_profiles(model_.tree, slice_times_, profiles));
+    detail_.merging.least_share_of_slice = fit_profiles(model_.tree, slice_times_, profiles);
     outline_.write_to(detail_);
-    if (model_.level == Level::thread &&
-        !std::ranges::all_of(in_.processes, &ProcessSums::has_detailed_timeline))
-      detail_.aggregated.emplace_back("The timeline covers all threads of each process.");
+    detail_.merging.timeline_has_all_threads =
+        model_.level == Level::thread &&
+        !std::ranges::all_of(in_.processes, &ProcessSums::has_detailed_timeline);
     return std::move(detail_);
   }
 
  private:
-  void note_fit(std::string_view whole, double least) {
-    if (least == 0) return;
-    detail_.aggregated.push_back(
-        fmt::format("Calls under {:.2g}% of {} are counted with their callers.", 100 * least, whole));
-  }
-
   void lay_out_lanes() {
     std::vector<std::uint32_t> leaders;
     for (std::uint32_t i = 0; i < model_.processes.size(); ++i) {
@@ -145,9 +136,7 @@ class DetailReader {
       return std::tuple(!process.rank, process.world, process.rank, process.offset);
     });
     const std::size_t size = parts_of(leaders.size(), Detail::max_lanes);
-    if (size > 1)
-      detail_.aggregated.push_back(
-          fmt::format("Each lane holds up to {} neighbouring ranks or processes.", size));
+    detail_.merging.processes_per_lane = size;
     lane_of_.resize(model_.processes.size());
     for (std::size_t first = 0; first < leaders.size(); first += size) {
       const auto members = std::span(leaders).subspan(first, std::min(size, leaders.size() - first));
@@ -166,9 +155,7 @@ class DetailReader {
     if (detail_.lanes.empty()) return;
     ThreadColumns columns =
         lay_out_threads(model_, std::min<std::size_t>(Detail::max_cells / detail_.lanes.size(), 256));
-    if (columns.width > 1)
-      detail_.aggregated.push_back(
-          fmt::format("Each column holds up to {} neighbouring threads.", columns.width));
+    detail_.merging.threads_per_column = columns.width;
     detail_.columns = std::move(columns.names);
     column_of_ = std::move(columns.of_thread);
     for (Lane& lane : detail_.lanes) {

@@ -137,7 +137,7 @@ OpenMp describe_openmp(const Model& model, const Inputs& in) {
         describe_region(model, in, sums, body == bodies.end() ? std::nullopt : std::optional(body->second)));
   }
   // Time in regions that went unseen would pass for serial time.
-  if (!unseen_regions_warning(in.aggregate)) add_serial_time(in, openmp);
+  if (!find_unseen_regions(in.aggregate)) add_serial_time(in, openmp);
   return openmp;
 }
 

@@ -1,34 +1,20 @@
 // How far the figures can be trusted.
-#include <fmt/format.h>
-
 #include <cmath>
 #include <numeric>
 #include <set>
 
 #include "analysis/metrics/unseen_regions.h"
-#include "analysis/python/warning.h"
 #include "analysis/steps.h"
 
 namespace ov::analysis {
 namespace {
 
-constexpr std::size_t most_listed = 8;
-
-// "a, b, c and 5 more".
-std::string short_list(const std::vector<std::string>& items) {
-  const std::size_t shown = std::min(items.size(), most_listed);
-  const std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + shown, ", "));
-  return shown == items.size() ? text : fmt::format("{} and {} more", text, items.size() - shown);
-}
-
 using LossCounts = std::array<std::uint64_t, loss_kinds.size()>;
 
 // The warning for user time that is [unknown] because its samples never arrived. Nothing counts those, and
 // the timer engine can't tell a signal that the program took away from ticks that missed the thread.
-std::optional<std::string> missing_samples_warning(const Inputs& in, const LossCounts& losses, Micros cpu,
-                                                   bool has_timer_engine) {
-  constexpr Micros least_time = 100'000;
-  constexpr double least_pct = 10;
+std::optional<Warning> missing_samples_warning(const Inputs& in, const LossCounts& losses, Micros cpu,
+                                               bool has_timer_engine) {
   const auto happened = [&](Loss loss) { return losses[static_cast<std::size_t>(loss)] > 0; };
   // These have warnings of their own.
   if (happened(Loss::log_full) || happened(Loss::damaged) || happened(Loss::thread_unsampled)) return {};
@@ -38,17 +24,10 @@ std::optional<std::string> missing_samples_warning(const Inputs& in, const LossC
       if (thread.facts.engine == Engine::none) missing = excess(missing, thread.facts.cpu);
     }
   }
-  const double pct = percent(missing, cpu);
-  if (!happened(Loss::ticks_unfair) && (missing < least_time || pct < least_pct)) return {};
-  return fmt::format(
-      "{} of the CPU time is shown as [unknown], because its samples did not arrive; {}the program may have "
-      "reset or blocked SIGURG with a raw system call, or from a library loaded with RTLD_DEEPBIND",
-      pct < 1 ? "some" : fmt::format("{:.0f}%", pct),
-      has_timer_engine || happened(Loss::ticks_unfair)
-          ? "threads may have run between the kernel ticks at which the timer engine samples (use a host "
-            "that "
-            "allows perf events, or give each thread a CPU of its own), or "
-          : "");
+  const bool matters =
+      missing >= threshold::least_missing_samples && reaches(missing, threshold::warned_missing_samples, cpu);
+  if (!matters && !happened(Loss::ticks_unfair)) return {};
+  return warning::MissingSamples{percent(missing, cpu), has_timer_engine || happened(Loss::ticks_unfair)};
 }
 
 void rate_sampling(const Inputs& in, Quality& quality) {
@@ -93,7 +72,7 @@ void rate_sampling(const Inputs& in, Quality& quality) {
     quality.losses.push_back({static_cast<Loss>(i), losses[i]});
     if (kind.counts_samples) quality.lost_samples += losses[i];
     if (missing_samples && static_cast<Loss>(i) == Loss::ticks_unfair) continue;
-    quality.warnings.push_back(fmt::format("{} {}; {}", losses[i], kind.cause, kind.remedy));
+    quality.warnings.emplace_back(warning::Lost{static_cast<Loss>(i), losses[i]});
   }
 
   const std::vector<std::uint64_t>& histogram = in.aggregate.sums.handler_histogram;
@@ -107,16 +86,10 @@ void rate_sampling(const Inputs& in, Quality& quality) {
 
 void find_missing(const Model& model, const Inputs& in, Quality& quality) {
   std::set<std::uint32_t> missing;
-  for (const World& world : model.worlds) {
-    if (world.missing_ranks.empty()) continue;
-    missing.insert(world.missing_ranks.begin(), world.missing_ranks.end());
-    quality.warnings.push_back(
-        fmt::format("no data from {} of {} ranks{} ({}), so the figures leave them out; if hosts share no "
-                    "file system, copy "
-                    "their host-* folders into the experiment",
-                    world.missing_ranks.size(), *world.size,
-                    model.worlds.size() > 1 ? fmt::format(" of launch {}", world.number) : "",
-                    number_list(world.missing_ranks, most_listed)));
+  for (std::uint32_t i = 0; i < model.worlds.size(); ++i) {
+    const std::vector<std::uint32_t>& ranks = model.worlds[i].missing_ranks;
+    missing.insert(ranks.begin(), ranks.end());
+    if (!ranks.empty()) quality.warnings.emplace_back(warning::MissingRanks{i});
   }
   quality.missing_ranks.assign(missing.begin(), missing.end());
 
@@ -135,61 +108,53 @@ void find_missing(const Model& model, const Inputs& in, Quality& quality) {
     quality.missing_hosts.push_back(host.topology.host.empty() ? folder.substr(folder.find('-') + 1)
                                                                : host.topology.host);
   }
-  if (!quality.missing_hosts.empty())
-    quality.warnings.push_back("no profile was found for these hosts: " + short_list(quality.missing_hosts));
+  if (!quality.missing_hosts.empty()) quality.warnings.emplace_back(warning::MissingHosts{});
 }
 
 void note_processes(const Model& model, const Inputs& in, Quality& quality) {
-  std::vector<std::string> unfinished, killed, unfinalized;
+  using Kind = warning::EarlyEnd::Kind;
+  warning::EarlyEnd unfinished{Kind::unfinished}, unfinalized{Kind::before_mpi_finalize},
+      killed{Kind::killed};
   Micros cpu = 0, not_sampled = 0;
-  for (std::size_t i = 0; i < model.processes.size(); ++i) {
-    const Process& process = model.processes[i];
+  for (std::uint32_t i = 0; i < model.processes.size(); ++i) {
+    const profile::ProcessState state = model.processes[i].state;
     const profile::Status& status = in.processes[i]->status;
     cpu += in.processes[i]->cpu;
     if (status.merged_processes == 0U) not_sampled += in.processes[i]->cpu;
-    const auto name = [&] {
-      return fmt::format("{}process {} on {}", process.rank ? fmt::format("rank {} as ", *process.rank) : "",
-                         process.pid, model.hosts[process.host].name);
-    };
-    if (process.state == profile::ProcessState::running) {
-      unfinished.push_back(name());
+    if (state == profile::ProcessState::running) {
+      unfinished.processes.push_back(i);
     } else if (status.mpi_init && !status.mpi_finalize) {
-      unfinalized.push_back(name());
-    } else if (process.state == profile::ProcessState::died) {
-      killed.push_back(name());
+      unfinalized.processes.push_back(i);
+    } else if (state == profile::ProcessState::died) {
+      killed.processes.push_back(i);
     }
   }
-  quality.unfinished_processes = unfinished.size();
-  const auto warn = [&](const std::vector<std::string>& names, const char* text) {
-    if (!names.empty()) quality.warnings.push_back(text + short_list(names));
-  };
-  warn(unfinished,
-       "unfinished processes, which still run or were killed with their collector, are measured up to their "
-       "last checkpoint: ");
-  warn(unfinalized, "ended before MPI_Finalize, so the profile is of a job that was cut short: ");
-  warn(killed, "killed by a signal, or ended by a raw system call; their profiles are complete: ");
-  if (share_of(not_sampled, std::max<Micros>(cpu, 1)) >= threshold::warned_not_sampled) {
-    quality.warnings.push_back(
-        fmt::format("{:.0f}% of the CPU time is in processes that could not be sampled, and stands under "
-                    "[not sampled]; they "
-                    "were static, setuid, started without LD_PRELOAD, or ran while the collector was stopped",
-                    percent(not_sampled, cpu)));
+  quality.unfinished_processes = unfinished.processes.size();
+  for (const warning::EarlyEnd* end : {&unfinished, &unfinalized, &killed}) {
+    if (!end->processes.empty()) quality.warnings.emplace_back(*end);
   }
+  if (share_of(not_sampled, std::max<Micros>(cpu, 1)) >= threshold::warned_not_sampled)
+    quality.warnings.emplace_back(warning::UnsampledProcesses{percent(not_sampled, cpu)});
 }
 
 void note_binaries(const Model& model, Quality& quality) {
-  std::vector<std::string> missing, changed;
-  for (const Module& module : model.modules) {
-    if (module.state == profile::BinaryState::missing) missing.push_back(module.path);
-    if (module.state == profile::BinaryState::changed) changed.push_back(module.path);
+  for (const profile::BinaryState state : {profile::BinaryState::missing, profile::BinaryState::changed}) {
+    warning::UnreadBinaries unread{state == profile::BinaryState::changed};
+    for (const Module& module : model.modules) {
+      if (module.state == state) unread.paths.push_back(module.path);
+    }
+    if (!unread.paths.empty()) quality.warnings.emplace_back(std::move(unread));
   }
-  constexpr std::string_view remedy =
-      "so addresses are shown instead of function names; restore the binary that was profiled, and report "
-      "again";
-  if (!missing.empty())
-    quality.warnings.push_back(fmt::format("cannot read {}, {}", short_list(missing), remedy));
-  if (!changed.empty()) {
-    quality.warnings.push_back(fmt::format("{} changed since the run, {}", short_list(changed), remedy));
+}
+
+void note_unnamed_python(const Inputs& in, Quality& quality) {
+  std::vector<warning::UnnamedPython> noted;
+  for (const ProcessSums* process : in.processes) {
+    const auto [state, version] = process->status.python;
+    if (state < PythonState::unknown_version) continue;
+    const warning::UnnamedPython python{state == PythonState::unreadable, version >> 24, version >> 16 & 0xff,
+                                        (version & 0xf0) < 0xc0};
+    if (std::ranges::count(noted, python) == 0) quality.warnings.emplace_back(noted.emplace_back(python));
   }
 }
 
@@ -201,11 +166,14 @@ void add_file_warnings(const Inputs& in, Quality& quality) {
     for (const profile::Collection& collection : host.collections)
       distinct.insert(collection.warnings.begin(), collection.warnings.end());
   }
-  std::vector<std::string>& warnings = quality.warnings;
-  const std::size_t shown = std::min(distinct.size(), 2 * most_listed);
-  std::copy_n(distinct.begin(), shown, std::back_inserter(warnings));
+  constexpr std::size_t most_shown = 16;
+  const std::size_t shown = std::min(distinct.size(), most_shown);
+  std::for_each_n(distinct.begin(), shown, [&](const std::string& text) {
+    quality.warnings.emplace_back(warning::FileMessage{text});
+  });
   if (shown < distinct.size())
-    warnings.push_back(fmt::format("{} more warnings like those are left out", distinct.size() - shown));
+    quality.warnings.emplace_back(warning::MoreFileMessages{distinct.size() - shown});
+  if (in.experiment.unused_merged_file) quality.warnings.emplace_back(*in.experiment.unused_merged_file);
 }
 
 }  // namespace
@@ -213,31 +181,23 @@ void add_file_warnings(const Inputs& in, Quality& quality) {
 Quality describe_quality(const Model& model, const Inputs& in) {
   Quality quality;
   add_file_warnings(in, quality);
-  if (const auto warning = unseen_regions_warning(in.aggregate)) quality.warnings.push_back(*warning);
+  if (const auto unseen = find_unseen_regions(in.aggregate)) quality.warnings.emplace_back(*unseen);
   find_missing(model, in, quality);
   note_processes(model, in, quality);
   note_binaries(model, quality);
-  for (const std::string& warning : python_warnings(in.processes)) quality.warnings.push_back(warning);
+  note_unnamed_python(in, quality);
   rate_sampling(in, quality);
   // A full call tree also cuts stacks short, and has a warning of its own.
   const bool is_tree_full =
       std::ranges::any_of(quality.losses, [](const auto& loss) { return loss.kind == Loss::tree_full; });
   if (quality.complete_stacks_pct && *quality.complete_stacks_pct < 100 * threshold::complete_stacks &&
       !is_tree_full) {
-    quality.warnings.push_back(
-        fmt::format("{:.0f}% of stacks could not be followed to their root, and stand under [truncated]; "
-                    "they pass through code that has neither unwind tables nor frame pointers",
-                    100 - *quality.complete_stacks_pct));
+    quality.warnings.emplace_back(warning::TruncatedStacks{100 - *quality.complete_stacks_pct});
   }
-  if (std::ranges::any_of(in.launches, &Launch::lacks_mpi_start)) {
-    quality.warnings.emplace_back(
-        "the end of MPI_Init was not seen, so the efficiencies are unknown; if MPI is linked statically, "
-        "keep the "
-        "executable's symbols");
-  }
+  if (std::ranges::any_of(in.launches, &Launch::lacks_mpi_start))
+    quality.warnings.emplace_back(warning::UnseenMpiStart{});
   for (const MetricTotal& event : model.events()) {
-    if (event.partial)
-      quality.warnings.push_back(event.name + " was not counted in every process, so its counts are too low");
+    if (event.partial) quality.warnings.emplace_back(warning::PartialEvent{event.name});
   }
   return quality;
 }

@@ -1,16 +1,15 @@
 #include "analysis/metrics/unseen_regions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
+#include "analysis/thresholds.h"
 #include "base/text.h"
 
 namespace ov::analysis {
 namespace {
 
-constexpr double least_unseen_pct = 2;
+using UnseenCause = warning::UnseenOpenMpRegions::Cause;
 
 // A worker's stack starts in the runtime. The thread that opens a region enters it by one of these calls.
 bool runs_region_body(const CodeTable& code, const PathAttribution& caller) {
@@ -19,25 +18,21 @@ bool runs_region_body(const CodeTable& code, const PathAttribution& caller) {
                                name == "__kmpc_fork_call" || name == "__kmp_invoke_microtask");
 }
 
-std::string_view why_unseen(const CodeTable& code, const CodeTable::Function& runtime) {
+UnseenCause why_unseen(const CodeTable& code, const CodeTable::Function& runtime) {
   const profile::Module* const module = runtime.module != none ? &code.modules[runtime.module].file : nullptr;
   const std::string_view file = module != nullptr ? base_name(module->path) : "";
-  if (file.starts_with("libnvomp"))
-    return "NVHPC's runtime reports regions only if the program is linked with -mp=ompt";
-  if (file.starts_with("libgomp"))
-    return "libgomp was reached past ovcollect, as from RTLD_DEEPBIND or from code built by GCC before 4.9";
-  if (file.starts_with("libomp") || file.starts_with("libiomp"))
-    return "the runtime reports to one tool only: unload the other, and unset OMP_TOOL and "
-           "OMP_TOOL_LIBRARIES";
+  if (file.starts_with("libnvomp")) return UnseenCause::nvhpc_without_ompt;
+  if (file.starts_with("libgomp")) return UnseenCause::libgomp_bypassed;
+  if (file.starts_with("libomp") || file.starts_with("libiomp")) return UnseenCause::other_tool;
   if (module != nullptr &&
       (module->role == ModuleRole::executable || file.find("mp") == std::string_view::npos))
-    return "the OpenMP runtime is linked statically: link it as a shared library";
-  return "this OpenMP runtime does not report its regions";
+    return UnseenCause::static_runtime;
+  return UnseenCause::no_tools;
 }
 
 }  // namespace
 
-std::optional<std::string> unseen_regions_warning(const ProfileAggregate& aggregate) {
+std::optional<warning::UnseenOpenMpRegions> find_unseen_regions(const ProfileAggregate& aggregate) {
   const CodeTable& code = aggregate.code;
   // For each path inside such a region, the runtime's function that entered it. Parents come first.
   std::vector<std::uint32_t> entered_from(aggregate.attributions.size(), none);
@@ -57,13 +52,11 @@ std::optional<std::string> unseen_regions_warning(const ProfileAggregate& aggreg
     unseen[entered_from[i]] += cpu;
     total_unseen += cpu;
   }
-  const double share = total > 0 ? 100.0 * static_cast<double>(total_unseen) / static_cast<double>(total) : 0;
-  if (share < least_unseen_pct) return std::nullopt;
+  if (total_unseen == 0 || !reaches(total_unseen, threshold::warned_unseen_regions, total))
+    return std::nullopt;
   const auto most = std::ranges::max_element(unseen, {}, [](const auto& each) { return each.second; });
-  return fmt::format(
-      "{:.0f}% of the CPU time is in OpenMP regions that could not be followed, so their times and waiting, "
-      "the serial time and the workers' callers are unknown; {}",
-      share, why_unseen(code, code.functions[most->first]));
+  return warning::UnseenOpenMpRegions{percent(total_unseen, total),
+                                      why_unseen(code, code.functions[most->first])};
 }
 
 }  // namespace ov::analysis

@@ -4,13 +4,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "analysis/aggregate/profile_aggregate.h"
+#include "analysis/model/warnings.h"
 
 namespace ov::analysis {
 
-// What to tell the user, if such regions took a share of the time that matters.
-std::optional<std::string> unseen_regions_warning(const ProfileAggregate& aggregate);
+// Nothing unless such regions took a share of the time that matters.
+std::optional<warning::UnseenOpenMpRegions> find_unseen_regions(const ProfileAggregate& aggregate);
 
 }  // namespace ov::analysis

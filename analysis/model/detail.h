@@ -1,5 +1,5 @@
 // The profile by rank, by thread and over time, for pictures. Its size doesn't grow with the job's: ranks
-// share lanes and threads share columns once there are too many, and `aggregated` says so.
+// share lanes and threads share columns once there are too many, and `merging` says so.
 #pragma once
 
 #include "analysis/model/basics.h"
@@ -60,6 +60,17 @@ struct Spread {
   std::vector<Micros> times;  // Summed over the threads of each GridCell, at lane * columns.size() + column.
 };
 
+// What was merged or left out, to keep the pictures small.
+struct Merging {
+  std::size_t processes_per_lane = 1;  // At most.
+  std::size_t threads_per_column = 1;
+  bool lacks_spreads = false;  // Of the functions after the first Detail::max_spreads.
+  // Calls under these shares of a lane's time, or of a slice's, are counted with their callers.
+  double least_share_of_lane = 0;
+  double least_share_of_slice = 0;
+  bool timeline_has_all_threads = false;  // Although the scope is one thread.
+};
+
 struct Detail {
   static constexpr std::uint32_t max_lanes = 128;
   static constexpr std::uint32_t max_cells = 4096;  // Lanes times columns.
@@ -75,8 +86,8 @@ struct Detail {
   Micros slice_length = 0;
   std::vector<Slice> slices;
   std::vector<OutlineNode> outline;
-  std::vector<Spread> spreads;          // Of the hottest functions, in their order.
-  std::vector<std::string> aggregated;  // A sentence for each thing that was merged or left out.
+  std::vector<Spread> spreads;  // Of the hottest functions, in their order.
+  Merging merging;
 };
 
 }  // namespace ov::analysis

@@ -88,15 +88,16 @@ Model analyse_now(const std::filesystem::path& folder, const Options& options) {
                .folder = experiment.folder,
                .manifest = experiment.manifest,
                .wall = experiment.manifest.wall.value_or(list.index.span)};
-  model.quality.warnings = experiment.warnings;
+  for (const std::string& text : experiment.warnings)
+    model.quality.warnings.emplace_back(warning::FileMessage{text});
   model.now = describe_now(now, {experiment, sums, options.scope, list.worlds, list.processes, list.index});
   model.now.is_alone = true;
   count_present(model);
   // The whole analysis explains a scope that holds nothing.
   if (model.run.threads == 0) return analyse(folder, options);
   if (!list.worlds.empty() && !list.worlds.back().missing_ranks.empty()) {
-    model.quality.warnings.push_back("no data is here from these ranks: " +
-                                     number_list(list.worlds.back().missing_ranks, 8));
+    model.quality.warnings.emplace_back(
+        warning::MissingRanks{static_cast<std::uint32_t>(list.worlds.size() - 1)});
   }
   return model;
 }

@@ -37,7 +37,8 @@ struct Experiment {
   std::vector<HostRecords> hosts;
   std::vector<ProcessFile> files;
   CodeTable code;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;  // From reading files.
+  std::optional<warning::UnusedMergedFile> unused_merged_file;
   std::optional<std::uint64_t> only_world;  // Scope::world, as the processes name it.
   std::optional<ExcerptPlan> excerpt;       // What sum_files keeps of each process, if not all.
 };

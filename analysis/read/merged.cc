@@ -98,9 +98,7 @@ std::optional<Sums> read_merged(Experiment& experiment, const Options& options) 
     for (const Naming& naming : merged->namings) add_naming(experiment.code, naming);
     if (fits_experiment(merged->sums, experiment)) return std::move(merged->sums);
   }
-  experiment.warnings.push_back(
-      fmt::format("{} is {}, so every file was read instead; run ovcollect-merge again, or remove it",
-                  path.string(), is_stale ? "out of date" : "damaged"));
+  experiment.unused_merged_file = {path.string(), is_stale};
   return std::nullopt;
 }
 

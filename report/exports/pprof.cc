@@ -9,6 +9,7 @@
 #include "report/excerpt/excerpt.h"
 #include "report/exports/exports.h"
 #include "report/strings.h"
+#include "report/warnings.h"
 
 namespace ov::report {
 namespace {
@@ -176,7 +177,7 @@ void write_pprof(Output& output, const Model& model) {
     profile.add_uint64(pprof::time_nanos, (model.run.manifest.start_unix + span.from) * 1000);
     profile.add_uint64(pprof::duration_nanos, span.length() * 1000);
     if (model.excerpt) profile.add_int64(pprof::comment, writer.add_string("only " + excerpt_text(model)));
-    for (const std::string& warning : model.quality.warnings)
+    for (const std::string& warning : warning_texts(model))
       profile.add_int64(pprof::comment, writer.add_string(warning));
   });
   writer.finish();

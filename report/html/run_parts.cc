@@ -12,6 +12,7 @@
 #include "report/views/calls_tables.h"
 #include "report/views/cells.h"
 #include "report/views/workers_tables.h"
+#include "report/warnings.h"
 
 namespace ov::report::html {
 namespace {
@@ -71,6 +72,29 @@ Table function_headings(const Model& model) {
   return table;
 }
 
+Words merging_notes(const analysis::Merging& merging) {
+  Words notes;
+  if (merging.processes_per_lane > 1)
+    notes.push_back(
+        fmt::format("Each lane holds up to {} neighbouring ranks or processes.", merging.processes_per_lane));
+  if (merging.threads_per_column > 1)
+    notes.push_back(
+        fmt::format("Each column holds up to {} neighbouring threads.", merging.threads_per_column));
+  if (merging.lacks_spreads) {
+    notes.push_back(fmt::format("Only the {} hottest functions have a spread over ranks and threads.",
+                                analysis::Detail::max_spreads));
+  }
+  for (const auto& [least, whole] : {std::pair(merging.least_share_of_lane, "a lane's flame graph"),
+                                     std::pair(merging.least_share_of_slice, "a time slice")}) {
+    if (least > 0)
+      notes.push_back(
+          fmt::format("Calls under {:.2g}% of {} are counted with their callers.", 100 * least, whole));
+  }
+  if (merging.timeline_has_all_threads)
+    notes.emplace_back("The timeline covers all threads of each process.");
+  return notes;
+}
+
 }  // namespace
 
 // A function that only blocks has no row under the CPU clock.
@@ -101,8 +125,8 @@ void write_overview(JsonWriter& json, const Model& model, const Omissions& omiss
   json.key("total").value(model.total);
   json.key("workers").value(model.run.workers);
   json.key("verdict").value(printable(verdict_text(model)));
-  write_array(json, "warnings", model.quality.warnings, printable);
-  write_array(json, "merged", model.detail->aggregated, printable);
+  write_array(json, "warnings", warning_texts(model), printable);
+  write_array(json, "merged", merging_notes(model.detail->merging), printable);
   write_array(json, "omitted", omissions, printable);
   write_objects(json, "categories", model.categories, [&](const analysis::CategoryTotal& category) {
     json.key("name").value(printable(category.name));

@@ -10,6 +10,7 @@
 #include "report/strings.h"
 #include "report/study/formats.h"
 #include "report/study/tables.h"
+#include "report/study/wording.h"
 
 namespace ov::report::html {
 namespace {
@@ -62,13 +63,13 @@ void add_object_links(TableOf<const StudyObject*>& table, const Study& study) {
 }  // namespace
 
 void write_study(JsonWriter& json, const Study& study) {
-  json.key("verdict").value(printable(study.verdict));
+  json.key("verdict").value(printable(study_verdict(study)));
   json.key("weak").value(study.scaling == analysis::Scaling::weak);
   json.key("headline").value(printable(study_headline(study)));
   json.key("gate").value(study.gate ? printable(gate_text(*study.gate)) : "");
   json.key("scales").value(study.kind == analysis::StudyKind::scaling);
   json.key("largest_run").value(study.largest_run);
-  write_array(json, "warnings", study.warnings, printable);
+  write_array(json, "warnings", study_warnings(study), printable);
   write_objects(json, "points", study.runs, [&](const StudyRun& run) {
     json.key("name").value(printable(run.name));
     json.key("workers").value(run.workers);
@@ -86,9 +87,7 @@ void write_study(JsonWriter& json, const Study& study) {
     return index_value(study.runs[study.largest_run].source.model_functions[index]);
   };
   limits.columns.emplace_back(link_column("call")).value = [&study](std::uint32_t row) {
-    const std::vector<analysis::MpiCall>& calls = study.runs[study.largest_run].model.mpi.calls;
-    const auto call = std::ranges::find(calls, study.limits[row].name, &analysis::MpiCall::name);
-    return call == calls.end() ? -1 : call - calls.begin();
+    return index_value(study.limits[row].call);
   };
   write_table(json, "limits", limits);
 

@@ -7,6 +7,7 @@
 #include "report/json.h"
 #include "report/strings.h"
 #include "report/study/tables.h"
+#include "report/study/wording.h"
 
 namespace ov::report {
 namespace {
@@ -80,15 +81,16 @@ void write_runs(Output& output, const Study& study, std::size_t width) {
 
 void write_study_summary(Output& output, const Study& study, const ReportOptions& options) {
   const std::size_t prose = std::min(options.width, widest_study_prose);
-  write_paragraph(output, "", study.verdict, prose);
+  write_paragraph(output, "", study_verdict(study), prose);
   output.write("\n");
   for (std::size_t i = 0; i < std::min(study.limits.size(), limits_in_summary); ++i) {
     const analysis::Limit& limit = study.limits[i];
+    const LimitWords words = word_limit(study, limit);
     write_paragraph(output, fmt::format("{}. ", i + 1),
-                    fmt::format("{} loses {}, {:.0f}% of {}", limit.name, analysis::duration_text(limit.lost),
+                    fmt::format("{} loses {}, {:.0f}% of {}", words.name, analysis::duration_text(limit.lost),
                                 limit.lost_pct, study.runs[study.largest_run].name),
                     prose);
-    write_paragraph(output, "   ", limit.evidence, prose);
+    write_paragraph(output, "   ", words.evidence, prose);
   }
   output.write(study.limits.empty() ? "" : "\n");
   write_runs(output, study, options.width);
@@ -137,7 +139,7 @@ void write_study_text(Output& output, const Study& study, const ReportOptions& o
   write_paragraph(output, "", study_headline(study), options.width);
   if (study.gate)
     write_paragraph(output, "", gate_text(*study.gate), std::min(options.width, widest_study_prose));
-  write_warnings(output, study.warnings, options.width);
+  write_warnings(output, study_warnings(study), options.width);
   output.write("\n");
   if (view == "summary") return write_study_summary(output, study, options);
   if (view == "functions") {

@@ -4,6 +4,7 @@
 #include "analysis/metrics/rates.h"
 #include "report/excerpt/excerpt.h"
 #include "report/study/tables.h"
+#include "report/study/wording.h"
 #include "report/views/cells.h"
 
 namespace ov::report {
@@ -95,7 +96,7 @@ void add_run_event_columns(RunsTable& table, const Study& study) {
 }  // namespace
 
 Table study_table(const Study& study) {
-  const std::optional<analysis::Change>& change = study.wall_change;
+  const std::optional<analysis::Change> change = study.change ? study.change->wall : std::nullopt;
   Record table("");
   table.add({"scaling", "Scaling", Unit::text, "strong if every run does the same work, weak if it grows."},
             study.scaling == analysis::Scaling::weak ? "weak" : "strong");
@@ -103,14 +104,14 @@ Table study_table(const Study& study) {
             study.before_after());
   table.add({"clock", "Clock", Unit::text, "cpu, or wall if functions' blocked time counts too."},
             study.runs.front().model.clock == analysis::Clock::wall ? "wall" : "cpu");
-  table.add({"verdict", "Verdict", Unit::text, "What the runs show."}, study.verdict);
+  table.add({"verdict", "Verdict", Unit::text, "What the runs show."}, study_verdict(study));
   table.add(
       {"wall_change_s", "Wall Time Change", Unit::seconds, "The second run's wall time minus the first's."},
       change ? seconds(change->difference) : Absent{});
   table.add({"wall_change_error_s", "Error", Unit::seconds, "What the spread of the repeats explains."},
             change ? seconds(change->error) : Absent{});
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
-            study.warnings);
+            study_warnings(study));
   return table;
 }
 
@@ -188,15 +189,16 @@ Table limits_table(const Study& study) {
   for (const Limit& limit : study.limits) table.add_row(&limit);
   table.add_column(
       {"name", "Limit", Unit::name, "A function, an MPI call, or time outside both.", Show::always},
-      &Limit::name);
+      [&study](const Limit* limit) { return word_limit(study, *limit).name; });
   table.add_column({"kind", "Kind", Unit::text, "A fixed name for this kind of limit.", Show::on_request},
-                   &Limit::kind);
+                   [&study](const Limit* limit) { return word_limit(study, *limit).kind; });
   table.add_column(
       {"lost_s", "Loses", Unit::seconds, "Wall time that perfect scaling would save.", Show::always},
       [](const Limit* limit) { return seconds(limit->lost); });
   table.add_column({"lost_pct", "Loses", Unit::percent, "The same, as a share of the run."},
                    &Limit::lost_pct);
-  table.add_column({"evidence", "Evidence", Unit::text, "The figures behind it."}, &Limit::evidence);
+  table.add_column({"evidence", "Evidence", Unit::text, "The figures behind it."},
+                   [&study](const Limit* limit) { return word_limit(study, *limit).evidence; });
   hide_whole_run_figures(table, study.runs.front().model);
   return table;
 }

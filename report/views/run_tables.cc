@@ -2,6 +2,7 @@
 #include "report/excerpt/excerpt.h"
 #include "report/views/cells.h"
 #include "report/views/tables.h"
+#include "report/warnings.h"
 
 namespace ov::report {
 
@@ -44,7 +45,7 @@ Table run_table(const Model& model) {
   table.add({"version", "Collected By", Unit::text, "The version of ovcollect that collected it."},
             known_text(run.manifest.tool_version));
   table.add({"warnings", "Warnings", Unit::text, "What is missing or damaged.", Show::on_request},
-            model.quality.warnings);
+            warning_texts(model));
   add_excerpt_columns(table, model);
   hide_whole_run_figures(table, model);
   return table;

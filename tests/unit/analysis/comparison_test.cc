@@ -38,10 +38,11 @@ TEST(BeforeAndAfter, NamesWorkThatWasDividedAnewAndElseTheMpiCall) {
     job.rank(1, 2).thread().user(inside, 10 * second);
   });
   const StudyRun even = ranks_run(2, {{"main;work", 5}});
-  EXPECT_THAT(compare({uneven, even}, Scaling::strong).verdict,
+  EXPECT_THAT(report::study_verdict(compare({uneven, even}, Scaling::strong)),
               HasSubstr("The slowest thread's time in work changed most, from 10 s to 5 s."));
-  EXPECT_THAT(compare({ranks_run(2, {{"main;work", 5}, {inside, 2}}), even}, Scaling::strong).verdict,
-              HasSubstr("MPI_Barrier changed most, from 2 s to 0 us."));
+  EXPECT_THAT(
+      report::study_verdict(compare({ranks_run(2, {{"main;work", 5}, {inside, 2}}), even}, Scaling::strong)),
+      HasSubstr("MPI_Barrier changed most, from 2 s to 0 us."));
 }
 
 TEST(BeforeAndAfter, TheLargestChangeComesFirstAndSmallOnesAreWithinTheError) {
@@ -56,7 +57,7 @@ TEST(BeforeAndAfter, TheLargestChangeComesFirstAndSmallOnesAreWithinTheError) {
   EXPECT_FALSE(fixed.within_error());
   EXPECT_TRUE(steady.within_error());
   EXPECT_NEAR(steady.error.value_or(0), 2.58 * std::sqrt((4000 + 4060) / 4.0) * 5000, 1000);
-  EXPECT_THAT(study.verdict, HasSubstr("fixed changed most"));
+  EXPECT_THAT(report::study_verdict(study), HasSubstr("fixed changed most"));
 }
 
 TEST(Matching, LoopsFollowTheirFunctionWhenLinesAboveItAreAdded) {
@@ -100,7 +101,7 @@ TEST(Matching, AFunctionThatOneBuildInlinedKeepsItsTimeAndItsLoop) {
   const Study study =
       across_a_rebuild({{"main:12#1;smooth:21#2", 5}, {"main:13#1", 1}},
                        {{"main>smooth:21#1.2", 1}, {"main>smooth:22#1.2", 1}, {"main:13#1", 1}});
-  EXPECT_THAT(study.verdict, HasSubstr("smooth changed most, from 5 s to 2 s."));
+  EXPECT_THAT(report::study_verdict(study), HasSubstr("smooth changed most, from 5 s to 2 s."));
   EXPECT_EQ(times_of(object_named(study, "main")), Seconds(1, 1));
   EXPECT_EQ(paired_paths(study),
             (std::map<std::string, Seconds>{{"/main", {6, 3}}, {"/main/smooth", {5, 2}}}));
@@ -116,11 +117,12 @@ TEST(Matching, AnInlinedFunctionDoesNotPassForItsNamesakeInAnotherFile) {
   const Study study = across_a_rebuild({{"main:9;helper@libs.so:3", 5}, {"main>helper:3", 1}},
                                        {{"main:9;helper@libs.so:3", 5}, {"main>helper:3", 3}});
   EXPECT_EQ(times_of(object_named(study, "helper")), Seconds(5, 5));
-  EXPECT_THAT(study.verdict, HasSubstr("main changed most, from 1 s to 3 s, mostly in the inlined helper."));
+  EXPECT_THAT(report::study_verdict(study),
+              HasSubstr("main changed most, from 1 s to 3 s, mostly in the inlined helper."));
 }
 
 TEST(Matching, InliningWithoutDebugInformationIsWarnedOf) {
-  EXPECT_THAT(across_a_rebuild({{"main;smooth", 5}}, {{"main", 2}}).warnings,
+  EXPECT_THAT(report::study_warnings(across_a_rebuild({{"main;smooth", 5}}, {{"main", 2}})),
               ::testing::Contains(HasSubstr("smooth is not in it, or was inlined")));
 }
 
@@ -135,7 +137,7 @@ TEST(Matching, ALoopThatBecameAnOpenMpBodyIsStillItsFunction) {
       {ranks_run(1, {{"main:2;setup:5", 2}, {"main:3;solve:11#1", 10}}), rebuilt(parallel)}, Scaling::strong);
   EXPECT_EQ(object_named(study, "solve").runs[1].efficiency, 1);
   EXPECT_EQ(study.loops.at(object_named(study, "solve").loops.at(0)).runs[1].efficiency, 1);
-  EXPECT_THAT(study.verdict, HasSubstr("most is setup"));
+  EXPECT_THAT(report::study_verdict(study), HasSubstr("most is setup"));
   EXPECT_EQ(paired_paths(study)["/main/solve"], Seconds(5, 5));
   EXPECT_EQ(paired_paths(study)["/main/setup"], Seconds(1, 2));
 }
@@ -188,7 +190,7 @@ TEST(BeforeAndAfter, TellsCpuTimeFromWaitingForACpu) {
     job.rank(0, 1).thread().user("main;work", 7'200'000).preempted(5'870'000);
   });
   EXPECT_THAT(
-      compare({ranks_run(1, {{"main;work", 10}}), held_up}, Scaling::strong).verdict,
+      report::study_verdict(compare({ranks_run(1, {{"main;work", 10}}), held_up}, Scaling::strong)),
       HasSubstr(
           "(+30.7%). CPU time went from 10 s to 7.2 s (-28.0%), and waiting for a CPU from 0 us to 5.87 s."));
 }
@@ -204,7 +206,7 @@ TEST(Scalability, OnlyRunsOfSeveralSizesScale) {
   EXPECT_EQ(compare({one, one, one}, Scaling::strong).kind, StudyKind::one_size);
   StudyRun large = one;
   large.workers = 1024;
-  EXPECT_THAT(compare({one, large}, Scaling::strong).verdict, HasSubstr("of an ideal 1024,"));
+  EXPECT_THAT(report::study_verdict(compare({one, large}, Scaling::strong)), HasSubstr("of an ideal 1024,"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "analysis/excerpt/names.h"
+#include "report/warnings.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {
@@ -108,9 +109,9 @@ TEST_F(Excerpts, ASpanIsOnTheJobsAxis) {
 TEST_F(Excerpts, TimeThatCannotBePlacedIsLeftOutWithAWarning) {
   const Model model = narrowed({.to = unit}, Clock::wall);
   EXPECT_EQ(model.total, unit);
-  EXPECT_THAT(model.quality.warnings, ElementsAre(HasSubstr("29% of the whole run's time is blocked")));
+  EXPECT_THAT(report::warning_texts(model), ElementsAre(HasSubstr("29% of the whole run's time is blocked")));
   job.process().thread().user("[truncated];solve:30#1", 5 * unit);
-  EXPECT_THAT(narrowed({.under = "setup"}).quality.warnings, Contains(HasSubstr("may be too low")));
+  EXPECT_THAT(report::warning_texts(narrowed({.under = "setup"})), Contains(HasSubstr("may be too low")));
 }
 
 TEST_F(Excerpts, LostSamplesFallInTheGapThatTheyLeft) {

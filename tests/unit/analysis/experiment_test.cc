@@ -5,6 +5,7 @@
 #include "analysis/read/experiment.h"
 #include "profile/codec.h"
 #include "report/findings/summary.h"
+#include "report/warnings.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {
@@ -50,7 +51,7 @@ TEST(Ranks, AreMissingOnlyIfTheyLeftNothing) {
   EXPECT_THAT(model.quality.missing_ranks, ElementsAre(2));
   EXPECT_THAT(model.quality.unsampled_ranks, ElementsAre(1));
   EXPECT_EQ(model.quality.unfinished_processes, 1U);
-  EXPECT_THAT(model.quality.warnings, Contains(HasSubstr("rank 3 as process 3000 on node1")));
+  EXPECT_THAT(report::warning_texts(model), Contains(HasSubstr("rank 3 as process 3000 on node1")));
   EXPECT_EQ(model.total, 2 * second);
   EXPECT_EQ(model.efficiency.parallel, 1);
 }
@@ -93,8 +94,8 @@ TEST(Damage, IsAWarningAndLostNamesAreAddresses) {
   const Model model = analyse(folder);
   EXPECT_THAT(stacks(model), ElementsAre(Pair("app+0x1000", second)));
   EXPECT_THAT(model.quality.missing_ranks, ElementsAre(1));
-  EXPECT_THAT(model.quality.warnings, Contains(HasSubstr("2000.ovp")));
-  EXPECT_THAT(model.quality.warnings, Contains(HasSubstr("cannot read /made-up/app")));
+  EXPECT_THAT(report::warning_texts(model), Contains(HasSubstr("2000.ovp")));
+  EXPECT_THAT(report::warning_texts(model), Contains(HasSubstr("cannot read /made-up/app")));
 }
 
 TEST(Experiments, MayBeEmpty) {
@@ -114,7 +115,7 @@ TEST(Detail, IsBoundedAndKeepsTheTotals) {
   EXPECT_EQ(detail.lanes[1].name, "ranks 3-5");
   EXPECT_EQ(detail.lanes[1].profile.at(0).time + detail.lanes[1].profile.at(1).time, 6 * second);
   EXPECT_EQ(detail.spreads.at(0).times.at(1), 3 * second);
-  EXPECT_THAT(detail.aggregated, ElementsAre(HasSubstr("up to 3")));
+  EXPECT_EQ(detail.merging.processes_per_lane, 3U);
   EXPECT_EQ(detail.slices.front().categories[index(Category::mpi)], 0U);
   EXPECT_EQ(detail.slices.back().categories[index(Category::exe)], 0U);
   Micros total = 0;

@@ -1,6 +1,7 @@
 // Findings whose words once disagreed, or could disagree, with their evidence.
 #include "analysis/findings/kinds.h"
 #include "report/findings/summary.h"
+#include "report/warnings.h"
 #include "tests/unit/analysis/lookup.h"
 
 namespace ov::analysis {
@@ -111,8 +112,8 @@ TEST(Warnings, SayThatSamplesStoppedArriving) {
   ExperimentBuilder job;
   job.process().thread().user("main:1", second / 4).user("", 3 * second / 4);
   const Model model = analyse(job.write());
-  EXPECT_THAT(model.quality.warnings, Contains(AllOf(HasSubstr("75% of the CPU time"), HasSubstr("SIGURG"),
-                                                     Not(HasSubstr("ticks")))));
+  EXPECT_THAT(report::warning_texts(model), Contains(AllOf(HasSubstr("75% of the CPU time"),
+                                                           HasSubstr("SIGURG"), Not(HasSubstr("ticks")))));
   EXPECT_THAT(worded(model, "few_samples").advice, Not(HasSubstr("--rate")));
 }
 

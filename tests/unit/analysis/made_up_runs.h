@@ -7,6 +7,7 @@
 
 #include "analysis/analyse.h"
 #include "analysis/compare/study.h"
+#include "report/study/wording.h"
 #include "tests/support/experiment_builder.h"
 
 namespace ov::analysis {

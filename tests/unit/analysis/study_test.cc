@@ -13,7 +13,10 @@ namespace {
 
 std::vector<std::string> limit_names(const Study& study) {
   std::vector<std::string> names;
-  for (const Limit& limit : study.limits) names.push_back(limit.kind + ' ' + limit.name);
+  for (const Limit& limit : study.limits) {
+    const report::LimitWords words = report::word_limit(study, limit);
+    names.push_back(std::string(words.kind) + ' ' + words.name);
+  }
   return names;
 }
 
@@ -91,7 +94,7 @@ TEST(Scalability, WeakScalingExpectsTheSameTime) {
   EXPECT_EQ(study.loops[object_named(study, "local").loops.at(0)].runs[1].efficiency, 1);
   EXPECT_EQ(object_named(study, "global").runs[1].efficiency, 0.25);
   EXPECT_EQ(object_named(study, "global").runs[1].potential_speedup_pct, 30);
-  EXPECT_THAT(study.verdict, HasSubstr("most is global"));
+  EXPECT_THAT(report::study_verdict(study), HasSubstr("most is global"));
 }
 
 TEST(Scalability, RanksThatWereNotSampledAreStillWorkers) {
@@ -109,7 +112,7 @@ TEST(Scalability, IsUnknownAgainstARunWithNoSamples) {
   const Study study = compare({empty, ranks_run(2, {{"main;work", 4}})}, Scaling::weak);
   EXPECT_TRUE(study.limits.empty());
   EXPECT_EQ(object_named(study, "work").runs[1].efficiency, std::nullopt);
-  EXPECT_THAT(study.verdict, HasSubstr("has no samples"));
+  EXPECT_THAT(report::study_verdict(study), HasSubstr("has no samples"));
 }
 
 TEST(Limits, NameWhatOneRankDoesAfterTheOthersHaveFinished) {
