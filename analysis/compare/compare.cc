@@ -41,6 +41,7 @@ void add_run_objects(Study& study, std::size_t run, const Matcher::Numbers& numb
   const Model& model = study.runs[run].model;
   const SourceProfile& source = study.runs[run].source;
   study.runs[run].identities = numbers.functions;
+  for (const std::uint32_t loop : source.loop_at) study.runs[run].study_loops.push_back(numbers.loops[loop]);
   const auto path = [&](std::uint32_t file) { return file == none ? "" : model.files[file]; };
   const auto module = [&](const Function& function) {
     return function.module == none ? "" : model.modules[function.module].name;

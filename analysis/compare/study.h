@@ -38,8 +38,9 @@ struct StudyRun {
   std::optional<double> efficiency;
   TimeSplit split;
   SourceProfile source;
-  std::vector<std::uint32_t> identities;  // For each of source.functions, a number that all the runs share.
-  std::vector<Warning> warnings;          // Those that only a comparison has. The model has the others.
+  std::vector<std::uint32_t> identities;   // For each of source.functions, a number that all the runs share.
+  std::vector<std::uint32_t> study_loops;  // For each of the model's loops, its index in Study::loops.
+  std::vector<Warning> warnings;           // Those that only a comparison has. The model has the others.
 };
 
 // A run of the study that gave nothing to compare.

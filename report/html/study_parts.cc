@@ -77,6 +77,13 @@ void write_study(JsonWriter& json, const Study& study) {
     json.key("ideal_speedup").value(run.ideal_speedup);
     json.key("efficiency").value(run.efficiency);
   });
+  json.key("loop_numbers").begin_array();
+  for (const StudyRun& run : study.runs) {
+    json.begin_array();
+    for (const std::uint32_t loop : run.study_loops) json.value(loop);
+    json.end();
+  }
+  json.end();
   write_table(json, "runs", runs_table(study));
 
   Table limits = limits_table(study);

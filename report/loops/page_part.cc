@@ -29,6 +29,7 @@ void write_loops(JsonWriter& json, const analysis::Model& model, const SourceOpt
   TableOf<LoopRow> loops = loops_table(model, false);
   cut_to_budget(loops, most_page_loops, "loops", omissions);
   link_to_hot_loops(loops, model);
+  loops.add_column(link_column("model_loop"), [](const LoopRow& row) { return row.hot->loop; });
   loops.add_column(link_column("function"), [&model](const LoopRow& row) {
     return function_with_row(model, model.loops[row.hot->loop].function);
   });

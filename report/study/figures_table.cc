@@ -63,11 +63,10 @@ Subject loop_subject(const RowInRun& at) {
   const TableOf<LoopRow> loops = loops_table(at.model(), false);
   const analysis::HotLoop& hot = *loops.item(loops.rows[at.position]).hot;
   const analysis::SourceProfile& source = at.study.runs[at.run].source;
-  const std::uint32_t index = source.loop_at[hot.loop];
-  const auto loop =
-      std::ranges::find(at.study.loops, index, [&](const auto& each) { return each.runs[at.run].index; });
-  return {fmt::format("{}: {}", source.functions[source.loops[index].function].name, loop->name),
-          std::to_string(loop - at.study.loops.begin()), hot.coverage_pct};
+  const std::uint32_t function = source.loops[source.loop_at[hot.loop]].function;
+  const std::uint32_t loop = at.study.runs[at.run].study_loops[hot.loop];
+  return {fmt::format("{}: {}", source.functions[function].name, at.study.loops[loop].name),
+          std::to_string(loop), hot.coverage_pct};
 }
 
 // Its name holds its line, which may move. So it goes by its position among the regions of its function.

@@ -45,6 +45,16 @@ FOLLOW_LINK = """
     link.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}));
     return link.querySelector('.name')?.textContent;"""
 
+# From now on, keeps the left and right edges of each time, such as "20 s", that is drawn on a canvas.
+NOTE_TIME_LABELS = """
+    window.timeLabels = {};
+    const draw = CanvasRenderingContext2D.prototype.fillText;
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+      const half = this.measureText(text).width / 2;
+      if (/^[\\d.]+ s$/.test(text)) timeLabels[text] = [x - half, x + half];
+      draw.call(this, text, x, y);
+    };"""
+
 IS_IN_SIGHT = """
     const box = document.querySelector(arguments[0]).getBoundingClientRect();
     const [x, y] = [Math.max(box.left, 0) + 12, box.top + Math.min(box.height / 2, 12)];
@@ -95,9 +105,9 @@ def check_page(browser):
     assert not re.search(slips, browser.text("main"))
 
 
-def check_link(browser, place):
+def check_link(browser, position):
     start = browser.view
-    name = browser.run(FOLLOW_LINK, place)
+    name = browser.run(FOLLOW_LINK, position)
     browser.settle()
     check_page(browser)
     if browser.view.startswith("functions?") and browser.view != "functions?unfold=1":
@@ -123,8 +133,8 @@ def test_every_page_has_the_figures_of_the_json_and_links_that_lead_somewhere(br
             for row, expected in zip(outermost(browser.table(table))[:4], views[view][member]):
                 assert_same(row, expected)
                 compared.add(table)
-        for place in browser.run(SOME_LINKS):
-            check_link(browser, place)
+        for position in browser.run(SOME_LINKS):
+            check_link(browser, position)
     assert compared >= set(TABLES) - {"delay-rows"}  # On a busy machine no rank need be late.
 
 
@@ -166,8 +176,8 @@ def test_the_runtimes_unfold_as_in_the_terminal(browser, shared, namesakes):
     assert shown() == listed("--unfold") != listed("--fold") and browser.text("#panel h2") == "step"
     for page in ("summary", "parallel"):
         browser.click(f"#tab-{page}")
-        for place in browser.run(SOME_LINKS):
-            check_link(browser, place)
+        for position in browser.run(SOME_LINKS):
+            check_link(browser, position)
 
 
 def test_a_link_keeps_the_steps_made_since_it_was_drawn(browser, namesakes):
@@ -187,6 +197,31 @@ def test_another_run_opens_the_same_of_two_namesakes(browser, shared, namesakes)
         assert file in browser.text("#panel > p")
 
 
+def test_another_run_opens_the_same_loop_though_its_lines_moved(browser, ov, build):
+    moved = ov.dir / "two_loops.c"
+    moved.write_text("\n" * 9 + (harness.PROGRAMS / "two_loops.c").read_text())
+    # The loop that is the hotter in one run is the colder in the other.
+    jobs = [[build("two_loops.c"), 3, 1], [build(moved), 1, 3]]
+    both = write_report(ov, *(ov.collect(job, rate=1000).experiment for job in jobs), with_json=False)
+    for page, row in [("loops", "[data-row='1']"), ("functions", "[data-row='2']")]:
+        browser.open(both.path, f"{page}?run=0" + "&name=main" * (page == "functions"))
+        browser.click(f"#{page} tr{row} td:nth-child(2)")
+        assert "two_loops.c:10" in browser.text(f"#{page} [aria-selected=true]")
+        browser.click("#run option:last-child")
+        harness.wait_until(lambda: "run=1" in browser.view, "the other run")
+        browser.settle()
+        assert "two_loops.c:19" in browser.text(f"#{page} [aria-selected=true]")
+
+
+def test_each_hot_spot_opens_its_own_of_two_namesakes(browser, namesakes):
+    browser.open(namesakes.path)
+    rows = [row for row, each in enumerate(browser.table("hottest")) if each["name"] == "step"]
+    for row, file in zip(rows, ["namesakes.c", "second.c"], strict=True):
+        browser.click(f"#hottest-{row} a")
+        assert file in browser.text("#panel > p")
+        browser.back()
+
+
 def test_all_of_many_callees_are_listed(browser, ov):
     report = write_report(ov, made_up(ov, "job", 1, 1, 400), with_json=False)
     browser.open(report.path, "functions?name=solve")
@@ -203,8 +238,8 @@ def test_every_page_says_that_a_rank_was_killed(browser, awkward):
 def test_heat_maps_keep_scripts_and_helpers_apart_from_workers(browser, awkward):
     browser.open(awkward.path, "topology?heat=active")
     rank = next(each for each in harness.processes(awkward.json) if each["rank"] == 2)
-    place, share = browser.tooltip_at("#heat", 0.19, 80).splitlines()
-    assert place == "rank 2, thread 0"
+    label, share = browser.tooltip_at("#heat", 0.19, 80).splitlines()
+    assert label == "rank 2, thread 0"
     assert number(share) == pytest.approx(rank["threads"][0]["active_pct"], abs=0.06)
     assert browser.tooltip_at("#heat", 0.26, 80).startswith("rank 2, helper thread 0")
 
@@ -314,3 +349,8 @@ def test_a_narrow_window_keeps_menus_and_the_chosen_row_in_sight(browser, awkwar
     browser.click("#functions tbody tr:nth-child(15) td")
     browser.find("#panel")
     assert browser.run(IS_IN_SIGHT, "#functions [aria-selected=true]")
+
+    browser.run(NOTE_TIME_LABELS)
+    browser.click("#tab-timeline")
+    labels = sorted(browser.run("return Object.values(timeLabels)"))
+    assert len(labels) >= 2 and all(left[1] + 4 < right[0] for left, right in zip(labels, labels[1:]))

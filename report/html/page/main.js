@@ -3,6 +3,7 @@ import { arrive, currentPosition, rememberPosition } from './arrival.js';
 import { runPart, sharedPart, unfoldRuntimes } from './data.js';
 import { el, fill, fitAll } from './dom.js';
 import { loopsPage } from './loops/loops.js';
+import { sameLoopIn } from './loops/same_loop.js';
 import { memoryPage } from './memory/memory.js';
 import { flamePage } from './pages/flame.js';
 import { chosenFunctionByName, functionsPage } from './pages/functions.js';
@@ -95,7 +96,13 @@ function drawTopBar(pages, current, runs, run, headline) {
     runs.length > 1 &&
       current !== 'scaling' &&
       menu('run', 'Run', [...briefNames(runs).entries()], run, async (chosen) =>
-        follow(linkForAnotherRun({ ...(await chosenFunctionByName(run)), run: chosen })),
+        follow(
+          linkForAnotherRun({
+            ...(await chosenFunctionByName(run)),
+            ...(await sameLoopIn(run, Number(chosen))),
+            run: chosen,
+          }),
+        ),
       ),
     el(
       'button',

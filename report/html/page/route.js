@@ -70,7 +70,7 @@ export function changingLink(changes) {
   return { href: changedLink(changes), onpointerenter: refresh, onfocus: refresh, onclick: refresh };
 }
 
-/** This view in another run, without what names rows by their place in this one. @param {Params} changes */
+/** This view in another run, without what names rows by their position in this one. @param {Params} changes */
 export function linkForAnotherRun(changes) {
   const kept = [...currentRoute().params].filter(([name]) => paramsForAnyRun.test(name));
   return pageLink(currentRoute().page, { ...Object.fromEntries(kept), ...changes });

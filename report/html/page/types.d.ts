@@ -198,6 +198,8 @@ interface Study {
   largest_run: number;
   warnings: string[];
   points: StudyRun[];
+  /** By run and loop: a number that the same loop has in every run. */
+  loop_numbers: number[][];
   runs: Table;
   limits: Table;
   objects: Table;

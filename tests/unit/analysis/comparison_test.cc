@@ -185,6 +185,16 @@ TEST(PairedTrees, TheyAgreeWithTheTableWhenOnlyOneRankWasSampled) {
   EXPECT_EQ(paired_paths(study)["/main/culprit"], Seconds(1, 4));
 }
 
+TEST(PairedTrees, TheyAgreeWithTheTableInAReportOnOneRank) {
+  ExperimentBuilder one, four;
+  one.rank(0, 1).thread().user("main;work", 8 * second).user("main;culprit", 4 * second);
+  for (std::uint32_t rank = 0; rank < 4; ++rank)
+    four.rank(rank, 4).thread().user("main;work", 2 * second).user("main;culprit", 4 * second);
+  const Study study = analyse_study({one.write(), four.write()}, {}, {.scope = {.rank = 0}});
+  EXPECT_EQ(paired_paths(study)["/main/work"], Seconds(2, 2));
+  EXPECT_EQ(paired_paths(study)["/main/culprit"], Seconds(1, 4));
+}
+
 TEST(BeforeAndAfter, TellsCpuTimeFromWaitingForACpu) {
   const StudyRun held_up = made_run("after", [](ExperimentBuilder& job) {
     job.rank(0, 1).thread().user("main;work", 7'200'000).preempted(5'870'000);

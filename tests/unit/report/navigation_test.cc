@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "analysis/analyse.h"
+#include "analysis/metrics/thread_columns.h"
+#include "profile/folder.h"
 #include "report/format.h"
 #include "report/html/document.h"
 #include "report/strings.h"
@@ -108,6 +110,38 @@ TEST_F(Navigation, ChosenColumnsJoinTheUsualOnes) {
   process.thread().user("main", second);
   process.record().status.peak_rss_bytes = 1 << 20;
   EXPECT_THAT(report("topology"), HasSubstr("1.0 MiB"));
+}
+
+TEST_F(Navigation, TheExtremeRanksOfSeveralLaunchesNameTheirLaunch) {
+  auto& later = job.rank(0, 1);
+  later.record().identity.world = 2;
+  later.record().identity.start_unix += 20 * second;
+  later.thread().user("main;MPI_Allreduce@libmpi.so.40", second);
+  EXPECT_THAT(report("mpi", "json"), ContainsRegex(R"("min_launch": ?2, ?"max_launch": ?1)"));
+}
+
+TEST_F(Navigation, TheTimingsSayThatAHostLeftNone) {
+  job.process("node2").thread().user("main", second);
+  const std::filesystem::path folder = job.write();
+  std::filesystem::remove(profile::host_folder(folder, "node2") /
+                          (std::string("99") + profile::collection_extension));
+  EXPECT_EQ(find_view("timings").tables(analysis::analyse(folder), {}).at(0).title,
+            "Phase timings over 1 of 2 hosts");
+}
+
+TEST(HeatMaps, ColumnsAreOpenMpNumbersAndHelpersAreMarkedBesidePlainThreads) {
+  testing::ExperimentBuilder job;
+  auto& with_openmp = job.rank(0, 2);
+  for (const std::uint32_t number : {0, 2}) with_openmp.thread(number).user("main", (1 + number) * second);
+  auto& with_pthreads = job.rank(1, 2);
+  with_pthreads.thread().user("main", second);
+  with_pthreads.thread().user("progress@libopen-pal.so.40", second / 100);
+  with_pthreads.thread().user("start_thread@libc.so.6;work", second);
+  const analysis::Model model = analysis::analyse(job.write());
+  const analysis::ThreadColumns columns = analysis::lay_out_threads(model, 256);
+  Words of_threads;
+  for (const auto column : columns.of_thread) of_threads.push_back(columns.names.at(column));
+  EXPECT_EQ(of_threads, (Words{"0", "2", "0", "h0", "1"}));
 }
 
 TEST(Routines, ARoutinesTimeIsItsOwnPlusItsCallees) {

@@ -1,7 +1,7 @@
 // The hot loops, the chosen one's details, and the roofline.
 import { cellsOf, numberAt, runPart } from '../data.js';
 import { el, fill } from '../dom.js';
-import { indexParam } from '../route.js';
+import { indexParam, param } from '../route.js';
 import { TableView } from '../table_view.js';
 import { card, factList, note, sideBySide } from '../widgets.js';
 import { loopDetails } from './loop_details.js';
@@ -47,6 +47,7 @@ export async function loopsPage(run) {
   });
   show(chosen);
   return [
+    param('loop') === 'absent' && note('This run has too little time in that loop to list it.'),
     card(
       loops.title,
       { about: 'A row opens its accesses, source and instructions.', tools: view.tools('Search loops') },
