@@ -53,6 +53,12 @@ void arrange(Table& table, const Arrangement& arrangement, std::size_t default_l
   }
 }
 
+void drop_empty_tables(std::vector<Table>& tables, std::size_t kept) {
+  const auto is_empty = [](const Table& table) { return table.rows.empty(); };
+  tables.erase(std::remove_if(tables.begin() + static_cast<std::ptrdiff_t>(kept), tables.end(), is_empty),
+               tables.end());
+}
+
 void fold_to_fit(Table& table, std::size_t most_rows) {
   std::vector<std::size_t> by_depth;
   for (const Row& row : table.rows) {

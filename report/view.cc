@@ -122,10 +122,7 @@ Tables topology_view(const Model& model, const ViewOptions& options) {
 Tables workers_view(const Model& model, const ViewOptions& options) {
   Tables tables{arranged(worker_times_table(model), options, {.outermost_rows = 2000, .rows = 2000}),
                 kernel_entries_table(model), crowded_cpus_table(model), time_parts_table(model)};
-  if (options.tables.for_text)
-    tables.erase(std::remove_if(tables.begin() + 1, tables.end(),
-                                [](const Table& table) { return table.rows.empty(); }),
-                 tables.end());
+  if (options.tables.for_text) drop_empty_tables(tables, 1);
   return tables;
 }
 
@@ -140,10 +137,7 @@ Tables memory_view(const Model& model, const ViewOptions& options) {
   Tables tables{arranged(std::move(sites), options, {.outermost_rows = 20}),
                 memory_use_table(model, for_text), memory_growth_table(model, for_text),
                 memory_placement_table(model, for_text)};
-  if (for_text)
-    tables.erase(std::remove_if(tables.begin() + 2, tables.end(),
-                                [](const Table& table) { return table.rows.empty(); }),
-                 tables.end());
+  if (for_text) drop_empty_tables(tables, 2);
   return tables;
 }
 

@@ -32,6 +32,9 @@ bool matches_a_pattern(const Value& value, const std::vector<std::string>& patte
 // Hides the deepest levels of a tree that has more than `most_rows`, and says so.
 void fold_to_fit(Table& table, std::size_t most_rows);
 
+// Removes the tables that have no rows, except for the first `kept`.
+void drop_empty_tables(std::vector<Table>& tables, std::size_t kept);
+
 struct ViewOptions {
   TableOptions tables;
   Arrangement arrangement;

@@ -96,7 +96,7 @@ std::string_view without_openmp_suffix(std::string_view name) {
 }
 
 std::string_view source_name(const Model& model, std::uint32_t file) {
-  return file == none ? std::string_view() : file_name(model.files[file]);
+  return file == none ? std::string_view() : base_name(model.files[file]);
 }
 
 }  // namespace ov::analysis

@@ -39,7 +39,7 @@ const Process& busiest_process(const Model& model) {
 
 std::string process_label(const Process& process) {
   return process.rank ? fmt::format("rank {}", *process.rank)
-                      : fmt::format("{} (process {})", file_name(process.executable), process.pid);
+                      : fmt::format("{} (process {})", base_name(process.executable), process.pid);
 }
 
 // A script can hide its program's death, and may kill a helper on purpose. So the exit status is not enough,
@@ -68,7 +68,7 @@ std::string fault_of(const Model& model) {
 
 void add_programs(RunTiming& timing, const Model& model) {
   for (const Process& process : model.processes) {
-    RunTiming::Program& program = timing.programs[std::string(file_name(process.executable))];
+    RunTiming::Program& program = timing.programs[std::string(base_name(process.executable))];
     program.time += process.activity.time;
     if (!program.suspect_end.empty()) continue;
     if (process.state == profile::ProcessState::died) {

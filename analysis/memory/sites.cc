@@ -42,7 +42,7 @@ std::vector<std::string> callers_of(const Model& model, const Inputs& in, std::u
     std::string name = name_in_code(model, in, aggregate.code.sites[site].function);
     if (name == "_start" || name.starts_with("PyEval_")) break;
     if (file != none && line != 0)
-      name += " (" + std::string(file_name(model.files[file])) + ':' + std::to_string(line) + ')';
+      name += " (" + std::string(base_name(model.files[file])) + ':' + std::to_string(line) + ')';
     callers.push_back(std::move(name));
   }
   return callers;

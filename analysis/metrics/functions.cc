@@ -155,7 +155,7 @@ Loop describe_loop(const CodeTable& code, const FlatProfile& flat, const profile
                                   : (is_nested ? LoopKind::innermost : LoopKind::single);
   loop.name = fmt::format("Loop {} - ", source.number);
   if (source.file != none) {
-    loop.name += fmt::format("{}:{}-{} - ", file_name(code.files.strings()[source.file]), source.first_line,
+    loop.name += fmt::format("{}:{}-{} - ", base_name(code.files.strings()[source.file]), source.first_line,
                              source.last_line);
   }
   loop.name += flat.modules[flat.functions[function].module].name;

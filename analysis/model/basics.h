@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/metrics.h"
+#include "base/text.h"
 #include "profile/schema.h"
 
 namespace ov::analysis {
@@ -62,11 +63,6 @@ inline Micros excess(Micros a, Micros b) {
 
 // "0-3,8,10-11" for ascending numbers. Past `max_runs` runs it ends in ",...".
 std::string number_list(const std::vector<std::uint32_t>& numbers, std::size_t max_runs = SIZE_MAX);
-
-// A path without its folder.
-inline std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 // "850 us", "12.3 ms", "4.56 s".
 std::string duration_text(double micros);

@@ -217,7 +217,7 @@ Now describe_now(const NowRecords& read, const KnownJob& job) {
     const Micros start = offset != offsets.end() ? offset->second : excess(identity.start_unix, job_start);
     NowProcess& process =
         now.processes.emplace_back(NowProcess{.host = identity.host,
-                                              .program = std::string(file_name(identity.executable)),
+                                              .program = std::string(base_name(identity.executable)),
                                               .pid = identity.pid,
                                               .world = identity.world,
                                               .rank = identity.rank,

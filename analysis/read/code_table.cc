@@ -39,7 +39,7 @@ std::uint32_t CodeTable::add_module(const profile::Module& module) {
   const auto [entry, is_new] = module_numbers_.try_emplace(module.key(), modules.size());
   if (is_new) {
     modules.push_back({.file = module,
-                       .name = std::string(file_name(module.path)),
+                       .name = std::string(base_name(module.path)),
                        .code_class = classify_module(module, rules_)});
     CodeClass& code_class = modules.back().code_class;
     code_class.python_part = python_part_of_module(module, code_class.family);

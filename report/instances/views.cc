@@ -30,9 +30,7 @@ std::vector<Table> steps_view(const analysis::Model& model, const ViewOptions& o
   }
   if (!model.steps) tables[0] = {.title = tables[0].title, .notes = tables[0].notes};
   limit_rows(tables[2], text_functions);
-  tables.erase(
-      std::remove_if(tables.begin() + 1, tables.end(), [](const Table& table) { return table.rows.empty(); }),
-      tables.end());
+  drop_empty_tables(tables, 1);
   return tables;
 }
 

@@ -177,9 +177,7 @@ std::vector<Table> loops_view(const Model& model, const ViewOptions& options) {
       processor_table(model),
       roofs_table(model)};
   if (options.arrangement.filters.empty()) tables.push_back(global_figures_table(model));
-  tables.erase(
-      std::remove_if(tables.begin() + 1, tables.end(), [](const Table& table) { return table.rows.empty(); }),
-      tables.end());
+  drop_empty_tables(tables, 1);
   return tables;
 }
 

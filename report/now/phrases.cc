@@ -34,7 +34,7 @@ std::string ranks_phrase(const std::vector<std::uint32_t>& ranks) {
 std::string location_phrase(const analysis::NowLocation& location) {
   const std::string function = without_parameters(location.function);
   if (location.file.empty() || location.line == 0) return function;
-  return fmt::format("{} ({}:{})", function, analysis::file_name(location.file), location.line);
+  return fmt::format("{} ({}:{})", function, base_name(location.file), location.line);
 }
 
 std::optional<std::string> communicator_phrase(const Now& now, const Awaited& awaited) {

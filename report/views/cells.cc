@@ -27,7 +27,7 @@ Value file_path(const Model& model, std::uint32_t file) {
 
 std::string short_location(const Model& model, std::uint32_t file, std::uint32_t line) {
   if (file == none) return {};
-  const std::string_view name = file_name(model.files[file]);
+  const std::string_view name = base_name(model.files[file]);
   return line == 0 ? std::string(name) : fmt::format("{}:{}", name, line);
 }
 

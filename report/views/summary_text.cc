@@ -141,7 +141,7 @@ void write_summary_figures(Output& output, const Model& model, Table hottest, co
 
 std::string headline(const Model& model) {
   const analysis::Run& run = model.run;
-  std::string line = fmt::format("{}: {}, ", run.program.empty() ? run.name : file_name(run.program.front()),
+  std::string line = fmt::format("{}: {}, ", run.program.empty() ? run.name : base_name(run.program.front()),
                                  model.excerpt ? "only " + excerpt_text(model) : duration_text(run.wall));
   if (run.processes == 0) {
     line += "no process sampled";

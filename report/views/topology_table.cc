@@ -47,7 +47,7 @@ std::string topology_remark(const TopologyRow& row) {
   std::string remark = counted(process.threads.count, "thread");
   if (process.state == profile::ProcessState::running) remark += ", unfinished";
   if (process.state == profile::ProcessState::died) remark += ", killed";
-  if (!process.rank) remark += fmt::format(", {}", file_name(process.executable));
+  if (!process.rank) remark += fmt::format(", {}", base_name(process.executable));
   return remark;
 }
 
@@ -91,7 +91,7 @@ void add_identity_columns(TopologyTable& table, const Model& model) {
                     Show::on_request},
                    [](const TopologyRow& row) -> std::string_view {
                      if (row.thread != nullptr) return row.thread->name;
-                     return row.process != nullptr ? file_name(row.process->executable) : row.host->name;
+                     return row.process != nullptr ? base_name(row.process->executable) : row.host->name;
                    });
   table.add_column({"pid", "PID", Unit::id, "The process's id.", Show::on_request},
                    of_process(&Process::pid));

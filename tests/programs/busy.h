@@ -2,6 +2,16 @@
 
 #include <time.h>
 
+static inline double wall_s(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+static inline double wall_ms(void) {
+  return 1e3 * wall_s();
+}
+
 static inline double thread_cpu_ms(void) {
   struct timespec now;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);

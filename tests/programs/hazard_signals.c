@@ -163,12 +163,6 @@ static void restored_masks(void) {
   work(150);
 }
 
-static double wall_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
-
 #define EXPECT_15_MS(call)            \
   do {                                \
     const double start = wall_ms();   \

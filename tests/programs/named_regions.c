@@ -16,12 +16,6 @@
 
 static volatile int after_call;  // Keeps a last call from becoming a jump.
 
-static double wall_s(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 FUNCTION usual_work(double ms) {
   use_cpu(ms);
 }

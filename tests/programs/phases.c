@@ -14,12 +14,6 @@
 
 volatile int sink;
 
-static double wall_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 __attribute__((noipa)) void sweep(int is_first) {
   const double end = thread_cpu_ms() + (is_first ? 200 : 20);
   while (is_first && thread_cpu_ms() < end) {
@@ -47,18 +41,18 @@ __attribute__((noipa)) void step(void) {
 }
 
 int main(void) {
-  const double start = wall_seconds();
+  const double start = wall_s();
 #ifdef WITH_MPI
   MPI_Init(NULL, NULL);
 #endif
   setup();
-  const double middle = wall_seconds();
+  const double middle = wall_s();
   for (int i = 0; i < 10; ++i) {
     if (i >= 6) ovcollect_begin("late");
     step();
     if (i >= 6) ovcollect_end("late");
   }
-  printf("%f %f\n", middle - start, wall_seconds() - start);
+  printf("%f %f\n", middle - start, wall_s() - start);
 #ifdef WITH_MPI
   MPI_Finalize();
 #endif

@@ -23,12 +23,6 @@
 
 static volatile int after_call, is_starving;
 
-static double wall_s(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 FUNCTION work(double ms) {
   use_cpu(ms);
 }

@@ -36,12 +36,6 @@ enum Wait {
   ALL_WAITS
 };
 
-static inline double wall_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
-
 // Waits for nothing, for `ms` if the call has a timeout. Returns whether it was interrupted.
 static inline int is_interrupted(int wait, int ms) {
   const struct timespec span = {ms / 1000, ms % 1000 * 1000000L};

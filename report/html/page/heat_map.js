@@ -2,7 +2,15 @@
 import { heatScale, heatStops, inkOn } from './colours.js';
 import { clamp, largest } from './data.js';
 import { el, onKeys } from './dom.js';
-import { beginDrawing, drawLabel, drawOutline, explainPoint, laneNamesWidth, newCanvas } from './picture.js';
+import {
+  beginDrawing,
+  drawLabel,
+  drawOutline,
+  explainPoint,
+  laneNamesWidth,
+  moveByArrowKeys,
+  newCanvas,
+} from './picture.js';
 import { countText } from './text.js';
 import { tooltipText } from './tooltip.js';
 
@@ -26,7 +34,7 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
   const cellHeight = clamp(Math.floor(340 / lanes.length), 3, 26);
   const laneLabelWidth = laneNamesWidth(lanes);
   let cellWidth = 0;
-  const cursor = { lane: 0, column: 0 };
+  const cursor = { row: 0, column: 0 };
 
   const describe = (/** @type {number} */ lane, /** @type {number} */ column) => {
     const figure = values[lane]?.[column];
@@ -68,19 +76,14 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
       });
     });
     if (!canvas.matches(':focus-visible')) return;
-    const [x, y] = corner(cursor.lane, cursor.column);
+    const [x, y] = corner(cursor.row, cursor.column);
     drawOutline(context, [x, y, cellWidth, cellHeight]);
-    explainPoint(canvas, x + cellWidth / 2, y + cellHeight / 2, describe(cursor.lane, cursor.column));
+    explainPoint(canvas, x + cellWidth / 2, y + cellHeight / 2, describe(cursor.row, cursor.column));
   };
 
   const canvas = newCanvas(id, 'Heat map of ranks by threads. Arrow keys move.', draw);
   const laneAt = (/** @type {MouseEvent} */ event) =>
     Math.floor((event.offsetY - threadAxisHeight) / cellHeight);
-  const move = (/** @type {number} */ down, /** @type {number} */ right) => () => {
-    cursor.lane = clamp(cursor.lane + down, 0, lanes.length - 1);
-    cursor.column = clamp(cursor.column + right, 0, columns.length - 1);
-    draw();
-  };
   canvas.addEventListener('mousemove', (event) =>
     explainPoint(
       canvas,
@@ -90,17 +93,8 @@ export function heatMap({ lanes, columns }, { id, value, text, open }) {
     ),
   );
   canvas.addEventListener('click', (event) => lanes[laneAt(event)] && open?.(laneAt(event)));
-  canvas.addEventListener('focus', draw);
-  canvas.addEventListener('blur', draw);
-  canvas.addEventListener('keydown', (event) =>
-    onKeys(event, {
-      ArrowDown: move(1, 0),
-      ArrowUp: move(-1, 0),
-      ArrowRight: move(0, 1),
-      ArrowLeft: move(0, -1),
-      Enter: () => open?.(cursor.lane),
-    }),
-  );
+  moveByArrowKeys(canvas, cursor, lanes.length, columns.length, draw);
+  canvas.addEventListener('keydown', (event) => onKeys(event, { Enter: () => open?.(cursor.row) }));
   const key = heatKey(text(0), text(most));
   if (isHelper.includes(true))
     key.append(el('p', {}, "h: a helper thread, such as MPI's, or a wrapper script"));

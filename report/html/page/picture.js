@@ -1,7 +1,7 @@
 // What the pictures on a canvas share: a sharp surface, text that fits, and the pointer's place.
 import { themeColour } from './colours.js';
-import { largest } from './data.js';
-import { el, whenAttached } from './dom.js';
+import { clamp, largest } from './data.js';
+import { el, onKeys, whenAttached } from './dom.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
 /** @param {string} id @param {string} label For screen readers. @param {() => void} draw */
@@ -16,6 +16,29 @@ export function newCanvas(id, label, draw) {
   });
   whenAttached(canvas, draw);
   return canvas;
+}
+
+/**
+ * Lets the arrow keys move a cursor over a grid. `draw` shows the cursor while the canvas has the focus.
+ * @param {HTMLCanvasElement} canvas @param {{row: number, column: number}} cursor
+ * @param {number} rows @param {number} columns @param {() => void} draw
+ */
+export function moveByArrowKeys(canvas, cursor, rows, columns, draw) {
+  const move = (/** @type {number} */ down, /** @type {number} */ right) => () => {
+    cursor.row = clamp(cursor.row + down, 0, rows - 1);
+    cursor.column = clamp(cursor.column + right, 0, columns - 1);
+    draw();
+  };
+  canvas.addEventListener('focus', draw);
+  canvas.addEventListener('blur', draw);
+  canvas.addEventListener('keydown', (event) =>
+    onKeys(event, {
+      ArrowDown: move(1, 0),
+      ArrowUp: move(-1, 0),
+      ArrowRight: move(0, 1),
+      ArrowLeft: move(0, -1),
+    }),
+  );
 }
 
 /** Clears it, at the width that the page gives it. @param {HTMLCanvasElement} canvas @param {number} height */

@@ -20,17 +20,11 @@ __attribute__((noipa)) void fill(volatile char* memory, size_t size) {
   for (size_t i = 0; i < size; i += 4096) memory[i] = 1;
 }
 
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 static const char *way, *kills_path;
 
 static void* grow(void* unused) {
   char* const whole = map((size_t)steps * piece);
-  const double start = seconds();
+  const double start = wall_s();
   for (int step = 0; step < steps; ++step) {
     if (strcmp(way, "leak") == 0) fill(map(piece), piece);
     if (strcmp(way, "one_array") == 0) fill(whole + (size_t)step * piece, piece);
@@ -41,9 +35,9 @@ static void* grow(void* unused) {
       fill(memory, size);
       munmap(memory, size);
     }
-    while (seconds() < start + 0.024 * (step + 1)) use_cpu(1);
+    while (wall_s() < start + 0.024 * (step + 1)) use_cpu(1);
   }
-  printf("%f\n", (double)steps * piece / (seconds() - start));
+  printf("%f\n", (double)steps * piece / (wall_s() - start));
   fflush(stdout);
   FILE* const kills = kills_path != NULL ? fopen(kills_path, "w") : NULL;
   if (kills == NULL) exit(0);

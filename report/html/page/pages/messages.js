@@ -1,9 +1,16 @@
 // Who sends to whom, as a heat map of ranks; the sizes of messages; and what made ranks wait.
 import { heatScale, themeColour } from '../colours.js';
-import { clamp, largest, textAt } from '../data.js';
-import { el, fill, onKeys } from '../dom.js';
+import { largest, textAt } from '../data.js';
+import { el, fill } from '../dom.js';
 import { heatKey } from '../heat_map.js';
-import { beginDrawing, drawLabel, drawOutline, explainPoint, newCanvas } from '../picture.js';
+import {
+  beginDrawing,
+  drawLabel,
+  drawOutline,
+  explainPoint,
+  moveByArrowKeys,
+  newCanvas,
+} from '../picture.js';
 import { param, recordStep } from '../route.js';
 import { pictureColumn } from '../table_columns.js';
 import { TableView } from '../table_view.js';
@@ -76,11 +83,6 @@ function messageHeatMap(matrix, measure) {
   };
 
   const canvas = newCanvas('message-matrix', 'Heat map of senders by receivers. Arrow keys move.', draw);
-  const move = (/** @type {number} */ down, /** @type {number} */ right) => () => {
-    cursor.row = clamp(cursor.row + down, 0, blocks - 1);
-    cursor.column = clamp(cursor.column + right, 0, blocks - 1);
-    draw();
-  };
   canvas.addEventListener('mousemove', ({ offsetX: x, offsetY: y }) =>
     explainPoint(
       canvas,
@@ -89,16 +91,7 @@ function messageHeatMap(matrix, measure) {
       describe(Math.floor((y - matrixTop) / side), Math.floor((x - matrixLeft) / side)),
     ),
   );
-  canvas.addEventListener('focus', draw);
-  canvas.addEventListener('blur', draw);
-  canvas.addEventListener('keydown', (event) =>
-    onKeys(event, {
-      ArrowDown: move(1, 0),
-      ArrowUp: move(-1, 0),
-      ArrowRight: move(0, 1),
-      ArrowLeft: move(0, -1),
-    }),
-  );
+  moveByArrowKeys(canvas, cursor, blocks, blocks, draw);
   const unit = measure === 'bytes' ? 'bytes' : 'count';
   return [
     canvas,
