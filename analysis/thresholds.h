@@ -104,6 +104,27 @@ inline constexpr double samples_of_serial_work = 8;
 // Work that all workers do is repeated if its time changes by less than this share as they get more.
 inline constexpr double repeated_work = 0.2;
 
+// The gate of --fail-if-slower.
+
+// It fails a run only if the noise rules out a slowdown this share under the limit, and passes it only if the
+// noise rules out one this share over it.
+inline constexpr double gate_margin = 0.5;
+// Starting and ending a process varies by this much.
+inline constexpr double least_gate_noise = 10'000;
+// On a busy machine, a process can be blocked this long before it is sampled, as the collector starts. Only
+// with MPI is that outside the window.
+inline constexpr double longest_start = 100'000;
+// A machine is idle if no worker waits for a CPU for more than this share of the window. Such waits are the
+// operating system's own noise, which every run has.
+inline constexpr double idle_machine = 0.02;
+// Neighbours on a core or in a cache change the CPU time of the same work. Without repeats, a parallel run of
+// one second is taken to vary by this share, and a longer one by less, as the square root of its length.
+inline constexpr double speed_noise = 0.3;
+inline constexpr double speed_noise_if_idle = 0.1;
+// Of this many repeats or more, one is left out if it is this many standard deviations from the others.
+inline constexpr std::uint64_t repeats_to_drop_one = 5;
+inline constexpr double odd_repeat = 6;
+
 // When a finding is shown.
 
 // The least saving, and its least share of the window. Time that every job has some of needs the larger

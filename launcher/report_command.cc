@@ -137,6 +137,8 @@ bool report_side_by_side(const ReportRequest& request, const report::Format& for
   analysis::Options analysing = analysis_options(request, format, options.view);
   const analysis::Study study =
       analysis::analyse_study(request.folders, study_options, with_progress(analysing));
+  if (study.gate && study.gate->outcome == analysis::Gate::Outcome::bad_reference)
+    throw Error(report::gate_reason(*study.gate));
   std::size_t threads = 0;
   for (const analysis::StudyRun& run : study.runs) threads += run.model.threads.size();
   std::optional<analysis::Study> unfolded;
@@ -146,7 +148,7 @@ bool report_side_by_side(const ReportRequest& request, const report::Format& for
     // Another run of the study may have finished meanwhile.
     if (unfolded->runs.size() == study.runs.size()) options.unfolded_study = &*unfolded;
   }
-  const bool passed = !study.gate || study.gate->passed;
+  const bool passed = !study.gate || !study.gate->fails();
   warn_unless_shown(request, format, report::study_warnings(study));
   for (const analysis::StudyRun& run : study.runs) tell_span_unless_shown(format, run.model);
   if (study.gate && !is_read_at_once(request, format))

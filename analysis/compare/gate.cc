@@ -1,110 +1,20 @@
-// Wall times on a shared machine differ by more than any useful limit, so the gate judges a run's own time:
-// what it would take if no worker had to wait for a CPU.
-//
-// For one worker that is its CPU time plus its blocked time. With several, one that waits for a CPU also
-// holds up the others, for a time that is unknown but no longer than its own wait. So the own time has
-// bounds: the window, and the window less all the workers' waits for a CPU. On an idle machine the bounds
-// meet, and the slowdown is that of the window. Where they leave room, it is that of the busiest worker's
-// work. Programs that a script runs before or after the ranks add their CPU time to all of these.
+// Each repeat of the second run is set against the repeat of the first that ran next to it, so a spell in
+// which the processor is slower cancels out. The slowdown is the mean over those pairs, and its noise is half
+// of a 95% confidence interval. The gate decides only where that interval is clear of the limit's other side.
 #include "analysis/compare/gate.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
 
-#include "analysis/compare/figures.h"
 #include "analysis/thresholds.h"
+#include "profile/schema.h"
 
 namespace ov::analysis {
 namespace {
 
-// Starting and ending a process varies by this much.
-constexpr double least_noise = 10'000;
-// On a busy machine, a process can be blocked this long before it is sampled, as the collector starts. Only
-// with MPI is that outside the window.
-constexpr double longest_start = 100'000;
-// A machine is idle if no worker waits for a CPU for more than this share of the window. Such waits are the
-// operating system's own noise, which every run has.
-constexpr double most_idle_wait = 0.02;
-// A shell's status for a process that a signal ended is 128 plus the signal.
-constexpr std::uint32_t last_signal_status = 128 + 64;
-
-const Process& busiest_process(const Model& model) {
-  return *std::ranges::max_element(model.processes, {},
-                                   [](const Process& each) { return each.activity.time; });
-}
-
-std::string process_label(const Process& process) {
-  return process.rank ? fmt::format("rank {}", *process.rank)
-                      : fmt::format("{} (process {})", base_name(process.executable), process.pid);
-}
-
-// A script can hide its program's death, and may kill a helper on purpose. So the exit status is not enough,
-// and only the processes that did the work count. fault_against() has the others.
-std::string fault_of(const Model& model) {
-  const std::optional<std::uint32_t> status = model.run.manifest.exit_status;
-  if (status > 128U && status <= last_signal_status)
-    return fmt::format("was killed by signal {}", status.value_or(0) - 128);
-  if (status > 0U) return fmt::format("failed with exit status {}", status.value_or(0));
-  if (model.processes.empty()) return "has no samples";
-  if (!model.quality.missing_ranks.empty())
-    return "has no data from rank " + number_list(model.quality.missing_ranks, 4);
-  const Process& busiest = busiest_process(model);
-  for (const Process& process : model.processes) {
-    if (!process.rank && &process != &busiest) continue;
-    const std::string name = process_label(process);
-    if (process.state == profile::ProcessState::died)
-      return fmt::format("did not end well: {} was killed", name);
-    if (process.state == profile::ProcessState::running)
-      return fmt::format("did not end: {} still runs, or was killed", name);
-    if (!status && process.startup && !process.shutdown)
-      return fmt::format("did not end well: {} ended before MPI_Finalize", name);
-  }
-  return {};
-}
-
-void add_programs(RunTiming& timing, const Model& model) {
-  for (const Process& process : model.processes) {
-    RunTiming::Program& program = timing.programs[std::string(base_name(process.executable))];
-    program.time += process.activity.time;
-    if (!program.suspect_end.empty()) continue;
-    if (process.state == profile::ProcessState::died) {
-      program.suspect_end = process_label(process) + " was killed";
-    } else if (process.rank && process.startup && !process.shutdown) {
-      program.suspect_end = process_label(process) + " ended before MPI_Finalize";
-    }
-  }
-  for (const Module& module : model.modules) timing.builds[module.path] = module.build_id;
-}
-
-// Such as "[other programs]".
-bool is_group(std::string_view program) {
-  return program.starts_with('[');
-}
-
-// An end is a fault if the reference has none like it: some programs never call MPI_Finalize. A program that
-// did next to nothing in the reference, such as `cat` before a pipe, may end as it likes.
-std::string fault_against(const RunTiming& reference, const RunTiming& timing) {
-  const auto main_program =
-      std::ranges::max_element(reference.programs, {}, [](const auto& each) { return each.second.time; });
-  const Micros busiest = main_program->second.time;
-  bool has_main_program = timing.programs.contains(main_program->first) || is_group(main_program->first);
-  for (const auto& [name, program] : timing.programs) {
-    const auto same = reference.programs.find(name);
-    has_main_program |= same == reference.programs.end() && !is_group(name);  // Under another name.
-    const bool may_end_so =
-        same != reference.programs.end() &&
-        (!same->second.suspect_end.empty() || !reaches(same->second.time, threshold::real_work, busiest));
-    if (!program.suspect_end.empty() && !may_end_so) return "did not end well: " + program.suspect_end;
-  }
-  // A process that dies at once leaves no record of its own.
-  return has_main_program
-             ? ""
-             : fmt::format("did not end well: {} ended at once, or did not run", main_program->first);
-}
+constexpr double deviations_for_95_pct = 1.96;
 
 // A study that was resumed after a rebuild has repeats of both builds.
 void refuse_mixed_builds(const TimedRun& run) {
@@ -119,159 +29,126 @@ void refuse_mixed_builds(const TimedRun& run) {
   }
 }
 
-double preempted_in(std::span<const Thread> threads) {
+// One repeat of each run. All but the first member are shares of it.
+struct RepeatPair {
+  double reference = 0;  // The first one's own time.
+  double slowdown = 0;
+  double sampling_noise = 0;
+  double speed_noise = 0;   // What the processor's speed may add. Repeats measure it instead.
+  double with_waiting = 0;  // The slowdown with the workers' waiting for one another. 0 on an idle machine.
+};
+
+// The slowdown is that of the busiest worker's work, which samples tell from its waiting. It is kept within
+// the bounds that the clocks give, and the closer those are, the less the sampling error matters.
+RepeatPair pair_repeats(const RunTiming& before, const RunTiming& after) {
+  const double reference = std::max(before.own_time(), 1.0);
+  const double at_least = after.least_window - before.most_window;
+  // On a busy machine the first run's lifetime is too long, by an unknown amount.
+  const double at_most = after.lifetime - (before.is_idle ? before.lifetime : reference);
+  const auto slowdown = [&](double error) {
+    return std::max(at_least, std::min(after.work - before.work + error, at_most)) / reference;
+  };
+  const double error = deviations_for_95_pct * std::sqrt(before.work_variance + after.work_variance);
+  RepeatPair pair{reference, slowdown(0),
+                  std::max(slowdown(error) - slowdown(0), slowdown(0) - slowdown(-error))};
+  if (!after.has_several_workers) return pair;
+  const bool is_idle = before.is_idle && after.is_idle;
+  pair.speed_noise =
+      (is_idle ? threshold::speed_noise_if_idle : threshold::speed_noise) * std::sqrt(1e6 / reference);
+  if (!is_idle)
+    pair.with_waiting = percent(after.likely_window - before.likely_window, before.likely_window) / 100;
+  return pair;
+}
+
+double mean_of_pairs(std::span<const RepeatPair> pairs, double RepeatPair::*figure) {
   double sum = 0;
-  for (const Thread& thread : threads) sum += static_cast<double>(thread.activity.preempted.value_or(0));
-  return sum;
+  for (const RepeatPair& pair : pairs) sum += pair.*figure;
+  return sum / static_cast<double>(pairs.size());
 }
 
-// Its time on a CPU and blocked, less that in which it waits for other threads and ranks. Blocked time in no
-// known call is such waiting too: it is how the OpenMP runtime sleeps.
-Micros work_of(const Thread& thread) {
-  const CategoryTimes& times = thread.categories;
-  return std::accumulate(times.begin(), times.end(), Micros{0}) - times[index(Category::mpi)] -
-         times[index(Category::omp)] - times[index(Category::pthread)] -
-         std::min(times[index(Category::others)], thread.activity.blocked.value_or(0));
+// The sample standard deviation, of at least two.
+double deviation_of_pairs(std::span<const RepeatPair> pairs) {
+  const double mean = mean_of_pairs(pairs, &RepeatPair::slowdown);
+  double squares = 0;
+  for (const RepeatPair& pair : pairs) squares += std::pow(pair.slowdown - mean, 2);
+  return std::sqrt(squares / static_cast<double>(pairs.size() - 1));
 }
 
-// More workers than this can't all run at once.
-double usable_cpus(const Model& model) {
-  std::size_t count = 0;
-  for (const Host& host : model.hosts) {
-    std::set<std::uint32_t> cpus;
-    for (const std::vector<std::uint32_t>& mask : host.affinities) cpus.insert(mask.begin(), mask.end());
-    count += cpus.empty() ? model.run.workers : cpus.size();
-  }
-  return static_cast<double>(count);
+// Leaves out one pair that is far from all the others, as when the first repeat found the caches cold.
+void drop_odd_pair(std::vector<RepeatPair>& pairs) {
+  if (pairs.size() < threshold::repeats_to_drop_one) return;
+  const double mean = mean_of_pairs(pairs, &RepeatPair::slowdown);
+  std::ranges::sort(pairs, {}, [&](const RepeatPair& pair) { return std::abs(pair.slowdown - mean); });
+  const auto others = std::span(pairs).first(pairs.size() - 1);
+  const double usual = std::max(deviation_of_pairs(others),
+                                mean_of_pairs(others, &RepeatPair::sampling_noise) / deviations_for_95_pct);
+  if (std::abs(pairs.back().slowdown - mean_of_pairs(others, &RepeatPair::slowdown)) >
+      threshold::odd_repeat * usual)
+    pairs.pop_back();
 }
 
-std::vector<double> sorted_figures(const TimedRun& run, const auto& get) {
-  std::vector<double> figures;
-  for (const RunTiming& repeat : run.repeats) figures.push_back(std::invoke(get, repeat));
-  std::ranges::sort(figures);
-  return figures;
+// Student's t for a two-sided 95% interval.
+double student_t(std::size_t degrees_of_freedom) {
+  constexpr std::array few{12.71, 4.30, 3.18, 2.78, 2.57};
+  return degrees_of_freedom <= few.size()
+             ? few.at(degrees_of_freedom - 1)
+             : deviations_for_95_pct + 2.9 / static_cast<double>(degrees_of_freedom);
 }
 
-double median_of(const TimedRun& run, const auto& get) {
-  return sorted_figures(run, get)[(run.repeats.size() - 1) / 2];
+// `repeats` is that of the run that has fewer. A few repeats can agree by luck, so their spread never takes
+// the noise below the sampling error.
+double noise_of_pairs(std::span<const RepeatPair> pairs, std::size_t repeats) {
+  const double root = std::sqrt(static_cast<double>(repeats));
+  const double sampling = mean_of_pairs(pairs, &RepeatPair::sampling_noise) / root;
+  const double unrepeated = std::hypot(sampling, mean_of_pairs(pairs, &RepeatPair::speed_noise) / root);
+  if (repeats == 1) return unrepeated;
+  const double spread = deviation_of_pairs(pairs) / root;
+  // Two repeats say too little of their spread for Student's t, which is then 12.7.
+  if (repeats == 2) return std::max(unrepeated, student_t(2) * spread);
+  return std::max(sampling, student_t(repeats - 1) * spread);
 }
 
-double time_of_run(const RunTiming& timing) {
-  return std::max(timing.work, timing.least_window);
-}
-
-std::string first_fault(const TimedRun& run, const RunTiming* reference = nullptr) {
-  for (const RunTiming& repeat : run.repeats) {
-    const std::string fault =
-        repeat.fault.empty() && reference != nullptr ? fault_against(*reference, repeat) : repeat.fault;
-    if (!fault.empty()) return run.name + ' ' + fault;
-  }
-  return {};
-}
-
-bool is_idle(const TimedRun& run) {
-  return std::ranges::all_of(run.repeats, &RunTiming::is_idle);
-}
-
-// What a run that passed may still hide.
-std::string doubt_text(const TimedRun& before, const TimedRun& after, const Gate& gate, double slowdown) {
-  if (gate.noise_pct > gate.limit_pct) {
-    return before.repeats.size() > 1 && after.repeats.size() > 1
-               ? " To detect a slowdown as small as the limit, use longer runs or more repeats."
-               : " To detect a slowdown as small as the limit, use longer runs, or sample faster with -F.";
-  }
-  if (!after.repeats.front().has_several_workers || (is_idle(before) && is_idle(after))) return {};
-  const double first = median_of(before, &RunTiming::likely_window);
-  const double growth = median_of(after, &RunTiming::likely_window) - first;
-  if (growth <= slowdown || percent(growth, first) <= gate.limit_pct) return {};
-  return fmt::format(
-      " The workers also waited for one another, and with that the run is {:.1f}% slower. Other work on the "
-      "machine can explain it, but so can slower communication: judge that on an idle machine.",
-      percent(growth, first));
+Gate::Outcome outcome_of(double slowdown_pct, double noise_pct, double limit_pct) {
+  const double margin = threshold::gate_margin * limit_pct;
+  if (slowdown_pct > limit_pct)
+    return slowdown_pct - noise_pct > limit_pct - margin ? Gate::Outcome::too_slow : Gate::Outcome::undecided;
+  return slowdown_pct + noise_pct < limit_pct + margin ? Gate::Outcome::passed : Gate::Outcome::undecided;
 }
 
 }  // namespace
 
-RunTiming timing_of(const Model& model) {
-  RunTiming timing{fault_of(model), static_cast<double>(model.run.wall)};
-  add_programs(timing, model);
-  double preempted = 0, longest_wait = 0, cpu_work = 0;
-  for (const Process& process : model.processes) {
-    if (does_the_work(model, process)) preempted += preempted_in(process.threads.of(model.threads));
-  }
-  for (const Process& process : model.processes) {
-    if (!does_the_work(model, process)) continue;
-    const std::span<const Thread> threads = process.threads.of(model.threads);
-    // A shell, or the reader of a pipe, is blocked while another process waits for a CPU.
-    const double held_up = process.rank ? 0 : preempted - preempted_in(threads);
-    for (const Thread& thread : threads) {
-      if (!thread.worker) continue;
-      longest_wait = std::max(longest_wait, preempted_in({&thread, 1}));
-      const auto cpu = static_cast<double>(thread.activity.time);
-      const auto blocked = static_cast<double>(thread.activity.blocked.value_or(0));
-      const double work = static_cast<double>(work_of(thread)) - std::min(blocked, held_up);
-      const double on_cpu = std::clamp(work, 0.0, cpu);
-      cpu_work += on_cpu;
-      if (work <= timing.work) continue;
-      timing.work = work;
-      // The thread's total comes from its clock, and samples only divide it between work and waiting.
-      timing.work_variance = on_cpu * sample_weight(model) * (1 - percent(on_cpu, cpu) / 100);
-    }
-  }
-  timing.work = std::max(timing.work,
-                         cpu_work / std::max(1.0, std::min<double>(model.run.workers, usable_cpus(model))));
-  const auto window = static_cast<double>(model.run.window);
-  timing.has_several_workers = model.run.workers > 1;
-  timing.is_idle = longest_wait <= most_idle_wait * window;
-  timing.likely_window = window - longest_wait;
-  timing.least_window = std::max(
-      0.0, window - (timing.is_idle ? longest_wait : preempted) - (model.run.ranks == 0 ? longest_start : 0));
-  timing.most_window =
-      model.run.workers == 1 && model.run.ranks == 0 ? std::max(timing.least_window, timing.work) : window;
-  timing.lifetime = timing.wall - split_wall_time(model).outside;
-  const double other_programs = time_beside_ranks(model);
-  for (double* time : {&timing.work, &timing.least_window, &timing.likely_window, &timing.most_window})
-    *time += other_programs;
-  return timing;
-}
-
 Gate judge_slowdown(const TimedRun& before, const TimedRun& after, double limit_pct) {
-  if (const std::string fault = first_fault(before); !fault.empty())
-    throw profile::Error(fault + ", so it can't be the reference of --fail-if-slower. Run it again");
+  for (const RunTiming& repeat : before.repeats) {
+    if (repeat.fault)
+      return {limit_pct, before.name, after.name, Gate::Outcome::bad_reference, *repeat.fault};
+  }
   refuse_mixed_builds(before);
   refuse_mixed_builds(after);
-  Gate gate{limit_pct};
-  if (const std::string fault = first_fault(after, &before.repeats.front()); !fault.empty()) {
-    gate.reason = fault + '.';
-    return gate;
+  for (const RunTiming& repeat : after.repeats) {
+    if (const std::optional<RunFault> fault = fault_against(before.repeats.front(), repeat))
+      return {limit_pct, before.name, after.name, Gate::Outcome::bad_end, *fault};
   }
-  const double reference = median_of(before, time_of_run);
-  const double at_least =
-      median_of(after, &RunTiming::least_window) - median_of(before, &RunTiming::most_window);
-  // On a busy machine the first run's lifetime is too long, by an unknown amount.
-  const double at_most = median_of(after, &RunTiming::lifetime) -
-                         (is_idle(before) ? median_of(before, &RunTiming::lifetime) : reference);
-  const double more_work = median_of(after, &RunTiming::work) - median_of(before, &RunTiming::work);
-  const double slowdown = std::max(at_least, std::min(more_work, at_most));
 
-  const double variance =
-      median_of(before, &RunTiming::work_variance) + median_of(after, &RunTiming::work_variance);
-  const std::optional<double> spread = change_between(repeats_of(sorted_figures(before, time_of_run)),
-                                                      repeats_of(sorted_figures(after, time_of_run)))
-                                           .error;
-  const double noise = std::max(least_noise, spread.value_or(change_of(0, 0, variance).error.value_or(0)));
-  const double slowdown_pct = percent(slowdown, reference), noise_pct = percent(noise, reference);
-  const bool is_over = slowdown_pct > limit_pct;
+  const auto [fewer, more] = std::minmax({before.repeats.size(), after.repeats.size()});
+  std::vector<RepeatPair> pairs;
+  pairs.reserve(more);
+  for (std::size_t i = 0; i < more; ++i)
+    pairs.push_back(
+        pair_repeats(before.repeats[i % before.repeats.size()], after.repeats[i % after.repeats.size()]));
+  drop_odd_pair(pairs);
+
+  Gate gate{limit_pct, before.name, after.name};
+  gate.reference = mean_of_pairs(pairs, &RepeatPair::reference);
+  gate.has_repeats = fewer > 1;
+  const double slowdown_pct = 100 * mean_of_pairs(pairs, &RepeatPair::slowdown);
+  const double noise_pct = 100 * std::max(noise_of_pairs(pairs, std::min(fewer, pairs.size())),
+                                          threshold::least_gate_noise / gate.reference);
   gate.slowdown_pct = slowdown_pct;
   gate.noise_pct = noise_pct;
-  gate.passed = !is_over || slowdown <= noise;
-  gate.reason = fmt::format(
-      "{} is {:.1f}% {} than {}, {} the limit of {:g}%{}. Without start-up and waiting for a CPU, the time "
-      "went from {} to {}, and the noise is {:.1f}%.",
-      after.name, std::abs(slowdown_pct), slowdown < 0 ? "faster" : "slower", before.name,
-      is_over ? "over" : "within", limit_pct, is_over && gate.passed ? " but within the noise" : "",
-      duration_text(reference), duration_text(reference + slowdown), noise_pct);
-  if (gate.passed) gate.reason += doubt_text(before, after, gate, slowdown);
+  gate.outcome = outcome_of(slowdown_pct, noise_pct, limit_pct);
+  const double with_waiting_pct = 100 * mean_of_pairs(pairs, &RepeatPair::with_waiting);
+  if (gate.outcome == Gate::Outcome::passed && with_waiting_pct > limit_pct)
+    gate.with_waiting_pct = with_waiting_pct;
   return gate;
 }
 

@@ -14,8 +14,8 @@ namespace {
 // An experiment that the user named, or the repeats of one run of a study.
 struct RunFolders {
   std::optional<std::string> planned_name;
-  std::vector<std::pair<Micros, std::filesystem::path>>
-      finished;  // With their wall times, the shortest first.
+  // With their wall times, in the order in which they ran.
+  std::vector<std::pair<Micros, std::filesystem::path>> finished;
   std::vector<AbsentRun> absent;
 };
 
@@ -30,7 +30,6 @@ RunFolders folders_of(const std::filesystem::path& study, const PlannedRun& plan
       folders.absent.push_back(attempt.absence());
     }
   }
-  std::ranges::sort(folders.finished);
   return folders;
 }
 
@@ -42,7 +41,8 @@ void name_by_study(RunFolders& run, const std::string& study, bool is_only_run) 
   run.planned_name = renamed;
 }
 
-StudyRun load_run(const RunFolders& folders, Options options) {
+StudyRun load_run(RunFolders folders, Options options) {
+  std::ranges::sort(folders.finished);
   const std::filesystem::path& folder = folders.finished[(folders.finished.size() - 1) / 2].second;
   options.inlining = true;
   StudyRun run{.model = analyse(folder, options)};
@@ -96,7 +96,8 @@ Study load_study(const std::vector<RunFolders>& all, const std::string& first_fo
 TimedRun timed_run(const RunFolders& folders, const Study& study, std::size_t position, unsigned threads) {
   TimedRun run{study.runs.size() == 2 ? study.runs[position].name
                                       : folders.planned_name.value_or(study.runs[0].name)};
-  for (const AbsentRun& absent : folders.absent) run.repeats.push_back({absent.reason});
+  for (const AbsentRun& absent : folders.absent)
+    run.repeats.push_back({RunFault{.kind = RunFault::Kind::absent, .name = absent.reason}});
   for (const auto& [wall, folder] : folders.finished)
     run.repeats.push_back(timing_of(analyse(folder, {.clock = Clock::wall, .threads = threads})));
   return run;

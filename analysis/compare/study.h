@@ -173,7 +173,7 @@ struct StudyOptions {
 };
 
 // Each folder is an experiment or a study. Throws profile::Error if a folder is neither, if no run has
-// finished, or if the runs can't be put to the gate.
+// finished, or if the gate is asked to judge other than two runs, or repeats of different builds.
 Study analyse_study(const std::vector<std::string>& folders, const StudyOptions& study_options = {},
                     const Options& options = {});
 

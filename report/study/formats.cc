@@ -130,10 +130,6 @@ std::string study_headline(const Study& study) {
   }
 }
 
-std::string gate_text(const analysis::Gate& gate) {
-  return (gate.passed ? "Passed: " : "FAILED: ") + gate.reason;
-}
-
 void write_study_text(Output& output, const Study& study, const ReportOptions& options) {
   const std::string_view view = view_name(options, "summary");
   write_paragraph(output, "", study_headline(study), options.width);

@@ -9,9 +9,6 @@ namespace ov::report {
 // What kind of comparison it is, and of which runs.
 std::string study_headline(const analysis::Study& study);
 
-// "Passed: ..." or "FAILED: ...".
-std::string gate_text(const analysis::Gate& gate);
-
 void write_study_text(Output& output, const analysis::Study& study, const ReportOptions& options);
 
 // These two throw profile::Error for a view that has no side-by-side form.

@@ -117,14 +117,17 @@ Table study_table(const Study& study) {
 
 Table gate_table(const analysis::Gate& gate) {
   Record table("gate");
-  table.add({"passed", "Passed", Unit::text, "Whether the second run ended well, and is not too slow."},
-            gate.passed);
+  table.add({"passed", "Passed", Unit::text, "False if the second run didn't end well, or is too slow."},
+            !gate.fails());
+  table.add(
+      {"decided", "Decided", Unit::text, "False if the noise is too large to tell whether it is too slow."},
+      gate.outcome != analysis::Gate::Outcome::undecided);
   table.add({"limit_pct", "Limit", Unit::percent, "As given to --fail-if-slower."}, gate.limit_pct);
   table.add({"slowdown_pct", "Slowdown", Unit::percent, "Without start-up and waiting for a CPU."},
             gate.slowdown_pct);
-  table.add({"noise_pct", "Noise", Unit::percent, "A slowdown up to this passes, whatever the limit."},
+  table.add({"noise_pct", "Noise", Unit::percent, "How far the slowdown may be off, 19 times in 20."},
             gate.noise_pct);
-  table.add({"reason", "Reason", Unit::text, "Why it passed or failed."}, gate.reason);
+  table.add({"reason", "Reason", Unit::text, "Why it passed or failed."}, gate_reason(gate));
   return table;
 }
 

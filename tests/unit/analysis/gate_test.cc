@@ -1,5 +1,7 @@
 #include <rapidcheck.h>
 
+#include <random>
+
 #include "tests/unit/analysis/made_up_runs.h"
 
 namespace ov::analysis {
@@ -37,7 +39,7 @@ TEST(SlowdownGate, TheLoadOnTheMachineChangesNoDecision) {
     const Gate parallel = judge_slowdown(two_ranks(10 * second, 0, first_load),
                                          two_ranks(10 * second + more, 0, second_load), 10);
     for (const Gate& gate : {serial, parallel}) {
-      RC_ASSERT(gate.passed == (more < second));
+      RC_ASSERT(gate.outcome == (more < second ? Gate::Outcome::passed : Gate::Outcome::too_slow));
       RC_ASSERT(std::abs(gate.slowdown_pct.value_or(-1) - percent(more, 10 * second)) < 0.01);
     }
   }));
@@ -79,10 +81,10 @@ TEST(SlowdownGate, SlowerCommunicationOfManyRanksFailsOrIsNamedAsADoubt) {
         job.rank(rank, 256).thread().user("main", 5 * second).user(in_barrier, messages).preempted(preempted);
     });
   };
-  EXPECT_FALSE(judge_slowdown(run(5 * second, second / 20), run(8 * second, second / 20), 10).passed);
+  EXPECT_TRUE(judge_slowdown(run(5 * second, second / 20), run(8 * second, second / 20), 10).fails());
   const Gate busy = judge_slowdown(run(5 * second, second), run(8 * second, second), 10);
-  EXPECT_TRUE(busy.passed);
-  EXPECT_THAT(busy.reason, HasSubstr("with that the run is 30.0% slower"));
+  EXPECT_FALSE(busy.fails());
+  EXPECT_THAT(report::gate_text(busy), HasSubstr("with that the run is 30.0% slower"));
 }
 
 TEST(SlowdownGate, RepeatsOfDifferentBuildsAreRefused) {
@@ -107,11 +109,63 @@ TEST(SlowdownGate, ASlowdownWithinTheSpreadOfRepeatsPasses) {
     for (const Micros time : tenths) run.repeats.push_back(one_thread(time * second / 10).repeats[0]);
     return run;
   };
-  EXPECT_THAT(judge_slowdown(repeated({8, 10, 14}), repeated({9, 12, 15}), 10).reason,
-              HasSubstr("but within the noise"));
-  EXPECT_FALSE(judge_slowdown(repeated({9, 10, 11}), repeated({12, 12, 15}), 10).passed);
+  EXPECT_THAT(report::gate_text(judge_slowdown(repeated({8, 10, 14}), repeated({9, 12, 15}), 10)),
+              HasSubstr("Cannot judge"));
+  EXPECT_TRUE(judge_slowdown(repeated({9, 10, 11}), repeated({12, 12, 15}), 10).fails());
   // One cold repeat is no reason to pass anything.
-  EXPECT_FALSE(judge_slowdown(repeated({20, 10, 10, 10, 10}), repeated({15, 15, 15, 15, 15}), 10).passed);
+  EXPECT_TRUE(judge_slowdown(repeated({20, 10, 10, 10, 10}), repeated({15, 15, 15, 15, 15}), 10).fails());
+}
+
+// Half a second of work on a busy machine, at a speed that changes from repeat to repeat.
+class NoisyMachine {
+ public:
+  // The share of `trials` with each outcome. `spell` is the speed's deviation from one pair of repeats to the
+  // next, and `jitter` that between the two of a pair.
+  std::map<Gate::Outcome, double> outcomes(double slowdown, int repeats, double spell, double jitter) {
+    constexpr int trials = 2000;
+    std::map<Gate::Outcome, double> shares;
+    for (int trial = 0; trial < trials; ++trial) {
+      TimedRun before, after;
+      for (int repeat = 0; repeat < repeats; ++repeat) {
+        const double work = 0.5 * second * factor(spell);
+        before.repeats.push_back(timing(work * factor(jitter)));
+        after.repeats.push_back(timing(work * factor(jitter) * (1 + slowdown)));
+      }
+      shares[judge_slowdown(before, after, 10).outcome] += 1.0 / trials;
+    }
+    return shares;
+  }
+
+ private:
+  double factor(double deviation) { return std::exp(deviation * std::normal_distribution<>()(random_)); }
+
+  static RunTiming timing(double work) {
+    return {.work = work,
+            .most_window = 4 * work,
+            .likely_window = work,
+            .lifetime = 4 * work,
+            .has_several_workers = true,
+            .programs = {{"app", {}}}};
+  }
+
+  std::mt19937 random_{1};
+};
+
+TEST(SlowdownGate, RepeatsInTurnsCancelSlowSpells) {
+  NoisyMachine machine;
+  EXPECT_GT(machine.outcomes(0, 5, 0.3, 0.02)[Gate::Outcome::passed], 0.98);
+  EXPECT_GT(machine.outcomes(0.15, 5, 0.3, 0.02)[Gate::Outcome::too_slow], 0.98);
+}
+
+// The interval has a confidence of 97.5% on each side, and the margin around the limit adds to that.
+TEST(SlowdownGate, WhereTheNoiseIsLargeItIsUndecidedAndNotWrong) {
+  NoisyMachine machine;
+  for (const int repeats : {1, 2, 3, 5, 10}) {
+    for (const double jitter : {0.03, 0.12}) {
+      EXPECT_LT(machine.outcomes(0, repeats, 0.3, jitter)[Gate::Outcome::too_slow], 0.025) << repeats;
+      EXPECT_LT(machine.outcomes(0.15, repeats, 0.3, jitter)[Gate::Outcome::passed], 0.05) << repeats;
+    }
+  }
 }
 
 TEST(SlowdownGate, ARunThatDidNotEndWellFailsHoweverShortItWas) {
@@ -122,9 +176,9 @@ TEST(SlowdownGate, ARunThatDidNotEndWellFailsHoweverShortItWas) {
     victim.record().status.state = profile::ProcessState::died;
   });
   const Gate gate = judge_slowdown(two_ranks(9 * second, 0, 0), killed, 10);
-  EXPECT_FALSE(gate.passed);
-  EXPECT_THAT(gate.reason, HasSubstr("rank 1 was killed"));
-  EXPECT_THROW(judge_slowdown(killed, killed, 10), profile::Error);
+  EXPECT_TRUE(gate.fails());
+  EXPECT_THAT(report::gate_text(gate), HasSubstr("rank 1 was killed"));
+  EXPECT_EQ(judge_slowdown(killed, killed, 10).outcome, Gate::Outcome::bad_reference);
 }
 
 }  // namespace
