@@ -22,7 +22,6 @@ inline Value line_number(std::uint32_t line) {
   return line == 0 ? Value() : Value(line);
 }
 
-
 // These are unknown for an index of `none`.
 Value function_name(const analysis::Model& model, std::uint32_t function);
 Value module_name(const analysis::Model& model, std::uint32_t module);
