@@ -32,16 +32,25 @@
 #define OV_COPY_HOOKS(X)                                                                                      \
   X(sendfile, b, a) X(sendfile64, b, a) X(splice, a, c) X(copy_file_range, a, c)
 
+// With the folder that a relative path starts from, the path and the flags.
 #define OV_OPEN_HOOKS(X)                                                                                      \
-  X(open) X(open64) X(openat) X(openat64) X(__open_2) X(__open64_2) X(__openat_2) X(__openat64_2) X(creat)    \
-  X(creat64) X(mkstemp) X(mkstemp64) X(mkostemp) X(mkostemp64)
+  X(open, AT_FDCWD, a, b) X(open64, AT_FDCWD, a, b) X(__open_2, AT_FDCWD, a, b)                               \
+  X(__open64_2, AT_FDCWD, a, b) X(openat, a, b, c) X(openat64, a, b, c) X(__openat_2, a, b, c)                \
+  X(__openat64_2, a, b, c) X(creat, AT_FDCWD, a, 0) X(creat64, AT_FDCWD, a, 0)
+
+// With the length of the suffix that follows the random part of the name.
+#define OV_TEMPORARY_HOOKS(X)                                                                                 \
+  X(mkstemp, 0) X(mkstemp64, 0) X(mkostemp, 0) X(mkostemp64, 0) X(mkstemps, b) X(mkstemps64, b)               \
+  X(mkostemps, b) X(mkostemps64, b)
 
 // With the operation and the descriptor.
 #define OV_DESCRIPTOR_HOOKS(X)                                                                                \
   X(fstat, stat, a) X(fstat64, stat, a) X(__fxstat, stat, b) X(__fxstat64, stat, b) X(lseek, seek, a)         \
   X(lseek64, seek, a) X(fdatasync, sync, a) X(ftruncate, change, a) X(ftruncate64, change, a)                 \
   X(fallocate, change, a) X(fallocate64, change, a) X(posix_fallocate, change, a)                             \
-  X(posix_fallocate64, change, a)
+  X(posix_fallocate64, change, a) X(fchmod, change, a) X(fchown, change, a) X(futimens, change, a)            \
+  X(futimes, change, a) X(fstatfs, stat, a) X(fstatfs64, stat, a) X(fstatvfs, stat, a)                        \
+  X(fstatvfs64, stat, a) X(syncfs, sync, a) X(sync_file_range, sync, a)
 
 // With the operation, the folder that a relative path starts from, and the path.
 #define OV_PATH_HOOKS(X)                                                                                      \
@@ -52,20 +61,27 @@
   X(__fxstatat, stat, b, c) X(__fxstatat64, stat, b, c) X(unlink, change, AT_FDCWD, a)                        \
   X(remove, change, AT_FDCWD, a) X(rename, change, AT_FDCWD, a) X(mkdir, change, AT_FDCWD, a)                 \
   X(rmdir, change, AT_FDCWD, a) X(truncate, change, AT_FDCWD, a) X(truncate64, change, AT_FDCWD, a)           \
-  X(unlinkat, change, a, b) X(renameat, change, a, b) X(renameat2, change, a, b) X(mkdirat, change, a, b)
+  X(unlinkat, change, a, b) X(renameat, change, a, b) X(renameat2, change, a, b) X(mkdirat, change, a, b)     \
+  X(link, change, AT_FDCWD, b) X(linkat, change, c, d) X(symlink, change, AT_FDCWD, b)                        \
+  X(symlinkat, change, b, c) X(readlinkat, stat, a, b) X(__readlink_chk, stat, AT_FDCWD, a)                   \
+  X(__readlinkat_chk, stat, a, b) X(chmod, change, AT_FDCWD, a) X(fchmodat, change, a, b)                     \
+  X(chown, change, AT_FDCWD, a) X(lchown, change, AT_FDCWD, a) X(fchownat, change, a, b)                      \
+  X(utime, change, AT_FDCWD, a) X(utimes, change, AT_FDCWD, a) X(lutimes, change, AT_FDCWD, a)                \
+  X(utimensat, change, a, b) X(statfs, stat, AT_FDCWD, a) X(statfs64, stat, AT_FDCWD, a)                      \
+  X(statvfs, stat, AT_FDCWD, a) X(statvfs64, stat, AT_FDCWD, a)
 
-// With the stream that they replace.
+// With the path, and the stream that they replace.
 #define OV_STREAM_OPEN_HOOKS(X)                                                                               \
-  X(fopen, nullptr) X(fopen64, nullptr) X(tmpfile, nullptr) X(tmpfile64, nullptr) X(freopen, c)               \
-  X(freopen64, c)
+  X(fopen, a, nullptr) X(fopen64, a, nullptr) X(tmpfile, nullptr, nullptr) X(tmpfile64, nullptr, nullptr)     \
+  X(freopen, a, c) X(freopen64, a, c)
 
 #define OV_OTHER_FILE_HOOKS(X)                                                                                \
   X(close) X(dup2) X(dup3) X(close_range) X(closefrom) X(fcntl) X(fcntl64) X(aio_return) X(aio_return64)      \
-  X(pclose) X(opendir) X(closedir) X(_IO_file_jumps) X(_IO_file_write)
+  X(pclose) X(opendir) X(closedir) X(_IO_file_jumps) X(_IO_file_write) X(readlink) X(mkdtemp)
 
 #define OV_FILE_HOOKS(X)                                                                                      \
   OV_TRANSFER_HOOKS(X) OV_COPY_HOOKS(X) OV_OPEN_HOOKS(X) OV_DESCRIPTOR_HOOKS(X) OV_PATH_HOOKS(X)              \
-  OV_STREAM_OPEN_HOOKS(X) OV_OTHER_FILE_HOOKS(X)
+  OV_TEMPORARY_HOOKS(X) OV_STREAM_OPEN_HOOKS(X) OV_OTHER_FILE_HOOKS(X)
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
@@ -74,7 +90,7 @@
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)   \
-  X(pthread_create) X(thrd_create) X(dlclose) X(_exit) X(wait4) X(syscall)                                    \
+  X(pthread_create) X(thrd_create) X(dlclose) X(_exit) X(_Fork) X(wait4) X(syscall)                           \
   X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)                                              \
   X(sigaction) X(signal) X(sysv_signal) X(sigset) X(sigignore) X(sigaltstack) X(sigprocmask)                  \
   X(pthread_sigmask) X(sigtimedwait) X(sigsuspend) X(pthread_kill) X(pthread_sigqueue) X(signalfd)

@@ -13,6 +13,7 @@
 #include "interposer/collector_link.h"
 #include "interposer/gomp.h"
 #include "interposer/hooks.h"
+#include "interposer/interrupted_wrapper.h"
 #include "interposer/io/counted_calls.h"
 #include "interposer/loader.h"
 #include "interposer/message.h"
@@ -112,17 +113,23 @@ void before_fork() {
   sampler::Process* const process = profiled_process();
   for_child.follow = process != nullptr && process->sampled && !process->segment.header().stopped;
   if (process != nullptr) for_child.paused_until = process->segment.header().pauses.until();
+  save_for_interrupted_wrapper(process);
+}
+
+void forget_parents_profile() {
+  sampler::io::counted_process = nullptr;
+  the_process = nullptr;
+  forget_threads();
 }
 
 // The child is a process of its own, with none of its parent's samples.
 void after_fork_in_child() {
   const int saved = errno;
   own_pid = system_call(SYS_getpid);
-  sampler::io::counted_process = nullptr;
-  if (the_process != nullptr) unmap_process(the_process);
-  the_process = nullptr;
+  sampler::Process* const parents = the_process;
+  forget_parents_profile();
+  if (!restore_saved_in_child() && parents != nullptr) unmap_process(parents);
   pause_mutex.reset_after_fork();
-  forget_threads();
   if (for_child.follow) begin_profile(now(), for_child.paused_until);
   // The thread that forked may not have been sampled, or may not have moved to the present signal yet.
   if (sample_signal_bit != signal_bit(sampler::sample_signal)) adopt_mask();
@@ -204,7 +211,7 @@ void start_profile(bool uses_mpi) {
   if (the_process->sampled && sampler::current_thread() == nullptr) {
     warn_once({"the main thread is not sampled, for lack of memory; raise `ulimit -v`"});
   }
-  pthread_atfork(before_fork, nullptr, after_fork_in_child);
+  pthread_atfork(before_fork, drop_saved_in_parent, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.
   ::on_exit(end_profile_at_exit, nullptr);
   std::at_quick_exit(end_profile);
@@ -240,6 +247,17 @@ bool is_own_memory() {
   return system_call(SYS_getpid) == own_pid;
 }
 
+long fork_without_handlers(long (*function)(long, long, long, long, long, long), long number, long flags) {
+  save_for_interrupted_wrapper(profiled_process());
+  const long child = function(number, flags, 0, 0, 0, 0);
+  if (static_cast<pid_t>(child) != 0) {
+    drop_saved_in_parent();
+  } else if (restore_saved_in_child()) {
+    forget_parents_profile();
+  }
+  return child;
+}
+
 void set_paused(bool paused) {
   sampler::Process* const process = profiled_process();
   if (process == nullptr) return;
@@ -259,6 +277,10 @@ void set_paused(bool paused) {
 // none.
 OV_WRAP(const char*, __asan_default_options, void) {
   return "verify_asan_link_order=0";
+}
+
+OV_WRAP(long, _Fork, long, long, long, long, long, long) {
+  return fork_without_handlers(OV_NEXT(_Fork), 0, 0);
 }
 
 OV_WRAP(void, _exit, int status) {

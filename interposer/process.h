@@ -20,4 +20,7 @@ bool is_own_memory();
 
 void set_paused(bool paused);
 
+// For _Fork, or for libc's syscall() with these first arguments. The child is not profiled.
+long fork_without_handlers(long (*function)(long, long, long, long, long, long), long number, long flags);
+
 }  // namespace ov::interposer

@@ -2,6 +2,8 @@
 // application's descriptors, and a forked child doesn't have it.
 #pragma once
 
+#include <span>
+
 #include "sampler/system.h"
 
 namespace ov::sampler {
@@ -14,6 +16,9 @@ class PerfEvent {
   void close(std::atomic<long>& budget);
 
   bool is_open() const { return page_ != nullptr; }
+  std::span<const char> mapping() const {
+    return {reinterpret_cast<const char*>(page_), is_open() ? pages_ * system_info.page_size : 0};
+  }
   // The number that its descriptor had, which its signals still carry.
   int former_descriptor() const { return former_descriptor_; }
   std::uint64_t head() const { return __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE); }

@@ -11,6 +11,7 @@ class Switches {
   void close(std::atomic<long>& budget) { event_.close(budget); }
 
   bool is_open() const { return event_.is_open(); }
+  std::span<const char> mapping() const { return event_.mapping(); }
   // Changes whenever the thread leaves the CPU, as long as update() makes room.
   std::uint64_t mark() const { return event_.head(); }
   bool has_moved_since_update() const { return mark() != mark_at_update_; }

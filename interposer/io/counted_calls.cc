@@ -8,11 +8,6 @@ using sampler::io::Descriptors;
 
 namespace {
 
-// A handler may fork, and return in the child, which has none of its parent's tables.
-bool has_forked(const FileCall& call) {
-  return FileCall::process_of(nullptr) != &call.process();
-}
-
 std::uint32_t failed_paths(const FileCall& call) {
   return sampler::io::Table(call.process()).file_labelled("[failed calls]", ov::io::FileKind::failed);
 }
@@ -25,17 +20,20 @@ void start_counting(sampler::Process& process, std::string_view executable) {
   sampler::io::counted_process = &process;
 }
 
-std::uint32_t file_at(const FileCall& call, bool has_failed, long folder, long path) {
-  const sampler::SignalsBlocked blocked;
-  if (has_forked(call)) return sampler::io::no_entry;
+std::uint32_t file_at(const FileCall& call, Operation operation, bool has_failed, long folder, long path) {
   if (has_failed) return failed_paths(call);
-  return Descriptors(call.process()).file_at(static_cast<int>(folder), reinterpret_cast<const char*>(path));
+  return Descriptors(call.process())
+      .file_at(static_cast<int>(folder), reinterpret_cast<const char*>(path), operation == Operation::change);
 }
 
-std::uint32_t opened_file(const FileCall& call, int descriptor) {
-  const sampler::SignalsBlocked blocked;
-  if (has_forked(call)) return sampler::io::no_entry;
-  return descriptor < 0 ? failed_paths(call) : Descriptors(call.process()).identify(descriptor);
+std::uint32_t opened_file(const FileCall& call, int descriptor, const char* path) {
+  return descriptor < 0 ? failed_paths(call) : Descriptors(call.process()).identify_opened(descriptor, path);
+}
+
+void note_temporary(long path, long suffix_length) {
+  if (sampler::Process* const process = FileCall::process_of(nullptr))
+    process->io.temporary_names.add(base_name(reinterpret_cast<const char*>(path)),
+                                    static_cast<int>(suffix_length));
 }
 
 void forget_all() {

@@ -29,8 +29,10 @@ template <class Make>
 }
 
 // The entry for the path of a call that has returned. That of a call that failed may not even be readable.
-std::uint32_t file_at(const FileCall& call, bool has_failed, long folder, long path);
-std::uint32_t opened_file(const FileCall& call, int descriptor);
+std::uint32_t file_at(const FileCall& call, Operation operation, bool has_failed, long folder, long path);
+std::uint32_t opened_file(const FileCall& call, int descriptor, const char* path);
+// For the path that mkstemp or a relative has made.
+void note_temporary(long path, long suffix_length);
 
 template <class Make>
 [[gnu::always_inline]] inline long count_on_path(Operation operation, long folder, long path,
@@ -38,18 +40,20 @@ template <class Make>
   FileCall call;
   const long result = make();
   if (call.stop())
-    call.count(file_at(call, static_cast<int>(result) != 0, folder, path), operation, 0,
+    call.count(file_at(call, operation, static_cast<int>(result) < 0, folder, path), operation, 0,
                sampler::caller_of(function));
   return result;
 }
 
-// `descriptor_of(result)` is negative if the call has failed.
+// `descriptor_of(result)` is negative if the call has failed. For `path`, see Descriptors::identify_opened.
 template <class Make, class DescriptorOf>
-[[gnu::always_inline]] inline auto count_open(const void* function, Make make, DescriptorOf descriptor_of) {
+[[gnu::always_inline]] inline auto count_open(const char* path, const void* function, Make make,
+                                              DescriptorOf descriptor_of) {
   FileCall call;
   const auto result = make();
   if (call.stop())
-    call.count(opened_file(call, descriptor_of(result)), Operation::open, 0, sampler::caller_of(function));
+    call.count(opened_file(call, descriptor_of(result), path), Operation::open, 0,
+               sampler::caller_of(function));
   return result;
 }
 

@@ -30,6 +30,17 @@ int as_descriptor(long result) {
   return static_cast<int>(result);
 }
 
+// Null unless the path alone says which file is opened.
+const char* plain_path(long folder, long path, long flags) {
+  const bool is_plain = as_descriptor(folder) == AT_FDCWD && (flags & O_TMPFILE) != O_TMPFILE;
+  return is_plain ? reinterpret_cast<const char*>(path) : nullptr;
+}
+
+long made_temporary(long descriptor, long path, long suffix_length) {
+  if (as_descriptor(descriptor) >= 0) note_temporary(path, suffix_length);
+  return descriptor;
+}
+
 }  // namespace
 
 // `body` can use the arguments a to f, `function`, and one of these ways to call it.
@@ -53,11 +64,26 @@ OV_TRANSFER_HOOKS(OV_WRAP_TRANSFER)
 #define OV_WRAP_COPY(name, from, to) OV_WRAP_WITH(name, count_copy(from, to, function, OV_REPEATING))
 OV_COPY_HOOKS(OV_WRAP_COPY)
 
-// mkstemp and its relatives overwrite their argument, so they can't be repeated.
-#define OV_WRAP_OPEN(name)                                                          \
-  OV_WRAP_WITH(name, #name[0] == 'm' ? count_open(function, OV_ONCE, as_descriptor) \
-                                     : count_open(function, OV_REPEATING, as_descriptor))
+#define OV_WRAP_OPEN(name, folder, path, flags) \
+  OV_WRAP_WITH(name, count_open(plain_path(folder, path, flags), function, OV_REPEATING, as_descriptor))
 OV_OPEN_HOOKS(OV_WRAP_OPEN)
+
+// These overwrite their argument, so they can't be repeated.
+#define OV_WRAP_TEMPORARY(name, suffix_length)                                                               \
+  OV_WRAP_WITH(name, count_open(                                                                             \
+                         nullptr, function,                                                                  \
+                         [&]() OV_INLINE {                                                                   \
+                           return made_temporary(call_blocking(callee, a, b, c, d, e, f), a, suffix_length); \
+                         },                                                                                  \
+                         as_descriptor))
+OV_TEMPORARY_HOOKS(OV_WRAP_TEMPORARY)
+
+OV_WRAP(long, mkdtemp, long path) {
+  const long result = count_on_path(change, AT_FDCWD, path, next(Hook::of_mkdtemp), [&]() OV_INLINE {
+    return made_temporary(call_blocking(OV_NEXT(mkdtemp), path) != 0 ? 0 : -1, path, 0);
+  });
+  return result == 0 ? path : 0;
+}
 
 #define OV_WRAP_ON_DESCRIPTOR(name, operation, descriptor) \
   OV_WRAP_WITH(name, count_on_descriptor(operation, descriptor, function, OV_ONCE))
@@ -77,6 +103,14 @@ OV_DESCRIPTOR_HOOKS(OV_WRAP_ON_DESCRIPTOR)
                : callee(a, b, c, d, e, f, s, t, u, v, w, x, y, z);                                  \
   }
 OV_PATH_HOOKS(OV_WRAP_ON_PATH)
+
+// jemalloc calls this as it starts, when the loader must not be asked for libc's function.
+OV_WRAP(long, readlink, long path, long buffer, long size) {
+  void* const known = next_functions[static_cast<int>(Hook::of_readlink)].load(std::memory_order_relaxed);
+  if (known == nullptr) return with_errno(sampler::system_call(SYS_readlinkat, AT_FDCWD, path, buffer, size));
+  return count_on_path(stat, AT_FDCWD, path, known,
+                       [&]() OV_INLINE { return call_blocking(OV_NEXT(readlink), path, buffer, size); });
+}
 
 OV_WRAP_WITH(close, count_close(as_descriptor(a), function, OV_ONCE))
 OV_WRAP_WITH(dup2, replacing(as_descriptor(b), OV_UNWATCHED))

@@ -79,15 +79,15 @@ bool wrap_streams() {
 }
 
 // glibc opens these by itself. freopen keeps the stream's descriptor, or closes it if it fails.
-#define OV_WRAP_STREAM_OPEN(name, replaced)                        \
-  OV_WRAP(FILE*, name, void* a, void* b, FILE* c) {                \
-    const int old = descriptor_of(replaced);                       \
-    const auto make = [&]() OV_INLINE {                            \
-      FILE* const stream = call_blocking(OV_NEXT(name), a, b, c);  \
-      forget(old);                                                 \
-      return stream;                                               \
-    };                                                             \
-    return count_open(next(Hook::of_##name), make, descriptor_of); \
+#define OV_WRAP_STREAM_OPEN(name, path, replaced)                        \
+  OV_WRAP(FILE*, name, const char* a, void* b, FILE* c) {                \
+    const int old = descriptor_of(replaced);                             \
+    const auto make = [&]() OV_INLINE {                                  \
+      FILE* const stream = call_blocking(OV_NEXT(name), a, b, c);        \
+      forget(old);                                                       \
+      return stream;                                                     \
+    };                                                                   \
+    return count_open(path, next(Hook::of_##name), make, descriptor_of); \
   }
 OV_STREAM_OPEN_HOOKS(OV_WRAP_STREAM_OPEN)
 
@@ -98,7 +98,7 @@ OV_WRAP(int, pclose, FILE* stream) {
 
 OV_WRAP(DIR*, opendir, const char* path) {
   return count_open(
-      next(Hook::of_opendir), [&]() OV_INLINE { return call_blocking(OV_NEXT(opendir), path); },
+      path, next(Hook::of_opendir), [&]() OV_INLINE { return call_blocking(OV_NEXT(opendir), path); },
       [](DIR* folder) { return folder != nullptr ? dirfd(folder) : -1; });
 }
 

@@ -5,6 +5,7 @@
 #include "interposer/hooks.h"
 #include "interposer/io/counted_calls.h"
 #include "interposer/now/current_call.h"
+#include "interposer/process.h"
 
 namespace ov::interposer {
 namespace {
@@ -23,6 +24,13 @@ using SystemCall = long(long, long, long, long, long, long, long);
   return io::replacing(descriptor, [&] { return function(number, a, b, c, 0, 0, 0); });
 }
 
+bool is_plain_fork(long number, long flags, long stack) {
+#if defined(SYS_fork)
+  if (number == SYS_fork) return true;
+#endif
+  return number == SYS_clone && static_cast<int>(flags) == SIGCHLD && stack == 0;
+}
+
 }  // namespace
 
 OV_WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
@@ -32,6 +40,9 @@ OV_WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long
   if (function == nullptr) return with_errno(sampler::system_call(number, a, b, c, d, e, f));
   if (const std::optional<int> freed = io::descriptor_freed_by(number, a, b))
     return free_descriptor(*freed, function, number, a, b, c);
+  if (is_plain_fork(number, a, b))
+    return fork_without_handlers(__builtin_bit_cast(long (*)(long, long, long, long, long, long), function),
+                                 number, a);
   const int operation = static_cast<int>(b) & FUTEX_CMD_MASK;
   const bool waits_untimed =
       number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && d == 0;

@@ -76,26 +76,48 @@ std::uint32_t Descriptors::identify(int descriptor) const {
   PathBuffer path;
   const bool has_name = path.read_descriptor(descriptor);
   path.drop_suffix(" (deleted)");
-  const std::uint64_t hash = mix(hash_text(path.text())) >> hash_shift;
+  const std::uint64_t hash = hash_path(path.text());
   const std::uint32_t known = known_file(descriptor);
-  if (known != no_entry && slot_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash)
+  if (known != no_entry &&
+      slot_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash >> hash_shift)
     return known;
   const Table table(process_);
   const std::uint32_t file =
       has_name ? file_named(table, path, descriptor) : file_of_unknown_name(table, descriptor);
-  // A child of vfork shares our memory, and has descriptors of its own.
-  if (file != no_entry && system_call(SYS_getpid) == process_.segment.header().pid)
-    remember(descriptor, hash, file);
+  if (file == no_entry) return file;
+  if (has_name && table[file].file.kind == FileKind::file)
+    recent_place(hash).store(recent_word(hash, Named::by_kernel, file), std::memory_order_relaxed);
+  remember(descriptor, hash, file);
   return file;
 }
 
+std::uint32_t Descriptors::identify_opened(int descriptor, const char* path) const {
+  const std::string_view text = path != nullptr ? path : "";
+  // The text doesn't say where ".." leads from a symbolic link.
+  const auto are_dots = [](char first, char second) { return first == '.' && second == '.'; };
+  if (PathBuffer whole; !text.empty() && std::ranges::adjacent_find(text, are_dots) == text.end() &&
+                        whole.resolve(AT_FDCWD, text)) {
+    const std::uint64_t hash = hash_path(whole.text());
+    if (const std::uint32_t file = recent_file(hash, Named::by_kernel); file != no_entry)
+      return remember(descriptor, hash, file), file;
+  }
+  return identify(descriptor);
+}
+
+std::uint32_t Descriptors::recent_file(std::uint64_t hash, Named named) const {
+  const std::uint64_t file = recent_place(hash).load(std::memory_order_relaxed) ^ recent_word(hash, named, 0);
+  return file >> file_bits == 0 ? file : no_entry;
+}
+
 void Descriptors::remember(int descriptor, std::uint64_t hash, std::uint32_t file) const {
+  // A child of vfork shares our memory, and has descriptors of its own.
+  if (system_call(SYS_getpid) != process_.segment.header().pid) return;
   std::atomic<std::uint32_t>& used = process_.io.descriptors_used;
   for (std::uint32_t seen = used;
        seen <= index_of(descriptor) && !used.compare_exchange_weak(seen, index_of(descriptor) + 1);) {
   }
   slot_of(descriptor)
-      .store(hash << hash_shift | std::uint64_t{tag_of(descriptor)} << file_bits | file,
+      .store(hash >> hash_shift << hash_shift | std::uint64_t{tag_of(descriptor)} << file_bits | file,
              std::memory_order_relaxed);
 }
 
@@ -109,18 +131,22 @@ void Descriptors::forget_all() const {
     forget(static_cast<int>(index));
 }
 
-std::uint32_t Descriptors::file_at(int folder, const char* path) const {
+std::uint32_t Descriptors::file_at(int folder, const char* path, bool has_changed) const {
   const std::string_view text = path != nullptr ? path : "";
   if (text.empty() && folder != AT_FDCWD) {
     const std::uint32_t known = known_file(folder);
     return known != no_entry ? known : identify(folder);
   }
   PathBuffer whole;
-  const bool has_start = text.starts_with('/') ||
-                         (folder == AT_FDCWD ? whole.read_working_folder() : whole.read_descriptor(folder));
   const Table table(process_);
-  return has_start && whole.follow(text) ? file_named(table, whole, -1)
-                                         : unnamed_file(table, FileKind::file, -1);
+  if (!whole.resolve(folder, text)) return unnamed_file(table, FileKind::file, -1);
+  const std::uint64_t hash = hash_path(whole.text());
+  std::uint32_t file = recent_file(hash, Named::by_kernel);
+  if (file != no_entry && !has_changed) return file;
+  if (file == no_entry) file = recent_file(hash, Named::by_text);
+  if (file == no_entry) file = file_named(table, whole, -1);
+  recent_place(hash).store(recent_word(hash, Named::by_text, file), std::memory_order_relaxed);
+  return file;
 }
 
 }  // namespace ov::sampler::io

@@ -4,7 +4,9 @@
 // whether it was inherited, duplicated or made by a call that we don't see. Wrappers only have to forget a
 // descriptor that is closed. In case they miss that, each thread asks again about once a millisecond.
 //
-// We ask through /proc, since fstat makes NFS write a file's dirty pages and Lustre call its servers.
+// We ask through /proc, since fstat makes NFS write a file's dirty pages and Lustre call its servers. That
+// takes longer than an open from the cache, so a path that has just proved to be the kernel's own name for
+// its file is not asked about again.
 #pragma once
 
 #include "sampler/io/table.h"
@@ -22,11 +24,15 @@ class Descriptors {
   }
   // Asks the kernel. no_entry if the descriptor is not open.
   std::uint32_t identify(int descriptor) const;
+  // The same for one that has just been opened. `path` is absolute or starts in the working folder, or is
+  // null.
+  std::uint32_t identify_opened(int descriptor, const char* path) const;
   void forget(int descriptor) const;
   void forget_all() const;
 
   // For a path that the kernel has accepted. It is relative to the descriptor `folder`, or to AT_FDCWD.
-  std::uint32_t file_at(int folder, const char* path) const;
+  // After a call that `has_changed` what the path leads to, the kernel is asked about it again.
+  std::uint32_t file_at(int folder, const char* path, bool has_changed) const;
 
  private:
   // A slot holds, from its top: a hash of the kernel's name for the file, a tag, and the file's entry.
@@ -45,6 +51,16 @@ class Descriptors {
     return process_.io.descriptors[index_of(descriptor)];
   }
   void remember(int descriptor, std::uint64_t hash, std::uint32_t file) const;
+
+  // A recent path holds, from its top: its hash, whether it is the kernel's name for a file, and the entry.
+  enum class Named : bool { by_text, by_kernel };
+  std::atomic<std::uint64_t>& recent_place(std::uint64_t hash) const {
+    return process_.io.recent_paths[hash % std::size(process_.io.recent_paths)];
+  }
+  static std::uint64_t recent_word(std::uint64_t hash, Named named, std::uint32_t file) {
+    return (hash >> (file_bits + 1) << 1 | static_cast<int>(named)) << file_bits | file;
+  }
+  std::uint32_t recent_file(std::uint64_t hash, Named named) const;
 
   Process& process_;
 };

@@ -5,12 +5,6 @@
 namespace ov::sampler::io {
 namespace {
 
-// A handler may fork, and return in the child, which has none of its parent's tables. Signals mostly come as
-// a system call returns, so this is asked after each of ours.
-bool has_forked(const Thread* thread, const Process* process) {
-  return thread != current_thread() || process != FileCall::process_of(thread);
-}
-
 std::uint64_t key_of(const CallsEntry& calls) {
   return mix(std::uint64_t{calls.file} << 44 | std::uint64_t{calls.node} << 12 |
              static_cast<std::uint64_t>(calls.operation) << 8 | calls.size_class << 2 |
@@ -69,8 +63,6 @@ bool count_down(Counter&& left) {
 }  // namespace
 
 [[gnu::noinline]] std::uint32_t FileCall::identify(int descriptor) {
-  const SignalsBlocked blocked;
-  if (has_forked(thread_, process_)) return no_entry;
   const std::uint32_t file = Descriptors(*process_).identify(descriptor);
   start_ = arch::read_ticks();
   // By chance the next call is checked too, so that the first of a loop's descriptors is not the only one.
@@ -86,7 +78,6 @@ bool count_down(Counter&& left) {
 
 void FileCall::count(std::uint32_t file, Operation operation, std::uint64_t bytes,
                      const Caller& caller) const {
-  if (has_forked(thread_, process_)) return;
   const Header& header = process_->segment.header();
   const Nanos paused_until = header.pauses.until();
   if (file == no_entry || (paused_until > header.start && now() < paused_until)) return;
@@ -95,10 +86,7 @@ void FileCall::count(std::uint32_t file, Operation operation, std::uint64_t byte
   CallsEntry call{file, 0, operation, ov::mpi::class_of(bytes), phase, 1, bytes, ticks_};
   if (thread_ == nullptr) return count_shared(*process_, call);
   Thread& thread = *thread_;
-  if (thread.io.last_wait != 0) {
-    log_wait(file, operation, phase);
-    if (has_forked(thread_, process_)) return;
-  }
+  if (thread.io.last_wait != 0) log_wait(file, operation, phase);
 
   if (count_down(process_->io.calls_without_path) ||
       count_down(std::atomic_ref(table[file].file.calls_without_path)))
@@ -110,10 +98,7 @@ void FileCall::count(std::uint32_t file, Operation operation, std::uint64_t byte
   // The node is read first, since a handler's call may replace both.
   call.node = thread.io.entered_node;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (thread.io.entered_at != caller.stack_pointer) {
-    call.node = node_of(thread, caller);
-    if (has_forked(thread_, process_)) return;
-  }
+  if (thread.io.entered_at != caller.stack_pointer) call.node = node_of(thread, caller);
 
   // Only the holder of that access writes to the thread's own entries, so they need no atomics.
   const std::uint64_t key = key_of(call);

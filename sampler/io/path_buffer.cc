@@ -4,9 +4,20 @@
 
 #include <cerrno>
 
+#include "sampler/names/table.h"
 #include "sampler/system.h"
 
 namespace ov::sampler::io {
+
+std::uint64_t hash_path(std::string_view path) {
+  std::uint64_t hash = hash_word(0, path.size());
+  for (std::size_t done = 0; done < path.size(); done += 8) {
+    std::uint64_t word = 0;
+    __builtin_memcpy(&word, path.data() + done, sizeof word);
+    hash = hash_word(hash, word << 8 * (8 - std::min<std::size_t>(8, path.size() - done)));
+  }
+  return hash_word(hash, 0);
+}
 
 PathBuffer::~PathBuffer() {
   if (data_ != small_) system_call(SYS_munmap, data_, mapped_size);
@@ -43,6 +54,11 @@ bool PathBuffer::read_working_folder() {
     if (size > 0) return length_ = size - 1, text().starts_with('/');
     if (size != -ERANGE || !grow()) return false;
   }
+}
+
+bool PathBuffer::resolve(int folder, std::string_view path) {
+  return (path.starts_with('/') || (folder == AT_FDCWD ? read_working_folder() : read_descriptor(folder))) &&
+         follow(path);
 }
 
 bool PathBuffer::follow(std::string_view path) {

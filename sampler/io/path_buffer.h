@@ -2,9 +2,13 @@
 // long path is in memory that is mapped for it.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace ov::sampler::io {
+
+// Reads up to 7 bytes beyond the path.
+std::uint64_t hash_path(std::string_view path);
 
 class PathBuffer {
  public:
@@ -14,7 +18,8 @@ class PathBuffer {
 
   // These replace the content. They return false if there is no such path.
   bool read_descriptor(int descriptor);
-  bool read_working_folder();
+  // `path` is relative to the descriptor `folder`, or to AT_FDCWD. See follow().
+  bool resolve(int folder, std::string_view path);
   // Follows a path from here, as its text says: symbolic links are not looked at. False if it is too long.
   bool follow(std::string_view path);
 
@@ -27,6 +32,7 @@ class PathBuffer {
   static constexpr std::size_t spare = 8;
   static constexpr std::size_t mapped_size = 3 * 4096;
 
+  bool read_working_folder();
   bool grow();
 
   char small_[256];

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "sampler/io/temporary_names.h"
 #include "sampler/pauses.h"
 
 namespace ov::sampler {
@@ -22,8 +23,10 @@ struct ProcessState {
   std::atomic<std::uint32_t> calls_without_path;  // As in FileEntry, for all files.
   std::atomic<std::uint32_t> file_root, name_root, calls_root;
   std::atomic<std::uint32_t> file_count, name_count, path_bytes;
-  std::atomic<std::uint32_t> descriptors_used;  // One more than the highest slot that has had a descriptor.
-  std::atomic<std::uint64_t> descriptors[descriptor_count];  // See descriptors.h.
+  std::atomic<std::uint32_t> descriptors_used;   // One more than the highest slot that has had a descriptor.
+  std::atomic<std::uint64_t> recent_paths[128];  // See descriptors.h for these two.
+  std::atomic<std::uint64_t> descriptors[descriptor_count];
+  TemporaryNames temporary_names;
 };
 
 struct ThreadState {

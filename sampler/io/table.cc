@@ -1,5 +1,7 @@
 #include "sampler/io/table.h"
 
+#include "sampler/io/path_buffer.h"
+
 namespace ov::sampler::io {
 namespace {
 
@@ -139,8 +141,9 @@ std::uint32_t Table::file_labelled(std::string_view label, FileKind kind) const 
 }
 
 std::uint32_t Table::file_at(char* path, std::size_t length, FileKind kind) const {
+  const std::uint64_t hash = mix(hash_path({path, length}) + static_cast<int>(kind));
+  length = process_.io.temporary_names.fold(path, length);
   const std::string_view whole(path, length);
-  const std::uint64_t hash = mix(hash_text(whole, mix(hash_text(whole)) + static_cast<int>(kind)));
   std::uint32_t number = find_or_add_file(whole, kind, 0);
   if (number == no_entry && folder_has_room(whole)) number = find_or_add_file(whole, kind, most_own_rows);
   if (number == no_entry) number = find_or_add_file(without_stem(path, length), kind, most_folder_rows);

@@ -62,7 +62,6 @@ Stack::Workspace* Stack::workspace() {
   if (known != nullptr) return known;
   auto* const mapped = reinterpret_cast<Workspace*>(map_private(sizeof(Workspace)));
   if (mapped == nullptr) return nullptr;
-  system_call(SYS_madvise, mapped, sizeof *mapped, MADV_DONTFORK);
   if (workspace_.compare_exchange_strong(known, mapped)) return mapped;
   system_call(SYS_munmap, mapped, sizeof *mapped);
   return known;

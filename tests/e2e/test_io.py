@@ -60,12 +60,14 @@ def assert_agree(files, traced):
 def test_posix_calls_and_c_streams_agree_with_strace(ov, new_ov, build, flags):
     program = build("io/calls.c", flags=flags)
     files, traced = files_of(ov.collect([program])), traced_counts(new_ov, [program])
-    assert len(traced) == 14
+    assert len(traced) == 15
     traced["raw"]["opens"] -= 1  # By syscall().
     assert_agree(files, traced)
     others = {"closes": 1, "stats": 4, "seeks": 1, "syncs": 2, "locks": 1, "changes": 1, "metadata_calls": 10}
     assert {key: files["posix"][key] for key in others} == others
     assert (files["folder/inner"]["stats"], files["copy"]["changes"]) == (1, 1)
+    linked = [(files[path]["changes"], files[path]["stats"]) for path in ("attributes", "hard", "soft")]
+    assert linked == [(7, 1), (1, 0), (1, 1)]
     assert (files["[pipe]"]["bytes_written"], files["[pipe]"]["bytes_read"]) == (32, 32)
     assert (files["[failed calls]"]["opens"], files["[failed calls]"]["stats"]) == (1, 1)
 
@@ -117,6 +119,37 @@ def test_signal_handlers_may_use_files_and_jump_out_of_calls(hostile, engine):
     assert [files["file"]["writes"], files["other"]["writes"]] == [calls, handled]
     assert files["of_handler"]["opens"] == files["of_handler"]["closes"] == handled
     assert "put" in [site["name"] for site in files["after_jumps"]["sites"]]
+
+
+def test_a_signal_handler_may_fork_and_return_in_the_child(hostile, engine):
+    run = hostile("forks", engine=engine)
+    calls, dead_children = map(int, run.stdout.split())
+    assert dead_children == 0
+    # Each of the 50 children of fork() is profiled, and may make the call that the signal came before.
+    assert calls <= files_of(run)["/dev/null"]["writes"] <= calls + 50
+
+
+def test_temporary_names_fold(hostile):
+    files = files_of(hostile("temporary"))
+    keys = ["file_count", "opens", "writes", "changes"]
+    assert {path: [file[key] for key in keys] for path, file in files.items() if "work." in path} == {
+        "work.*": [1, 0, 0, 1],
+        "work.*/part*": [50] * 4,
+        "work.*/mesh*.h5": [50] * 4,
+        "work.result": [1, 1, 1, 0],
+    }
+
+
+def test_a_path_that_leads_to_another_file_counts_for_that(hostile):
+    run = hostile("reuse")
+    files = [file for file in run.report("--view", "io")["files"] if file["writes"] > 0]
+    found = {(os.path.relpath(file["path"], run.session.dir), file["kind"]): file["opens"] for file in files}
+    assert found == {
+        ("path", "file"): 2,
+        ("other", "file"): 2,
+        ("folder/path", "file"): 1,
+        ("folder/path", "pipe"): 1,
+    }
 
 
 def test_threads_lose_no_count_and_can_be_cancelled(hostile):

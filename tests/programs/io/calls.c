@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -58,6 +59,17 @@ static void use_posix(void) {
   put(inner, 7);
   CHECK(fstatat(dirfd(folder), "inner", &status, 0) + close(inner) + closedir(folder) == 0);
   CHECK(open("absent", O_RDONLY) == -1 && stat((const char*)unknown_size, &status) == -1);
+}
+
+static void change_attributes(void) {
+  const int file = create("attributes");
+  struct statvfs system;
+  CHECK(fchmod(file, 0600) + chmod("attributes", 0644) + fchmodat(AT_FDCWD, "attributes", 0600, 0) == 0);
+  CHECK(fchown(file, -1, -1) + chown("attributes", -1, -1) == 0);
+  CHECK(futimens(file, NULL) + utimensat(AT_FDCWD, "attributes", NULL, 0) + statvfs("attributes", &system) ==
+        0);
+  CHECK(link("attributes", "hard") + symlink("attributes", "soft") == 0 &&
+        readlink("soft", data, unknown_size) == 10);
 }
 
 static void use_streams(void) {
@@ -118,6 +130,7 @@ static void use_aio(void) {
 int main(void) {
   reuse_descriptors();
   use_posix();
+  change_attributes();
   use_streams();
   use_children();
   use_aio();

@@ -72,6 +72,53 @@ static void use_handlers(void) {
   put(create("after_jumps"), 0);
 }
 
+static volatile sig_atomic_t is_child, dead_children;
+
+static void fork_in_handler(int signal) {
+  const int saved = errno;
+  const int way = handled % 3;
+  const pid_t child = way == 0 ? fork() : way == 1 ? _Fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+  int status = 0;
+  if (child == 0) is_child = 1;
+  if (child != 0 && (waitpid(child, &status, 0) != child || status != 0)) ++dead_children;
+  if (child != 0 && ++handled < 150) setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 200}}, NULL);
+  errno = saved;
+}
+
+// Each child returns from the handler. These calls are so quick that many signals find a wrapper running.
+static void fork_in_handlers(void) {
+  const int null = create("/dev/null");
+  signal(SIGALRM, fork_in_handler);
+  raise(SIGALRM);
+  long calls = 0;
+  for (; !is_child && handled < 150; ++calls) CHECK(write(null, "x", 1) == 1);
+  if (is_child) _exit(pwrite(other, "x", 1, 0) != 1);
+  printf("%ld %d\n", calls, dead_children);
+}
+
+static void use_temporary_names(void) {
+  char folder[] = "work.XXXXXX", names[100][32];
+  CHECK(mkdtemp(folder) == folder);
+  for (int i = 0; i < 100; ++i) {
+    sprintf(names[i], i % 2 ? "%s/partXXXXXX" : "%s/meshXXXXXX.h5", folder);
+    const int made = i % 2 ? mkstemp(names[i]) : mkstemps(names[i], 3);
+    put(made, 0);
+    CHECK(close(made) == 0);
+  }
+  for (int i = 0; i < 100; ++i) CHECK(unlink(names[i]) == 0);
+  put(create("work.result"), 0);
+}
+
+// The same path leads to another file each time.
+static void reuse_path(void) {
+  put(create("path"), 0), put(create("path"), 0);
+  CHECK(unlink("path") + symlink("other", "path") == 0);
+  put(create("path"), 0);
+  CHECK(mkdir("folder", 0755) + chdir("folder") == 0);
+  put(create("path"), 0);
+  CHECK(unlink("path") + mkfifo("path", 0644) == 0 && write(create("path"), "xx", 2) == 2);
+}
+
 static void* read_for_ever(void* pipe) {
   for (char byte;;) CHECK(read(*(int*)pipe, &byte, 1) == 1);
 }
@@ -136,6 +183,9 @@ int main(int count, char** arguments) {
   file = create("file");
   other = create("other");
   if (strcmp(way, "handlers") == 0) use_handlers();
+  if (strcmp(way, "forks") == 0) fork_in_handlers();
+  if (strcmp(way, "temporary") == 0) use_temporary_names();
+  if (strcmp(way, "reuse") == 0) reuse_path();
   if (strcmp(way, "threads") == 0) use_threads();
   if (strcmp(way, "kinds") == 0) use_kinds();
   if (strcmp(way, "many") == 0) use_many_files(atoi(arguments[2]));
