@@ -47,6 +47,14 @@ constexpr bool is_label(std::string_view name) {
   return !name.starts_with('/') || name == "/proc/*" || name == "/sys/*";
 }
 
+// With its dot. Empty if there is none, or only one that is too long to be a file's type.
+inline std::string_view extension_of(std::string_view path) {
+  constexpr std::size_t longest = 5;
+  const std::string_view name = base_name(path);
+  const std::size_t dot = name.rfind('.');
+  return {dot != name.npos && name.size() - dot <= longest ? name.begin() + dot : name.end(), name.end()};
+}
+
 // Removes and returns the digits that the text starts with, or else all up to the first digit.
 constexpr std::string_view take_run(std::string_view& text, bool is_number) {
   std::size_t length = 0;

@@ -1,7 +1,4 @@
 // The figures of each file, of its call sites, and of their callers.
-#include <cmath>
-#include <utility>
-
 #include "analysis/steps.h"
 
 namespace ov::analysis {
@@ -68,26 +65,6 @@ void sort_io_sites(std::vector<IoSite>& sites) {
   for (IoSite& site : sites) sort_io_sites(site.callers);
 }
 
-// The hashes are spread evenly, so the k smallest of n reach about k / n of their range.
-std::uint64_t count_of_names(const std::vector<std::uint64_t>& hashes) {
-  if (hashes.size() < io::kept_name_hashes) return hashes.size();
-  const double reach = std::max(static_cast<double>(hashes.back()), 0x1p20) / 0x1p64;
-  return std::max<std::uint64_t>(hashes.size(), std::llround(static_cast<double>(hashes.size() - 1) / reach));
-}
-
-IoFile file_of_sums(FileSums sums) {
-  IoFile file{.path = sums.pattern.folded_path(), .kind = sums.pattern.kind};
-  sums.join_users();
-  std::map<std::uint64_t, std::uint32_t> ranks;
-  for (const FileUsers& run : sums.users) ranks[run.name_hash] += run.last_rank - run.first_rank + 1;
-  file.ranks = std::exchange(ranks[FileUsers::any_file], 0);
-  if (sums.pattern.name_hashes.empty()) return file;
-  file.files = count_of_names(sums.pattern.name_hashes);
-  for (const auto& [name, count] : ranks)
-    file.ranks_per_file = std::max(file.ranks_per_file.value_or(0), count);
-  return file;
-}
-
 }  // namespace
 
 IoAmount IoFigures::all() const {
@@ -110,7 +87,8 @@ void IoFigures::add(const IoFigures& more) {
 }
 
 Io describe_io(const Inputs& in) {
-  const IoSums& sums = in.aggregate.sums.io;
+  IoSums sums = in.aggregate.sums.io;
+  IoAdder().fold(sums);
   Io result{.is_counted = sums.counted_processes > 0, .uncounted_processes = sums.uncounted_processes};
   for (const ProcessSums* process : in.processes) result.processes.push_back(process->io);
   if (!in.processes.empty()) result.folder = in.processes[0]->identity.directory;
@@ -119,7 +97,7 @@ Io describe_io(const Inputs& in) {
   for (const profile::IoCalls& row : sums.calls)
     by_path[{row.file, row.context}].add(figures_of_row(row, sums.files[row.file].pattern));
   for (const profile::IoWait& row : sums.waits) by_path[{row.file, row.context}].blocked += row.time;
-  for (const FileSums& file : sums.files) result.files.push_back(file_of_sums(file));
+  for (FileSums& file : sums.files) result.files.push_back(file_of_sums(std::move(file)));
   for (const auto& [key, figures] : by_path) {
     result.files[key.first].add(figures);
     add_to_sites(result.files[key.first], figures, key.second, in);

@@ -1,5 +1,11 @@
 #include "analysis/io/io_sums.h"
 
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "analysis/io/crowded_folders.h"
 #include "analysis/io/thresholds.h"
 
 namespace ov::analysis {
@@ -13,6 +19,13 @@ void add_io_row(profile::Table<Row>& table, auto& index, Row row, std::uint8_t s
   add_keyed_row(table, index, key, row);
 }
 
+// The hashes are spread evenly, so the k smallest of n reach about k / n of their range.
+std::uint64_t count_of_names(const std::vector<std::uint64_t>& hashes) {
+  if (hashes.size() < io::kept_name_hashes) return hashes.size();
+  const double reach = std::max(static_cast<double>(hashes.back()), 0x1p20) / 0x1p64;
+  return std::max<std::uint64_t>(hashes.size(), std::llround(static_cast<double>(hashes.size() - 1) / reach));
+}
+
 }  // namespace
 
 void FileSums::join_users() {
@@ -22,7 +35,7 @@ void FileSums::join_users() {
   profile::Table<FileUsers> joined;
   for (const FileUsers& run : users) {
     if (run.name_hash > largest) break;
-    if (joined.empty() || joined.back().name_hash != run.name_hash ||
+    if (joined.empty() || joined.back().name_hash != run.name_hash || joined.back().host != run.host ||
         std::uint64_t{joined.back().last_rank} + 1 < run.first_rank)
       joined.push_back(run);
     joined.back().last_rank = std::max(joined.back().last_rank, run.last_rank);
@@ -76,24 +89,76 @@ void IoAdder::add(IoSums& sums, const profile::Process& process, const std::vect
   } else if (process.status.merged_processes.value_or(1) > 0) {
     ++sums.uncounted_processes;
   }
+  const std::uint32_t rank = process.identity.rank.value_or(none);
+  const std::uint64_t host = hash_text(process.identity.host) | 1;
   std::vector<std::uint32_t> files;
   for (const profile::FilePattern& pattern : process.io.files) {
     FileSums file{pattern};
-    if (const std::optional<std::uint32_t> rank = process.identity.rank) {
-      file.users.push_back({FileUsers::any_file, *rank, *rank});
-      for (const std::uint64_t hash : pattern.name_hashes) file.users.push_back({hash, *rank, *rank});
+    if (rank != none) file.users.push_back({FileUsers::any_file, 0, rank, rank});
+    if (rank != none || pattern.is_local) {
+      for (const std::uint64_t hash : pattern.name_hashes)
+        file.users.push_back({hash, pattern.is_local ? host : 0, rank, rank});
     }
     files.push_back(add_file(sums, std::move(file)));
   }
   add_rows(sums, process.io.calls, process.io.waits, files, paths);
+  fold_if_due(sums);
 }
 
 void IoAdder::merge(IoSums& sums, IoSums other, const std::vector<std::uint32_t>& paths) {
+  add_all(sums, std::move(other), paths);
+  fold_if_due(sums);
+}
+
+void IoAdder::fold_if_due(IoSums& sums) {
+  if (sums.files.size() > rows_at_fold_ + threshold::file_rows) fold(sums);
+}
+
+void IoAdder::fold(IoSums& sums) {
+  if (!sums.most_names && sums.files.size() <= threshold::file_rows) return;
+  std::uint32_t last_path = 0;
+  for (const profile::IoCalls& row : sums.calls) last_path = std::max(last_path, row.context);
+  for (const profile::IoWait& row : sums.waits) last_path = std::max(last_path, row.context);
+  std::vector<std::uint32_t> same_paths(last_path + 1);
+  std::iota(same_paths.begin(), same_paths.end(), 0);
+  for (std::uint32_t most_names = sums.most_names.value_or(threshold::names_in_folder);; most_names /= 4) {
+    sums.most_names = most_names;
+    fold_crowded_folders(sums.files, most_names);
+    *this = {};
+    add_all(sums, std::exchange(sums, {}), same_paths);
+    if (most_names == 0 || sums.files.size() <= 2 * threshold::file_rows) break;
+  }
+  rows_at_fold_ = sums.files.size();
+}
+
+void IoAdder::add_all(IoSums& sums, IoSums other, const std::vector<std::uint32_t>& paths) {
   sums.counted_processes += other.counted_processes;
   sums.uncounted_processes += other.uncounted_processes;
+  if (other.most_names) sums.most_names = std::min(*other.most_names, sums.most_names.value_or(none));
   std::vector<std::uint32_t> files;
   for (FileSums& file : other.files) files.push_back(add_file(sums, std::move(file)));
   add_rows(sums, other.calls, other.waits, files, paths);
+}
+
+IoFile file_of_sums(FileSums sums) {
+  IoFile file{.path = sums.pattern.folded_path(), .kind = sums.pattern.kind};
+  sums.join_users();
+  std::map<std::uint64_t, std::map<std::uint64_t, std::uint32_t>> ranks;  // By name, and then by host.
+  for (const FileUsers& run : sums.users) {
+    std::uint32_t& count = run.name_hash == FileUsers::any_file ? file.ranks : ranks[run.name_hash][run.host];
+    if (run.first_rank != none) count += run.last_rank - run.first_rank + 1;
+  }
+  const std::vector<std::uint64_t>& names = sums.pattern.name_hashes;
+  if (names.empty()) return file;
+  std::uint64_t copies = names.size();
+  for (const auto& [name, hosts] : ranks) {
+    copies += hosts.size() - 1;
+    for (const auto& [host, count] : hosts) {
+      if (count > file.ranks_per_file.value_or(0)) file.ranks_per_file = count;
+    }
+  }
+  file.files = count_of_names(names) * copies / names.size();
+  return file;
 }
 
 bool is_small_transfer(const profile::IoCalls& calls, const profile::FilePattern& file) {

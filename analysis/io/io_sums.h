@@ -14,13 +14,15 @@ struct FileUsers {
   static constexpr std::uint64_t any_file = 0;
 
   std::uint64_t name_hash = any_file;
-  std::uint32_t first_rank = 0;
+  std::uint64_t host = 0;        // A hash of its name, for a file on the host's own disk. Else 0.
+  std::uint32_t first_rank = 0;  // `none` for processes that are no ranks.
   std::uint32_t last_rank = 0;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.name_hash);
     field(2, self.first_rank);
     field(3, self.last_rank);
+    field(4, self.host);
   }
   auto operator<=>(const FileUsers&) const = default;
 };
@@ -46,6 +48,7 @@ struct IoSums {
   std::vector<FileSums> files;
   profile::Table<profile::IoCalls> calls;
   profile::Table<profile::IoWait> waits;
+  std::optional<std::uint32_t> most_names;  // As given to fold_crowded_folders, if that has been needed.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.counted_processes);
@@ -53,6 +56,7 @@ struct IoSums {
     field(3, self.files);
     field(4, self.calls);
     field(5, self.waits);
+    field(6, self.most_names);
   }
 
   bool fits(std::size_t paths) const;
@@ -64,15 +68,23 @@ class IoAdder {
  public:
   void add(IoSums& sums, const profile::Process& process, const std::vector<std::uint32_t>& paths);
   void merge(IoSums& sums, IoSums other, const std::vector<std::uint32_t>& paths);
+  // Folds crowded folders, if the job has many rows. The other two do that only now and then.
+  void fold(IoSums& sums);
 
  private:
+  void add_all(IoSums& sums, IoSums other, const std::vector<std::uint32_t>& paths);
+  void fold_if_due(IoSums& sums);
   std::uint32_t add_file(IoSums& sums, FileSums file);
   void add_rows(IoSums& sums, const profile::Table<profile::IoCalls>& calls,
                 const profile::Table<profile::IoWait>& waits, const std::vector<std::uint32_t>& files,
                 const std::vector<std::uint32_t>& paths);
 
   RowIndex<std::uint64_t, NumberHash> files_, calls_, waits_;
+  std::size_t rows_at_fold_ = 0;
 };
+
+// With no figures yet.
+IoFile file_of_sums(FileSums sums);
 
 // Whether such calls move so little that gathering them in a buffer would save most of their time. A small
 // read from a pipe is the writer's choice, and a small write to one may be a request that needs an answer.

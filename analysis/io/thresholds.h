@@ -14,4 +14,9 @@ inline constexpr std::uint64_t small_transfers_per_open = 4;
 // `small_io` stands for a finding about kernel time or blocked time if it explains this share of that time.
 inline constexpr double explains_io_time = 0.5;
 
+// A job with more rows of files than this has its crowded folders folded. One process has fewer.
+inline constexpr std::uint32_t file_rows = 5000;
+// A folder is crowded if it has more names of one sort. The number is lowered if that leaves too many rows.
+inline constexpr std::uint32_t names_in_folder = 256;
+
 }  // namespace ov::analysis::threshold

@@ -1,6 +1,8 @@
 #include "collector/io/io_recorder.h"
 
 #include "collector/clock.h"
+#include "collector/io/mounts.h"
+#include "collector/procfs.h"
 #include "sampler/mpi/call_clock.h"
 
 namespace ov::collector {
@@ -27,6 +29,13 @@ std::span<const Entry> io_entries(const SharedView& view) {
           view.is_intact() ? std::min(header.io_entries_used.load(), view.geometry().io_entries) : 0};
 }
 
+// The collector was started by one of the job's processes, and so sees their mounts.
+bool is_on_own_disk(std::string_view path) {
+  if (io::is_label(path)) return false;
+  static const Mounts mounts(read_proc_file("/proc/self/mountinfo"));
+  return mounts.is_local(path);
+}
+
 bool is_known_call(io::Operation operation, Phase phase) {
   return static_cast<std::size_t>(operation) < io::operation_count && phase <= Phase::shutdown;
 }
@@ -47,7 +56,8 @@ std::uint32_t IoRecorder::file_of_entry(std::uint32_t entry, const SharedView& v
   const sampler::io::FileEntry file = entries[index].file;
   if (file.kind > io::FileKind::failed || file.path.size > longest_path) return profile::none;
   const auto number = static_cast<std::uint32_t>(files_.size());
-  files_.push_back({{.number = number, .kind = file.kind, .path = view.text(file.path)}});
+  const std::string path = view.text(file.path);
+  files_.push_back({{.number = number, .kind = file.kind, .path = path, .is_local = is_on_own_disk(path)}});
   taken_.resize(std::max(taken_.size(), index + 1));
   return taken_[index].file = number;
 }

@@ -6,6 +6,7 @@ namespace ov::profile {
 
 void FilePattern::add(const FilePattern& other) {
   varied_numbers |= other.varied_numbers | io::differing_numbers(path, other.path);
+  is_local = is_local && other.is_local;
   if (other.path < path) path = other.path;
   std::vector<std::uint64_t> both;
   if (!name_hashes.empty() && !other.name_hashes.empty())

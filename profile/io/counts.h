@@ -17,6 +17,8 @@ struct FilePattern {
   std::uint64_t varied_numbers = 0;  // See io::differing_numbers.
   // The smallest hashes of their paths, ascending: at most io::kept_name_hashes. Empty if they are unknown.
   std::vector<std::uint64_t> name_hashes;
+  bool is_local =
+      false;  // On a file system of the host's own, so the same path on another host is another file.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.number);
@@ -24,6 +26,7 @@ struct FilePattern {
     field(3, self.path);
     field(4, self.varied_numbers);
     field(5, self.name_hashes);
+    field(6, self.is_local);
   }
   bool operator==(const FilePattern&) const = default;
 

@@ -26,21 +26,13 @@ bool is_incidental(std::string_view path, FileKind kind) {
          std::ranges::any_of(installed, [&](std::string_view start) { return path.starts_with(start); });
 }
 
-// With its dot. Empty if there is none, or only one that is too long to be a file's type.
-std::string_view extension_of(std::string_view path) {
-  constexpr std::size_t longest = 5;
-  const std::string_view name = base_name(path);
-  const std::size_t dot = name.rfind('.');
-  return {dot != name.npos && name.size() - dot <= longest ? name.begin() + dot : name.end(), name.end()};
-}
-
 std::string_view folder_of(std::string_view path) {
   return {path.data(), path.size() - base_name(path).size()};
 }
 
 // Overwrites "/folder/name.ext" with "/folder/*.ext".
 std::string_view without_stem(char* path, std::size_t length) {
-  const std::string_view extension = extension_of({path, length});
+  const std::string_view extension = ov::io::extension_of({path, length});
   char* const start = path + folder_of({path, length}).size();
   __builtin_memmove(start + 1, extension.data(), extension.size());
   *start = '*';
@@ -108,10 +100,10 @@ std::uint32_t Table::find_or_add_file(std::string_view path, FileKind kind, std:
 // For one more pattern with this extension. Takes that room.
 bool Table::folder_has_room(std::string_view path) const {
   if (process_.io.file_count >= most_own_rows) return false;
-  const std::uint32_t number =
-      find_or_add(process_.io.file_root,
-                  mix(hash_text(extension_of(path), ~ov::io::pattern_of(folder_of(path), FileKind::file))),
-                  Room::for_files, [](Entry&) { return EntryKind::folder; });
+  const std::uint32_t number = find_or_add(
+      process_.io.file_root,
+      mix(hash_text(ov::io::extension_of(path), ~ov::io::pattern_of(folder_of(path), FileKind::file))),
+      Room::for_files, [](Entry&) { return EntryKind::folder; });
   return number != no_entry &&
          std::atomic_ref((*this)[number].folder.patterns).fetch_add(1, std::memory_order_relaxed) <
              most_patterns_in_folder;
