@@ -23,6 +23,7 @@ def file_calls(bench: Bench) -> Iterator[list[str]]:
                     times.setdefault(calls, {}).setdefault(name, Figure([])).values.append(float(time))
     for calls, added in times.items():
         bare = added.pop("none")
-        names = " and ".join(f"`{name}`" for name in calls.split("+"))
-        what = f"Added to {names} on a file ({bare.median:,.0f} ns bare)"
+        names = " and ".join(f"`{name}`" for name in calls.rstrip("*").split("+"))
+        file = "4,000 files in turn" if calls.endswith("*") else "a file"
+        what = f"Added to {names} on {file} ({bare.median:,.0f} ns bare)"
         yield row(what, added.pop("ovcollect"), "ns", 60 if calls == "pwrite" else None, added)

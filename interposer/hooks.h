@@ -85,7 +85,7 @@
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
-  X(fsync) X(fpathconf) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc)                                      \
+  X(fsync) X(fpathconf) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc) X(madvise)                           \
   X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)       \
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
   X(pthread_mutex_lock) X(pthread_mutex_trylock)                                                              \
@@ -123,6 +123,10 @@ void find_all_next();
 
 // libc's way to report the result of a system call.
 long with_errno(long result);
+
+inline bool is_next_known(Hook hook) {
+  return next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed) != nullptr;
+}
 
 inline void* next(Hook hook) {
   void* const known = next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed);

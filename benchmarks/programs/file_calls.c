@@ -25,6 +25,14 @@ static void open_and_close(const struct Calls* calls) {
   if (calls->close(calls->open(path, O_RDONLY)) != 0) exit(1);
 }
 
+// More names than any tool keeps at hand.
+static char names[4000][32];
+
+static void open_and_close_another(const struct Calls* calls) {
+  static size_t count;
+  if (calls->close(calls->open(names[count++ % (sizeof names / sizeof *names)], O_RDONLY)) != 0) exit(1);
+}
+
 static void look_up(const struct Calls* calls) {
   struct stat status;
   if (calls->stat(path, &status) != 0) exit(1);
@@ -56,5 +64,11 @@ int main(void) {
   compare("pwrite", write_at);
   compare("open+close", open_and_close);
   compare("stat", look_up);
+  for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
+    sprintf(names[i], "file_calls.%zu", i);
+    if (link(path, names[i]) != 0) exit(1);
+  }
+  compare("open+close*", open_and_close_another);
+  for (size_t i = 0; i < sizeof names / sizeof *names; ++i) unlink(names[i]);
   return unlink(path);
 }

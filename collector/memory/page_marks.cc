@@ -58,13 +58,22 @@ double PageMarks::removed_share(std::uint32_t node) const {
   return static_cast<double>(fate->second.removed) / static_cast<double>(fate->second.marks + doubted_marks);
 }
 
+bool PageMarks::is_sparse(const Mark& mark) const {
+  return fates_.at(mark.node).is_sparse && removed_share(mark.node) < clearly_more_removed;
+}
+
 PageMarks::Marks::iterator PageMarks::remove(Marks::iterator mark, bool is_evidence) {
-  Fate& fate = fates_[mark->second.node];
+  Fate& fate = fates_.at(mark->second.node);
   is_evidence ? ++fate.removed : --fate.marks;
+  if (is_evidence) fate.last_removed = std::max(fate.last_removed, mark->second.serial);
   return marks_.erase(mark);
 }
 
-void PageMarks::add(std::uint64_t address, const Mark& mark) {
+void PageMarks::add(std::uint64_t address, Mark mark) {
+  mark.serial = ++serial_;
+  Fate& fate = fates_[mark.node];
+  const bool is_rising = address > std::exchange(fate.last_address, address);
+  if (std::exchange(fate.is_rising, is_rising) != is_rising) fate.turned_at = serial_;
   const double own_share = removed_share(mark.node);
   const std::uint64_t reach = mark.is_exact ? mark.bytes / 2 : mark.bytes * 3 / 2;
   for (auto near = marks_.lower_bound(address - std::min(address, reach));
@@ -79,11 +88,13 @@ void PageMarks::add(std::uint64_t address, const Mark& mark) {
       (address < near->first ? earlier.is_passed_below : earlier.is_passed_above) = true;
       is_stale = is_stale || (earlier.is_passed_below && earlier.is_passed_above);
     }
-    near = is_stale ? remove(near, earlier.node == mark.node && 2 * earlier.bytes >= mark.bytes)
+    fate.is_sparse = fate.is_sparse || lead > 2 * clearly_more_removed;
+    const bool is_reuse = mark.is_exact || distance == 0 || fate.turned_at > earlier.serial;
+    near = is_stale ? remove(near, earlier.node == mark.node && 2 * earlier.bytes >= mark.bytes && is_reuse)
                     : std::next(near);
   }
   marks_[address] = mark;
-  ++fates_[mark.node].marks;
+  ++fate.marks;
   if (marks_.size() > most_marks) thin_out();
 }
 
@@ -108,6 +119,10 @@ void PageMarks::thin_out() {
   }
 }
 
+std::uint64_t PageMarks::most_bytes(const Mark& mark) const {
+  return mark.bytes * (is_sparse(mark) ? farthest_page : most_held);
+}
+
 PageMarks::Cell PageMarks::cell_of(Marks::const_iterator mark) const {
   const auto& [address, own] = *mark;
   Cell cell;
@@ -121,13 +136,16 @@ PageMarks::Cell PageMarks::cell_of(Marks::const_iterator mark) const {
     const Mark& other = neighbour->second;
     const std::uint64_t gap = std::max(at, neighbour->first) - std::min(at, neighbour->first);
     // The gap is divided as the two sizes are, but a range ends where it is known to.
-    const auto part = other.is_exact
-                          ? gap - std::min(gap, other.bytes / 2)
-                          : static_cast<std::uint64_t>(static_cast<double>(gap) * static_cast<double>(bytes) /
-                                                       static_cast<double>(bytes + other.bytes));
+    auto part = other.is_exact
+                    ? gap - std::min(gap, other.bytes / 2)
+                    : static_cast<std::uint64_t>(static_cast<double>(gap) * static_cast<double>(bytes) /
+                                                 static_cast<double>(bytes + other.bytes));
+    if (is_sparse(mark->second) && !is_sparse(other))
+      part = std::max(part, gap - std::min(gap, other.bytes / 2));
+    if (is_sparse(other) && !is_sparse(mark->second)) part = std::min(part, bytes / 2);
     const std::uint64_t own_part = mark->second.is_exact ? farthest : std::min(part, farthest);
     cell.likely_bytes += own_part < bytes ? own_part : bytes / 2;
-    cell.enclosed_bytes += own_part < most_held * bytes ? own_part : bytes / 2;
+    cell.enclosed_bytes += own_part < most_bytes(mark->second) ? own_part : bytes / 2;
     return own_part;
   };
   cell.below = std::min(address, side(mark == marks_.begin() ? marks_.end() : std::prev(mark)));
@@ -140,14 +158,43 @@ Touched PageMarks::held_by(Marks::const_iterator mark) const {
   Touched held = mark->second;
   const std::optional<std::uint64_t>& found = mark->second.found_bytes;
   held.bytes = found ? std::min(*found, cell.below + cell.above) : cell.likely_bytes;
+  held.is_sparse = is_sparse(mark->second);
   held.possible_bytes = cell.enclosed_bytes - std::min(cell.enclosed_bytes, held.bytes);
   return held;
+}
+
+bool PageMarks::is_left_over(Marks::const_iterator mark) const {
+  const Mark& own = mark->second;
+  const auto is_of_same_sweep = [&](Marks::const_iterator other) {
+    return other != marks_.end() && other->second.node == own.node &&
+           std::max(own.serial, other->second.serial) - std::min(own.serial, other->second.serial) == 1;
+  };
+  return !own.is_exact && removed_share(own.node) > 2 * clearly_more_removed &&
+         own.serial < fates_.at(own.node).last_removed && !is_of_same_sweep(std::next(mark)) &&
+         (mark == marks_.begin() || !is_of_same_sweep(std::prev(mark)));
+}
+
+// `held` is parallel to the marks.
+void PageMarks::reassign_left_overs(std::vector<Touched>& held) const {
+  std::vector<Marks::const_iterator> marks;
+  for (auto mark = marks_.begin(); mark != marks_.end(); ++mark) marks.push_back(mark);
+  const auto pass_on = [&](std::size_t from, std::size_t to) {
+    const std::uint64_t gap = marks[std::max(from, to)]->first - marks[std::min(from, to)]->first;
+    if (held[from].is_sparse && !held[to].is_sparse && gap / farthest_page <= marks[to]->second.bytes &&
+        is_left_over(marks[to])) {
+      held[to].node = held[from].node;
+      held[to].is_sparse = true;
+    }
+  };
+  for (std::size_t i = 1; i < marks.size(); ++i) pass_on(i - 1, i);
+  for (std::size_t i = marks.size(); i > 1; --i) pass_on(i - 1, i - 2);
 }
 
 std::vector<Touched> PageMarks::estimate() const {
   std::vector<Touched> held;
   held.reserve(marks_.size());
   for (auto mark = marks_.begin(); mark != marks_.end(); ++mark) held.push_back(held_by(mark));
+  reassign_left_overs(held);
   return held;
 }
 
@@ -179,7 +226,7 @@ std::optional<std::vector<Touched>> PageMarks::survey(const PageSource& pages) {
     const std::uint64_t found = is_full ? (page->is_resident() ? length : 0)
                                         : resident_bytes(pages, mark->first - cell.below, cell.below, *page) +
                                               resident_bytes(pages, mark->first, cell.above, *page);
-    own.found_bytes = std::min(found, std::max(most_held * own.bytes, fault_around_bytes));
+    own.found_bytes = std::min(found, std::max(most_bytes(own), fault_around_bytes));
   }
   return gone;
 }

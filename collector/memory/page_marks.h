@@ -10,6 +10,10 @@
 // How near is "beside" depends on the two call paths. Take a loop that frees a large buffer in each step, and
 // leaks a small block where that buffer ended. The buffer's marks mostly die, so those near the block are
 // likely to be stale. The block's never have, so they stay until new marks pass them on both sides.
+//
+// Most of those blocks get no sample at all. So a path that keeps memory where another's was freed is
+// *sparse*: its marks take the whole of the gaps beside them, and the marks of the buffer that are left over
+// there. Those show by having outlived later marks of their path, with no neighbour from their own sweep.
 #pragma once
 
 #include <tsl/robin_map.h>
@@ -29,6 +33,7 @@ struct Touched {
   profile::Micros time = 0;
   std::uint64_t bytes = 0;
   std::uint64_t possible_bytes = 0;  // What it holds beyond that, if the gaps to its neighbours are resident.
+  bool is_sparse = false;            // See above.
   bool is_file = false;
   bool may_be_zeros = false;  // See Page::is_exclusive.
 };
@@ -56,7 +61,8 @@ class PageMarks {
 
  private:
   struct Mark : Touched {
-    bool is_exact = false;  // It is the middle of a range, and holds nothing beyond that.
+    bool is_exact = false;     // It is the middle of a range, and holds nothing beyond that.
+    std::uint64_t serial = 0;  // Marks are numbered as they come.
     bool is_passed_below = false, is_passed_above = false;
     std::optional<std::uint64_t> found_bytes;  // By the last survey.
   };
@@ -65,6 +71,10 @@ class PageMarks {
   // that another's mark removed are left out, or one wrong guess would feed the next.
   struct Fate {
     std::uint64_t marks = 0, removed = 0;
+    bool is_sparse = false;
+    // A path whose marks have moved one way since an earlier one has not used that address again.
+    bool is_rising = false;
+    std::uint64_t last_address = 0, turned_at = 0, last_removed = 0;  // The last two are serials.
   };
   // The addresses that are nearer to a mark than to its neighbours.
   struct Cell {
@@ -73,14 +83,19 @@ class PageMarks {
     std::uint64_t enclosed_bytes = 0;  // The same, with any gap to a neighbour that is not far.
   };
 
-  void add(std::uint64_t address, const Mark& mark);
+  void add(std::uint64_t address, Mark mark);
+  bool is_sparse(const Mark& mark) const;
   double removed_share(std::uint32_t node) const;
   Marks::iterator remove(Marks::iterator mark, bool is_evidence);
+  std::uint64_t most_bytes(const Mark& mark) const;
   Cell cell_of(Marks::const_iterator mark) const;
   Touched held_by(Marks::const_iterator mark) const;
+  bool is_left_over(Marks::const_iterator mark) const;
+  void reassign_left_overs(std::vector<Touched>& held) const;
   void thin_out();
 
   Marks marks_;
+  std::uint64_t serial_ = 0;
   tsl::robin_map<std::uint32_t, Fate> fates_;  // By node.
 };
 

@@ -175,6 +175,8 @@ std::vector<Touched> PeakFinder::lost_parts(const std::vector<Touched>& parts, p
   std::uint64_t all = before_records_;
   for (const auto& [node, bytes] : ever_touched_) all += bytes;
   const std::uint64_t freed = surplus(all, highest_);
+  // Once much has been freed, that difference is mostly the error of sampling.
+  if (freed > 2 * highest_) return {};
   std::map<std::uint32_t, std::uint64_t> placed;
   for (const Touched& part : parts) placed[part.node] += part.bytes;
   std::vector<Touched> lost;
@@ -196,19 +198,21 @@ void PeakFinder::count(profile::Micros time, bool is_surveyed) {
   }
   const auto is_certain = [](const Touched& part) { return !part.is_file && !part.may_be_zeros; };
   fit_within(parts, surplus(private_bytes, bytes_of(parts, is_certain)), &Touched::may_be_zeros);
-  // What the marks leave goes to three kinds of guess, the best first.
-  const auto add_within_rest = [&](std::vector<Touched> more) {
-    fit_within(more, surplus(private_bytes, bytes_of(parts, is_private)), any_part);
+  // What the marks leave goes to four kinds of guess, the best first.
+  const auto add_within_rest = [&](std::vector<Touched> more, std::uint64_t kept = 0) {
+    fit_within(more, surplus(private_bytes, kept + bytes_of(parts, is_private)), any_part);
     std::ranges::copy_if(more, std::back_inserter(parts), &Touched::bytes);
   };
-  std::vector<Touched> unlocated, gaps;
+  std::vector<Touched> unlocated, gaps, unsampled;
   for (const auto& [key, part] : unlocated_) unlocated.push_back(part);
   for (const Touched& part : parts) {
     if (!is_surveyed && is_certain(part)) gaps.emplace_back(part).bytes = part.possible_bytes;
+    if (!is_surveyed && part.is_sparse) unsampled.push_back(part);
   }
   add_within_rest(std::move(unlocated));
   add_within_rest(lost_parts(parts, time));
   add_within_rest(std::move(gaps));
+  add_within_rest(std::move(unsampled), surplus(before_records_, usage_.in_files));
   fit_within(parts, highest_, any_part);
   peak_ = {time, highest_, std::move(parts)};
   is_peak_surveyed_ = is_surveyed;

@@ -106,9 +106,9 @@ OV_PATH_HOOKS(OV_WRAP_ON_PATH)
 
 // jemalloc calls this as it starts, when the loader must not be asked for libc's function.
 OV_WRAP(long, readlink, long path, long buffer, long size) {
-  void* const known = next_functions[static_cast<int>(Hook::of_readlink)].load(std::memory_order_relaxed);
-  if (known == nullptr) return with_errno(sampler::system_call(SYS_readlinkat, AT_FDCWD, path, buffer, size));
-  return count_on_path(stat, AT_FDCWD, path, known,
+  if (!is_next_known(Hook::of_readlink))
+    return with_errno(sampler::system_call(SYS_readlinkat, AT_FDCWD, path, buffer, size));
+  return count_on_path(stat, AT_FDCWD, path, next(Hook::of_readlink),
                        [&]() OV_INLINE { return call_blocking(OV_NEXT(readlink), path, buffer, size); });
 }
 

@@ -5,6 +5,9 @@
 // goes back to a period of 1. While the process grows, the period also keeps the samples close enough in
 // bytes: closer where different call paths fill neighbouring pages, as with small objects on a heap.
 //
+// A loop whose faults are nearly a multiple of the period would be sampled at the same place in every step,
+// so the period is changed a little now and then.
+//
 // Each change opens a new perf event. A period is therefore shortened only a limited number of times, which
 // grows with the logarithm of the thread's CPU time. This class makes no system call.
 #pragma once
@@ -32,9 +35,10 @@ class FaultPeriod {
   std::uint32_t period() const { return period_; }
   // The event has been opened with this period.
   void set_period(std::uint32_t period, Nanos time) {
-    if (period < period_) ++shortenings_;
+    if (prime_within(period) < prime_within(period_)) ++shortenings_;
     if (period == 1) small_faults_ = 0;
     period_ = period;
+    changed_at_sample_ = samples_;
     in_window_ = 0;
     window_start_ = time;
   }
@@ -52,13 +56,29 @@ class FaultPeriod {
     const bool is_growing =
         samples_ < grew_at_sample_ + window || (is_huge && ++spare_huge_samples_ <= most_spare_huge_samples);
     const std::uint64_t longest = is_huge ? longest_huge_period : periods.back();
+    // A leak raises the peak only once in each step of a loop.
+    const bool has_grown = samples_ < grew_at_sample_ + samples_ / 4;
+    const std::uint64_t span =
+        is_growing ? growing_span(sample) : std::max(2 * huge_page_bytes, sample.peak_bytes / 100);
     const std::uint64_t for_size =
-        std::min(longest, is_growing ? growing_span(sample) / sample.fault_bytes : longest);
+        is_growing || (has_grown && !is_huge) ? std::min(longest, span / sample.fault_bytes) : longest;
     if (3 * for_size <= period_ && may_shorten(cpu, is_huge)) return prime_within(for_size);
     if (++in_window_ < window) return period_;
     const Nanos gap = std::max<Nanos>((sample.time - std::exchange(window_start_, sample.time)) / window, 1);
     in_window_ = 0;
-    return std::max(period_, prime_within(std::min({period_ * wanted_gap() / gap, for_size, edge_period()})));
+    const std::uint32_t fitting =
+        prime_within(std::min({period_ * wanted_gap() / gap, for_size, edge_period()}));
+    if (fitting > period_) return fitting;
+    const bool is_worn = samples_ - changed_at_sample_ >= samples_at_one_period + samples_ / 64;
+    return is_worn ? prime_near(period_, sample.time) : period_;
+  }
+
+  // Before an array of this size, which may get huge pages.
+  std::uint32_t on_huge_array(std::uint64_t bytes, Nanos cpu) {
+    constexpr std::uint64_t samples_in_array = 16;
+    has_met_huge_ = true;
+    const bool is_fit = small_faults_ == 0 && period_ <= bytes / huge_page_bytes / samples_in_array;
+    return !is_fit && may_shorten(cpu, true) ? 1 : period_;
   }
 
   // At any other sample. `has_missed_growth` says that the process grew by far more than its faults showed.
@@ -76,6 +96,7 @@ class FaultPeriod {
   static constexpr std::array<std::uint32_t, 11> periods{1, 3, 7, 13, 31, 61, 127, 251, 509, 1021, 2039};
   static constexpr std::uint64_t longest_huge_period = 31;
   static constexpr std::uint32_t window = 4;  // The samples from which the rate of faults is judged.
+  static constexpr std::uint32_t samples_at_one_period = 48;
   static constexpr std::uint32_t quiet_gaps = 4;
   // A change of call path adds this to `mixing_`, and each sample takes 1 away.
   static constexpr std::uint32_t change_score = 16;
@@ -84,6 +105,19 @@ class FaultPeriod {
 
   static std::uint32_t prime_within(std::uint64_t most) {
     return *(std::upper_bound(periods.begin() + 1, periods.end(), most) - 1);
+  }
+
+  // One at random, from the entry of `periods` to about half as much again.
+  static std::uint32_t prime_near(std::uint32_t period, std::uint64_t seed) {
+    const auto is_prime = [](std::uint32_t number) {
+      std::uint32_t divisor = 2;
+      while (divisor * divisor <= number && number % divisor != 0) ++divisor;
+      return divisor * divisor > number;
+    };
+    const std::uint32_t least = prime_within(period);
+    std::uint32_t number = least + (seed * 0x9e3779b97f4a7c15 >> 32) % (least / 3 + 1);
+    while (!is_prime(number)) ++number;
+    return number;
   }
 
   // From 4 ms, and ten times that after 9,000 samples.
@@ -127,7 +161,8 @@ class FaultPeriod {
 
   std::uint32_t period_, shortenings_, in_window_;
   std::uint32_t node_, mixing_, close_samples_;
-  std::uint64_t address_, samples_, same_path_, peak_bytes_, grew_at_sample_, spare_huge_samples_;
+  std::uint64_t address_, samples_, changed_at_sample_, same_path_, peak_bytes_, grew_at_sample_,
+      spare_huge_samples_;
   Nanos window_start_, cpu_at_fault_;
   std::uint64_t small_faults_;  // Since the last huge page, or the last period of 1.
   bool has_met_huge_;

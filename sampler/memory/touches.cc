@@ -88,9 +88,24 @@ void Touches::on_signal(Thread& thread, const Signal& signal, const SignalsBlock
     return;
 
   const bool has_missed_growth = signal.cause == SignalCause::timer && log_unseen_growth(thread, signal);
-  const std::uint32_t wanted = period_.on_other_sample(thread.cpu_at_signal(), has_missed_growth);
-  if (event.is_open() ? wanted != period_.period() : is_worth_opening(thread))
-    open(thread, wanted, signal.time, blocked);
+  follow(thread, period_.on_other_sample(thread.cpu_at_signal(), has_missed_growth), signal.time, blocked);
+}
+
+void Touches::expect_huge_pages(Thread& thread, std::uint64_t bytes) {
+  if (bytes < growth_worth_sampling) return;
+  const SignalsBlocked blocked;
+  // A child of vfork runs on its parent's Thread.
+  if (system_call(SYS_gettid) != thread.slot->facts.tid) return;
+  thread.on_work_stack(blocked, [&] {
+    thread.apply_config(blocked);
+    unseen_bytes_ += bytes;
+    follow(thread, period_.on_huge_array(bytes, thread.cpu_at_signal()), now(), blocked);
+  });
+}
+
+void Touches::follow(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked& blocked) {
+  if (thread.sources.faults.is_open() ? period != period_.period() : is_worth_opening(thread))
+    open(thread, period, time, blocked);
 }
 
 void Touches::take_fault(Thread& thread, const Fault& fault, const Signal& signal,
@@ -102,9 +117,12 @@ void Touches::take_fault(Thread& thread, const Fault& fault, const Signal& signa
   const bool is_huge_page = is_huge(fault.address, signal.time);
   const std::uint64_t period = period_.period();
   const std::uint64_t own_bytes = is_huge_page ? huge_page_bytes : system_info.page_size;
-  // One huge page among small ones says nothing of the faults that were not sampled.
-  const std::uint64_t others_bytes = was_huge_ ? own_bytes : system_info.page_size;
-  const std::uint64_t peak_bytes = read_peak(thread);
+  const std::uint64_t peak_bytes = read_usage().peak_bytes;
+  const std::uint64_t rise = raise_peak(*thread.process, peak_bytes);
+  const std::uint64_t most_bytes = period * own_bytes;
+  // The first huge page says nothing of the faults before it, but the process's growth does.
+  const std::uint64_t bytes =
+      was_huge_ ? most_bytes : std::clamp(rise, own_bytes + (period - 1) * system_info.page_size, most_bytes);
   was_huge_ = is_huge_page;
   last_address_ = fault.address;
   last_fault_ = signal.time;
@@ -114,8 +132,7 @@ void Touches::take_fault(Thread& thread, const Fault& fault, const Signal& signa
   log(thread,
       {node, static_cast<std::uint16_t>(fault.cpu),
        is_exact ? TouchRecord::Extent::exact : TouchRecord::Extent::around,
-       is_exact ? fault.address & ~(huge_page_bytes - 1) : fault.address,
-       own_bytes + (period - 1) * others_bytes, peak_bytes},
+       is_exact ? fault.address & ~(huge_page_bytes - 1) : fault.address, bytes, peak_bytes},
       signal.time);
   const std::uint32_t wanted =
       period_.on_fault({signal.time, node, fault.address, own_bytes, peak_bytes}, thread.cpu_at_signal());

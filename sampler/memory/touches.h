@@ -28,6 +28,9 @@ class Touches {
   // Must run on the thread's work stack.
   void on_signal(Thread& thread, const Signal& signal, const SignalsBlocked&);
 
+  // For the wrapper of madvise.
+  void expect_huge_pages(Thread& thread, std::uint64_t bytes);
+
   // For Fill. A buffer that is used again and again is probed once for each 64 calls or 8 MiB.
   bool is_probe_due(std::uint64_t page, std::uint64_t size) {
     repeats_ = std::exchange(probed_page_, page) == page ? repeats_ + 1 : 0;
@@ -44,6 +47,7 @@ class Touches {
   bool log_unseen_growth(Thread& thread, const Signal& signal);
   bool is_huge(std::uint64_t address, Nanos time) const;
   bool is_worth_opening(const Thread& thread) const;
+  void follow(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked&);
   void open(Thread& thread, std::uint32_t period, Nanos time, const SignalsBlocked&);
 
   FaultPeriod period_;

@@ -48,7 +48,10 @@ def holders(build):
     return build("memory/holders.c")
 
 
-@pytest.mark.parametrize("scenario", ["arrays", "huge", "reused", "interleaved", "sparse", "read", "realloc"])
+@pytest.mark.parametrize(
+    "scenario",
+    ["arrays", "huge", "huge_after_small", "reused", "between", "interleaved", "sparse", "read", "realloc"],
+)
 def test_the_call_paths_hold_what_the_program_knows(ov, holders, scenario):
     check_holders(ov.collect([holders, scenario]))
 

@@ -83,6 +83,17 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "arrays") == 0) three_arrays(MADV_NOHUGEPAGE);
   if (strcmp(scenario, "huge") == 0) three_arrays(MADV_HUGEPAGE);
   if (strcmp(scenario, "reused") == 0) use_temporary(200 * MIB), three_arrays(MADV_NOHUGEPAGE);
+  if (strcmp(scenario, "huge_after_small") == 0) {
+    first(with_advice(100 * MIB, MADV_NOHUGEPAGE), 100 * MIB), holds("first", 100);
+    third(with_advice(40 * MIB, MADV_HUGEPAGE), 40 * MIB), holds("third", 40);
+    second(with_advice(40 * MIB, MADV_HUGEPAGE), 40 * MIB), holds("second", 40);
+  }
+  // Each block lies where the temporary has just been. A sample stands for about 4 MiB, and the blocks
+  // get 50.
+  if (strcmp(scenario, "between") == 0) {
+    for (int step = 0; step < 200; ++step) use_temporary(6 * MIB), first(take(MIB), MIB);
+    holds("first", 200);
+  }
   if (strcmp(scenario, "interleaved") == 0) {
     char* const pool = with_advice(300 * MIB, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < 300 * MIB; i += 16384) (rand() % 2 == 0 ? first : third)(pool + i, 16384);

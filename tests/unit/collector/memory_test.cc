@@ -8,6 +8,7 @@
 
 #include "collector/memory/limits.h"
 #include "collector/memory/peak_finder.h"
+#include "sampler/memory/fault_period.h"
 
 namespace ov::collector {
 namespace {
@@ -104,6 +105,44 @@ TEST(PeakFinder, ALeakSmallerThanThePeriodIsNotGivenToTheBufferThatWasThere) {
   auto held = memory.mebibytes_at_peak();
   EXPECT_NEAR(held[2], 200, 20);
   EXPECT_NEAR(held[1], 40, 20);
+}
+
+// What is given to a leak of 200 MiB in such a loop, where the sampler chooses the period.
+double leak_beside_buffer(std::uint64_t block, std::uint64_t buffer) {
+  constexpr std::uint64_t page = 4096, nanos_per_fault = 1000;
+  sampler::memory::FaultPeriod period{};
+  period.start(0);
+  PeakFinder finder;
+  std::uint64_t faults = 0, next_sample = 1, leaked = 0, peak = 0, top = 2000 * mebibyte;
+  const auto touch = [&](std::uint32_t node, std::uint64_t bytes) {
+    for (; next_sample <= faults + bytes / page; next_sample += period.period()) {
+      const std::uint64_t touched = (next_sample - faults) * page, address = top - bytes + touched - page;
+      const std::uint64_t time = next_sample * nanos_per_fault;
+      peak = std::max(peak, leaked + touched);
+      finder.add({node, 0, TouchRecord::Extent::around, address, period.period() * page, peak}, time / 1000);
+      const std::uint32_t wanted = period.on_fault({time, node, address, page, peak}, time);
+      if (wanted != period.period()) period.set_period(wanted, time);
+    }
+    faults += bytes / page;
+    peak = std::max(peak, leaked + bytes);
+  };
+  for (; leaked < 200 * mebibyte; leaked += block, top -= block) touch(1, buffer), touch(2, block);
+  finder.update();
+  double held = 0;
+  const Peak found = finder.take_peak().value();
+  for (const Touched& part : found.parts) held += part.node == 2 ? static_cast<double>(part.bytes) : 0;
+  return held / mebibyte;
+}
+
+// Among these sizes are steps whose faults are a multiple of a usual period.
+TEST(PeakFinder, ALeakIsWithinAFifthWhateverTheFaultsInAStep) {
+  for (const std::uint64_t block_pages : {64, 256, 1024}) {
+    for (const std::uint64_t step_pages :
+         {1021 * 2, 1021 * 10, 1021 * 10 + 1, 2039 * 5, 2039 * 20 - 2, 1793, 10'497, 77'777}) {
+      EXPECT_NEAR(leak_beside_buffer(block_pages * 4096, (step_pages - block_pages) * 4096), 200, 40)
+          << block_pages << " of " << step_pages;
+    }
+  }
 }
 
 TEST(PeakFinder, ArraysOfATenthAreWithinAFifthInAnyOrder) {

@@ -53,6 +53,15 @@ TEST(FaultPeriod, HugePagesAreAllSampledAfterAPause) {
   EXPECT_EQ(thread.samples, 100);
 }
 
+TEST(FaultPeriod, HugePagesThatWereAskedForAreAllSampledRightAfterSmallOnes) {
+  FaultingThread thread;
+  thread.touch(64 << 20, 4096, 1000, true, one_path);
+  thread.follow(thread.period.on_huge_array(20 * huge_page_bytes, thread.time));
+  thread.samples = 0;
+  thread.touch(20 * huge_page_bytes, huge_page_bytes, 60'000, true, one_path);
+  EXPECT_EQ(thread.samples, 20);
+}
+
 TEST(FaultPeriod, InterleavedCallPathsAreSampledMoreClosely) {
   FaultingThread thread;
   thread.touch(256 << 20, 4096, 1000, true,
