@@ -27,7 +27,8 @@ std::uint32_t file_at(const FileCall& call, Operation operation, bool has_failed
 }
 
 std::uint32_t opened_file(const FileCall& call, int descriptor, const char* path) {
-  return descriptor < 0 ? failed_paths(call) : Descriptors(call.process()).identify_opened(descriptor, path);
+  return descriptor < 0 ? failed_paths(call)
+                        : Descriptors(call.process()).identify_opened(descriptor, path, call.was_quick());
 }
 
 void note_temporary(long path, long suffix_length) {

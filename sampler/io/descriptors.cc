@@ -5,13 +5,16 @@
 
 #include <cerrno>
 
-#include "sampler/io/path_buffer.h"
-
 namespace ov::sampler::io {
 namespace {
 
 bool is_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+// Of the folder that holds a path. It differs from the hash of that folder's own path.
+std::uint64_t hash_of_folder(std::string_view path) {
+  return ~hash_path(folder_of(path));
 }
 
 std::uint32_t unnamed_file(const Table& table, FileKind kind, int descriptor) {
@@ -81,17 +84,26 @@ std::uint32_t Descriptors::identify(int descriptor) const {
   if (known != no_entry &&
       slot_of(descriptor).load(std::memory_order_relaxed) >> hash_shift == hash >> hash_shift)
     return known;
+  if (has_name) return adopt(descriptor, path, hash);
+  const std::uint32_t file = file_of_unknown_name(Table(process_), descriptor);
+  if (file != no_entry) remember(descriptor, hash, file);
+  return file;
+}
+
+std::uint32_t Descriptors::adopt(int descriptor, PathBuffer& name, std::uint64_t hash) const {
   const Table table(process_);
-  const std::uint32_t file =
-      has_name ? file_named(table, path, descriptor) : file_of_unknown_name(table, descriptor);
+  const std::uint64_t folder_hash = hash_of_folder(name.text());
+  const std::uint32_t file = file_named(table, name, descriptor);
   if (file == no_entry) return file;
-  if (has_name && table[file].file.kind == FileKind::file)
-    recent_place(hash).store(recent_word(hash, Named::by_kernel, file), std::memory_order_relaxed);
+  if (table[file].file.kind == FileKind::file) {
+    for (const std::uint64_t each : {hash, folder_hash})
+      recent_place(each).store(recent_word(each, Named::by_kernel, file), std::memory_order_relaxed);
+  }
   remember(descriptor, hash, file);
   return file;
 }
 
-std::uint32_t Descriptors::identify_opened(int descriptor, const char* path) const {
+std::uint32_t Descriptors::identify_opened(int descriptor, const char* path, bool was_quick) const {
   const std::string_view text = path != nullptr ? path : "";
   // The text doesn't say where ".." leads from a symbolic link.
   const auto are_dots = [](char first, char second) { return first == '.' && second == '.'; };
@@ -100,6 +112,12 @@ std::uint32_t Descriptors::identify_opened(int descriptor, const char* path) con
     const std::uint64_t hash = hash_path(whole.text());
     if (const std::uint32_t file = recent_file(hash, Named::by_kernel); file != no_entry)
       return remember(descriptor, hash, file), file;
+    const bool is_in_known_folder =
+        was_quick && recent_file(hash_of_folder(whole.text()), Named::by_kernel) != no_entry;
+    char target = 0;
+    if (is_in_known_folder && base_name(text) == base_name(whole.text()) &&
+        system_call(SYS_readlinkat, AT_FDCWD, path, &target, 1) == -EINVAL)
+      return adopt(descriptor, whole, hash);
   }
   return identify(descriptor);
 }

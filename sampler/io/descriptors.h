@@ -5,10 +5,11 @@
 // descriptor that is closed. In case they miss that, each thread asks again about once a millisecond.
 //
 // We ask through /proc, since fstat makes NFS write a file's dirty pages and Lustre call its servers. That
-// takes longer than an open from the cache, so a path that has just proved to be the kernel's own name for
-// its file is not asked about again.
+// takes three times as long as an open from the cache. So a path is taken as it is if it has just proved to
+// be the kernel's own name for a file, or if its folder has and its last step is no symbolic link.
 #pragma once
 
+#include "sampler/io/path_buffer.h"
 #include "sampler/io/table.h"
 
 namespace ov::sampler::io {
@@ -26,7 +27,8 @@ class Descriptors {
   std::uint32_t identify(int descriptor) const;
   // The same for one that has just been opened. `path` is absolute or starts in the working folder, or is
   // null.
-  std::uint32_t identify_opened(int descriptor, const char* path) const;
+  // An open that `was_quick` has asked no server, and so neither will another look at its path.
+  std::uint32_t identify_opened(int descriptor, const char* path, bool was_quick) const;
   void forget(int descriptor) const;
   void forget_all() const;
 
@@ -50,6 +52,8 @@ class Descriptors {
   std::atomic<std::uint64_t>& slot_of(int descriptor) const {
     return process_.io.descriptors[index_of(descriptor)];
   }
+  // `name` is the kernel's, and may be overwritten.
+  std::uint32_t adopt(int descriptor, PathBuffer& name, std::uint64_t hash) const;
   void remember(int descriptor, std::uint64_t hash, std::uint32_t file) const;
 
   // A recent path holds, from its top: its hash, whether it is the kernel's name for a file, and the entry.

@@ -41,6 +41,9 @@ class FileCall {
   // For a call that is counted on two files.
   void halve_time() { ticks_ /= 2; }
 
+  // Under some 10 microseconds, with a counter of a few GHz.
+  bool was_quick() const { return ticks_ < 1 << 15; }
+
   Process& process() const { return *process_; }
 
   // Null unless I/O is counted. A child that ran no fork handler finds its Process zeroed.

@@ -5,7 +5,14 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace ov::sampler::io {
+
+// With its last slash.
+inline std::string_view folder_of(std::string_view path) {
+  return {path.data(), path.size() - base_name(path).size()};
+}
 
 // Reads up to 7 bytes beyond the path.
 std::uint64_t hash_path(std::string_view path);

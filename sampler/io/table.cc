@@ -26,10 +26,6 @@ bool is_incidental(std::string_view path, FileKind kind) {
          std::ranges::any_of(installed, [&](std::string_view start) { return path.starts_with(start); });
 }
 
-std::string_view folder_of(std::string_view path) {
-  return {path.data(), path.size() - base_name(path).size()};
-}
-
 // Overwrites "/folder/name.ext" with "/folder/*.ext".
 std::string_view without_stem(char* path, std::size_t length) {
   const std::string_view extension = ov::io::extension_of({path, length});

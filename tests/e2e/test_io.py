@@ -146,7 +146,7 @@ def test_a_path_that_leads_to_another_file_counts_for_that(hostile):
     found = {(os.path.relpath(file["path"], run.session.dir), file["kind"]): file["opens"] for file in files}
     assert found == {
         ("path", "file"): 2,
-        ("other", "file"): 2,
+        ("other", "file"): 22,
         ("folder/path", "file"): 1,
         ("folder/path", "pipe"): 1,
     }

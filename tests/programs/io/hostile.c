@@ -114,6 +114,8 @@ static void reuse_path(void) {
   put(create("path"), 0), put(create("path"), 0);
   CHECK(unlink("path") + symlink("other", "path") == 0);
   put(create("path"), 0);
+  CHECK(symlink("other", "link") == 0);
+  for (int i = 0; i < 20; ++i) put(create("link"), 0);
   CHECK(mkdir("folder", 0755) + chdir("folder") == 0);
   put(create("path"), 0);
   CHECK(unlink("path") + mkfifo("path", 0644) == 0 && write(create("path"), "xx", 2) == 2);
