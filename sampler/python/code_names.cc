@@ -17,8 +17,15 @@ struct Bytes {
   std::uint8_t width = 0;
 };
 
+// Stands for a Memory where every object is known to be alive, and nothing need be noted for a later copy.
+struct DirectMemory {
+  const char* view(std::uint64_t address, std::size_t, Known) {
+    return reinterpret_cast<const char*>(address);
+  }
+};
+
 [[gnu::always_inline]] inline Bytes characters_of(std::uint64_t string, Known known, const Layout& layout,
-                                                  Memory& memory) {
+                                                  auto& memory) {
   const char* header = memory.view(string, layout.ascii_data, known);
   if (header == nullptr) return {};
   const std::uint32_t state = load<std::uint32_t>(header, layout.string_state) >> layout.string_kind_bit;
@@ -34,7 +41,7 @@ struct Bytes {
 }
 
 // 0 if the bytes are not there. They start on a word, so the last word is on the page of the last byte.
-[[gnu::always_inline]] inline std::uint64_t hash_of(const Bytes& bytes, Known known, Memory& memory) {
+[[gnu::always_inline]] inline std::uint64_t hash_of(const Bytes& bytes, Known known, auto& memory) {
   if (bytes.address == 0) return 0;
   std::uint64_t hash = bytes.size * 8 + bytes.width;
   if (bytes.size == 0) return hash | 1;
@@ -71,8 +78,8 @@ LineTable line_table_of(const Layout& layout) {
 }
 
 // Finds or adds the record. Code that is compiled again from the same source shares one.
-bool make_record(const CodeFields& code, std::uint64_t key, const Layout& layout, Memory& memory,
-                 Segment& segment, std::uint32_t& record) {
+[[gnu::noinline]] bool make_record(const CodeFields& code, std::uint64_t key, const Layout& layout,
+                                   Memory& memory, Segment& segment, std::uint32_t& record) {
   const char* const table = memory.view(code.lines, layout.bytes_data, Known::no);
   if (table == nullptr) return false;
   const Bytes lines{
@@ -109,30 +116,37 @@ bool make_record(const CodeFields& code, std::uint64_t key, const Layout& layout
 
 }  // namespace
 
-const Code* CodeNames::identify(std::uint64_t address, Known known, Interpreter& interpreter, Memory& memory,
-                                Segment& segment) {
+template <class Viewer>
+[[gnu::always_inline]] inline const Code* CodeNames::identify_through(Viewer& viewer, std::uint64_t address,
+                                                                      Known known, Interpreter& interpreter,
+                                                                      Memory& memory, Segment& segment) {
   const Layout& layout = interpreter.layout;
-  const char* const object = memory.view(address, layout.code_lines + 8, known);
+  const char* const object = viewer.view(address, layout.code_lines + 8, known);
   if (object == nullptr || !is_code_type(load_word(object, layout.object_type), interpreter)) return nullptr;
   const CodeFields code{load_word(object, layout.code_name), load_word(object, layout.code_file),
                         load_word(object, layout.code_lines),
                         load<std::uint32_t>(object, layout.code_first_line)};
   const std::uint32_t units = layout.has_data_stack() ? load<std::uint32_t>(object, layout.object_size) : 0;
 
+  if constexpr (std::is_same_v<Viewer, DirectMemory>) {
+    memory.note(address, layout.code_lines + 8);
+    memory.note(code.name, layout.ascii_data + 8);
+    memory.note(code.lines, layout.bytes_data + 8);
+  }
   if (code.file != last_file_ || last_file_ == 0) {
     last_file_ = code.file;
-    last_file_hash_ = hash_of(characters_of(code.file, known, layout, memory), known, memory);
+    last_file_hash_ = hash_of(characters_of(code.file, known, layout, viewer), known, viewer);
   }
-  const std::uint64_t name_hash = hash_of(characters_of(code.name, known, layout, memory), known, memory);
+  const std::uint64_t name_hash = hash_of(characters_of(code.name, known, layout, viewer), known, viewer);
   if (name_hash == 0 || last_file_hash_ == 0) return nullptr;
   const std::uint64_t key =
       hash_word(hash_word(name_hash, std::uint64_t{code.first_line} << 32 | units), last_file_hash_);
   // Code that exec compiled can differ from the last at this address in its lines alone.
-  const char* const table = memory.view(code.lines, layout.bytes_data, known);
+  const char* const table = viewer.view(code.lines, layout.bytes_data, known);
   if (table == nullptr) return nullptr;
   const auto table_size = load<std::uint32_t>(table, layout.object_size);
   const Bytes table_start{code.lines + layout.bytes_data, std::min(table_size, compared_line_bytes)};
-  const std::uint64_t fingerprint = hash_word(key + table_size, hash_of(table_start, known, memory));
+  const std::uint64_t fingerprint = hash_word(key + table_size, hash_of(table_start, known, viewer));
 
   Code* const pair = sets_[set_of(address)];
   Code& entry = pair[pair[1].address == address ? 1 : 0];
@@ -143,6 +157,13 @@ const Code* CodeNames::identify(std::uint64_t address, Known known, Interpreter&
   if (entry.address != address) pair[1] = pair[0];
   entry = {address, fingerprint, record, units, code.name == code.file && code.first_line == 0};
   return &entry;
+}
+
+const Code* CodeNames::identify(std::uint64_t address, Known known, Interpreter& interpreter, Memory& memory,
+                                Segment& segment) {
+  if (DirectMemory direct; known == Known::alive && memory.never_copies())
+    return identify_through(direct, address, known, interpreter, memory, segment);
+  return identify_through(memory, address, known, interpreter, memory, segment);
 }
 
 }  // namespace ov::sampler::python

@@ -33,6 +33,9 @@ class CodeNames {
                        Segment& segment);
 
  private:
+  template <class Viewer>
+  const Code* identify_through(Viewer& viewer, std::uint64_t address, Known known, Interpreter& interpreter,
+                               Memory& memory, Segment& segment);
   static std::uint32_t set_of(std::uint64_t address) { return mix(address) >> 56; }
 
   std::uint64_t last_file_, last_file_hash_;  // Neighbouring frames are mostly in the same file.

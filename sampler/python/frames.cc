@@ -229,7 +229,7 @@ std::span<PythonFrame> FrameReader::read(const FrameSource& source, Interpreter&
                                          Segment& segment) {
   size_ = steps_ = 0;
   is_whole_ = true;
-  memory_.begin(source.must_copy);
+  memory_.begin(source.must_copy, source.is_first_thread);
   names_.begin();
   if (!Walker(*this, source, interpreter, segment).walk()) size_ = 0;
   return {frames_, size_};

@@ -32,6 +32,7 @@ struct FrameSource {
   std::uint64_t state;  // The PyThreadState.
   bool must_copy;       // See memory.h.
   StackBounds stack;    // The part of the native stack that is in use, if it can be read directly.
+  bool is_first_thread = false;
 };
 
 // Lives in zeroed memory.

@@ -4,7 +4,8 @@
 
 namespace ov::sampler::python {
 
-void Memory::begin(bool must_copy) {
+void Memory::begin(bool must_copy, bool never_copies) {
+  never_copies_ = never_copies;
   must_copy_ = must_copy;
   system_calls_ = page_count_ = 0;
   if (must_copy) gather();

@@ -36,15 +36,19 @@ class Memory {
   static constexpr std::size_t longest_view = 1024;
 
   // Starts a walk.
-  void begin(bool must_copy);
+  void begin(bool must_copy, bool never_copies);
+  bool never_copies() const { return never_copies_; }
 
   // Null if the bytes are not there. The result is good until the next call.
   const char* view(std::uint64_t address, std::size_t size, Known known) {
-    if (wanted_count_ < max_pieces) wanted_[wanted_count_++] = {reinterpret_cast<void*>(address), size};
+    note(address, size);
     if (known == Known::alive && !must_copy_) return reinterpret_cast<const char*>(address);
     return view_checked(address, size);
   }
 
+  void note(std::uint64_t address, std::size_t size) {
+    if (wanted_count_ < max_pieces) wanted_[wanted_count_++] = {reinterpret_cast<void*>(address), size};
+  }
   // Starts to fetch what the last walk read.
   void prefetch() const;
 
@@ -65,7 +69,7 @@ class Memory {
   const char* copy(std::uint64_t address, std::size_t size);
   void gather();
 
-  bool must_copy_;
+  bool must_copy_, never_copies_;
   std::uint32_t wanted_count_, system_calls_;
   std::uint32_t page_count_;
   std::uint64_t pages_[remembered_pages];

@@ -35,7 +35,7 @@ FrameSource own_source(std::uint64_t state, const Interpreter& interpreter, Stac
                              : (word_at(state + layout.state_status) >> layout.state_active_bit & 1) != 0;
   if (is_freed()) return {};
   stack.low = stack.holds(sp) ? sp : stack.high;
-  return {state, !is_first && !holds_gil, stack};
+  return {state, !is_first && !holds_gil, stack, is_first};
 }
 
 // Reading a key that is half set would clear it.
