@@ -19,8 +19,9 @@ def slowdown_against_twin(bench: Bench, tool: str, what: str) -> float:
         [[int(word) for word in line.split()] for line in bench.run(command).output.splitlines()]
         for command in (bench.wrap(tool, [bench.program("page_faults"), what], None) for _ in range(5))
     ]
-    added = sum(statistics.median(own - twins for own, twins in turn) for turn in zip(*runs))
-    return 100 * added / sum(statistics.median(twins for _, twins in turn) for turn in zip(*runs))
+    added: float = sum(statistics.median(own - twins for own, twins in turn) for turn in zip(*runs))
+    bare: float = sum(statistics.median(twins for _, twins in turn) for turn in zip(*runs))
+    return 100 * added / bare
 
 
 def page_faults(bench: Bench) -> Iterator[list[str]]:

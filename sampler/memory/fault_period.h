@@ -52,16 +52,9 @@ class FaultPeriod {
     has_met_huge_ = has_met_huge_ || is_huge;
     small_faults_ = is_huge ? 0 : small_faults_ + period_;
     if (sample.peak_bytes > std::exchange(peak_bytes_, sample.peak_bytes)) grew_at_sample_ = samples_;
-    // Huge pages that take the place of freed ones raise no peak yet, but may be most of the next.
-    const bool is_growing =
-        samples_ < grew_at_sample_ + window || (is_huge && ++spare_huge_samples_ <= most_spare_huge_samples);
+    if (is_huge && !is_growing()) ++spare_huge_samples_;
     const std::uint64_t longest = is_huge ? longest_huge_period : periods.back();
-    // A leak raises the peak only once in each step of a loop.
-    const bool has_grown = samples_ < grew_at_sample_ + samples_ / 4;
-    const std::uint64_t span =
-        is_growing ? growing_span(sample) : std::max(2 * huge_page_bytes, sample.peak_bytes / 100);
-    const std::uint64_t for_size =
-        is_growing || (has_grown && !is_huge) ? std::min(longest, span / sample.fault_bytes) : longest;
+    const std::uint64_t for_size = std::min(longest, longest_span(sample) / sample.fault_bytes);
     if (3 * for_size <= period_ && may_shorten(cpu, is_huge)) return prime_within(for_size);
     if (++in_window_ < window) return period_;
     const Nanos gap = std::max<Nanos>((sample.time - std::exchange(window_start_, sample.time)) / window, 1);
@@ -75,10 +68,12 @@ class FaultPeriod {
 
   // Before an array of this size, which may get huge pages.
   std::uint32_t on_huge_array(std::uint64_t bytes, Nanos cpu) {
-    constexpr std::uint64_t samples_in_array = 16;
+    constexpr std::uint64_t samples_in_array = 32;
     has_met_huge_ = true;
-    const bool is_fit = small_faults_ == 0 && period_ <= bytes / huge_page_bytes / samples_in_array;
-    return !is_fit && may_shorten(cpu, true) ? 1 : period_;
+    small_faults_ = 0;
+    const std::uint32_t longest =
+        prime_within(std::min(bytes / huge_page_bytes / samples_in_array, longest_huge_period));
+    return longest < prime_within(period_) && may_shorten(cpu, true) ? longest : period_;
   }
 
   // At any other sample. `has_missed_growth` says that the process grew by far more than its faults showed.
@@ -101,13 +96,13 @@ class FaultPeriod {
   // A change of call path adds this to `mixing_`, and each sample takes 1 away.
   static constexpr std::uint32_t change_score = 16;
   static constexpr std::uint32_t most_close_samples = 2000;
-  static constexpr std::uint64_t most_spare_huge_samples = 300;
+  static constexpr std::uint64_t most_spare_huge_samples = 100;
 
   static std::uint32_t prime_within(std::uint64_t most) {
     return *(std::upper_bound(periods.begin() + 1, periods.end(), most) - 1);
   }
 
-  // One at random, from the entry of `periods` to about half as much again.
+  // One at random, from the entry of `periods` to about a third more.
   static std::uint32_t prime_near(std::uint32_t period, std::uint64_t seed) {
     const auto is_prime = [](std::uint32_t number) {
       std::uint32_t divisor = 2;
@@ -139,7 +134,22 @@ class FaultPeriod {
 
   bool is_mixed() const { return mixing_ > change_score && close_samples_ < most_close_samples; }
 
-  // How many bytes a sample may stand for while the process grows.
+  bool is_growing() const { return samples_ < grew_at_sample_ + window; }
+
+  // How many bytes a sample may stand for.
+  std::uint64_t longest_span(const FaultSample& sample) const {
+    constexpr std::uint64_t any = ~std::uint64_t{0};
+    if (is_growing()) return growing_span(sample);
+    // Huge pages that take the place of freed ones raise no peak yet, but may be most of the next.
+    if (sample.fault_bytes >= huge_page_bytes)
+      return spare_huge_samples_ <= most_spare_huge_samples
+                 ? std::max(huge_page_bytes, sample.peak_bytes / 50)
+                 : any;
+    // A leak raises the peak only once in each step of a loop.
+    return samples_ < grew_at_sample_ + samples_ / 4 ? std::max(2 * huge_page_bytes, sample.peak_bytes / 100)
+                                                     : any;
+  }
+
   std::uint64_t growing_span(const FaultSample& sample) const {
     constexpr std::uint64_t least_mixed_span = 256 << 10;
     if (is_mixed()) return std::max(least_mixed_span, sample.peak_bytes / 1000);

@@ -128,7 +128,9 @@ template <class Viewer>
                         load<std::uint32_t>(object, layout.code_first_line)};
   const std::uint32_t units = layout.has_data_stack() ? load<std::uint32_t>(object, layout.object_size) : 0;
 
+  // For the next walk's prefetch.
   if constexpr (std::is_same_v<Viewer, DirectMemory>) {
+    memory.note(reinterpret_cast<std::uint64_t>(sets_[set_of(address)]), sizeof sets_[0]);
     memory.note(address, layout.code_lines + 8);
     memory.note(code.name, layout.ascii_data + 8);
     memory.note(code.lines, layout.bytes_data + 8);

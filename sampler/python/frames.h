@@ -29,10 +29,10 @@ struct PythonFrame {
 };
 
 struct FrameSource {
-  std::uint64_t state;  // The PyThreadState.
-  bool must_copy;       // See memory.h.
-  StackBounds stack;    // The part of the native stack that is in use, if it can be read directly.
-  bool is_first_thread = false;
+  std::uint64_t state;           // The PyThreadState.
+  bool must_copy;                // See memory.h.
+  StackBounds stack;             // The part of the native stack that is in use, if it can be read directly.
+  bool is_first_thread = false;  // It started the interpreter, and so never has to copy.
 };
 
 // Lives in zeroed memory.

@@ -35,7 +35,7 @@ class Memory {
  public:
   static constexpr std::size_t longest_view = 1024;
 
-  // Starts a walk.
+  // Starts a walk. A thread that `never_copies` needs no exact list of what it has read.
   void begin(bool must_copy, bool never_copies);
   bool never_copies() const { return never_copies_; }
 
