@@ -36,7 +36,7 @@ bool is_under_wrapper(Thread& thread, sampler::Path& path, const sampler::Signal
   thread.on_work_stack(
       blocked, [&] { end = thread.process->unwinder.walk(walk, path, thread.process->segment, blocked); });
   const auto is_ours = [&](std::uint32_t depth) {
-    return path.from_leaf(depth).place.module() == path.from_leaf(0).place.module();
+    return path.from_leaf(depth).location.module() == path.from_leaf(0).location.module();
   };
   for (std::uint32_t depth = 1; depth < path.size(); ++depth) {
     if (is_ours(depth) && !is_ours(depth - 1)) return true;

@@ -97,7 +97,7 @@ std::uint32_t Descriptors::adopt(int descriptor, PathBuffer& name, std::uint64_t
   if (file == no_entry) return file;
   if (table[file].file.kind == FileKind::file) {
     for (const std::uint64_t each : {hash, folder_hash})
-      recent_place(each).store(recent_word(each, Named::by_kernel, file), std::memory_order_relaxed);
+      recent_slot(each).store(recent_word(each, Named::by_kernel, file), std::memory_order_relaxed);
   }
   remember(descriptor, hash, file);
   return file;
@@ -123,7 +123,7 @@ std::uint32_t Descriptors::identify_opened(int descriptor, const char* path, boo
 }
 
 std::uint32_t Descriptors::recent_file(std::uint64_t hash, Named named) const {
-  const std::uint64_t file = recent_place(hash).load(std::memory_order_relaxed) ^ recent_word(hash, named, 0);
+  const std::uint64_t file = recent_slot(hash).load(std::memory_order_relaxed) ^ recent_word(hash, named, 0);
   return file >> file_bits == 0 ? file : no_entry;
 }
 
@@ -163,7 +163,7 @@ std::uint32_t Descriptors::file_at(int folder, const char* path, bool has_change
   if (file != no_entry && !has_changed) return file;
   if (file == no_entry) file = recent_file(hash, Named::by_text);
   if (file == no_entry) file = file_named(table, whole, -1);
-  recent_place(hash).store(recent_word(hash, Named::by_text, file), std::memory_order_relaxed);
+  recent_slot(hash).store(recent_word(hash, Named::by_text, file), std::memory_order_relaxed);
   return file;
 }
 

@@ -58,7 +58,7 @@ class Descriptors {
 
   // A recent path holds, from its top: its hash, whether it is the kernel's name for a file, and the entry.
   enum class Named : bool { by_text, by_kernel };
-  std::atomic<std::uint64_t>& recent_place(std::uint64_t hash) const {
+  std::atomic<std::uint64_t>& recent_slot(std::uint64_t hash) const {
     return process_.io.recent_paths[hash % std::size(process_.io.recent_paths)];
   }
   static std::uint64_t recent_word(std::uint64_t hash, Named named, std::uint32_t file) {
