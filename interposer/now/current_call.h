@@ -15,10 +15,10 @@ template <class... Arguments>
   const auto word_of = []<class Argument>(const Argument& argument) -> std::uint64_t {
     if constexpr (std::is_pointer_v<Argument>) {
       return reinterpret_cast<std::uint64_t>(argument);
-    } else if constexpr (std::is_class_v<Argument>) {
-      return 0;  // AArch64's va_list.
-    } else {
+    } else if constexpr (std::is_arithmetic_v<Argument> || std::is_enum_v<Argument>) {
       return static_cast<std::uint64_t>(argument);
+    } else {
+      return 0;  // AArch64's va_list.
     }
   };
   const std::uint64_t words[sizeof...(arguments) + 4] = {word_of(arguments)...};
