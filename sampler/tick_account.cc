@@ -150,10 +150,15 @@ Charge TickAccount::charge_timer_sample(Nanos passed, Nanos skipped, Nanos user,
   if (!are_ticks_fair(passed, user + system)) return {.unknown = passed + std::exchange(user_carry_, 0)};
   if (user + system == 0) return {};
   const Nanos seen = traits_.timers_see_kernel ? passed : user;
-  const auto in_kernel = static_cast<Nanos>(static_cast<double>(seen) * static_cast<double>(system) /
-                                            static_cast<double>(user + system));
+  // A tick in the kernel is signalled late, as the call returns. That delay belongs to the next tick, so a
+  // tick's worth is taken from many signals, and not from the time since the last.
+  const double tick_worth = traits_.timers_see_kernel
+                                ? static_cast<double>(recent_due_) / static_cast<double>(recent_received_)
+                                : static_cast<double>(user) / static_cast<double>(user + system);
+  user_carry_ += seen;
+  const Nanos in_kernel = std::min(static_cast<Nanos>(static_cast<double>(system) * tick_worth), user_carry_);
+  user_carry_ -= in_kernel;
   earn_credit(seen, in_kernel);
-  user_carry_ += excess(seen, in_kernel);
   if (skips_ticks()) {
     unplaced_system_ += static_cast<std::int64_t>(in_kernel);
     const bool is_user_sample = system == 0 && watched_weight(excess(user, skipped)) > 0;

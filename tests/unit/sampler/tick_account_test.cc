@@ -154,6 +154,7 @@ TEST(TickAccount, KernelTimeKeepsItsCallerWhateverItsShareAndRhythm) {
       for (const Stretch::Mode mode : {Stretch::system_call, Stretch::page_fault}) {
         for (const Rhythm rhythm : {Rhythm{200 * microsecond, 200 * microsecond},
                                     {2 * millisecond, 200 * microsecond},
+                                    {3 * millisecond, 3 * millisecond},
                                     {200 * millisecond, 20 * millisecond}}) {
           SimulatedThread thread({tick, has_perf});
           thread.run(20 * second, by_turns(rhythm.computing, {mode, rhythm.in_kernel}));
