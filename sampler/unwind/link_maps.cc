@@ -132,12 +132,24 @@ void for_each_other_namespace(Visit visit) {
   }
 }
 
+// The kernel maps the loader, and leaves the gap between its code and its data free. On AArch64 that gap is
+// wide enough for the vDSO, whose dynamic section is then nearer to the loader's code than the loader's own.
+bool find_in_loader(std::uint64_t address, FoundObject& found) {
+  constexpr std::uint64_t most_code = 1 << 20;
+  if (address - loader.loader_base >= most_code) return false;
+  bool is_found = false;
+  for_each_link_map(loader.first_link_map, [&](std::uint64_t, const link_map& map) {
+    is_found = is_found || (map.l_addr == loader.loader_base && read_library(map, address, found));
+  });
+  return is_found;
+}
+
 }  // namespace
 
 LoaderFacts loader;
 
-// Objects don't overlap. So the one that holds an address has either the nearest dynamic section above that
-// address, or the nearest below.
+// Objects that the loader maps don't overlap. So the one that holds an address has either the nearest dynamic
+// section above that address, or the nearest below.
 class LinkMaps::Neighbours {
  public:
   explicit Neighbours(std::uint64_t address) : address_(address) {}
@@ -212,7 +224,7 @@ bool LinkMaps::find(std::uint64_t address, FoundObject& found) {
     is_found = find_in_first_namespace(address, found);
     is_in_use_.store(false, std::memory_order_release);
   }
-  if (is_found) return true;
+  if (is_found || find_in_loader(address, found)) return true;
   Neighbours others(address);
   for_each_other_namespace([&](std::uint64_t head) { others.consider_list(head); });
   return others.read(found);
