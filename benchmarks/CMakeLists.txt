@@ -9,6 +9,8 @@ add_executable(generate-experiment generate_main.cc)
 target_link_libraries(generate-experiment PRIVATE ov_profile)
 add_executable(simulate-long-run simulate_main.cc)
 target_link_libraries(simulate-long-run PRIVATE ov_collector ov_sampler)
+add_executable(register-cost register_cost_main.cc)
+target_link_libraries(register-cost PRIVATE ov_sampler)
 
 foreach(program file_calls page_faults full_node spawns calls mpi_calls empty_mpi named_regions pauses regions threads wander)
   add_executable(${program} programs/${program}.c)
@@ -30,7 +32,7 @@ add_library(empty_handler MODULE programs/empty_handler.c)
 add_custom_target(benchmarks DEPENDS empty_handler full_node spawns generate-experiment simulate-long-run calls mpi_calls empty_mpi named_regions pauses regions threads
   page_faults wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)
 
-add_dependencies(benchmarks file_calls)
+add_dependencies(benchmarks file_calls register-cost)
 
 find_program(CLANG clang)
 if(CLANG)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
-from bench import Bench, need
+from bench import Bench, Figure, need, row
 from loops import kernels
 
 SECONDS_EACH = 1
@@ -18,6 +18,15 @@ def view_of(bench: Bench, experiment: Path, view: str) -> dict[str, Any]:
 def profile_at_default_rate(bench: Bench, command: list[object]) -> tuple[Path, str]:
     experiment = bench.new_path()
     return experiment, bench.run([bench.ovcollect, "-q", "-o", experiment, "--", *command]).output
+
+
+def register_cost(bench: Bench) -> Iterator[list[str]]:
+    """what logging the registers adds to a sample"""
+    runs = [bench.run([bench.program("register-cost")]).numbers() for _ in range(3)]
+    for frame in ["small", "large"]:
+        for cache, words in [("first", "in L1"), ("last", "in L3"), ("none", "in no cache")]:
+            figure = Figure([each[f"{frame}_{cache}"] for each in runs])
+            yield row(f"Added to a sample by its registers: {frame} frame, {words}", figure, "ns", 200)
 
 
 def loop_kernels(bench: Bench) -> Iterator[list[str]]:

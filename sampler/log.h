@@ -4,6 +4,7 @@
 // record may leave out its end, which then reads as zeros.
 #pragma once
 
+#include <concepts>
 #include <cstring>
 #include <optional>
 
@@ -20,6 +21,11 @@ struct RecordHeader {
 // Only its own thread may write, with signals blocked.
 class LogWriter {
  public:
+  struct Part {
+    const void* start;
+    std::size_t words;
+  };
+
   void attach(Slot* slot, const Geometry& geometry, Nanos process_start) {
     slot_ = slot;
     capacity_ = geometry.log_words;
@@ -29,26 +35,22 @@ class LogWriter {
   // False if there is no room. Some is always kept for the thread's last record.
   template <class Record>
   bool append(const Record& record, Nanos time, std::size_t size = sizeof(Record)) {
-    const std::size_t kept =
-        Record::kind == RecordKind::thread_end ? 0 : 1 + words_of(sizeof(ThreadEndRecord));
-    if (used() + 1 + words_of(size) + kept > capacity_) return false;
-    std::uint32_t at = head_ % capacity_;
-    const auto put = [&](std::uint64_t word) {
-      slot_->log()[at] = word;
-      at = at + 1 == capacity_ ? 0 : at + 1;
-    };
-    put(__builtin_bit_cast(std::uint64_t,
-                           RecordHeader{Record::kind, words_of(size),
-                                        static_cast<std::uint32_t>((time - process_start_) / 1'000'000)}));
-    const auto put_bytes = [&](std::size_t first, std::size_t count) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, reinterpret_cast<const char*>(&record) + first, count);
-      put(word);
-    };
-    // Only a copy of constant length becomes a single move.
-    for (std::size_t done = 0; done + 8 <= size; done += 8) put_bytes(done, 8);
-    if (size % 8 != 0) put_bytes(size - size % 8, size % 8);
-    head_ += 1 + words_of(size);
+    const char* const bytes = reinterpret_cast<const char*>(&record);
+    if (size % 8 == 0) return append_parts(Record::kind, time, Part{bytes, size / 8});
+    std::uint64_t last = 0;
+    std::memcpy(&last, bytes + size - size % 8, size % 8);
+    return append_parts(Record::kind, time, Part{bytes, size / 8}, Part{&last, 1});
+  }
+
+  // The same for a record whose parts lie in several places.
+  bool append_parts(RecordKind kind, Nanos time, std::same_as<Part> auto... parts) {
+    const RecordHeader header{kind, static_cast<std::uint16_t>((parts.words + ...)),
+                              static_cast<std::uint32_t>((time - process_start_) / 1'000'000)};
+    const std::size_t kept = kind == RecordKind::thread_end ? 0 : 1 + words_of(sizeof(ThreadEndRecord));
+    if (used() + 1 + header.words + kept > capacity_) return false;
+    std::size_t at = put(head_ % capacity_, {&header, 1});
+    ((at = put(at, parts)), ...);
+    head_ += 1 + header.words;
     slot_->head.store(head_, std::memory_order_release);
     return true;
   }
@@ -67,6 +69,33 @@ class LogWriter {
 
  private:
   static constexpr std::uint16_t words_of(std::size_t size) { return (size + 7) / 8; }
+
+  // The empty statements keep the compiler from calling memcpy instead.
+  [[gnu::always_inline]] static void copy(std::uint64_t* to, const char* from, std::size_t words) {
+    for (; words >= 4; words -= 4, to += 4, from += 32) {
+      __builtin_memcpy(to, from, 32);
+      asm volatile("");
+    }
+    for (; words > 0; --words, ++to, from += 8) {
+      __builtin_memcpy(to, from, 8);
+      asm volatile("");
+    }
+  }
+
+  // Returns the place after the part.
+  [[gnu::always_inline]] std::size_t put(std::size_t at, Part part) {
+    if (at + part.words >= capacity_) return put_around_end(at, part);
+    copy(slot_->log() + at, static_cast<const char*>(part.start), part.words);
+    return at + part.words;
+  }
+
+  [[gnu::noinline, gnu::cold]] std::size_t put_around_end(std::size_t at, Part part) {
+    const char* const from = static_cast<const char*>(part.start);
+    const std::size_t to_end = capacity_ - at;
+    copy(slot_->log() + at, from, to_end);
+    copy(slot_->log(), from + 8 * to_end, part.words - to_end);
+    return part.words - to_end;
+  }
 
   // The program may have overwritten the tail.
   std::uint64_t used() const {

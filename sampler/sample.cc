@@ -83,7 +83,8 @@ void Thread::take_sample(SignalCause cause, const ucontext_t& context, const Sig
     if (!recording) register_log.skip(cpu_at_signal_);
     if (const Header& header = process->segment.header();
         recording && (charge.user + charge.kernel > 0 || (is_tick && register_log.wants_tick(header)))) {
-      register_log.take(header, log, context, stack, walk, located(), cpu_at_signal_, start, is_tick);
+      located();
+      register_log.take(header, log, context, stack, walk.last_path(), *node, cpu_at_signal_, start, is_tick);
     }
     if (recording && charge.unknown > 0) record_unknown(charge.unknown, start);
     if (node) {

@@ -95,14 +95,6 @@ std::uint32_t StackWalk::unwind_opener(Thread& thread, const Membership team, st
   return node;
 }
 
-std::uint64_t StackWalk::top_of_frame_at(std::uint64_t address) const {
-  const Path& path = paths_[last_path_];
-  for (std::uint32_t caller = 1; caller < std::min(path.size(), 4U); ++caller) {
-    if (const std::uint64_t sp = path.from_leaf(caller).sp; sp > address) return sp;
-  }
-  return 0;
-}
-
 void StackWalk::prefetch() const {
   __builtin_prefetch(&paths_[0]);
   __builtin_prefetch(&paths_[1]);

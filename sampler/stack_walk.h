@@ -18,8 +18,7 @@ class StackWalk {
   std::uint32_t locate(Thread& thread, const arch::Registers& registers, std::uint64_t leaf,
                        const SignalsBlocked&);
 
-  // The end of the frame that holds this address, if that is among the last walk's innermost three. Else 0.
-  std::uint64_t top_of_frame_at(std::uint64_t address) const;
+  const Path& last_path() const { return paths_[last_path_]; }
 
   // Starts to fetch the memory that the next walk is likely to need.
   void prefetch() const;

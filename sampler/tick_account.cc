@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "sampler/random.h"
+
 namespace ov::sampler {
 namespace {
 
@@ -117,8 +119,7 @@ Nanos TickAccount::place_watched_tick(Nanos skipped, Nanos user, Nanos system, b
 TimerSetting TickAccount::skip_ticks() {
   if (has_perf_) {
     for (skipping_ = 0;; skipping_ += traits_.length) {
-      random_ = random_ * 6364136223846793005 + 1442695040888963407;
-      if ((random_ >> 24) % watch_interval() < traits_.length) break;
+      if ((next_random(random_) >> 24) % watch_interval() < traits_.length) break;
     }
   } else {
     skipping_ = (period_ - 1 - period_clock() % period_) / traits_.length * traits_.length;

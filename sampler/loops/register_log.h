@@ -10,11 +10,10 @@
 
 #include "sampler/log.h"
 #include "sampler/loops/register_record.h"
+#include "sampler/unwind/path.h"
 #include "sampler/unwind/stack.h"
 
 namespace ov::sampler {
-
-class StackWalk;
 
 class RegisterLog {
  public:
@@ -29,9 +28,9 @@ class RegisterLog {
     return is_wanted(header) ? offsetof(RegisterRecord, frame_top) : 0;
   }
 
-  // For each signal that has a call path, which `walk` has just found.
+  // For each signal that has a call path.
   void take(const Header& header, LogWriter& log, const ucontext_t& context, const StackBounds& stack,
-            const StackWalk& walk, std::uint32_t node, Nanos cpu, Nanos time, bool is_tick);
+            const Path& path, std::uint32_t node, Nanos cpu, Nanos time, bool is_tick);
   // For a signal in a pause.
   void skip(Nanos cpu) {
     cpu_ = cpu;
