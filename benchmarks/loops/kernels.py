@@ -49,10 +49,8 @@ class Outcome:
         """Where the registers have lost a counter's start, the count is an estimate, and says so."""
         errors = []
         if self.kernel.trips is not None:
-            # GCC may take the last iteration out of a vector loop that would read past a strided array.
-            allowed = (self.kernel.trips, self.kernel.trips - 1 if len(self.strides) > 1 else None)
             is_near = abs((self.trips or 0) / self.kernel.trips - 1) <= 0.15
-            if not (self.trips in allowed if self.has_fixed_trips else is_near):
+            if not (self.trips == self.kernel.trips if self.has_fixed_trips else is_near):
                 errors.append(f"{self.trips} trips, not {self.kernel.trips}")
         if self.strides != self.kernel.strides:
             errors.append(f"strides {set(self.strides)}, not {set(self.kernel.strides)}")

@@ -57,7 +57,7 @@ class AccessFinder {
     for (std::size_t i = 0; i < all.size(); i += all.size() / 32 + 1) of_any_thread_.push_back(all[i]);
     for (std::uint32_t level = loop; level != none && trips_.size() < max_stride_levels;
          level = model.parent(level))
-      trips_.push_back(typical_trips(level));
+      trips_.push_back(typical_trip_count(model_, level, stacks_.readings(model_, level)));
   }
 
   AccessGroup group_of(const ArrayOperand& operand, Value stretch_start, bool is_store) {
@@ -131,21 +131,6 @@ class AccessFinder {
   }
 
  private:
-  // The median over time, which is how much most of the time is spent on.
-  std::optional<double> typical_trips(std::uint32_t loop) {
-    const std::vector<Reading>& readings = stacks_.readings(model_, loop);
-    std::vector<double> counts;
-    for (const Reading& reading : readings) {
-      if (reading.trips) counts.push_back(*reading.trips);
-    }
-    if (counts.empty()) {
-      const std::optional<TripCount> trips = machine_trip_count(model_, loop, readings);
-      return trips ? std::optional(trips->mean) : std::nullopt;
-    }
-    std::ranges::nth_element(counts, counts.begin() + std::ssize(counts) / 2);
-    return counts[counts.size() / 2];
-  }
-
   std::optional<std::int64_t> usual_value(Value value) {
     if (value.is_constant()) return value.constant;
     const auto [entry, is_new] = usual_values_.try_emplace(value);

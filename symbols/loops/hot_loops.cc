@@ -23,6 +23,7 @@ struct HotCandidate {
   std::uint32_t loop = 0;
   double time = 0;
   std::size_t samples = 0;
+  Remainder remainder;
 };
 
 // A sample belongs to the innermost loop in its innermost frames, so a loop is hot by its calls to `sin` too.
@@ -57,9 +58,10 @@ profile::LoopRun measure_run(SampledStacks& stacks, const HotCandidate& hot, std
       run.time += std::llround(stacks.samples()[reading.sample].gap * 1e6);
   }
   const std::optional<TripCount> trips =
-      result.unrolled ? source_trip_count(stacks, *hot.model, hot.loop, *result.unrolled, readings)
-                      : std::nullopt;
-  if (trips && trips->error <= 0.15) {
+      result.unrolled
+          ? source_trip_count(stacks, *hot.model, hot.loop, *result.unrolled, hot.remainder, readings)
+          : std::nullopt;
+  if (trips && trips->is_reliable()) {
     run.trip_count = trips->mean;
     run.has_fixed_trip_count = trips->is_fixed();
   }
@@ -148,7 +150,7 @@ std::vector<profile::ModuleLoops> measure_hot_loops(const RegisterSamples& sampl
   std::vector<profile::ModuleLoops> modules(models.size());
   std::vector<StringTable> files(models.size());
   std::size_t stored = 0;
-  for (const HotCandidate& hot : find_hot_loops(stacks)) {
+  for (HotCandidate& hot : find_hot_loops(stacks)) {
     FunctionModel& model = *hot.model;
     profile::HotLoop result{.function = model.body.start, .number = hot.loop};
     const LoopCode code = add_code(stacks, model, hot.loop, files[hot.module], result);
@@ -158,6 +160,7 @@ std::vector<profile::ModuleLoops> measure_hot_loops(const RegisterSamples& sampl
       const Unrolling unrolling = find_unrolling(model, hot.loop, code.operations, code.operands);
       result.unrolled = unrolling.unrolled;
       result.jammed = unrolling.jammed;
+      hot.remainder = find_remainder(model, hot.loop, unrolling.unrolled.value_or(1), code.operands);
       result.is_counted = model.induction.exit(hot.loop) && model.induction.exit(hot.loop)->is_only;
       add_accesses(stacks, model, hot.loop, code.operands, result);
     }

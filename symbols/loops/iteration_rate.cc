@@ -279,14 +279,16 @@ class RateSearch {
   std::optional<Rate> by_continuing_counter(const Climb& state, std::uint32_t parent) {
     const NestLevel& hot = state.below[0];
     const std::optional<Counter> counter = continuing_counter(*hot.model, hot.loop);
-    if (!counter || !hot.trips) return std::nullopt;
+    // The trip count only says how near the outer loop is to its end, so a rough one will do.
+    const std::optional<double> trips = typical_trip_count(*hot.model, hot.loop, hot.readings);
+    if (!counter || !trips) return std::nullopt;
     const std::span<const Reading> outer = readings(*hot.model, parent);
     std::vector<Reading> in_hot_iterations(outer.begin(), outer.end());
     for (Reading& reading : in_hot_iterations) {
       const bool is_in_hot = find_reading(hot.readings, reading.sample) != nullptr;
       reading.position = is_in_hot ? stacks_.position(reading, *counter) : std::nullopt;
-      if (reading.remaining) *reading.remaining *= hot.trips->mean;
-      if (reading.trips) *reading.trips *= hot.trips->mean;
+      if (reading.remaining) *reading.remaining *= *trips;
+      if (reading.trips) *reading.trips *= *trips;
     }
     const auto one = [](const Reading&, const Reading*) { return std::optional(1.0); };
     return in_own_time(estimate_rate(pairs_of(in_hot_iterations, one), fastest_), outer, state);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace ov::symbols {
@@ -115,6 +116,91 @@ std::uint32_t common_lanes(std::span<const Operation* const> operations) {
   return common;
 }
 
+std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t loop) {
+  std::vector<Value> counts;
+  visit_roundings(model, loop, [&](const ValueSymbol& symbol) {
+    counts.push_back(symbol.operands[0]);
+    // Clang takes one vector off the count before it rounds, and adds it again afterwards.
+    const std::int64_t vector =
+        symbol.kind == SymbolKind::shifted ? std::int64_t{1} << symbol.parameter : -symbol.parameter;
+    if (vector > 2 && counts.back().constant <= -vector) counts.push_back(counts.back().plus(vector));
+  });
+  for (Value& count : counts) count = model.induction.at(count, model.header(loop));
+  // A count may be turned into bytes before it is rounded.
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const std::optional<Value> half = model.values().divide(counts[i], 2);
+    if (half && !half->is_constant()) counts.push_back(*half);
+  }
+  return counts;
+}
+
+// Whether whole vectors are loaded from an array of which each iteration passes over several elements.
+bool loads_with_gaps(FunctionModel& model, std::uint32_t loop, std::uint32_t unrolled,
+                     std::span<const ArrayOperand> operands) {
+  return std::ranges::any_of(operands, [&](const ArrayOperand& operand) {
+    const MemoryOperand& memory = *operand.operation->memory;
+    const Change moves = model.induction.change(operand.address, loop);
+    return memory.reads && memory.bytes > operand.element_bytes && moves.is_regular() &&
+           moves.step.is_constant() && moves.step.constant / unrolled > operand.element_bytes;
+  });
+}
+
+// Whether the first branch after the loop tests for equality, as one that skips an empty remainder does.
+bool tests_for_remainder(const FunctionModel& model, std::uint32_t loop) {
+  const FunctionBody& body = model.body;
+  for (const std::uint32_t inside : body.own_blocks(loop)) {
+    for (std::uint32_t block : body.blocks[inside].successors) {
+      const auto is_beside = [&](std::uint32_t each) {
+        return body.forest.innermost[each] == model.parent(loop);
+      };
+      while (is_beside(block) && body.blocks[block].successors.size() == 1 &&
+             body.blocks[body.blocks[block].successors[0]].rank > body.blocks[block].rank)
+        block = body.blocks[block].successors[0];
+      if (!is_beside(block) || body.blocks[block].operations.empty()) continue;
+      const Condition condition = body.blocks[block].operations.back().condition;
+      if (condition == Condition::equal || condition == Condition::unequal) return true;
+    }
+  }
+  return false;
+}
+
+// For a loop with a constant count: whether other code goes on where it ends, or stops where it begins.
+bool is_continued_outside(FunctionModel& model, std::uint32_t loop, std::uint32_t unrolled,
+                          std::span<const ArrayOperand> operands) {
+  Values& values = model.values();
+  const CountedExit& exit = *model.induction.exit(loop);
+  const double trips = exit.iterations(static_cast<double>(exit.first_distance.constant),
+                                       static_cast<double>(exit.distance.step.constant));
+  if (!(trips < 0x1p62)) return true;
+  std::set<std::pair<Value, bool>> neighbours;  // Addresses, and whether they are written.
+  for (const ArrayOperand& operand : operands) {
+    const MemoryOperand& memory = *operand.operation->memory;
+    const Change moves = model.induction.change(operand.address, loop);
+    const std::optional<Value> stride = values.divide(moves.step, unrolled);
+    if (!moves.is_regular() || moves.step.is_zero() || !stride) continue;
+    const Value first = model.induction.in_first_iteration(operand.address, loop);
+    // A loop that goes down begins with a vector's last lane.
+    const Value lane = first.plus(moves.step.constant < 0 ? memory.bytes - operand.element_bytes : 0);
+    neighbours.insert({values.add(lane, moves.step, std::llrint(trips)), memory.writes});
+    neighbours.insert({values.subtract(lane, *stride), memory.writes});
+  }
+  for (const std::uint32_t block : model.body.order) {
+    const std::uint32_t other = model.body.forest.innermost[block];
+    if (other == loop || !model.body.holds(model.parent(loop), block)) continue;
+    for (const Execution::MemoryUse& use : model.execution.memory_uses[block]) {
+      const MemoryOperand& memory = *model.body.at(use.point).memory;
+      Value address = model.induction.at(use.address, block);
+      if (other != model.parent(loop)) address = model.induction.in_first_iteration(address, other);
+      const auto is_touched = [&](const auto& neighbour) {
+        return neighbour.second == memory.writes && neighbour.first.terms == address.terms &&
+               static_cast<std::uint64_t>(neighbour.first.constant) - address.constant < memory.bytes;
+      };
+      if (std::ranges::any_of(neighbours, is_touched)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 unsigned element_bytes_of(std::span<const Operation* const> operations, std::size_t index) {
@@ -200,22 +286,26 @@ Unrolling find_unrolling(FunctionModel& model, std::uint32_t loop,
   return result;
 }
 
-std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t loop) {
-  std::vector<Value> counts;
-  visit_roundings(model, loop, [&](const ValueSymbol& symbol) {
-    counts.push_back(symbol.operands[0]);
-    // Clang takes one vector off the count before it rounds, and adds it again afterwards.
-    const std::int64_t vector =
-        symbol.kind == SymbolKind::shifted ? std::int64_t{1} << symbol.parameter : -symbol.parameter;
-    if (vector > 2 && counts.back().constant <= -vector) counts.push_back(counts.back().plus(vector));
-  });
-  for (Value& count : counts) count = model.induction.at(count, model.header(loop));
-  // A count may be turned into bytes before it is rounded.
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    const std::optional<Value> half = model.values().divide(counts[i], 2);
-    if (half && !half->is_constant()) counts.push_back(*half);
+Remainder find_remainder(FunctionModel& model, std::uint32_t loop, std::uint32_t unrolled,
+                         std::span<const ArrayOperand> operands) {
+  const std::optional<CountedExit>& exit = model.induction.exit(loop);
+  if (!exit || unrolled == 1) return {};
+  // An SVE loop compares its counter with the source's own count, and its last vector may be partial.
+  if (exit->counts_lanes)
+    return {.counts = {model.values().subtract(exit->distance.step, exit->first_distance)},
+            .may_exist = true};
+  if (exit->first_distance.is_constant() && exit->distance.step.is_constant())
+    return {.may_exist = is_continued_outside(model, loop, unrolled, operands)};
+
+  Remainder remainder{counts_before_rounding(model, loop)};
+  remainder.may_exist = !remainder.counts.empty();
+  // The last vector of `a[3 * i]` would read past the array, so GCC rounds down n - 1 instead of n.
+  if (loads_with_gaps(model, loop, unrolled, operands) && !tests_for_remainder(model, loop)) {
+    remainder.held_back = 1;
+    std::erase_if(remainder.counts,
+                  [&](Value count) { return count.constant >= 0 || model.values().divide(count, unrolled); });
   }
-  return counts;
+  return remainder;
 }
 
 }  // namespace ov::symbols

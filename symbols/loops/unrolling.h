@@ -31,8 +31,16 @@ Unrolling find_unrolling(FunctionModel& model, std::uint32_t loop,
 // them.
 unsigned element_bytes_of(std::span<const Operation* const> operations, std::size_t index);
 
-// The values that were shifted or masked on the way to the loop's trip count. The source's own count is among
-// them.
-std::vector<Value> counts_before_rounding(FunctionModel& model, std::uint32_t loop);
+// What the code shows of the source iterations that an unrolled loop leaves to the code around it.
+struct Remainder {
+  // The values that were shifted or masked on the way to the loop's trip count. The count that the compiler
+  // rounded down is among them.
+  std::vector<Value> counts;
+  std::uint32_t held_back = 0;  // Iterations that were taken off before that.
+  bool may_exist = false;
+};
+
+Remainder find_remainder(FunctionModel& model, std::uint32_t loop, std::uint32_t unrolled,
+                         std::span<const ArrayOperand> operands);
 
 }  // namespace ov::symbols

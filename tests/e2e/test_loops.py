@@ -50,9 +50,22 @@ def need_analyser(run):
 def test_counts_are_exact_and_rates_are_right_or_unknown(profile_kernels, source, compiler, flags):
     found = outcomes(profile_kernels(source, compiler, flags), source)
     assert [error for each in found for error in each.errors()] == []
-    # These runs are far shorter than a user's. benchmarks/loop_rates.py counts the rates of longer ones.
     assert sum(each.rate is not None for each in found) >= len(found) / 4
     assert sum(each.is_exact() for each in found) >= len(found) / 2
+
+
+def test_four_kernels_in_five_get_a_rate(profile_kernels):
+    """The runs above are far shorter than a user's, so as many as are needed get a longer one."""
+    found = [(each, build) for build in kernels.BUILDS for each in outcomes(profile_kernels(*build), build[0])]
+    unknown = [(each.kernel.name, build) for each, build in found if each.rate is None]
+    for name, build in list(unknown):
+        if len(unknown) <= len(found) / 5:
+            break
+        [again] = outcomes(profile_kernels(*build, names=(name,), seconds=0.6), build[0])
+        assert again.errors() == []
+        if again.rate is not None:
+            unknown.remove((name, build))
+    assert len(found) >= 80 and len(unknown) <= len(found) / 5, unknown
 
 
 def test_the_timer_engines_even_samples_give_no_wrong_rate(ov, build):

@@ -35,16 +35,16 @@ struct SourceIteration {
   std::set<std::optional<std::int64_t>> strides;  // Empty for an indirect access.
 };
 
-// Of the function's most unrolled loop.
-SourceIteration source_iteration(const NamesAndLoops& found, const std::string& name,
-                                 std::uint32_t* unrolled = nullptr) {
+const profile::HotLoop& most_unrolled_loop(const NamesAndLoops& found, const std::string& name) {
   const auto function = std::ranges::find(found.names[0].functions, name, &profile::Function::name);
-  const profile::HotLoop& loop =
-      *std::ranges::max_element(found.loops.at(0).loops, {}, [&](const profile::HotLoop& each) {
-        return std::pair(each.function == function->start, each.unrolled);
-      });
+  return *std::ranges::max_element(found.loops.at(0).loops, {}, [&](const profile::HotLoop& each) {
+    return std::pair(each.function == function->start, each.unrolled);
+  });
+}
+
+SourceIteration source_iteration(const NamesAndLoops& found, const std::string& name) {
+  const profile::HotLoop& loop = most_unrolled_loop(found, name);
   const double times = loop.unrolled.value_or(0);
-  if (unrolled != nullptr) *unrolled = loop.unrolled.value_or(0);
   SourceIteration result;
   Bytes code(reinterpret_cast<const std::uint8_t*>(loop.code.data()), loop.code.size());
   for (const profile::LoopInstruction& each : loop.instructions) {
@@ -89,9 +89,14 @@ TEST_P(HotLoops, HaveTheWorkAndStridesOfTheirSource) {
   // With SVE, and with clang's AVX-512, a column is gathered by a vector of offsets.
   if (compiler.find("sve") == std::string::npos && !compiler.starts_with("clang --target=x86_64"))
     expect("column", {1, 16, {8, 24000}});
-  std::uint32_t unrolled = 0;
-  source_iteration(found, "triad", &unrolled);
-  EXPECT_EQ(unrolled, GetParam().triad_unrolled);
+  EXPECT_EQ(most_unrolled_loop(found, "triad").unrolled, GetParam().triad_unrolled);
+
+  // The remainder of a constant count is in no register. Nor is SVE's count, in these samples.
+  if (compiler.find("sve") != std::string::npos) return;
+  const profile::LoopRun& whole = most_unrolled_loop(found, "count_1024").runs[0];
+  EXPECT_EQ(std::pair(whole.trip_count.value_or(0), whole.has_fixed_trip_count), std::pair(1024.0, true));
+  const profile::LoopRun& odd = most_unrolled_loop(found, "count_1027").runs[0];
+  EXPECT_NEAR(odd.trip_count.value_or(0), 1027, odd.has_fixed_trip_count ? 0 : 3);
 }
 
 INSTANTIATE_TEST_SUITE_P(

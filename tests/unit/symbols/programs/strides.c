@@ -30,3 +30,10 @@ void points(Point* restrict p, double dt, long n) {
     p[i].z *= dt;
   }
 }
+
+#define WITH_COUNT(count)                                            \
+  void count_##count(double* restrict a, const double* restrict b) { \
+    for (int i = 0; i < count; ++i) a[i] = 2.5 * b[i];               \
+  }
+WITH_COUNT(1024)
+WITH_COUNT(1027)
