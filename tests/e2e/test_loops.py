@@ -56,15 +56,15 @@ def test_counts_are_exact_and_rates_are_right_or_unknown(profile_kernels, source
 
 def test_four_kernels_in_five_get_a_rate(profile_kernels):
     """The runs above are far shorter than a user's, so as many as are needed get a longer one."""
-    found = [(each, build) for build in kernels.BUILDS for each in outcomes(profile_kernels(*build), build[0])]
-    unknown = [(each.kernel.name, build) for each, build in found if each.rate is None]
-    for name, build in list(unknown):
+    found = [(each, how) for how in kernels.BUILDS for each in outcomes(profile_kernels(*how), how[0])]
+    unknown = [(each.kernel.name, how) for each, how in found if each.rate is None]
+    for name, how in list(unknown):
         if len(unknown) <= len(found) / 5:
             break
-        [again] = outcomes(profile_kernels(*build, names=(name,), seconds=0.6), build[0])
+        [again] = outcomes(profile_kernels(*how, names=(name,), seconds=0.6), how[0])
         assert again.errors() == []
         if again.rate is not None:
-            unknown.remove((name, build))
+            unknown.remove((name, how))
     assert len(found) >= 80 and len(unknown) <= len(found) / 5, unknown
 
 
