@@ -22,12 +22,6 @@ static inline int is_pair(const char* name) {
   return strcmp(corpus_pair, name) == 0;
 }
 
-static inline double wall_s(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 // Call it before a thread ends, since its figures go with it.
 static inline void note_cpu_waits(void) {
   glob_t files;
