@@ -9,8 +9,6 @@ namespace {
 
 // Where no model says what a fix is worth, this share of the loop's time ranks the finding.
 constexpr double unmodelled_loop_gain = 0.2;
-// A modelled gain of less than this share of the loop's own time is within the model's error.
-constexpr double least_loop_gain = 0.15;
 
 struct LoopGain {
   double share = unmodelled_loop_gain;  // Of the loop's time.
@@ -22,7 +20,8 @@ std::optional<LoopGain> modelled_gain(const HotLoop& loop, const auto& cycles_af
                                       bool is_by_options = false) {
   if (!loop.bound) return LoopGain{};
   const double share = loop.gain_at(std::invoke(cycles_after, *loop.bound));
-  return share < least_loop_gain ? std::nullopt : std::optional(LoopGain{share, true, is_by_options});
+  return share < threshold::least_loop_gain ? std::nullopt
+                                            : std::optional(LoopGain{share, true, is_by_options});
 }
 
 double fully_vectorised_cycles(const LoopBound& bound) {
@@ -88,7 +87,8 @@ void propose_for_loops(const Model& model, Proposals& proposals, const auto& gai
 }  // namespace
 
 bool gains_by_reciprocals(const HotLoop& loop) {
-  return loop.bound && loop.bound->cycles_with_reciprocals < 0.7 * loop.bound->cycles;
+  return loop.bound &&
+         loop.bound->cycles_with_reciprocals < threshold::gain_by_reciprocals * loop.bound->cycles;
 }
 
 bool only_lacks_options(const HotLoop& loop) {
@@ -113,7 +113,7 @@ void ChainedLoop::find(const Model& model, Proposals& proposals) {
     if (loop.limit != LoopLimit::dependency_chain) return std::nullopt;
     const ChainKind kind = loop.bound->chain_kind;
     // A sum that is in vectors has been split already.
-    if (kind == ChainKind::reduction && loop.vector_pct > 60) return std::nullopt;
+    if (kind == ChainKind::reduction && loop.vector_pct > 100 * threshold::vector_sum) return std::nullopt;
     if (kind == ChainKind::reduction || kind == ChainKind::through_memory)
       return modelled_gain(loop, &LoopBound::cycles_with_split_chain);
     // A true recurrence can only be interleaved with others, so there must be a sign that others exist.
@@ -148,7 +148,7 @@ void MemoryBound::find(const Model& model, Proposals& proposals) {
 void NarrowVectors::find(const Model& model, Proposals& proposals) {
   propose_for_loops<NarrowVectors>(model, proposals, [&](const HotLoop& loop) -> std::optional<LoopGain> {
     const std::optional<profile::Processor>& processor = model.hot_loops.processor;
-    if (!processor || loop.vector_pct < 50 || !is_limited_by_core(loop) ||
+    if (!processor || loop.vector_pct < 100 * threshold::mostly || !is_limited_by_core(loop) ||
         loop.vector_bits >= processor->vector_bits)
       return std::nullopt;
     // Compilers choose half of AVX-512's width on purpose, and a target that they were given has had its say.
@@ -177,7 +177,8 @@ void ShortLoop::find(const Model& model, Proposals& proposals) {
 
 void ScalarLoop::find(const Model& model, Proposals& proposals) {
   propose_for_loops<ScalarLoop>(model, proposals, [&](const HotLoop& loop) -> std::optional<LoopGain> {
-    if (loop.vector_pct.value_or(100) >= 10 || !is_innermost(model, loop) || !is_limited_by_core(loop))
+    if (loop.vector_pct.value_or(100) >= 100 * threshold::scalar_loop || !is_innermost(model, loop) ||
+        !is_limited_by_core(loop))
       return std::nullopt;
     const std::optional<LoopGain> gain = modelled_gain(loop, fully_vectorised_cycles);
     if (!gain || !only_lacks_options(loop))

@@ -18,7 +18,7 @@ TransferSize transfer_size(const Model& model, const KernelEntries& list) {
 bool has_over_half(const KernelEntries& list, const auto& is_wanted) {
   double pct = 0;
   for (const KernelEntry& entry : list.entries) pct += is_wanted(entry) ? entry.pct : 0;
-  return pct > 50;
+  return pct > 100 * threshold::mostly;
 }
 
 KernelTime::Cause kernel_cause(const KernelEntries& list) {

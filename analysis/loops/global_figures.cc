@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/findings/build.h"
+#include "analysis/loops/thresholds.h"
 
 namespace ov::analysis {
 namespace {
@@ -25,7 +26,7 @@ WhatIfTotal total_what_if(const Model& model, const std::vector<HotLoop>& loops,
   const double gain = std::accumulate(gains.begin(), gains.end(), 0.0),
                total = static_cast<double>(model.total);
   std::uint32_t count = 0;
-  for (double sum = 0; sum < 0.8 * gain; sum += gains[count++]) continue;
+  for (double sum = 0; sum < threshold::most_of_gain * gain; sum += gains[count++]) continue;
   return {total / (total - gain), count};
 }
 
@@ -73,7 +74,7 @@ void check_options(const Model& model, GlobalFigures& figures) {
   }
   figures.good_options_pct = share_if_any(good, recorded);
   for (const auto& [option, time] : lacking) {
-    if (time > 0 && time >= 0.05 * all) figures.missing_options.push_back(option);
+    if (time > 0 && time >= threshold::missing_option * all) figures.missing_options.push_back(option);
   }
 }
 

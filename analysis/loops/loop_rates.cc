@@ -32,7 +32,8 @@ std::optional<double> rate_from_regions(const Model& model, const StoredLoop& st
     return std::nullopt;
   }
   const double error = std::sqrt((1 - hot.coverage_pct / 100) / static_cast<double>(loop.figures.samples));
-  if (!(error <= threshold::region_rate_error) || loop.figures.samples < 50) return std::nullopt;
+  if (!(error <= threshold::region_rate_error) || loop.figures.samples < threshold::region_rate_samples)
+    return std::nullopt;
   return static_cast<double>(region->count) * region->max_team * *stored.iterations_per_call /
          cpu_seconds(loop.figures);
 }

@@ -12,6 +12,8 @@ inline constexpr double listed_loop = 0.005;
 inline constexpr double loop_figure_known = 0.8;
 // The standard error, as a share, up to which a rate from counts of OpenMP regions is given.
 inline constexpr double region_rate_error = 0.035;
+// Such a rate also needs this many samples of the loop.
+inline constexpr std::uint64_t region_rate_samples = 50;
 // The hosts' iterations in one run of a region must be within this factor of one another.
 inline constexpr double hosts_agree = 1.05;
 // Counters replace a loop's estimates from this many samples.
@@ -44,5 +46,22 @@ inline constexpr double most_bytes_per_cycle = 24;
 // the second share for a loop near its bound.
 inline constexpr double least_streaming_share = 1.0 / 6;
 inline constexpr double whole_streaming_share = 0.8;
+
+// Findings.
+
+// A modelled gain of less than this share of the loop's own time is within the model's error.
+inline constexpr double least_loop_gain = 0.15;
+// Multiplying by reciprocals is advised if it leaves less than this share of a loop's least cycles.
+inline constexpr double gain_by_reciprocals = 0.7;
+// A loop is scalar under the first share of vector arithmetic. Over the second, its sum is in vectors.
+inline constexpr double scalar_loop = 0.1;
+inline constexpr double vector_sum = 0.6;
+
+// The whole run.
+
+// A what-if speed-up comes with the number of loops that give this share of it.
+inline constexpr double most_of_gain = 0.8;
+// A compiler option is named as missing from this share of the time in the user's code.
+inline constexpr double missing_option = 0.05;
 
 }  // namespace ov::analysis::threshold

@@ -17,7 +17,7 @@ std::string percent_text(double pct) {
 }
 
 std::string_view largest_part_text(double pct) {
-  return pct > 50 ? "Most of it" : "The largest part";
+  return pct > 100 * analysis::threshold::mostly ? "Most of it" : "The largest part";
 }
 
 std::string process_text(const analysis::Model& model, std::uint32_t number) {

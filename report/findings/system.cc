@@ -35,7 +35,7 @@ Wording word_entries(const Model& model, const KernelEntries& list, std::string_
   const auto lines =
       std::ranges::count(list.entries, first.location.function,
                          [](const analysis::KernelEntry& entry) { return entry.location.function; });
-  if (first.pct <= 50 && first.location.function != none && lines > 1)
+  if (first.pct <= 100 * analysis::threshold::mostly && first.location.function != none && lines > 1)
     words.evidence += " The same function has more of it in other places.";
   words.function = first.location.function;
   return words;

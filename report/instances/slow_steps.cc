@@ -26,7 +26,8 @@ Wording word(const analysis::Model& model, const analysis::SlowSteps&) {
                       analysis::duration_text(steps.typical),
                       indexes.size() < steps.slow_count ? "among them " : "", is_one ? "step" : "steps",
                       fmt::join(indexes, ", "),
-                      hottest.pct > 50 ? "Most of that time" : "The largest part of that time",
+                      hottest.pct > 100 * analysis::threshold::mostly ? "Most of that time"
+                                                                      : "The largest part of that time",
                       without_parameters(hottest.name), line.empty() ? "" : " (" + line + ")",
                       hottest.caller.empty() ? "" : ", called from " + without_parameters(hottest.caller)),
           "Do that extra work less often, or remove its cause, such as a solver that converges slowly.",
