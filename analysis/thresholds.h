@@ -123,7 +123,7 @@ inline constexpr double speed_noise = 0.3;
 inline constexpr double speed_noise_if_idle = 0.1;
 // Of this many repeats or more, one is left out if it is this many standard deviations from the others.
 inline constexpr std::uint64_t repeats_to_drop_one = 5;
-inline constexpr double odd_repeat = 6;
+inline constexpr double odd_repeat = 10;
 
 // When a finding is shown.
 

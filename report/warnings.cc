@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/python.h"
-#include "report/strings.h"
 
 namespace ov::report {
 namespace {
@@ -144,7 +143,7 @@ struct WarningWords {
     return fmt::format(
         "{} of ovcollect_begin or ovcollect_end did not match, for {}; end each region once, on the thread "
         "that began it, and before the region around it",
-        counted(regions.calls, "call"),
+        regions.calls == 1 ? "1 call" : fmt::format("{} calls", regions.calls),
         short_list(regions.names, [](const std::string& name) { return "'" + name + "'"; }));
   }
 
