@@ -33,4 +33,9 @@ class Ovcollect(CMakePackage):
     depends_on("mpi", when="+mpi")
 
     def cmake_args(self):
-        return [self.define("CMAKE_DISABLE_FIND_PACKAGE_MPI", self.spec.satisfies("~mpi"))]
+        # With no value, CMake would take any llvm-config that it finds on the host.
+        llvm_config = self.spec["llvm"].prefix.bin.join("llvm-config") if "+llvm" in self.spec else False
+        return [
+            self.define("CMAKE_DISABLE_FIND_PACKAGE_MPI", self.spec.satisfies("~mpi")),
+            self.define("LLVM_CONFIG", llvm_config),
+        ]

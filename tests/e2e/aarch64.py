@@ -1,20 +1,27 @@
 """The AArch64 build, under emulation. scripts/test-aarch64 builds it and runs this file.
 
 qemu-aarch64 runs it on this host's kernel, with the timer engine. qemu-system-aarch64 boots a real AArch64
-kernel, which has the perf engines, the vDSO and the signal trampoline. This host's build makes the reports.
+kernel, which has the perf engine, the vDSO and the signal trampoline. This host's build makes the reports.
 """
 
 import base64
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
-from harness import ENGINES, ROOT, function, make_readable, need
+import tolerance
+from harness import ENGINES, ROOT, Result, function, make_readable, need
+from loops import kernels
+from mpi_checks import calls_of as mpi_calls_of
+from test_io import files_of
+from test_memory import check_holders
+from test_named_regions import calls_of, ms_under, under
 
 CROSS = ROOT / "build-aarch64"
 SYSROOT = CROSS / "root"
@@ -31,6 +38,7 @@ FRAMES = {
     "calls_scalable": "main;calls_scalable;scalable;",
     "in_thread": "in_thread;leaf",
 }
+MPICH = SYSROOT / "usr/lib/aarch64-linux-gnu/libmpich.so.12"
 KERNEL_FRAMES = {"calls_vdso": "main;calls_vdso;", "handler": "main;raises;"}
 
 
@@ -40,12 +48,16 @@ def guest(scratch, build):
     root = scratch / "guest"
     for part in ["bin", "lib"]:
         shutil.copytree(CROSS / part, root / "usr/local" / part)
-    headers_and_archives = shutil.ignore_patterns("*.a", "gconv", "perl*", "cmake", "systemd", "libicu*")
-    for part in ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"]:
-        shutil.copytree(SYSROOT / part, root / part, symlinks=True, ignore=headers_and_archives)
+    unused = shutil.ignore_patterns("*.a", "gconv", "*perl*", "cmake", "systemd", "libicu*", "lib*san.*")
+    for part in ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib/python3.11"]:
+        shutil.copytree(SYSROOT / part, root / part, symlinks=True, ignore=unused)
     (root / "lib/ld-linux-aarch64.so.1").symlink_to("aarch64-linux-gnu/ld-linux-aarch64.so.1")
     shutil.copy(LIBOMP, root / "lib/aarch64-linux-gnu")
     (root / "bin").mkdir()
+    (root / "usr/bin").mkdir()
+    shutil.copy(SYSROOT / "usr/bin/python3.11", root / "usr/bin")
+    (mpich_headers,) = Path("/usr/include").glob("*/mpich")
+    with_mpich = [f"-I{mpich_headers}", MPICH, "-Wl,--allow-shlib-undefined"]
     for program in [
         SYSROOT / "bin/busybox",
         CROSS / "tests/sampler_test",
@@ -61,8 +73,18 @@ def guest(scratch, build):
         ),
         build("regions.c", flags=CROSS_OPENMP, compiler="clang"),
         build("qemu_user_gaps.c", flags="-shared", compiler=COMPILER),
+        build("mpi/sites.c", flags=with_mpich, compiler=COMPILER),
+        *[build(source, flags="-fopenmp", compiler=COMPILER) for source in ["named_regions.c", "stuck.c"]],
+        *[
+            build(source, compiler=COMPILER)
+            for source in ["memory/holders.c", "sample_signals.c", kernels.FOLDER / "kernels.c"]
+        ],
+        build("io/lines.py"),
     ]:
         shutil.copy(program, root / "bin")
+    # A program in /bin would count as a system tool, whose calls on files have no call paths.
+    (root / "app").mkdir()
+    shutil.copy(build("io/calls.c", compiler=COMPILER), root / "app")
     make_readable(root)
     return root
 
@@ -146,32 +168,50 @@ def test_user_mode_reports_on_this_hosts_experiment(ov, guest, build):
     ]
 
 
-INIT = f"""#!/bin/busybox sh
+# What the booted system profiles, each in a folder of its own: ovcollect's arguments, and what follows them.
+RUNS = {
+    **{f"split-{engine}": f"--engine {engine} -- known_answers split" for engine in ENGINES},
+    **{f"frames-{engine}": f"--engine {engine} -- aarch64_frames" for engine in ENGINES},
+    "files": "-- /app/calls",
+    "memory": "-- holders arrays",
+    "regions": "--rate 1000 -- named_regions nest",
+    "mpi": "-- sites 1000",
+    "python": "-- /usr/bin/python3.11 -B /bin/lines.py",
+    "loops": "--rate 1000 -- kernels 1 axpy dot backwards move_points",
+    "hang": "-- stuck locks & sleep 6; kill $!; wait",
+}
+SIGNALS_MS = {"computes": 9000, "half": 3000}  # The rate first falls at 10 s.
+SIGNAL_RUNS = {
+    f"{work}-{engine}": f"--engine {engine} -- sample_signals {work} {ms}"
+    for work, ms in SIGNALS_MS.items()
+    for engine in ENGINES
+}
+INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin:/usr/local/bin
 mkdir -p /proc /sys /dev /etc /runs
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
+mkdir -m 1777 /dev/shm
 echo nobody:x:65534:65534::/runs:/bin/sh >/etc/passwd
 hostname arm1
 chown 65534 /runs
 cd /runs
 su nobody -c '
-  PATH=/bin:/usr/local/bin
+  export PATH=/bin:/usr/local/bin UCX_TLS=self,posix
   grep -m 1 KernelPageSize /proc/self/smaps
-  sampler_test >unit.txt
-  for engine in {" ".join(ENGINES)}; do
-    ovcollect -q --engine $engine -o split-$engine -- known_answers split >split-$engine.txt
-    ovcollect -q --engine $engine -o frames-$engine -- aarch64_frames
-  done'
-echo RESULTS; tar cz . | base64; echo RESULTS
+  {commands}'
+echo RESULTS; tar cz *.txt */run | base64; echo RESULTS
 poweroff -f
 """
 
 
-@pytest.fixture(scope="module")
-def booted(scratch, guest):
-    """Boots once, and returns the folder of what ran there as a user without privileges."""
-    (guest / "init").write_text(INIT)
+def boot(guest, folder, first, runs, shift):
+    """Runs the command `first` and then `runs` without privileges, and puts their files in `folder`.
+
+    An instruction takes 2 ** `shift` nanoseconds.
+    """
+    jobs = [f"(mkdir {run}; cd {run}; ovcollect -q -o run {rest}) >{run}.txt" for run, rest in runs.items()]
+    (guest / "init").write_text(INIT.format(commands="\n".join([first, *jobs])))
     (guest / "init").chmod(0o755)
     subprocess.run(
         f"find . | {need('cpio')} --quiet -o -H newc >../initrd", shell=True, cwd=guest, check=True
@@ -185,21 +225,21 @@ def booted(scratch, guest):
         "-cpu",
         "max,pauth-impdef=on",
         "-m",
-        "2G",
+        "3G",
         "-nographic",
         "-nic",
         "none",
         "-no-reboot",
     ]
     # The guest's clock counts instructions, so that a busy host changes no answer.
-    machine += ["-icount", "shift=3,sleep=off"]
+    machine += ["-icount", f"shift={shift},sleep=off"]
     command = [
         need("qemu-system-aarch64"),
         *machine,
         "-kernel",
         kernel,
         "-initrd",
-        scratch / "initrd",
+        guest.parent / "initrd",
         "-append",
         options,
     ]
@@ -208,9 +248,24 @@ def booted(scratch, guest):
     print(log)
     assert results
     with tarfile.open(fileobj=io.BytesIO(base64.b64decode(results[0]))) as archive:
-        archive.extractall(scratch / "runs")
-    make_readable(scratch / "runs")
-    return Path(scratch / "runs")
+        archive.extractall(folder)
+    make_readable(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def booted(scratch, guest):
+    return boot(guest, scratch / "runs", "sampler_test >unit.txt", RUNS, shift=3)
+
+
+@pytest.fixture(scope="module")
+def counted(scratch, guest):
+    """On the slower processor of `booted`, delivering the signals would itself be 1% of kernel time."""
+    return boot(guest, scratch / "signals", "ovcollect doctor >doctor.txt", SIGNAL_RUNS, shift=1)
+
+
+def result_in(ov, folder, name):
+    return Result(ov, [], 0, (folder / f"{name}.txt").read_text(), "", folder / name / "run")
 
 
 def test_system_unit_tests(booted):
@@ -218,11 +273,89 @@ def test_system_unit_tests(booted):
     assert "[  PASSED  ]" in output and "FAILED" not in output, output
 
 
-@pytest.mark.parametrize("name", ENGINES)
-def test_system_split(ov, booted, name):
-    check_split(ov.report(booted / f"split-{name}"), (booted / f"split-{name}.txt").read_text(), name)
+@pytest.fixture
+def ran(ov, booted):
+    """The harness.Result of one of RUNS."""
+    return lambda name: result_in(ov, booted, name)
 
 
 @pytest.mark.parametrize("name", ENGINES)
-def test_system_frames(ov, booted, name):
-    check_frames(ov.stacks(booted / f"frames-{name}"), FRAMES | KERNEL_FRAMES)
+def test_system_split(ran, name):
+    run = ran(f"split-{name}")
+    check_split(run.report(), run.stdout, name)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_system_frames(ran, name):
+    check_frames(ran(f"frames-{name}").stacks(), FRAMES | KERNEL_FRAMES)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize("work", SIGNALS_MS)
+def test_signals(ov, counted, work, name):
+    """With -s, it prints the figures of docs/performance.md."""
+    run = result_in(ov, counted, f"{work}-{name}")
+    ms = SIGNALS_MS[work]
+    own = {key: float(value) for key, value in map(str.split, run.stdout.splitlines())}
+    samples, stacks = run.report()["quality"]["samples"], run.stacks()
+    tick_rate = int(re.search(r"tick rate\W+(\d+) Hz", (counted / "doctor.txt").read_text())[1])
+    rate = 1000 * own["signals"] / ms
+    in_reads = 100 * ms_under(stacks, "main", "reads") / ms
+    print(f"\n{tick_rate} Hz, {name}, {work}: {rate:.0f} signals/s, {own['signals'] / samples:.2f} a sample,")
+    print(f"  {in_reads:.1f}% in reads, of a true {100 * own['reads'] / ms:.1f}%")
+    if work == "computes":
+        assert 0.95 * samples <= own["signals"] <= 1.2 * samples
+    else:
+        # Under perf, half the periods end in user mode, and 250 signals a second find the kernel's callers.
+        # The timer engine takes at most two signals a period.
+        assert rate <= 1.15 * (tolerance.DEFAULT_RATE / 2 + 250)
+        assert in_reads == tolerance.share(100 * own["reads"] / ms, 125 * ms / 1000)
+
+
+def test_system_file_calls(ran):
+    files = files_of(ran("files"))
+    put = next(site for site in files["/runs/files/posix"]["sites"] if site["name"] == "put")
+    assert (put["writes"], put["bytes_written"], files["/runs/files/posix"]["stats"]) == (6, 5040, 4)
+    assert any(site["writes"] > 0 and site["name"] != "put" for site in files["/runs/files/stream"]["sites"])
+
+
+def test_system_memory(ran):
+    check_holders(ran("memory"))
+
+
+def test_system_named_regions_under_libgomp(ran):
+    run = ran("regions")
+    assert calls_of(run) == {"outer": 1, "inner": 1, "team": 1, "member": 2}
+    in_team = under(run.stacks(), "outer", "team", "team_work")
+    assert ms_under(in_team, "usual_work") == tolerance.in_stretches(80, tolerance.TICK_MS, 2)
+
+
+def test_system_mpi_counts(ran):
+    (site,) = mpi_calls_of(ran("mpi").report())["MPI_Allreduce"]["sites"]
+    assert (site["name"], site["calls"]) == ("sum_all", 3000)
+    assert {each["name"]: each["bytes_sent"] for each in site["callers"]} == {"norm": 16000, "dot": 32000}
+
+
+def test_system_code_of_the_loader_has_its_module(ran):
+    """MPI_Init spends much of its time there, loading libraries."""
+    frames = {frame for stack in ran("mpi").stacks() for frame in stack}
+    assert "[generated code]" not in frames and any(re.match("ld-linux|_dl_", frame) for frame in frames)
+
+
+def test_system_python_frames(ran):
+    run = ran("python")
+    site = max(files_of(run)["/runs/python/lines"]["sites"], key=lambda site: site["writes"])
+    assert (site["name"], site["line"], site["writes"]) == ("save", 4, 50)
+
+
+def test_system_loops(ran):
+    run = ran("loops")
+    found = kernels.judge("kernels.c", run.stdout, run.report("--view", "loops")["loops"])
+    assert [error for each in found for error in each.errors()] == []
+    assert len(found) == 4 and all(each.rate is not None for each in found)
+
+
+def test_system_hang(ran):
+    view = ran("hang").report("--view", "now")
+    assert view["hang"]["is_hung"]
+    assert ["pthread_mutex_lock" in step["call"] for step in view["hang"]["cycle"]] == [True, True]

@@ -23,6 +23,12 @@ def build_setting(name):
     return found[1] if found else ""
 
 
+def built_files(root):
+    """The programs, libraries and headers of a tree, apart from those that only some packages have."""
+    found = [path for part in ["bin", "lib", "include"] for path in (root / part).rglob("*")]
+    return {str(path.relative_to(root)) for path in found if re.match("(lib)?ovcollect(?!-merge)", path.name)}
+
+
 def check_profiles_mpi(ov, build, ovcollect):
     ov.ovcollect = ovcollect
     assert ov.cli("--version").stdout == f"ovcollect {build_setting('CMAKE_PROJECT_VERSION')}\n"
@@ -57,6 +63,7 @@ def unpacked(scratch):
 def test_a_moved_installation(ov, build, prefix):
     check_profiles_mpi(ov, build, prefix / "bin/ovcollect")
     assert (prefix / "include/ovcollect.h").is_file()
+    assert built_files(prefix) == built_files(BUILD)
 
 
 def test_a_host_that_lacks_a_library_is_told_so(ov, build, prefix):
@@ -120,11 +127,12 @@ def test_the_modulefile_finds_a_moved_tree_through_a_link(ov, prefix):
 
 def test_the_tarball(ov, build, unpacked):
     check_profiles_mpi(ov, build, unpacked / "bin/ovcollect")
+    assert built_files(unpacked) == built_files(BUILD)
 
 
 def test_the_tarball_needs_only_glibc(ov, unpacked):
-    private = [unpacked / f"lib/ovcollect/ovcollect-{name}" for name in ["agent", "collector", "report"]]
-    for file in [unpacked / "bin/ovcollect", *private, *unpacked.glob("lib/ovcollect/bundled/*")]:
+    ours = [*unpacked.glob("lib/*.so"), *unpacked.glob("lib/ovcollect/ovcollect-*")]
+    for file in [unpacked / "bin/ovcollect", *ours, *unpacked.glob("lib/ovcollect/bundled/*")]:
         for name, path in re.findall(r"(\S+) => (\S+)", ov.run(["ldd", file]).stdout):
             assert GLIBC.match(name) or Path(path).resolve().is_relative_to(unpacked), (file, name, path)
 
@@ -149,6 +157,7 @@ def test_the_debian_package(ov, build, scratch):
     assert {"libdw1", "libhwloc15"} <= set(
         re.split(r"[, ]+", build_step("dpkg-deb", "-f", deb, "Depends"))
     )
+    assert built_files(BUILD) <= set(re.findall(r"\./usr/(\S*[^/\s])", build_step("dpkg-deb", "-c", deb)))
     # It is installed in a mount namespace, so the system itself is left alone.
     layers = ov.mkdir("layers")
     mounts = f"mount -t tmpfs none {layers}"
