@@ -137,8 +137,9 @@ def check_frames(stacks, frames):
 
 
 def test_user_mode_unit_tests(ov, guest):
-    # The emulator's signal trampoline is in no module.
-    run = ov.run(emulated(guest, guest / "bin/sampler_test", "--gtest_filter=-*ThroughASignalHandler"))
+    # The emulator's signal trampoline is in no module, and it has no process_vm_writev to make one copy with.
+    left_out = "--gtest_filter=-*ThroughASignalHandler:*TakesAtMostOneCopy"
+    run = ov.run(emulated(guest, guest / "bin/sampler_test", left_out))
     assert "[       OK ] Unwinding.AgreesWithLibgccOnFramesOfEveryShape" in run.stdout
 
 
