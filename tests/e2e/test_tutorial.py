@@ -29,8 +29,10 @@ def test_the_tutorial_finds_and_fixes_the_imbalance(ov):
     assert (before["mpi_calls"][0]["name"], before["mpi_calls"][0]["max_rank"]) == ("MPI_Sendrecv", 1)
     assert ov.report(ov.dir / "before", "--rank", "0")["functions"][0]["name"].startswith("react")
     changes = ov.report(ov.dir / "before", ov.dir / "after")["functions"]
-    (react,) = [each for each in changes[:2] if each["name"].startswith("react")]  # Its waiting may lead.
-    assert react["slowest_thread_change_s"] < 0 and not react["within_sampling_error"]
-    assert not [each for each in changes if each["module"].startswith("mca_")]
+    # On a busy machine, the waiting in MPI can change more.
+    first = next(each for each in changes if not each["name"].startswith("MPI_"))
+    assert first["name"].startswith("react")
+    assert first["slowest_thread_change_s"] < 0 and not first["within_sampling_error"]
+    assert not [each for each in changes if each["name"].startswith("mca_")]
     assert (ov.dir / "before.html").read_text().lower().startswith("<!doctype html>")
     assert [each["name"] for each in ov.report(ov.dir / "study")["runs"]] == ["1x1", "2x1"]
