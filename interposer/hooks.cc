@@ -33,6 +33,10 @@ const char* name_of(Hook hook) {
   return hook_names[static_cast<int>(hook)];
 }
 
+bool is_looking_up_hook() {
+  return is_looking_up;
+}
+
 void* find_next(Hook hook) {
   // Before glibc 2.34, the first dlsym calls the application's calloc, which may take a lock through us. No
   // second thread exists yet, so it can do without.
@@ -66,6 +70,8 @@ long with_errno(long result) {
 }
 
 void find_all_next() {
+  // A lookup that fails allocates its message.
+  next(Hook::of_malloc), next(Hook::of_calloc);
   for (int hook = 0; hook < static_cast<int>(Hook::count); ++hook) next(static_cast<Hook>(hook));
   io::libc_object = object_at(next(Hook::of__IO_file_write));
 }

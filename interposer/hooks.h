@@ -52,7 +52,8 @@
   X(futimes, change, a) X(fstatfs, stat, a) X(fstatfs64, stat, a) X(fstatvfs, stat, a)                        \
   X(fstatvfs64, stat, a) X(syncfs, sync, a) X(sync_file_range, sync, a)
 
-// With the operation, the folder that a relative path starts from, and the path.
+// With the operation, the folder that a relative path starts from, and the path. `link` is left out, since
+// it is too likely to be the name of a library's own variable.
 #define OV_PATH_HOOKS(X)                                                                                      \
   X(stat, stat, AT_FDCWD, a) X(stat64, stat, AT_FDCWD, a) X(lstat, stat, AT_FDCWD, a)                         \
   X(lstat64, stat, AT_FDCWD, a) X(access, stat, AT_FDCWD, a) X(__xstat, stat, AT_FDCWD, b)                    \
@@ -62,7 +63,7 @@
   X(remove, change, AT_FDCWD, a) X(rename, change, AT_FDCWD, a) X(mkdir, change, AT_FDCWD, a)                 \
   X(rmdir, change, AT_FDCWD, a) X(truncate, change, AT_FDCWD, a) X(truncate64, change, AT_FDCWD, a)           \
   X(unlinkat, change, a, b) X(renameat, change, a, b) X(renameat2, change, a, b) X(mkdirat, change, a, b)     \
-  X(link, change, AT_FDCWD, b) X(linkat, change, c, d) X(symlink, change, AT_FDCWD, b)                        \
+  X(linkat, change, c, d) X(symlink, change, AT_FDCWD, b)                                                     \
   X(symlinkat, change, b, c) X(readlinkat, stat, a, b) X(__readlink_chk, stat, AT_FDCWD, a)                   \
   X(__readlinkat_chk, stat, a, b) X(chmod, change, AT_FDCWD, a) X(fchmodat, change, a, b)                     \
   X(chown, change, AT_FDCWD, a) X(lchown, change, AT_FDCWD, a) X(fchownat, change, a, b)                      \
@@ -85,6 +86,7 @@
 
 // Those with wrappers of their own, and what those wrappers call.
 #define OV_OTHER_HOOKS(X)                                                                                     \
+  X(malloc) X(calloc) X(aligned_alloc) X(posix_memalign)                                                      \
   X(fsync) X(fpathconf) X(sched_yield) X(putc) X(fputc) X(getc) X(fgetc) X(madvise)                           \
   X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)       \
   X(semop) X(semtimedop) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep)                     \
@@ -124,12 +126,20 @@ void find_all_next();
 // libc's way to report the result of a system call.
 long with_errno(long result);
 
+// Whether this thread is inside find_next.
+bool is_looking_up_hook();
+
+// Null until it has been looked up.
+inline void* known_next(Hook hook) {
+  return next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed);
+}
+
 inline bool is_next_known(Hook hook) {
-  return next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed) != nullptr;
+  return known_next(hook) != nullptr;
 }
 
 inline void* next(Hook hook) {
-  void* const known = next_functions[static_cast<int>(hook)].load(std::memory_order_relaxed);
+  void* const known = known_next(hook);
   return known != nullptr ? known : find_next(hook);
 }
 

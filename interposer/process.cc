@@ -273,8 +273,8 @@ void set_paused(bool paused) {
   }
 }
 
-// AddressSanitizer refuses to start unless it is the first library, for fear of another's malloc. We have
-// none.
+// AddressSanitizer refuses to start unless it is the first library, for fear of another's malloc. Ours
+// only passes calls on.
 OV_WRAP(const char*, __asan_default_options, void) {
   return "verify_asan_link_order=0";
 }

@@ -82,13 +82,15 @@ void PageMarks::add(std::uint64_t address, Mark mark) {
     const std::uint64_t distance = std::max(address, near->first) - std::min(address, near->first);
     const double lead = earlier.node == mark.node ? 0 : removed_share(earlier.node) - own_share;
     bool is_stale = mark.is_exact || distance == 0 || lead > clearly_more_removed;
-    if (lead >= -clearly_more_removed) {
+    if (mark.is_reused) {
+      is_stale = mark.is_exact || (earlier.is_reused ? 2 * distance : distance) <= mark.bytes;
+    } else if (lead >= -clearly_more_removed && !earlier.is_reused) {
       is_stale = is_stale || 2 * distance <= mark.bytes;
     } else if (distance <= mark.bytes) {
       (address < near->first ? earlier.is_passed_below : earlier.is_passed_above) = true;
       is_stale = is_stale || (earlier.is_passed_below && earlier.is_passed_above);
     }
-    fate.is_sparse = fate.is_sparse || lead > 2 * clearly_more_removed;
+    fate.is_sparse = fate.is_sparse || (!mark.is_reused && lead > 2 * clearly_more_removed);
     const bool is_reuse = mark.is_exact || distance == 0 || fate.turned_at > earlier.serial;
     near = is_stale ? remove(near, earlier.node == mark.node && 2 * earlier.bytes >= mark.bytes && is_reuse)
                     : std::next(near);

@@ -14,6 +14,9 @@
 // Most of those blocks get no sample at all. So a path that keeps memory where another's was freed is
 // *sparse*: its marks take the whole of the gaps beside them, and the marks of the buffer that are left over
 // there. Those show by having outlived later marks of their path, with no neighbour from their own sweep.
+//
+// A block that the allocator hands out again takes no fault, and is marked as it is allocated. Such a mark
+// replaces all those around it, and stays until faults pass it on both sides.
 #pragma once
 
 #include <tsl/robin_map.h>
@@ -36,6 +39,7 @@ struct Touched {
   bool is_sparse = false;            // See above.
   bool is_file = false;
   bool may_be_zeros = false;  // See Page::is_exclusive.
+  bool is_reused = false;     // It was allocated while it was resident. See sampler/memory/reuse.h.
 };
 
 class PageMarks {

@@ -51,7 +51,7 @@ bool PeakFinder::add(const sampler::memory::TouchRecord& record, profile::Micros
       std::max(record.bytes, record.peak_bytes) >= most_touched_bytes) {
     return false;
   }
-  if (before_records_ == 0) before_records_ = surplus(record.peak_bytes, record.bytes);
+  if (before_records_ == 0) before_records_ = surplus(record.peak_bytes, record.is_reused ? 0 : record.bytes);
   ++records_;
   waiting_.push_back({record, time});
   if (waiting_.size() >= most_waiting_records) update();
@@ -71,7 +71,12 @@ void PeakFinder::add_unlocated(const Touched& touched) {
 
 void PeakFinder::replay(std::size_t count) {
   for (const auto& [record, time] : std::span(waiting_).first(count)) {
-    const Touched touched{record.node, record.cpu, time, record.bytes};
+    const Touched touched{.node = record.node,
+                          .cpu = record.cpu,
+                          .time = time,
+                          .bytes = record.bytes,
+                          .is_reused = record.is_reused != 0};
+    // What is handed out again counts as freed and then touched anew.
     ever_touched_[record.node] += record.bytes;
     if (record.extent == Extent::around) marks_.add_sample(record.address, touched);
     if (record.extent == Extent::exact) marks_.add_range(record.address, touched);

@@ -23,6 +23,7 @@ struct TouchRecord {
   std::uint64_t address;
   std::uint64_t bytes;
   std::uint64_t peak_bytes;  // The most that the process has had resident so far. 0 if that is unknown.
+  std::uint8_t is_reused;    // Not 0 if the pages were resident, and an allocator has handed them out again.
 };
 
 }  // namespace ov::sampler::memory

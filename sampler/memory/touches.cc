@@ -42,6 +42,38 @@ bool is_all_resident(std::uint64_t block) {
 
 }  // namespace
 
+bool is_fresh(std::uint64_t page) {
+  unsigned char state = 1;
+  return system_call(SYS_mincore, page, 1, &state) == 0 && (state & 1) == 0;
+}
+
+Thread* Touches::watched_thread() {
+  Thread* const thread = current_thread();
+  if (thread == nullptr) return nullptr;
+  const SamplingConfig& config = thread->process->segment.header().config;
+  return config.ready.load(std::memory_order_acquire) == 0 || config.engine == Engine::perf ? thread
+                                                                                            : nullptr;
+}
+
+[[gnu::noinline]] void Touches::log_buffer(std::uint64_t function, std::uint64_t start, std::uint64_t bytes,
+                                           bool is_reused) {
+  Thread* const thread = current_thread();
+  // A child of vfork runs on its parent's Thread.
+  if (thread == nullptr || system_call(SYS_gettid) != thread->slot->facts.tid) return;
+  const SignalsBlocked signals;
+  arch::Registers registers{};
+  arch::capture(registers);
+  thread->on_work_stack(signals, [&] {
+    const bool is_long = bytes >= huge_page_bytes;
+    log(*thread,
+        {thread->locate(registers, function, signals), static_cast<std::uint16_t>(current_cpu()),
+         is_long ? TouchRecord::Extent::exact : TouchRecord::Extent::around,
+         is_long ? start : start + (-start & (huge_page_bytes - 1)), std::max(bytes, huge_page_bytes),
+         read_peak(*thread), is_reused},
+        now());
+  });
+}
+
 void Touches::start(Thread& thread, bool is_new_thread, Nanos time) {
   *this = {};
   period_.start(time);

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include "sampler/memory/fault_period.h"
+#include "sampler/memory/reuse.h"
 #include "sampler/sources.h"
 
 namespace ov::sampler {
@@ -20,6 +21,9 @@ struct Signal {
   bool found_kernel;                  // A tick that charged kernel time to the interrupted stack.
   std::optional<std::uint32_t> node;  // Of that stack, once it has been unwound.
 };
+
+// Whether a mapped page is not resident.
+bool is_fresh(std::uint64_t page);
 
 // A part of the Thread that it is given.
 class Touches {
@@ -38,11 +42,18 @@ class Touches {
   }
   // The page was fresh, so it may be that of a buffer which is mapped anew for each call.
   void forget_probe() { probed_page_ = 0; }
+
+  // The calling thread, unless its page faults won't be sampled.
+  static Thread* watched_thread();
+  // Logs a buffer that holds a multiple of 2 MiB, under the calling thread's stack and `function`.
+  static void log_buffer(std::uint64_t function, std::uint64_t start, std::uint64_t bytes, bool is_reused);
+
+  ReuseFilter reuse;
+
+ private:
   // The most that the process has had resident.
   static std::uint64_t read_peak(Thread& thread);
   static void log(Thread& thread, TouchRecord record, Nanos time);
-
- private:
   void take_fault(Thread& thread, const Fault& fault, const Signal& signal, const SignalsBlocked&);
   bool log_unseen_growth(Thread& thread, const Signal& signal);
   bool is_huge(std::uint64_t address, Nanos time) const;

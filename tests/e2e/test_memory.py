@@ -56,6 +56,14 @@ def test_the_call_paths_hold_what_the_program_knows(ov, holders, scenario):
     check_holders(ov.collect([holders, scenario]))
 
 
+@pytest.mark.parametrize(
+    "scenario",
+    ["large_from_scratch", "small_from_scratch", "small_from_large_scratch", "larger_than_scratch"],
+)
+def test_a_block_that_is_cut_from_a_freed_one_belongs_to_its_new_owner(ov, holders, scenario):
+    check_holders(ov.collect([holders, scenario]))
+
+
 @pytest.mark.parametrize("ending", ["kill", "free"])
 def test_the_peak_is_known_after_the_memory_is_gone(ov, holders, ending):
     check_holders(ov.collect([holders, "reused", ending], check=ending != "kill"))

@@ -68,7 +68,7 @@ static void change_attributes(void) {
   CHECK(fchown(file, -1, -1) + chown("attributes", -1, -1) == 0);
   CHECK(futimens(file, NULL) + utimensat(AT_FDCWD, "attributes", NULL, 0) + statvfs("attributes", &system) ==
         0);
-  CHECK(link("attributes", "hard") + symlink("attributes", "soft") == 0 &&
+  CHECK(linkat(AT_FDCWD, "attributes", AT_FDCWD, "hard", 0) + symlink("attributes", "soft") == 0 &&
         readlink("soft", data, unknown_size) == 10);
 }
 

@@ -68,6 +68,22 @@ static void use_temporary(size_t size) {
   munmap(memory, size);
 }
 
+APART void scratch(size_t size) {
+  char* memory = malloc(size);
+  temporary(memory, size);
+  free(memory);
+}
+
+APART void keeper(size_t size) {
+  touch(malloc(size), size, 4096);
+}
+
+// glibc keeps the freed scratch block, and cuts the next kept one from it.
+static void keep_beside_scratch(size_t scratch_size, size_t kept_size) {
+  for (size_t kept = 0; kept < 160 * MIB; kept += kept_size) scratch(scratch_size), keeper(kept_size);
+  holds("keeper", 160);
+}
+
 int main(int argc, char** argv) {
   const char *scenario = argv[1], *ending = argc > 2 ? argv[2] : "";
   // The collector has answered once a thread has mapped its perf events.
@@ -94,6 +110,10 @@ int main(int argc, char** argv) {
     for (int step = 0; step < 200; ++step) use_temporary(6 * MIB), first(take(MIB), MIB);
     holds("first", 200);
   }
+  if (strcmp(scenario, "large_from_scratch") == 0) keep_beside_scratch(20 * MIB, 8 * MIB);
+  if (strcmp(scenario, "small_from_scratch") == 0) keep_beside_scratch(MIB, MIB / 16);
+  if (strcmp(scenario, "small_from_large_scratch") == 0) keep_beside_scratch(12 * MIB, MIB / 4);
+  if (strcmp(scenario, "larger_than_scratch") == 0) keep_beside_scratch(4 * MIB, 8 * MIB);
   if (strcmp(scenario, "interleaved") == 0) {
     char* const pool = with_advice(300 * MIB, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < 300 * MIB; i += 16384) (rand() % 2 == 0 ? first : third)(pool + i, 16384);
