@@ -120,7 +120,7 @@ def long_runs(bench: Bench) -> Iterator[list[str]]:
     """bytes, memory and file operations of long runs, on a simulated clock"""
     trace = bench.folder / "trace"
 
-    def simulate(seconds: int) -> tuple[Figure, Figure, Figure, int]:
+    def simulate(seconds: int) -> tuple[Figure, Figure, Figure, int, Figure]:
         source, folder = bench.real_experiment, bench.new_path()
         tracer = [need("strace"), "-f", "--seccomp-bpf", "-e", "trace=%file", "-o", trace]
         resident = bench.run([*tracer, bench.program("simulate-long-run"), source, folder, seconds]).numbers()
@@ -131,6 +131,7 @@ def long_runs(bench: Bench) -> Iterator[list[str]]:
             Figure([resident["resident"]]),
             Figure([size_of(process)]),
             operations,
+            Figure([resident["stale"]]),
         )
 
     minute, ten, day = simulate(60), simulate(600), simulate(24 * 3600)
@@ -138,3 +139,4 @@ def long_runs(bench: Bench) -> Iterator[list[str]]:
     yield row("… memory of the collector and the shared tables", ten[1] / minute[1], "×", 2)
     yield row("A simulated day: the file of a rank with one thread", day[2] * 0.001, "KB", 100)
     yield row("… metadata operations in the folder, a minute", Figure([day[3] / (24 * 60)]), "", 1)
+    yield row("… the greatest age of `--view now` in its last minute", day[4], "s", 2)

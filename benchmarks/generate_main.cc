@@ -66,7 +66,7 @@ void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
   const auto for_each_use = [&](auto visit) {
     for (Cell& cell : cells) visit(cell.context);
     for (profile::MpiCalls& row : process.mpi.calls) visit(row.context);
-    for (profile::MpiRounds& row : process.mpi.rounds) visit(row.context);
+    for (profile::MpiRounds& row : process.mpi.rounds) visit(row.context), visit(row.start_context);
   };
   for_each_use([&](std::uint32_t context) {
     for (auto at = context; numbers[at] != 0; at = process.contexts[at].parent) numbers[at] = 0;
@@ -114,7 +114,7 @@ void add_messages_and_work(profile::Process& process, const Shape& shape, std::u
     for (std::size_t part = 0; part < 2 && !mpi.rounds.empty(); ++part) {
       const profile::MpiRounds& rounds = mpi.rounds[(cell.context + part) % mpi.rounds.size()];
       mpi.round_work.push_back({rounds.context, rounds.length_class, cell.context, cell.amount / 2,
-                                cell.amount / 2 * rounds.exchange / rounds.count});
+                                cell.amount / 2 * rounds.exchange / rounds.count, rounds.start_context});
     }
   }
   combine(mpi.round_work);

@@ -3,7 +3,8 @@
 // This program defines clock_gettime and ppoll. Where the collector would sleep, the clock jumps, and the
 // samples of that time go into the shared memory, drawn from a real rank's. A short real run has not met
 // every rare instruction, so a draw of one that it saw only once moves to a neighbour. Prints the resident
-// kilobytes of the collector and the shared memory, as the run ends.
+// kilobytes of the collector and the shared memory as the run ends, and the greatest age in seconds that the
+// record of `--view now` reached in the last minute.
 #include <malloc.h>
 #include <poll.h>
 
@@ -12,6 +13,8 @@
 
 #include "benchmarks/real_profile.h"
 #include "collector/collector.h"
+#include "profile/folder.h"
+#include "profile/now/now.h"
 #include "sampler/log.h"
 #include "sampler/segment.h"
 
@@ -34,7 +37,8 @@ std::atomic<Nanos> simulated_time = second;
 
 class SimulatedRank {
  public:
-  SimulatedRank(const RealProfile& real, const std::string& folder, Nanos length) : end_(second + length) {
+  SimulatedRank(const RealProfile& real, const std::string& folder, Nanos length)
+      : folder_(std::filesystem::relative(folder)), end_(second + length) {
     if (::ftruncate(memory_.get(), static_cast<off_t>(geometry.file_size())) != 0) throw std::bad_alloc();
     ::fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK);
     void* const mapped =
@@ -75,7 +79,9 @@ class SimulatedRank {
                   sampled_until_);
     }
     slot_->facts.cpu = time - second;
+    if (time + 60 * second > end_) note_age_of_record(time);
     if (time < end_) return;
+    std::printf("stale %.3f\n", static_cast<double>(greatest_age_) / second);
     std::ifstream figures("/proc/self/statm");
     long pages = 0;
     figures >> pages >> pages;
@@ -90,6 +96,19 @@ class SimulatedRank {
     sampler::Frame leaf;
     bool is_rare;
   };
+
+  // By a relative path, since a benchmark counts the collector's operations on the absolute one.
+  void note_age_of_record(Nanos time) {
+    std::vector<std::string> warnings;
+    Nanos seen = second;
+    if (std::error_code error; std::filesystem::exists(folder_ / "host-simulated", error)) {
+      for (const profile::HostFiles& host : profile::list_experiment(folder_).hosts) {
+        for (const profile::Now& record : profile::read_now(host.now, warnings))
+          seen = second + record.processes.at(0).seen * 1000;
+      }
+    }
+    greatest_age_ = std::max(greatest_age_, time - seen);
+  }
 
   void describe(const profile::Process& process, const std::string& folder) {
     sampler::Header& header = segment_.header();
@@ -165,6 +184,8 @@ class SimulatedRank {
   std::vector<std::uint32_t> draws_;
   std::mt19937_64 random_{1};
   Nanos sampled_until_ = second;
+  Nanos greatest_age_ = 0;
+  const std::filesystem::path folder_;
   const Nanos end_;
 };
 

@@ -44,8 +44,12 @@ void Recorder::take_record(const sampler::LoggedRecord& record, Log& log) {
 
 bool Recorder::take_thread_record(const sampler::LoggedRecord& record, Live& live) {
   switch (record.kind) {
-    case RecordKind::amount:
-      return take_amount(record.as<sampler::AmountRecord>(), record.time_ms, live);
+    case RecordKind::amount: {
+      auto entry = record.as<sampler::AmountRecord>();
+      if (entry.metric == Metric::blocked)
+        entry.amount = live.open_wait.take_logged(entry.amount, start_ + record.time_ms * millisecond);
+      return take_amount(entry, record.time_ms, live);
+    }
     case RecordKind::round:
       return mpi_.take_mark(record.as<sampler::RoundRecord>(), live.round_samples, contexts_, view_);
     case RecordKind::registers:
@@ -88,6 +92,27 @@ bool Recorder::take_amount(const sampler::AmountRecord& entry, std::uint32_t tim
     thread.cells.push_back({context, entry.phase, entry.metric, 0, entry.amount});
   }
   return true;
+}
+
+void Recorder::take_open_wait(Live& live, const sampler::Slot& slot, Nanos time,
+                              const ProcessFolder* process) {
+  const sampler::Header& header = view_.header();
+  const sampler::CallState& call = slot.call;
+  const std::uint32_t calls = call.calls.load(std::memory_order_acquire);
+  const sampler::CallState::Current current = call.current();
+  const bool is_in_call =
+      current.kind() == sampler::CallKind::blocking || current.kind() == sampler::CallKind::mpi;
+  const Nanos since =
+      std::max({live.seen.start, call.sampled_at, call.active_at, header.pauses.resumed_at()});
+  const bool is_waiting = is_in_call && current.node() != 0 && !header.pauses.covers(time);
+  const profile::Micros amount = live.open_wait.advance(calls, is_waiting ? since : time, time, [&] {
+    return process != nullptr && process->thread_state(live.seen.tid) == 'R';
+  });
+  if (amount == 0) return;
+  age_ = micros_between(start_, now());
+  // A millisecond early, since an open region leaves out the samples of its last one.
+  take_amount({current.node(), Metric::blocked, header.phase, amount},
+              micros_between(start_ + millisecond, time) / 1000, live);
 }
 
 bool Recorder::take_registers(const sampler::RegisterRecord& record, std::uint32_t serial) {
@@ -161,6 +186,7 @@ void Recorder::describe_threads(Nanos time, const ProcessFolder* process, std::u
     std::memcpy(facts.affinity, live->seen.affinity, sizeof facts.affinity);
     live->seen = facts;
     describe_running(*live, time, process);
+    if (view_.header().sampled && view_.is_intact()) take_open_wait(*live, slot, time, process);
     ++running;
   }
   const std::set<std::uint32_t> ended = std::exchange(ending_, {});

@@ -11,6 +11,7 @@
 #include "collector/loops/register_store.h"
 #include "collector/memory/memory_recorder.h"
 #include "collector/mpi/mpi_recorder.h"
+#include "collector/now/open_wait.h"
 #include "collector/now/stack_ages.h"
 #include "collector/procfs.h"
 #include "collector/timeline/timeline_recorder.h"
@@ -69,6 +70,7 @@ class Recorder {
     sampler::ThreadFacts seen{.preempted = sampler::unknown_time};
     RoundSamples round_samples;
     StackAges stack_ages;
+    OpenWait open_wait;
   };
   struct Log {
     sampler::LogReader reader;
@@ -83,6 +85,7 @@ class Recorder {
   // These return false for a record that makes no sense.
   bool take_thread_record(const sampler::LoggedRecord& record, Live& live);
   bool take_amount(const sampler::AmountRecord& entry, std::uint32_t time_ms, Live& live);
+  void take_open_wait(Live& live, const sampler::Slot& slot, Nanos time, const ProcessFolder* process);
   bool take_registers(const sampler::RegisterRecord& record, std::uint32_t serial);
   static void take_time(const sampler::AmountRecord& entry, std::uint32_t context, profile::Thread& thread);
   void describe(const Live& live, const sampler::ThreadFacts& facts);

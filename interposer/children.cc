@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "interposer/blocking_calls.h"
 #include "interposer/hooks.h"
-#include "interposer/now/current_call.h"
 #include "interposer/process.h"
 
 namespace ov::interposer {
@@ -37,9 +37,7 @@ OV_WRAP(pid_t, wait4, pid_t which, int* status, int options, rusage* usage) {
   rusage own_usage;
   if (status == nullptr) status = &own_status;
   if (usage == nullptr) usage = &own_usage;
-  const CurrentCall current(next(Hook::of_wait4), FirstArguments{});
-  const pid_t child = OV_NEXT(wait4)(which, status, options, usage);
-  current.returned();
+  const pid_t child = call_blocking(OV_NEXT(wait4), which, status, options, usage);
   const bool has_ended = child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
   if (sampler::Process* const process = has_ended ? profiled_process() : nullptr)
     process->segment.header().clocks.waited.add(child, cpu_microseconds(*usage));

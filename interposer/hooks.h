@@ -14,7 +14,7 @@
 #define OV_BLOCKING_HOOKS(X)                                                                                  \
   X(sync) X(msync) X(aio_suspend) X(fclose) X(fflush) X(fread) X(fwrite) X(__fread_chk) X(fgets)              \
   X(__fgets_chk) X(fputs) X(puts) X(getline) X(getdelim) X(__getdelim) X(fseek) X(fseeko) X(vfprintf)         \
-  X(__vfprintf_chk) X(__isoc99_vfscanf) X(__overflow) X(__uflow) X(system)                                    \
+  X(__vfprintf_chk) X(__isoc99_vfscanf) X(__overflow) X(__uflow) X(system) X(waitid)                          \
   X(pthread_join) X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                    \
   X(pthread_barrier_wait) X(pthread_mutex_timedlock)
 

@@ -61,7 +61,7 @@ struct RoundRecord {
   // Of the round that has ended. Its node is 0 if it is not counted.
   std::uint8_t length_class;
   std::uint16_t exchange;
-  std::uint32_t node;
+  std::uint32_t node, start_node;
 };
 
 }  // namespace ov::sampler

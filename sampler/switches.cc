@@ -38,6 +38,7 @@ void Switches::update(ThreadFacts& facts, Nanos time) {
   event_.drain([&](const perf_event_header& header, const std::uint64_t* words) {
     if (header.type != PERF_RECORD_SWITCH) {
       running_since_ = unknown_time;
+      is_preempted_ = false;
       return;
     }
     const Nanos moment = words[0] + clock_offset_;
@@ -48,6 +49,9 @@ void Switches::update(ThreadFacts& facts, Nanos time) {
       on_cpu_since_ = moment;
     }
     off_cpu = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    if (is_preempted_ && !off_cpu) preempted_ += last_preemption_ = moment - std::min(moment, preempted_at_);
+    is_preempted_ = off_cpu && (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+    if (is_preempted_) preempted_at_ = moment;
     if (off_cpu) raise_to_span(facts.max_between_switches, running_since_, moment);
     raise_to_span(facts.max_same_cpu, on_cpu_since_, moment);
     running_since_ = off_cpu ? unknown_time : moment;

@@ -17,6 +17,13 @@ class Switches {
   bool has_moved_since_update() const { return mark() != mark_at_update_; }
   std::uint32_t cpu() const { return cpu_; }  // As of the last update.
 
+  // The time in which the thread was ready but had no CPU, as of the last update. The last preemption is left
+  // out if it began at `time` or later. A sched_yield counts; the wait for a CPU after a sleep doesn't.
+  Nanos preempted_before(Nanos time) const {
+    return preempted_ - (preempted_at_ >= time ? last_preemption_ : 0);
+  }
+  Nanos last_preemption() const { return last_preemption_; }
+
   // Brings the migrations and the longest spans up to `time`, when the thread is running.
   void update(ThreadFacts& facts, Nanos time);
 
@@ -27,6 +34,8 @@ class Switches {
   std::uint32_t cpu_;
   Nanos on_cpu_since_;
   Nanos running_since_;  // unknown_time after records were lost.
+  Nanos preempted_, preempted_at_, last_preemption_;
+  bool is_preempted_;  // The last record was the start of a preemption.
 };
 
 std::uint32_t current_cpu();

@@ -32,8 +32,10 @@ void add_category(Category category, const TimeInCategory& time, Occupation& win
 
 }  // namespace
 
-void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, ThreadSums& result) {
-  const auto stretched = [slowdown = slowdown_of(thread)](Micros time) {
+void ProcessAggregator::occupy(const profile::Thread& thread, const std::optional<CpuWaitSplit>& split,
+                               Current& current, ThreadSums& result) {
+  double slowdown = slowdown_of(thread);
+  const auto stretched = [&](Micros time) {
     return static_cast<Micros>(std::llround(slowdown * static_cast<double>(time)));
   };
   Occupation& window = result.window;
@@ -63,6 +65,8 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
       window.yielded += cell.amount;
       if (below != Category::mpi && below != Category::io) continue;
     }
+    if (blocked && aggregate.code.functions[local.function].code_class.pause == Pause::awaits_child)
+      window.awaiting_child += cell.amount;
     if (!blocked) window.cpu += cell.amount;
     if (path <= PathSums::unplaced) {
       (path == PathSums::root ? window.lost : blocked ? window.unplaced : window.unattributed) += cell.amount;
@@ -85,12 +89,19 @@ void ProcessAggregator::occupy(const profile::Thread& thread, Current& current, 
   for (std::size_t i = 0; i < categories.size(); ++i)
     add_category(static_cast<Category>(i), categories[i], window, blocked_mpi);
 
+  if (split) {
+    window.counted_cpu = std::min(split->cpu_in_calls, window.mpi);
+    window.counted_preempted = split->in_calls;
+    window.mpi -= window.counted_cpu;
+    slowdown = 1 + share_of(split->elsewhere, window.cpu - window.counted_cpu);
+  }
   for (Micros* time : {&window.compute, &window.kernel, &window.start_and_exit, &window.unattributed,
                        &window.lost, &window.io, &window.mpi, &window.serial}) {
     *time = stretched(*time);
   }
-  window.mpi += blocked_mpi;
-  window.preempted = stretched(window.cpu) - window.cpu + window.yielded;
+  window.mpi += blocked_mpi + window.counted_cpu + window.counted_preempted;
+  const Micros other_cpu = window.cpu - window.counted_cpu;
+  window.preempted = stretched(other_cpu) - other_cpu + window.counted_preempted + window.yielded;
   for (RegionWork& region : current.regions) {
     const Micros work = std::exchange(region.in_thread, 0);
     region.sums.work += work;

@@ -23,6 +23,11 @@ struct Occupation {
   Micros kernel_in_io = 0;        // The CPU time of `io` that was in the kernel.
   Micros blocked_on_storage = 0;  // The part of `blocked_io` that is known to be on files and devices.
   Micros start_and_exit = 0;      // The part of `kernel` that went to starting and ending processes.
+  // The parts of `cpu` and `preempted` that the clocks put in counted MPI calls. Both are 0 where the wait
+  // for a CPU is spread over those calls in proportion too.
+  Micros counted_cpu = 0;
+  Micros counted_preempted = 0;
+  Micros awaiting_child = 0;  // The part of `asleep` in waitpid and its like.
 
   static void fields(auto& self, auto&& field) {
     field(1, self.compute);
@@ -41,6 +46,9 @@ struct Occupation {
     field(12, self.lost);
     field(25, self.start_and_exit);
     field(41, self.blocked_on_storage);
+    field(42, self.counted_cpu);
+    field(43, self.counted_preempted);
+    field(44, self.awaiting_child);
   }
 
   Micros useful() const { return compute + kernel + unattributed + lost + io + blocked_io; }

@@ -66,6 +66,13 @@ double slowdown_of(const profile::Thread& thread) {
   return 1 + percent(thread.preempted.value_or(0), thread.cpu) / 100;
 }
 
+double slowdown_of(const ThreadSums& thread) {
+  const Occupation& window = thread.window;
+  if (window.counted_cpu + window.counted_preempted == 0) return slowdown_of(thread.facts);
+  return 1 + share_of(excess(window.preempted, window.yielded + window.counted_preempted),
+                      excess(window.cpu, window.counted_cpu));
+}
+
 double chance_excess(double time, Micros period, std::size_t count) {
   const auto step = static_cast<double>(period);
   return std::sqrt(std::max(time, step) * step) * (1 + std::sqrt(2 * std::log(static_cast<double>(count))));
@@ -125,12 +132,16 @@ void ProcessAggregator::add_threads(profile::Process& process, ProcessSums& resu
 
   result.threads.resize(process.threads.size(), {.categories = CategoryTimes(categories_),
                                                  .amounts = Amounts(current.metrics.size())});
+  // Calls are counted for a whole process and the whole run.
+  std::vector<std::optional<CpuWaitSplit>> splits(process.threads.size());
+  if (excerpt_ == nullptr && level_of(options_.scope) != Level::thread)
+    splits = split_cpu_waits(process, aggregate, current.paths);
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     ThreadSums& sums = result.threads[i];
     sums.facts.omp_thread = process.threads[i].omp_thread;
     sums.facts.in_openmp = process.threads[i].in_openmp;
     sums.same_affinity = i > 0 && process.threads[i].affinity == process.threads[i - 1].affinity;
-    occupy(process.threads[i], current, sums);
+    occupy(process.threads[i], splits[i], current, sums);
     sums.window.blocked_on_storage = std::min(
         sums.window.blocked_io, blocked_on_storage(process.io, process.threads[i].serial, current.window));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/aggregate/mpi/cpu_wait_split.h"
 #include "analysis/aggregate/profile_aggregate.h"
 #include "analysis/excerpt/plan.h"
 
@@ -15,6 +16,8 @@ void forget_idle_progress(profile::Process& process, const ProfileAggregate& agg
 
 // How many times longer the thread's work took, for having to wait for a CPU.
 double slowdown_of(const profile::Thread& thread);
+// The factor by which the parts of its Occupation are stretched, other than counted MPI calls.
+double slowdown_of(const ThreadSums& thread);
 
 // How far the largest of `count` sampled times, each about `time`, may exceed their mean by chance.
 double chance_excess(double time, Micros period, std::size_t count);
@@ -77,7 +80,8 @@ class ProcessAggregator {
   static constexpr std::uint32_t max_team_size = 1 << 16;
 
   void add_threads(profile::Process& process, ProcessSums& result);
-  void occupy(const profile::Thread& thread, Current& current, ThreadSums& result);
+  void occupy(const profile::Thread& thread, const std::optional<CpuWaitSplit>& split, Current& current,
+              ThreadSums& result);
   void add_cells(const profile::Thread& thread, Current& current, ThreadSums& result);
   LocalPath make_local_path(std::uint32_t path) const;
   void add_local_paths(Current& current);

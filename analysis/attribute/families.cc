@@ -72,6 +72,7 @@ constexpr CodeClassRule libc_rules[] = {
      "sleep usleep nanosleep* clock_nanosleep*"},
     {{.family = Family::libc, .category = Category::pthread, .pause = Pause::sleeps}, "thrd_sleep*"},
     {{.family = Family::libc, .category = Category::system, .pause = Pause::yields}, "sched_yield"},
+    {{.family = Family::libc, .category = Category::system, .pause = Pause::awaits_child}, "wait4 waitid"},
     {{Family::libc, Category::pthread},
      "pthread_* sem_* lll_* futex_* mtx_* cnd_* thrd_* start_thread clone clone3"},
     {{Family::libc, Category::memory},

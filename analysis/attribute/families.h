@@ -25,7 +25,7 @@ enum class Family : std::uint8_t {
 };
 
 // How a function of libc leaves the CPU by itself.
-enum class Pause : std::uint8_t { none, sleeps, yields };
+enum class Pause : std::uint8_t { none, sleeps, yields, awaits_child };
 
 // Code that is shown differently under a Python line. See analysis/python/attribution.h.
 enum class PythonPart : std::uint8_t { none, interpreter, numpy, mpi4py };

@@ -50,8 +50,7 @@ MessageSite site_of_messages(const Model& model, MessageCost CountedCalls::*kind
 void LateRank::find(const Model& model, Proposals& proposals) {
   if (model.mpi.delays.empty()) return;
   // Shared evenly, the late rank's extra work would take each rank as long as the mean rank now waits for it.
-  const double time =
-      wall_time_of(model, static_cast<double>(model.mpi.delays[0].wait_caused)) * cpu_share(model);
+  const double time = wall_time_of(model, static_cast<double>(model.mpi.delays[0].wait_caused));
   double imbalance = 0;
   for (const LaunchTime& launch : model.workers.launches)
     imbalance += static_cast<double>(model.workers.processes[launch.busiest].own_time) - launch.mean_own_time;

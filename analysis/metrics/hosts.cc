@@ -34,7 +34,7 @@ Activity thread_activity(const profile::Thread& thread, Micros lifetime) {
 Micros useful_without_cpu_wait(const ThreadSums& thread) {
   const Occupation& window = thread.window;
   return window.blocked_io +
-         std::llround(static_cast<double>(window.useful() - window.blocked_io) / slowdown_of(thread.facts));
+         std::llround(static_cast<double>(window.useful() - window.blocked_io) / slowdown_of(thread));
 }
 
 Activity joint_activity(std::span<const Thread> threads) {

@@ -88,8 +88,11 @@ Waits Inputs::waits_of(const Team& team, const ThreadSums& worker) const {
   // Only a wait on a pipe or a socket can be for another process.
   const Micros io = std::max(window.blocked_on_storage,
                              std::min(window.blocked_io, excess(team.window, team.beside_computing)));
-  const Micros excused = std::min(asleep, excess(team.beside_computing, window.blocked_io - io));
-  return {io, asleep - excused, team.beside_computing == 0 ? 0 : window.blocked_io - io + excused};
+  // A rank's wait for a child counts as its work, so there the child must be seen to compute.
+  const Micros for_child = processes[team.process]->identity.rank ? 0 : window.awaiting_child;
+  const Micros excused =
+      std::min(asleep, std::max(for_child, excess(team.beside_computing, window.blocked_io - io)));
+  return {io, asleep - excused, excused + (team.beside_computing == 0 ? 0 : window.blocked_io - io)};
 }
 
 }  // namespace ov::analysis

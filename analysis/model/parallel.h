@@ -87,6 +87,8 @@ struct Mpi {
   std::optional<Messages> messages;
   std::vector<Delay> delays;  // Largest first.
   std::uint64_t rounds = 0;   // Of work and synchronising, over all ranks.
+  // The waiting that no function caused, in rounds in which ranks lost their CPUs.
+  std::optional<Micros> wait_for_cpu;
 };
 
 // One OpenMP thread number in a region: the mean over the processes that ran the region.

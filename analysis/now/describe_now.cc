@@ -60,7 +60,7 @@ Progress progress_of_call(std::string_view call, const StackFacts& facts, bool h
     return has_any(call, {"MPI_Init", "MPI_Session_init", "MPI_File_", "MPI_Comm_spawn"}) ? Progress::timed
                                                                                           : Progress::waiting;
   // A child that is not profiled may be computing.
-  if (has_any(call, {"wait4", "pclose", "system"}))
+  if (has_any(call, {"wait4", "waitid", "pclose", "system"}))
     return has_seen_child ? Progress::ignored : Progress::working;
   // This is how `timeout` and some shells wait for a child.
   if (has_seen_child && has_any(call, {"sigsuspend"})) return Progress::ignored;

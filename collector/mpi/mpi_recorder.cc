@@ -61,14 +61,16 @@ bool add_round_row(const void* row, const void* before, Contexts& contexts, cons
   using Counts = sampler::mpi::RoundCounts;
   Counts counts = counts_in<Counts>(row);
   const std::uint32_t context = contexts.of_node(counts.node, view);
-  if (context == profile::none ||
+  const std::uint32_t start_context = contexts.of_node(counts.start_node, view);
+  if (context == profile::none || start_context == profile::none ||
       !subtract_counters(counts, counts_in<Counts>(before), &Counts::count, &Counts::work, &Counts::exchange,
-                         &Counts::exchange_squares, &Counts::work_times_exchange)) {
+                         &Counts::exchange_squares, &Counts::work_times_exchange,
+                         &Counts::cpu_wait_squares)) {
     return false;
   }
   result.rounds.push_back({context, counts.length_class, counts.pattern, counts.count, counts.work,
                            counts.exchange, counts.exchange_squares, counts.work_times_exchange,
-                           counts.least_exchange});
+                           counts.least_exchange, start_context, counts.cpu_wait_squares});
   return true;
 }
 
@@ -96,11 +98,13 @@ bool MpiRecorder::take_mark(const sampler::RoundRecord& record, RoundSamples& sa
     return true;
   }
   const std::uint32_t round_context = contexts.of_node(record.node, view);
-  if (record.mark != Mark::round_end || round_context == profile::none) return false;
+  const std::uint32_t start_context = contexts.of_node(record.start_node, view);
+  if (record.mark != Mark::round_end || round_context == profile::none || start_context == profile::none)
+    return false;
   for (const profile::MpiRoundWork& sample : samples.open_round) {
     if (round_context == 0) break;
     append_round_work(round_work_, {round_context, record.length_class, sample.context, sample.time,
-                                    sample.time * record.exchange});
+                                    sample.time * record.exchange, start_context});
   }
   std::swap(samples.open_round, samples.next_round);
   samples.next_round.clear();

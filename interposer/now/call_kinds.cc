@@ -21,7 +21,7 @@ constexpr BlockingRule blocking_rules[] = {
      "sem_wait sem_timedwait sem_clockwait msgsnd msgrcv semop semtimedop select pselect poll __poll_chk "
      "ppoll "
      "__ppoll_chk epoll_wait epoll_pwait epoll_pwait2 pause sigsuspend sigtimedwait sleep usleep nanosleep "
-     "clock_nanosleep thrd_sleep flock lockf accept accept4 connect aio_suspend system pclose wait4"},
+     "clock_nanosleep thrd_sleep flock lockf accept accept4 connect aio_suspend system pclose wait4 waitid"},
     {{Blocking::Kind::wait},
      "pthread_join pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait pthread_barrier_wait "
      "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_mutex_timedlock"},

@@ -1,7 +1,7 @@
 // What was counted of one process's MPI calls. Every table is ordered by its key, and checkpoints add to it.
 #pragma once
 
-#include <tuple>
+#include <utility>
 
 #include "base/mpi.h"
 #include "profile/cells.h"
@@ -71,9 +71,9 @@ struct MpiMessages {
   }
 };
 
-// The rounds of one class of length whose exchange began at one call path. Times are in mpi::round_unit.
+// The rounds of one class of length between two call paths. Times are in mpi::round_unit.
 struct MpiRounds {
-  std::uint32_t context = 0;
+  std::uint32_t context = 0;  // The first call of the exchange.
   std::uint8_t length_class = 0;
   mpi::Pattern pattern = mpi::Pattern::local;
   std::uint64_t count = 0;
@@ -82,6 +82,8 @@ struct MpiRounds {
   std::uint64_t exchange_squares = 0;
   std::uint64_t work_times_exchange = 0;
   std::uint64_t least_exchange = 0;
+  std::uint32_t start_context = 0;  // The last call of the exchange before. 0 if there was none.
+  std::uint64_t cpu_wait_squares = 0;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.context, Differences{});
@@ -93,10 +95,14 @@ struct MpiRounds {
     field(7, self.exchange_squares);
     field(8, self.work_times_exchange);
     field(9, self.least_exchange);
+    field(10, self.start_context);
+    field(11, self.cpu_wait_squares);
   }
   bool operator==(const MpiRounds&) const = default;
 
-  std::uint64_t key() const { return std::uint64_t{context} << 8 | length_class; }
+  std::uint64_t key() const {
+    return std::uint64_t{context} << 36 | std::uint64_t{start_context} << 8 | length_class;
+  }
   void add(const MpiRounds& other) {
     pattern = std::max(pattern, other.pattern);
     count += other.count;
@@ -104,6 +110,7 @@ struct MpiRounds {
     exchange += other.exchange;
     exchange_squares += other.exchange_squares;
     work_times_exchange += other.work_times_exchange;
+    cpu_wait_squares += other.cpu_wait_squares;
     least_exchange = std::min(least_exchange, other.least_exchange);
   }
 };
@@ -115,6 +122,7 @@ struct MpiRoundWork {
   std::uint32_t context = 0;
   Micros time = 0;
   std::uint64_t time_times_exchange = 0;  // Each sample's time, times the exchange that followed it.
+  std::uint32_t start_context = 0;
 
   static void fields(auto& self, auto&& field) {
     field(1, self.round_context, Differences{});
@@ -122,10 +130,15 @@ struct MpiRoundWork {
     field(3, self.context, Differences{});
     field(4, self.time);
     field(5, self.time_times_exchange);
+    field(6, self.start_context);
   }
   bool operator==(const MpiRoundWork&) const = default;
 
-  auto key() const { return std::tuple(round_context, length_class, context); }
+  std::uint64_t key_of_rounds() const {
+    return MpiRounds{.context = round_context, .length_class = length_class, .start_context = start_context}
+        .key();
+  }
+  auto key() const { return std::pair(key_of_rounds(), context); }
   void add(const MpiRoundWork& other) {
     time += other.time;
     time_times_exchange += other.time_times_exchange;
@@ -163,9 +176,11 @@ struct MpiCounts {
 
   bool refers_within(std::size_t contexts) const {
     return std::ranges::all_of(calls, [&](const MpiCalls& row) { return row.context < contexts; }) &&
-           std::ranges::all_of(rounds, [&](const MpiRounds& row) { return row.context < contexts; }) &&
+           std::ranges::all_of(
+               rounds,
+               [&](const MpiRounds& row) { return std::max(row.context, row.start_context) < contexts; }) &&
            std::ranges::all_of(round_work, [&](const MpiRoundWork& row) {
-             return row.context < contexts && row.round_context < contexts;
+             return std::max({row.context, row.round_context, row.start_context}) < contexts;
            });
   }
 };

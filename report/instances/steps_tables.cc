@@ -63,13 +63,6 @@ Table steps_table(const Model& model) {
         "OpenMP "
         "region that recurs at least 8 times.");
   }
-  const bool is_crowded =
-      std::ranges::count(model.verdict.findings, analysis::Oversubscribed::id, &analysis::Finding::id) > 0;
-  if (model.steps && model.steps->marker.starts_with("MPI_") && is_crowded) {
-    record.notes.emplace_back(
-        "This run was short of CPUs. If the marker is a point-to-point call, the count and the indexes may "
-        "be off.");
-  }
   return record;
 }
 

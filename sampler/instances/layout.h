@@ -74,8 +74,8 @@ struct alignas(64) StepRow {
   std::uint32_t anchor_id;  // The call's node, or the region's record.
   std::uint64_t passes;
   Nanos last_pass, paused_at_last_pass;
-  std::uint64_t last_round;
-  Lengths timed;  // The intervals that touched no pause.
+  Nanos work_at_last_pass, usual_work;  // For point-to-point calls: see CallCounter::is_new_pass.
+  Lengths timed;                        // The intervals that touched no pause.
   std::uint64_t block_mask;
   Nanos first_pass;
   // `timed.time` after every block_mask + 1 intervals. Blocks are joined in pairs when they run out.

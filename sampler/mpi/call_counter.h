@@ -4,6 +4,7 @@
 
 #include "sampler/calls/call_sites.h"
 #include "sampler/mpi/call_clock.h"
+#include "sampler/mpi/cpu_wait.h"
 #include "sampler/mpi/rounds.h"
 
 namespace ov::sampler::mpi {
@@ -39,7 +40,10 @@ class CallCounter {
     const std::uint32_t node =
         site.is_known ? site.node
                       : sites_.learn(thread, caller, site.key, has_room_for_paths(thread.process->segment));
-    return {node, call_clock.now()};
+    const Nanos start = call_clock.now();
+    if (const Nanos waited = cpu_wait_.in_span(thread, last_end_, start).total) [[unlikely]]
+      rounds_.note_cpu_wait(waited);
+    return {node, start};
   }
 
   // Its pattern is the one that the operation's completion will have.
@@ -75,6 +79,7 @@ class CallCounter {
     const Nanos duration = end - entry.start;
     const bool is_back_to_back = follows_closely(entry);
     last_end_ = end;
+    const CpuWait::Span cpu_wait = cpu_wait_.in_span(thread, entry.start, end);
     if (is_paused_) [[unlikely]] {
       note_pass(thread, entry.node, traffic.pattern, end);
       return rounds_.restart(end);
@@ -102,8 +107,10 @@ class CallCounter {
 
     if (synchronises(moved.pattern, traffic.is_send, duration, is_polling_ && is_back_to_back)) {
       rounds_.after_waiting_call(thread);
-      rounds_.note_synchronising_call(thread, entry.node, moved.pattern, entry.start, end);
+      rounds_.note_synchronising_call(thread, entry.node, moved.pattern, entry.start, end, cpu_wait.last);
       note_pass(thread, entry.node, traffic.pattern, end);
+    } else if (cpu_wait.total != 0) [[unlikely]] {
+      rounds_.note_cpu_wait(cpu_wait.total);
     }
     is_polling_ = moved.pattern == Pattern::failed_poll;
   }
@@ -136,13 +143,21 @@ class CallCounter {
   }
 
   // A loop over neighbours makes the same point-to-point call several times in one exchange. That is one
-  // pass.
+  // pass. Unpacking a halo with cold caches can take long enough to begin a round, so a new pass also needs a
+  // fair part of the usual work between two.
+  [[gnu::always_inline]] bool is_new_pass(StepRow& steps) const {
+    const Nanos work = rounds_.work_done() - steps.work_at_last_pass, usual = steps.usual_work;
+    if (work <= usual / 8) return false;
+    steps.work_at_last_pass = rounds_.work_done();
+    steps.usual_work = std::clamp(work, usual / 2, 2 * usual + 16 * short_gap);
+    return true;
+  }
+
   [[gnu::always_inline]] void note_pass(Thread& thread, std::uint32_t node, Pattern pattern, Nanos end) {
     if (pattern != Pattern::collective && pattern != Pattern::point_to_point) return;
     const Segment& segment = thread.process->segment;
     StepRow* const steps = thread.steps.row_of(segment, StepRow::Anchor::mpi_call, node);
-    if (steps == nullptr || (pattern != Pattern::collective && steps->last_round == rounds_.number())) return;
-    steps->last_round = rounds_.number();
+    if (steps == nullptr || (pattern != Pattern::collective && !is_new_pass(*steps))) return;
     StepTimers::pass(*steps, end, segment.header().pauses.total(end), thread.slot->facts.serial);
   }
 
@@ -176,6 +191,7 @@ class CallCounter {
   Batch batch_;
   OwnRows<CallCounts> calls_;
   OwnRows<MessageCounts> messages_;
+  CpuWait cpu_wait_;
   Rounds rounds_;
   CallSites sites_;  // Last, since most of it is never touched.
 };

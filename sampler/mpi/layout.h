@@ -36,15 +36,17 @@ struct MessageCounts {
   std::uint64_t count, bytes;
 };
 
-// The rounds of one class of length whose exchange began at one call path. Times are in mpi::round_unit.
+// The rounds of one class of length between two call paths. Times are in mpi::round_unit.
 struct RoundCounts {
   static constexpr RowKind own_kind = RowKind::rounds;
 
   RowKind kind;
   Pattern pattern;
   std::uint8_t length_class;
-  std::uint32_t node;
-  std::uint64_t count, work, exchange, exchange_squares, work_times_exchange, least_exchange;
+  std::uint32_t node;        // The first call of the exchange.
+  std::uint32_t start_node;  // The last call of the exchange before, or 0.
+  std::uint32_t least_exchange;
+  std::uint64_t count, work, exchange, exchange_squares, work_times_exchange, cpu_wait_squares;
 };
 
 // Holds one of those three. Only the thread that took a row writes to it, so counting needs no atomics.

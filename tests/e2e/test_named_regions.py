@@ -146,6 +146,13 @@ def test_regions_survive_sigkill(ov, program):
     assert last["total_s"] >= 0.05 and last["slowest"][0]["functions"][0]["name"] == "usual_work"
 
 
+def test_a_wait_that_sigkill_ends_is_in_its_region(ov, program):
+    run = ov.collect([program, "kill_asleep"], check=False)
+    [instance] = regions_of(run)["last"]["slowest"]
+    assert "wait4" in instance["functions"][0]["name"]
+    assert instance["functions"][0]["time_s"] == pytest.approx(instance["time_s"], abs=0.02)
+
+
 def test_short_processes_add_up(ov, program):
     run = ov.collect([ov.script("many.sh", f"for i in 1 2 3 4 5; do {program} recurse; done")])
     assert calls_of(run) == {"level": 5000, "leaf": 5}
@@ -176,7 +183,8 @@ def test_other_languages(ov, build, language):
         command = [harness.PYTHON, "-B", shutil.copy(harness.PROGRAMS / "named_regions.py", ov.dir)]
     bare, run = ov.run(command), ov.collect(command, rate=RATE)
     assert (bare.stdout, bare.stderr) == (run.stdout, run.stderr) == ("done\n", "")
-    assert calls_of(run) == ({"sweep": 3} if language == "fortran" else {"sweep": 3, "whole": 1})
+    only_in_python = {"whole": 1, "7": 1, "odd ?": 1} if language == "python" else {}
+    assert calls_of(run) == {"sweep": 3, **only_in_python}
     frames = ("sweep", "relax") if language == "fortran" else ("whole", "sweeps", "sweep", "relax")
     assert ms_under(run.stacks(), *frames) >= 45
 

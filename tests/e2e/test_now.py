@@ -170,7 +170,7 @@ def test_python_frames_survive_sigkill_of_the_job_and_its_collector(threads):
 
 def test_a_job_that_ends_well_leaves_no_record(ov):
     job = start(ov, ["head", "-n", "1"], stdin=subprocess.PIPE)
-    job.wait_for(lambda view: view["now"])
+    job.wait_for(lambda view: view["now"] and not view["quality"]["missing_hosts"])
     ov.finish(job.process, input="done\n")
     assert job.now()["now"] == [] and not list(job.experiment.glob("*/*.ovn"))
 

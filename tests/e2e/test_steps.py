@@ -54,6 +54,15 @@ def test_a_step_that_only_waited_for_a_cpu_is_not_slow(ov, build, ranks):
     assert slow_steps_finding(report) is None
 
 
+@pytest.mark.parametrize("engine", ["perf", "timer"])
+def test_losing_the_cpu_among_the_neighbours_makes_no_extra_step(ov, build, engine):
+    harness.need_engine(engine)
+    run = ov.collect([*harness.mpirun(1), build("mpi/halo.c", mpi="openmpi")], engine=engine)
+    steps = run.report("--view", "steps")["steps"]
+    # The CPU is lost within 37 loops. In the first two steps, the usual work between passes is not yet known.
+    assert steps["marker"] == "MPI_Sendrecv" and 100 <= steps["count"] <= 102
+
+
 def test_work_between_two_runs_of_the_loop_is_no_slow_step(ov, build):
     report = profile(ov, build, "phases").report()
     assert (report["steps"]["count"], report["steps"]["slow_count"]) == (200, 0)

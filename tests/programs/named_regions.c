@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "busy.h"
 
@@ -155,6 +156,11 @@ int main(int argc, char** argv) {
     ovcollect_begin("last");
     usual_work(50);
     raise(SIGKILL);
+  }
+  if (strcmp(argv[1], "kill_asleep") == 0) {
+    if (fork() == 0) usleep(300000), kill(getppid(), SIGKILL), _exit(0);
+    ovcollect_begin("last");
+    waitpid(-1, NULL, 0);
   }
   printf("all %.9f\n", wall_s() - start);
 }

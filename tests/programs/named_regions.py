@@ -17,4 +17,7 @@ def sweeps():
 
 
 sweeps()
+for name in (7, "odd \udc80"):
+    with ovcollect.region(name):
+        pass
 print("done")

@@ -44,9 +44,12 @@ profile::MpiRounds whole_run(const profile::Table<profile::MpiRounds>& rounds) {
 bool MpiCountSums::fits(std::size_t paths, const CodeTable& code) const {
   return std::has_single_bit(messages.ranks_per_block) &&
          std::ranges::all_of(calls, [&](const auto& row) { return row.context < paths; }) &&
-         std::ranges::all_of(rounds, [&](const auto& row) { return row.context < paths; }) &&
          std::ranges::all_of(
-             round_work, [&](const auto& row) { return row.context < paths && row.round_context < paths; }) &&
+             rounds, [&](const auto& row) { return std::max(row.context, row.start_context) < paths; }) &&
+         std::ranges::all_of(round_work,
+                             [&](const auto& row) {
+                               return std::max({row.context, row.round_context, row.start_context}) < paths;
+                             }) &&
          std::ranges::all_of(rank_work,
                              [&](const auto& row) { return row.function < code.functions.size(); });
 }
@@ -114,18 +117,24 @@ void MpiCountAdder::add_durations(ProfileAggregate& aggregate, const profile::Pr
 }
 
 void MpiCountAdder::add_round_work(MpiCountSums& sums, std::span<const profile::MpiRoundWork> rows) {
-  const auto key_of = [](const profile::MpiRoundWork& row) {
-    return std::uint64_t{row.round_context} << 36 | std::uint64_t{row.context} << 8 | row.length_class;
-  };
-  std::vector<std::uint32_t> positions(rows.size());
+  // The whole key is too long for one word, so the number of the rounds' row stands for its first part.
+  std::vector<std::uint64_t> keys(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    keys[i] = std::uint64_t{rounds_.find(rows[i].key_of_rounds())} << 32 | rows[i].context;
+  std::vector<std::uint32_t> positions(rows.size(), none);
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + Index::batch_size < rows.size()) round_work_.prefetch(key_of(rows[i + Index::batch_size]));
-    positions[i] = round_work_.find_or_add(key_of(rows[i]), sums.round_work.size());
-    if (positions[i] == sums.round_work.size())
-      sums.round_work.push_back({rows[i].round_context, rows[i].length_class, rows[i].context});
+    if (i + Index::batch_size < rows.size()) round_work_.prefetch(keys[i + Index::batch_size]);
+    if (keys[i] >> 32 == none) continue;
+    positions[i] = round_work_.find_or_add(keys[i], sums.round_work.size());
+    if (positions[i] == sums.round_work.size()) {
+      profile::MpiRoundWork& added = sums.round_work.emplace_back(rows[i]);
+      added.time = added.time_times_exchange = 0;
+    }
     __builtin_prefetch(&sums.round_work[positions[i]]);
   }
-  for (std::size_t i = 0; i < rows.size(); ++i) sums.round_work[positions[i]].add(rows[i]);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (positions[i] != none) sums.round_work[positions[i]].add(rows[i]);
+  }
 }
 
 void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Process& process,
@@ -135,6 +144,7 @@ void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Proce
   add_keyed_row(sums.rounds, rounds_, run.key(), run);
   for (profile::MpiRounds row : process.mpi.rounds) {
     row.context = paths[row.context];
+    row.start_context = paths[row.start_context];
     if (row.context != PathSums::root) add_keyed_row(sums.rounds, rounds_, row.key(), row);
   }
 
@@ -143,6 +153,7 @@ void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Proce
   std::size_t count = 0;
   for (profile::MpiRoundWork row : process.mpi.round_work) {
     row.round_context = paths[row.round_context];
+    row.start_context = paths[row.start_context];
     row.context = path_of_own_frame(aggregate, paths[row.context]);
     if (row.round_context == PathSums::root) continue;
     rows[count++] = row;
@@ -185,10 +196,12 @@ void MpiCountAdder::merge(MpiCountSums& sums, MpiCountSums other, const std::vec
   for (const CallDurations& row : other.durations) add_keyed_row(sums.durations, durations_, row.key(), row);
   for (profile::MpiRounds row : other.rounds) {
     row.context = paths[row.context];
+    row.start_context = paths[row.start_context];
     add_keyed_row(sums.rounds, rounds_, row.key(), row);
   }
   for (profile::MpiRoundWork& row : other.round_work) {
     row.round_context = paths[row.round_context];
+    row.start_context = paths[row.start_context];
     row.context = paths[row.context];
   }
   add_round_work(sums, other.round_work);

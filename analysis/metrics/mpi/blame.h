@@ -31,6 +31,7 @@ struct RoundSet {
   double stretches = 0;   // How many separate stretches of work the samples come from.
   double waiting_ns = 0;  // What the set's functions can be charged.
   std::vector<Work> work;
+  bool has_all_lengths = false;  // See crowded_rounds.h.
 
   double mean_exchange() const {
     return static_cast<double>(rounds.exchange) / static_cast<double>(rounds.count);
@@ -38,6 +39,7 @@ struct RoundSet {
   double exchange_variance() const;
   // The time beyond the set's shortest exchange.
   double spare_exchange_ns() const;
+  double sampled_time() const;
 };
 
 struct Blame {
@@ -52,6 +54,6 @@ struct Blames {
 };
 
 // `period` is the time that one sample stands for, in microseconds.
-Blames blame_functions(const std::vector<RoundSet>& sets, double period);
+Blames blame_functions(const std::vector<RoundSet>& sets, double period, std::size_t ranks);
 
 }  // namespace ov::analysis

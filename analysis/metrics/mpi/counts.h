@@ -9,8 +9,13 @@ namespace ov::analysis {
 // `calls` is by their number in CodeTable::mpi_calls. Returns the counts of all calls together.
 std::optional<CountedCalls> add_counted_calls(std::map<std::uint32_t, MpiCall>& calls, const Inputs& in);
 
-// Charges that much waiting to the functions that caused it, largest first.
-std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_nanos);
+struct Delays {
+  std::vector<Delay> by_function;  // Largest first.
+  std::optional<Micros> for_cpu;
+};
+
+// Charges that much waiting to the functions that caused it, and to ranks that had no CPU.
+Delays find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_nanos);
 
 // The MPI function that a path ends in, as an index into CodeTable::mpi_calls.
 std::uint32_t call_at_end(const ProfileAggregate& aggregate, std::uint32_t path);

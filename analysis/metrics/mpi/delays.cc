@@ -1,10 +1,10 @@
-// Who made the ranks wait. blame.h compares the rounds of one set; this chooses the sets, in three ways, each
+// Who made the ranks wait. blame.h compares the rounds of one set; this chooses the sets, in four ways, each
 // of which is asked only about the waiting that the ones before have left:
 //
-//   1. The rounds of one length that end at one site. That finds the cause where all ranks make the same
-//   calls.
+//   1. The rounds of one length between two sites. That finds the cause where all ranks make the same calls.
 //   2. Those of sites that always wait, with those of other sites that don't, as with a receive and its send.
-//   3. Each rank's whole run, as one round. That finds a rank that is slow throughout, whatever lies between.
+//   3. Those of all lengths that start at one site, where the first two can't be used: see crowded_rounds.h.
+//   4. Each rank's whole run, as one round. That finds a rank that is slow throughout, whatever lies between.
 //
 // A rank that waits is not blamed for keeping others waiting in turn, since its exchange is long. So the
 // waiting along a chain of ranks goes to the one at its head.
@@ -12,28 +12,42 @@
 
 #include "analysis/metrics/mpi/blame.h"
 #include "analysis/metrics/mpi/counts.h"
+#include "analysis/metrics/mpi/crowded_rounds.h"
 #include "analysis/metrics/mpi/thresholds.h"
 
 namespace ov::analysis {
 namespace {
 
+// After a send or a receive, other ranks start the same round from the opposite call. Those are one start.
+std::uint32_t common_start(const ProfileAggregate& aggregate, std::uint32_t path) {
+  const std::string& name = aggregate.code.mpi_calls.strings()[call_at_end(aggregate, path)];
+  constexpr std::array one_way{"MPI_Send", "MPI_Ssend", "MPI_Rsend", "MPI_Bsend", "MPI_Recv", "MPI_Mrecv"};
+  return std::ranges::count(one_way, name) > 0 ? PathSums::root : path;
+}
+
 // The sets of the first way. The one for whole runs, if there is one, is the first.
 std::vector<RoundSet> sets_by_site(const ProfileAggregate& aggregate) {
   const MpiCountSums& sums = aggregate.sums.mpi_counts;
   std::map<std::uint64_t, RoundSet> sets;
-  for (const profile::MpiRounds& row : sums.rounds) {
+  std::map<std::uint64_t, RoundSet*> set_of_row;
+  for (profile::MpiRounds row : sums.rounds) {
     if (row.count == 0) continue;
-    RoundSet& set = sets[row.key()] = {row, static_cast<double>(mpi::round_unit(row.length_class)),
-                                       static_cast<double>(row.count)};
-    set.waiting_ns = set.spare_exchange_ns();
+    RoundSet*& set = set_of_row[row.key()];
+    row.start_context = common_start(aggregate, row.start_context);
+    const auto [entry, is_new] =
+        sets.try_emplace(row.key(), RoundSet{row, static_cast<double>(mpi::round_unit(row.length_class))});
+    set = &entry->second;
+    if (!is_new) set->rounds.add(row);
+    set->stretches = static_cast<double>(set->rounds.count);
+    set->waiting_ns = set->spare_exchange_ns();
   }
   for (const profile::MpiRoundWork& row : sums.round_work) {
-    const auto set = sets.find(profile::MpiRounds{row.round_context, row.length_class}.key());
-    if (set == sets.end()) continue;
+    const auto set = set_of_row.find(row.key_of_rounds());
+    if (set == set_of_row.end()) continue;
     const PathKey& key = aggregate.sums.paths[row.context].key;
-    set->second.work.push_back({key.site == none ? none : aggregate.code.sites[key.site].function, key.parent,
-                                key.site, static_cast<double>(row.time),
-                                static_cast<double>(row.time_times_exchange)});
+    set->second->work.push_back({key.site == none ? none : aggregate.code.sites[key.site].function,
+                                 key.parent, key.site, static_cast<double>(row.time),
+                                 static_cast<double>(row.time_times_exchange)});
   }
   std::vector<RoundSet> list;
   for (auto& [key, set] : sets) list.push_back(std::move(set));
@@ -68,6 +82,22 @@ std::vector<RoundSet> sets_across_sites(const ProfileAggregate& aggregate,
   return list;
 }
 
+// Whether a point-to-point exchange begins at a send or at the wait for it can depend on who came first.
+std::uint64_t key_without_length(const RoundSet& set) {
+  const bool is_collective = set.rounds.pattern == mpi::Pattern::collective;
+  return std::uint64_t{set.rounds.start_context} << 32 | (is_collective ? set.rounds.context : none);
+}
+
+// The share of the rounds' work that samples saw. On a crowded host, the rest is the wait for a CPU.
+double sampled_share(const std::vector<RoundSet>& sets) {
+  double sampled = 0, work = 0;
+  for (const RoundSet& set : sets) {
+    sampled += 1000 * set.sampled_time();
+    work += set.unit_ns * static_cast<double>(set.rounds.work);
+  }
+  return sampled < work ? sampled / work : 1;
+}
+
 RoundSet with_length_of_runs(RoundSet whole_runs, const std::vector<RoundSet>& by_site) {
   double nanos = 0;
   whole_runs.stretches = 0;
@@ -92,6 +122,16 @@ void add_blames(std::map<std::uint32_t, Blame>& total, const std::map<std::uint3
     const auto [entry, is_new] = total.try_emplace(function, blame);
     entry->second.waiting_ns = (is_new ? 0 : entry->second.waiting_ns) + scale * blame.waiting_ns;
   }
+}
+
+// For a way that looks at the same rounds as those before it.
+std::map<std::uint32_t, Blame> beyond_charged(std::map<std::uint32_t, Blame> blames,
+                                              const std::map<std::uint32_t, Blame>& charged) {
+  for (auto& [function, blame] : blames) {
+    if (const auto earlier = charged.find(function); earlier != charged.end())
+      blame.waiting_ns = std::max(0.0, blame.waiting_ns - earlier->second.waiting_ns);
+  }
+  return blames;
 }
 
 // Where some ranks have more of the function in all, those. Otherwise the ranks that ran it in their late
@@ -130,7 +170,7 @@ SourceLocation most_blamed_line(const Inputs& in, const Blame& blame) {
 
 }  // namespace
 
-std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_nanos) {
+Delays find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_nanos) {
   std::vector<RoundSet> by_site = sets_by_site(in.aggregate);
   if (by_site.empty() || by_site[0].rounds.context != PathSums::root || by_site[0].rounds.count < 2)
     return {};
@@ -143,22 +183,30 @@ std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64
   // The timer engine can be slower than was asked for.
   if (model.quality.rate_hz.value_or(0) > 0) period = std::max(period, 1e6 / *model.quality.rate_hz);
 
-  std::map<std::uint32_t, Blame> blames;
+  const std::size_t ranks = whole_runs.rounds.count;
   auto left_ns = static_cast<double>(waiting_nanos);
-  const Blames at_sites = blame_functions(by_site, period);
+  const std::array<bool, 256> is_crowded = find_crowded_lengths(by_site);
+  const std::vector<RoundSet> joined = join_lengths(by_site, is_crowded, key_without_length);
+  double crowded_ns = 0;
+  for (const RoundSet& set : joined) crowded_ns += set.waiting_ns;
+  const bool is_much_crowded = crowded_ns >= threshold::crowded_waiting * left_ns;
+  if (is_much_crowded) whole_runs.waiting_ns *= sampled_share(by_site);
+  std::erase_if(by_site, [&](const RoundSet& set) { return is_crowded[set.rounds.length_class]; });
+
+  std::map<std::uint32_t, Blame> blames;
+  const Blames at_sites = blame_functions(by_site, period, ranks);
   add_blames(blames, at_sites.by_function, left_ns);
-  add_blames(
-      blames,
-      blame_functions(sets_across_sites(in.aggregate, by_site, at_sites.charged_ns), period).by_function,
-      left_ns);
+  const std::vector<RoundSet> across_sites = sets_across_sites(in.aggregate, by_site, at_sites.charged_ns);
+  add_blames(blames, blame_functions(across_sites, period, ranks).by_function, left_ns);
+  crowded_ns = std::min(crowded_ns, left_ns);
+  left_ns -= crowded_ns;
+  if (is_much_crowded)
+    add_blames(blames, beyond_charged(blame_functions(joined, period, ranks).by_function, blames),
+               crowded_ns);
+  left_ns += crowded_ns;
   // The ranks of different launches don't wait for one another.
-  const Blames of_runs = model.worlds.size() == 1 ? blame_functions({whole_runs}, period) : Blames{};
-  std::map<std::uint32_t, Blame> beyond = of_runs.by_function;
-  for (auto& [function, blame] : beyond) {
-    if (blames.contains(function))
-      blame.waiting_ns = std::max(0.0, blame.waiting_ns - blames[function].waiting_ns);
-  }
-  add_blames(blames, beyond, left_ns);
+  const Blames of_runs = model.worlds.size() == 1 ? blame_functions({whole_runs}, period, ranks) : Blames{};
+  add_blames(blames, beyond_charged(of_runs.by_function, blames), left_ns);
 
   std::map<std::uint32_t, std::vector<const RankWork*>> work;
   for (const RankWork& row : in.aggregate.sums.mpi_counts.rank_work) {
@@ -171,11 +219,11 @@ std::vector<Delay> find_delays(const Model& model, const Inputs& in, std::uint64
         in_totals != of_runs.by_function.end() && 2 * in_totals->second.waiting_ns > blame.waiting_ns;
     const auto caused = static_cast<Micros>(std::llround(blame.waiting_ns / 1000));
     if (caused > 0)
-      delays.push_back({most_blamed_line(in, blame), caused,
-                        late_ranks(work[function], blame, by_totals, whole_runs.rounds.count)});
+      delays.push_back(
+          {most_blamed_line(in, blame), caused, late_ranks(work[function], blame, by_totals, ranks)});
   }
   sort_hottest_first(delays, &Delay::wait_caused, [](const Delay& delay) { return delay.location.function; });
-  return delays;
+  return {std::move(delays), static_cast<Micros>(std::min(crowded_ns, left_ns) / 1000)};
 }
 
 }  // namespace ov::analysis

@@ -54,7 +54,9 @@ Mpi describe_mpi(const Model& model, const Inputs& in) {
   mpi.messages = counts.messages;
   for (const profile::MpiRounds& row : counts.rounds)
     mpi.rounds += row.context == PathSums::root ? 0 : row.count;
-  mpi.delays = find_delays(model, in, mpi.all.counted->waiting_nanos);
+  Delays delays = find_delays(model, in, mpi.all.counted->waiting_nanos);
+  mpi.delays = std::move(delays.by_function);
+  mpi.wait_for_cpu = delays.for_cpu;
   return mpi;
 }
 

@@ -30,6 +30,10 @@ inline constexpr double delay_deviations = 3;
 inline constexpr double delay_explains_all = 0.7;
 // A site waits for another site if its exchanges vary by less than this share of their mean.
 inline constexpr double steady_wait_spread = 0.5;
+// Rounds of one length are not compared if waits for a CPU give this share of their exchanges' variance.
+inline constexpr double crowded_rounds = 0.1;
+// They are compared in another way if they have this share of all waiting.
+inline constexpr double crowded_waiting = 0.1;
 // A rank is named if it has this share of the part that the latest rank has.
 inline constexpr double late_rank_share = 1.0 / 3;
 

@@ -33,7 +33,7 @@ void add_team_parts(const Model& model, const Inputs& in, const Launch& launch, 
   for (const ThreadSums* thread : team.workers) {
     const Occupation& window = thread->window;
     const Waits waits = in.waits_of(team, *thread);
-    const double running = 1 / slowdown_of(thread->facts);
+    const double running = 1 / slowdown_of(*thread);
     take(compute, running * static_cast<double>(window.compute));
     take(kernel, running * static_cast<double>(excess(window.kernel, window.start_and_exit)));
     take(process_start, running * static_cast<double>(window.start_and_exit));

@@ -9,7 +9,7 @@ namespace {
 
 // An Occupation has the wait for a CPU spread over its parts. This takes it out again.
 Micros on_cpu(const ThreadSums& thread, Micros stretched) {
-  return static_cast<Micros>(std::llround(static_cast<double>(stretched) / slowdown_of(thread.facts)));
+  return static_cast<Micros>(std::llround(static_cast<double>(stretched) / slowdown_of(thread)));
 }
 
 ThreadTime thread_time(const Inputs& in, const Team& team, const ThreadSums& thread, std::uint32_t number) {
@@ -41,7 +41,8 @@ Micros own_time(const Team& team) {
     const Occupation& window = worker->window;
     seen += window.cpu + window.blocked_io + window.asleep + window.unplaced;
     const Micros running = window.useful() - window.blocked_io;
-    const Micros in_mpi = window.mpi - on_cpu(*worker, window.mpi);  // At most.
+    const Micros uncounted = excess(window.mpi, window.counted_cpu + window.counted_preempted);
+    const Micros in_mpi = window.counted_preempted + uncounted - on_cpu(*worker, uncounted);  // At most.
     cpu_wait = std::max(
         {cpu_wait, running - on_cpu(*worker, running), excess(window.preempted, window.yielded + in_mpi)});
     useful = std::max(useful, on_cpu(*worker, running) + window.blocked_io);

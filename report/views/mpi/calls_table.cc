@@ -199,6 +199,9 @@ Table mpi_total_table(const Model& model) {
   table = with_mpi_columns(model, std::move(table));
   std::erase_if(table.columns,
                 [](const Column& column) { return !column.numeric() || column.key == "bytes_received"; });
+  table.add_column({"wait_for_cpu_s", "Waiting for Lost CPUs", Unit::seconds,
+                    "The part of the waiting that is due to ranks that had no CPU."},
+                   [&model](const MpiRow&) { return seconds(model.mpi.wait_for_cpu); });
   // The findings about messages cite these.
   for (Column& column : table.columns) {
     if (model.mpi.messages && (column.key == "small_s" || column.key == "large_s"))
@@ -230,6 +233,10 @@ Table delays_table(const Model& model, bool with_links) {
     table.notes.emplace_back(model.run.ranks < 2
                                  ? "Unknown, since these figures hold only one rank."
                                  : "No function ran longer on the late ranks than chance explains.");
+  }
+  if (const double for_cpu = analysis::percent(model.mpi.wait_for_cpu.value_or(0), waiting); for_cpu >= 5) {
+    table.notes.push_back(fmt::format(
+        "{:.0f}% of the waiting is for ranks that had no CPU, and is charged to no function.", for_cpu));
   }
   return table;
 }

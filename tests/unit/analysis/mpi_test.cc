@@ -94,12 +94,12 @@ RoundSet sampled_rounds(std::mt19937& random, std::uint64_t ranks, std::uint64_t
 TEST(MpiDelays, GoToTheFunctionThatDiffersAndNotToTheLargerOne) {
   std::mt19937 random(1);
   for (const std::uint64_t ranks : {2, 3, 8, 100}) {
-    const Blames blames = blame_functions({sampled_rounds(random, ranks, 200)}, 4);
+    const Blames blames = blame_functions({sampled_rounds(random, ranks, 200)}, 4, ranks);
     ASSERT_EQ(blames.by_function.size(), 1U);
     EXPECT_DOUBLE_EQ(blames.by_function.at(1).waiting_ns, 3000.0 * 200 * (ranks - 1));
   }
   // Three samples could fall anywhere by chance.
-  EXPECT_THAT(blame_functions({sampled_rounds(random, 2, 3)}, 4).by_function, IsEmpty());
+  EXPECT_THAT(blame_functions({sampled_rounds(random, 2, 3)}, 4, 2).by_function, IsEmpty());
 }
 
 // Equal ranks run 40 functions of very different sizes. In each step one rank loses its CPU for a while.
@@ -135,9 +135,10 @@ TEST(MpiDelays, AreSeldomChargedByChance) {
   for (const std::uint64_t ranks : {2, 8, 100}) {
     int blamed = 0;
     for (int run = 0; run < 200; ++run)
-      blamed += blame_functions({rounds_without_culprit(random, ranks, 400 / ranks)}, 4).by_function.empty()
-                    ? 0
-                    : 1;
+      blamed +=
+          blame_functions({rounds_without_culprit(random, ranks, 400 / ranks)}, 4, ranks).by_function.empty()
+              ? 0
+              : 1;
     EXPECT_LE(blamed, 2) << ranks;
   }
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "collector/now/open_wait.h"
 #include "collector/now/stack_ages.h"
 #include "collector/now/thread_watch.h"
 
@@ -82,6 +83,27 @@ TEST(ThreadWatch, FailedTestsArePollingOnlyWithNoWorkBetweenThem) {
   EXPECT_EQ(state_with(800, 800, 800, 10 * millisecond), ThreadState::polling);
   EXPECT_EQ(state_with(800, 800, 0, between_looks), ThreadState::running);
   EXPECT_EQ(state_with(400, 400, 400, between_looks / 2), ThreadState::running);
+}
+
+TEST(OpenWait, IsCountedOnceWhetherOrNotItsCallReturns) {
+  const auto sleeps = [] { return false; };
+  OpenWait wait;
+  EXPECT_EQ(wait.advance(1, 0, 50 * millisecond, sleeps), 0U);
+  EXPECT_EQ(wait.advance(1, 0, 400 * millisecond, [] { return true; }), 0U);
+  EXPECT_EQ(wait.advance(1, 0, 800 * millisecond, sleeps), 800'000U);
+  EXPECT_EQ(wait.advance(1, 0, 820 * millisecond, sleeps), 20'000U);
+  EXPECT_EQ(wait.take_logged(1'000'000, 1000 * millisecond), 180'000U);
+  EXPECT_EQ(wait.take_logged(300'000, 1300 * millisecond), 300'000U);
+
+  // This call's record comes only after the next call has been seen.
+  EXPECT_EQ(wait.advance(3, 0, 1600 * millisecond, sleeps), 300'000U);
+  EXPECT_EQ(wait.advance(4, 2400 * millisecond, 2400 * millisecond, sleeps), 0U);
+  EXPECT_EQ(wait.take_logged(1'100'000, 2400 * millisecond), 800'000U);
+
+  // This one's never comes.
+  EXPECT_EQ(wait.advance(4, 0, 3000 * millisecond, sleeps), 600'000U);
+  for (const Nanos time : {4000 * millisecond, 5000 * millisecond}) wait.advance(5, time, time, sleeps);
+  EXPECT_EQ(wait.take_logged(50'000, 5100 * millisecond), 50'000U);
 }
 
 TEST(StackAges, AFrameIsAsOldAsTheRunOfSamplesThatHadIt) {
