@@ -70,10 +70,12 @@ class SimulatedRank {
     }
   }
 
+  bool has_exited() const { return segment_.header().life == sampler::Life::exited; }
+
   void run_for(Nanos length) {
     const Nanos time = simulated_time += length;
     sampler::Header& header = segment_.header();
-    if (header.life == sampler::Life::exited) return;
+    if (has_exited()) return;
     for (; sampled_until_ + simulated_period <= time; sampled_until_ += simulated_period) {
       log_.append(sampler::AmountRecord{draw_node(), Metric::user, Phase::main, simulated_period / 1000},
                   sampled_until_);
@@ -209,8 +211,10 @@ void simulate(char** arguments) {
 }  // namespace
 }  // namespace ov::benchmarks
 
-extern "C" int clock_gettime(clockid_t, timespec* time) {
+extern "C" int clock_gettime(clockid_t clock, timespec* time) {
   using namespace ov::benchmarks;
+  // The CPU clock of a process. The collector stays until that of the rank has stopped.
+  if (clock < 0 && the_rank != nullptr && the_rank->has_exited()) return -1;
   *time = {static_cast<time_t>(simulated_time / second), static_cast<long>(simulated_time % second)};
   return 0;
 }
