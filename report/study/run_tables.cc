@@ -96,7 +96,7 @@ void add_run_event_columns(RunsTable& table, const Study& study) {
 }  // namespace
 
 Table study_table(const Study& study) {
-  const std::optional<analysis::Change> change = study.change ? study.change->wall : std::nullopt;
+  const analysis::Change* const change = study.change && study.change->wall ? &*study.change->wall : nullptr;
   Record table("");
   table.add({"scaling", "Scaling", Unit::text, "strong if every run does the same work, weak if it grows."},
             study.scaling == analysis::Scaling::weak ? "weak" : "strong");
