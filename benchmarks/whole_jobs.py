@@ -1,5 +1,6 @@
 """What a whole job loses, with every process of the profiler counted."""
 
+import functools
 import time
 from typing import Iterator
 
@@ -9,23 +10,36 @@ RATE, HIGH_RATE = 193, 2000
 LONG_JOB_S = 300
 
 
-def lost_percent(bench: Bench, tool: str, rate: int | None, seconds: float) -> float:
-    return bench.run(bench.wrap(tool, [bench.program("full_node"), seconds], rate)).numbers()["lost"]
+# The two methods of programs/full_node.c, and the part of the first that is the profiler's own processes.
+METHODS = ["counted", "lost", "processes"]
+Shares = dict[str, dict[str, Figure]]  # By method, and then by tool.
 
 
-def shares(bench: Bench, rate: int, seconds: float, rounds: int) -> tuple[Figure, dict[str, Figure], Figure]:
-    """Ours and each peer's, less the bare run's, which comes last. hpcrun also runs on its default timer."""
-    peers = [peer for peer in bench.peers if peer != "gperftools"]
-    peers += ["hpcrun's default"] if "hpcrun" in peers and rate == RATE else []
+def lost_percent(bench: Bench, tool: str, rate: int | None, seconds: float) -> dict[str, float]:
+    command = [bench.program("full_node"), seconds, "ovcollect", "perf"]
+    return bench.run(bench.wrap(tool, command, rate)).numbers()
+
+
+@functools.cache
+def shares(bench: Bench, rate: int, seconds: float, rounds: int) -> Shares:
+    """Ours and each peer's, less the bare run's. hpcrun also runs on its default timer."""
+    tools = ["ovcollect", *(peer for peer in bench.peers if peer != "gperftools")]
+    tools += ["hpcrun's default"] if "hpcrun" in tools and rate == RATE else []
+    found = {method: {tool: Figure([]) for tool in ["none", *tools]} for method in METHODS}
 
     def trial(tool: str) -> float:
-        if tool == "hpcrun's default":
-            return lost_percent(bench, "hpcrun", None, seconds)
-        return lost_percent(bench, tool, rate, seconds)
+        is_default = tool == "hpcrun's default"
+        numbers = lost_percent(bench, "hpcrun" if is_default else tool, None if is_default else rate, seconds)
+        for method in METHODS:
+            found[method][tool].values.append(numbers[method])
+        return numbers["lost"]
 
-    found = bench.compare(["none", "ovcollect", *peers], trial, rounds)
-    bare = found["none"]
-    return found["ovcollect"] - bare, {peer: found[peer] - bare for peer in peers}, bare
+    bench.compare(["none", *tools], trial, rounds)
+    return {method: {tool: each[tool] - each["none"] for tool in tools} for method, each in found.items()}
+
+
+def peers_in(figures: dict[str, Figure], factor: float = 1) -> dict[str, Figure]:
+    return {tool: figure * factor for tool, figure in figures.items() if tool != "ovcollect"}
 
 
 def least(peers: dict[str, Figure], divisor: int = 1) -> float | None:
@@ -34,20 +48,31 @@ def least(peers: dict[str, Figure], divisor: int = 1) -> float | None:
 
 def node(bench: Bench) -> Iterator[list[str]]:
     """the share of a full node, at a fixed rate"""
-    ours, peers, _ = shares(bench, RATE, 2, 5)
-    yield row(f"Share of a full node, at a fixed {RATE} Hz", ours, "%", least(peers), peers)
-    ours, peers, _ = shares(bench, HIGH_RATE, 1, 3)
-    scaled = {name: peer * (RATE / HIGH_RATE) for name, peer in peers.items()}
-    yield row(f"… measured at {HIGH_RATE:,} Hz, and scaled", ours * (RATE / HIGH_RATE), "%", peers=scaled)
+    found = shares(bench, RATE, 3, 5)
+    counted, lost = found["counted"], found["lost"]
+    what = f"Share of a full node, at a fixed {RATE} Hz"
+    yield row(what, counted["ovcollect"], "%", least(peers_in(counted)), peers_in(counted))
+    yield row("… of which in the collector", found["processes"]["ovcollect"], "%")
+    yield row("… from every gap, whatever caused it", lost["ovcollect"], "%", peers=peers_in(lost))
+    lost, scale = shares(bench, HIGH_RATE, 1, 3)["lost"], RATE / HIGH_RATE
+    what = f"… from every gap at {HIGH_RATE:,} Hz, and scaled"
+    yield row(what, lost["ovcollect"] * scale, "%", peers=peers_in(lost, scale))
 
 
 def long_job(bench: Bench) -> Iterator[list[str]]:
     """the same at default settings, over five minutes"""
-    fixed, peers, bare = shares(bench, RATE, 2, 5)
-    ours = Figure([lost_percent(bench, "ovcollect", None, LONG_JOB_S) - bare.median])
+    fixed = shares(bench, RATE, 3, 5)["counted"]
+    before = lost_percent(bench, "none", None, 15)
+    profiled = lost_percent(bench, "ovcollect", None, LONG_JOB_S)
     rate = bench.quality(bench.output)["rate_hz"]
-    yield row("Share of a full node, at default settings, over 5 minutes", ours, "%", least(peers, 3), peers)
-    yield row("… predicted from the fixed rate and the number of samples", fixed * (rate / RATE), "%")
+    after = lost_percent(bench, "none", None, 15)
+    ours = {method: Figure([profiled[method] - (before[method] + after[method]) / 2]) for method in METHODS}
+    what = "Share of a full node, at default settings, over 5 minutes"
+    yield row(what, ours["counted"], "%", least(peers_in(fixed), 3), peers_in(fixed))
+    yield row("… of which in the collector", ours["processes"], "%")
+    drift = Figure([abs(after["counted"] - before["counted"])])
+    yield row("… the difference between the bare runs before and after", drift, "%")
+    yield row("… predicted from the fixed rate and the samples", fixed["ovcollect"] * (rate / RATE), "%")
     yield row("… samples of each thread", Figure([rate * LONG_JOB_S]), "")
 
 
