@@ -31,20 +31,31 @@ std::vector<PathTime> thread_time_by_path(const Inputs& in, const Thread& wanted
   const Phase window = process.status.mpi_init ? Phase::main : Phase::startup;
   for (const profile::Thread& thread : process.threads) {
     if (thread.tid != wanted.tid || thread.start != wanted.activity.start) continue;
-    const auto waits = waits_of_thread(process.io, thread.serial);
+    // The part of a long wait that the collector counted in advance has a context of its own. So a file's
+    // waits are taken from all the time that the same line has in the same function.
+    const auto call_at = [&](std::uint32_t context) {
+      const PathAttribution& attribution = in.aggregate.attributions[paths[context]];
+      return std::pair(attribution.own_site, attribution.function);
+    };
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::size_t>> times_of_call;
     for (const profile::Cell& cell : thread.cells) {
       if (cell.phase != window || cell.metric != metric) continue;
-      Micros rest = cell.amount;
-      for (auto at = std::ranges::lower_bound(waits, cell.context, {}, &profile::IoWait::context);
-           at != waits.end() && at->context == cell.context; ++at) {
-        const profile::IoWait& wait = *at;
-        if (metric != Metric::blocked || wait.phase != window) continue;
-        const profile::FilePattern& file = process.io.files[wait.file];
-        times.push_back({paths[cell.context], std::min(rest, wait.time),
-                         WaitedFile{file.folded_path(), file.kind, wait.operation}});
-        rest -= times.back().time;
+      times_of_call[call_at(cell.context)].push_back(times.size());
+      times.push_back({paths[cell.context], cell.amount});
+    }
+    for (const profile::IoWait& wait : waits_of_thread(process.io, thread.serial)) {
+      if (metric != Metric::blocked || wait.phase != window) continue;
+      std::vector<std::size_t>& sources = times_of_call[call_at(wait.context)];
+      Micros taken = 0;
+      while (taken < wait.time && !sources.empty()) {
+        Micros& rest = times[sources.back()].time;
+        const Micros part = std::min(rest, wait.time - taken);
+        taken += part, rest -= part;
+        if (rest == 0) sources.pop_back();
       }
-      times.push_back({paths[cell.context], rest});
+      const profile::FilePattern& file = process.io.files[wait.file];
+      times.push_back(
+          {paths[wait.context], taken, WaitedFile{file.folded_path(), file.kind, wait.operation}});
     }
   }
   return times;
