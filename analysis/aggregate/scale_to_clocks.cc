@@ -111,7 +111,9 @@ CpuSplit split_cpu_time(const profile::Thread& thread, const profile::Process& p
   const auto step =
       std::max<double>(longest_unsampled(process.identity), share_of(user.amount, user.samples));
   const Micros noise = sampling_noise(step, kernel);
-  if (const Micros gap = excess(thread.cpu, user.amount + kernel); gap > noise)
+  // The timer engine's samples divide the time that really passed, so their sum has no error of its own.
+  const Micros most_gap = thread.engine == Engine::timer ? sampling_noise(step, 0) : noise;
+  if (const Micros gap = excess(thread.cpu, user.amount + kernel); gap > most_gap)
     return {user.amount, kernel, lost_user_time(thread, process.status, user.amount, gap, noise)};
   if (thread.engine <= Engine::timer || kernel == 0)
     return split_in_proportion(thread.cpu, user.amount, kernel);
