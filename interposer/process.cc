@@ -210,6 +210,8 @@ void start_profile(bool uses_mpi) {
   adopt_mask();
   if (the_process->sampled && sampler::current_thread() == nullptr) {
     warn_once({"the main thread is not sampled, for lack of memory; raise `ulimit -v`"});
+    // A collector that lacks memory too needs no warning of its own. One that runs sets this again.
+    the_process->segment.header().is_reporter = false;
   }
   pthread_atfork(before_fork, drop_saved_in_parent, after_fork_in_child);
   // Unlike atexit from a library, on_exit runs after every destructor.
