@@ -61,7 +61,8 @@ def row(
     if most is not None and ours.median > most:
         target += ": **missed**"
     others = [
-        f"{name} {peer.show(unit)}" + (f" ({peer.median / ours.median:,.1f}×)" if ours.median > 0 else "")
+        f"{name} {peer.show(unit)}"
+        + (f" ({peer.median / ours.median:,.1f}×)" if min(ours.median, peer.median) > 0 else "")
         for name, peer in peers.items()
     ]
     return [what, ours.show(unit), target, "; ".join(others)]
