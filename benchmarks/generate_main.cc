@@ -59,7 +59,7 @@ std::vector<Cell> draw(const std::vector<Cell>& cells, std::size_t count, Random
   return drawn;
 }
 
-// Keeps the contexts that `cells` and MPI's counts need, and numbers them afresh.
+// Keeps the contexts that `cells` and the process's other tables need, and numbers them afresh.
 void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
   std::vector<std::uint32_t> numbers(process.contexts.size(), profile::none);
   numbers[0] = 0;
@@ -67,6 +67,17 @@ void prune_contexts(profile::Process& process, std::vector<Cell>& cells) {
     for (Cell& cell : cells) visit(cell.context);
     for (profile::MpiCalls& row : process.mpi.calls) visit(row.context);
     for (profile::MpiRounds& row : process.mpi.rounds) visit(row.context), visit(row.start_context);
+    for (auto& row : process.io.calls) visit(row.context);
+    for (profile::IoWait& row : process.io.waits) visit(row.context);
+    if (process.memory.peak) {
+      for (profile::MemoryHolder& holder : process.memory.peak->holders) visit(holder.context);
+    }
+    for (profile::StepSeries& series : process.step_series) {
+      if (series.context != profile::none) visit(series.context);
+      for (profile::Instance& step : series.slowest) {
+        for (profile::InstanceWork& work : step.work) visit(work.context);
+      }
+    }
   };
   for_each_use([&](std::uint32_t context) {
     for (auto at = context; numbers[at] != 0; at = process.contexts[at].parent) numbers[at] = 0;
@@ -210,6 +221,8 @@ void write_host(const RealProfile& real, const std::vector<Cell>& stacks, const 
     for (const profile::Context& context : process.contexts) sampled.insert(context.address);
     const std::string name = "rank" + std::to_string(rank) + '-' + std::to_string(process.identity.pid);
     profile::write_file(folder / (name + profile::process_extension), process);
+    // This throws if the file is not valid. A report would skip it, and seem fast.
+    if (rank == 0) profile::read_file<profile::Process>(folder / (name + profile::process_extension));
     if (!real.now.empty()) now.processes.push_back(make_stuck(real.now[0], process, shape));
   }
   if (!real.now.empty() && !profile::NowFiles(folder / "now").write(now))
