@@ -15,7 +15,7 @@ VIEWS += ["io", "memory", "source", "loops", "assembly", "topology", "workers", 
 FORMATS = ["json", "csv", "html", "folded", "pprof", "speedscope", "perfetto"]
 REPORTS = [["--view", view] for view in VIEWS] + [["--format", name] for name in FORMATS]
 REPORTS += [["--view", "tree", "--callers"]]
-SCOPES = [["--rank", "1"], ["--thread", "0"], ["--from", "1", "--to", "3"], ["--clock", "wall"]]
+SCOPES = [["--rank", "1"], ["--from", "1", "--to", "3"], ["--clock", "wall"]]
 SCOPES += [["--under", "LAMMPS_NS::Verlet::run"]]
 RANKS_OF_100_000_THREADS = 7143
 
