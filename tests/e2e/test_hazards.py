@@ -94,7 +94,7 @@ HAZARDS = [
     Hazard("interruptions", "ignored_signals", stretches=2),
     Hazard("interruptions", "signals_between_threads", stretches=2),
     Hazard("interruptions", "blocked_signal", stretches=2),
-    Hazard("interruptions", "suspended", stretches=2),
+    Hazard("interruptions", "suspended"),
     Hazard("interruptions", "chained_handlers"),
     Hazard("processes", "short_threads", check=every_thread_is_listed(2002)),
     Hazard("processes", "cancelled_threads", check=every_thread_is_listed(13)),

@@ -31,7 +31,8 @@ def test_the_tutorial_finds_and_fixes_the_imbalance(ov):
     assert (before["mpi_calls"][0]["name"], before["mpi_calls"][0]["max_rank"]) == ("MPI_Sendrecv", 1)
     assert ov.report(ov.dir / "before", "--rank", "0")["functions"][0]["name"].startswith("react")
     assert ov.report(ov.dir / "before", "--view", "mpi")["delays"][0]["name"].startswith("react")
-    hottest, vectorised = (ov.report(ov.dir / name, "--view", "loops")["loops"] for name in ("after", "native"))
+    hottest = ov.report(ov.dir / "after", "--view", "loops")["loops"]
+    vectorised = ov.report(ov.dir / "native", "--view", "loops")["loops"]
     assert (hottest[0]["first_line"], hottest[0]["vector_pct"]) == (87, 0)
     assert next(loop for loop in vectorised if loop["function"].startswith("react"))["vector_pct"] > 90
     changes = ov.report(ov.dir / "before", ov.dir / "after")["functions"]

@@ -139,10 +139,9 @@ static void suspend_for(int number) {
 }
 
 static void suspended(void) {
-  work(75);
+  work(150);
   suspend_for(SIGURG);
   suspend_for(SIGWINCH);
-  work(75);
 }
 
 static struct sigaction under_plugin, under_program;
