@@ -7,8 +7,10 @@
 #include <sched.h>
 #include <signal.h>
 
+// Its length varies, so that the cycle is never a simple fraction of the sampling period, and samples are
+// independent draws.
 FRAME static void long_part(void) {
-  for (volatile int i = 0; i < 450000; ++i) continue;
+  for (volatile int i = rand() % 900000; i > 0; --i) continue;
 }
 
 FRAME static void short_part(void) {
