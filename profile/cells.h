@@ -93,7 +93,8 @@ struct Timeline {
 template <class Row>
 void combine(Table<Row>& cells, std::size_t ordered = 0) {
   const auto before = [](const Row& a, const Row& b) { return a.key() < b.key(); };
-  std::sort(cells.begin() + ordered, cells.end(), before);
+  if (!std::is_sorted(cells.begin() + ordered, cells.end(), before))
+    std::sort(cells.begin() + ordered, cells.end(), before);
   std::inplace_merge(cells.begin(), cells.begin() + ordered, cells.end(), before);
   std::size_t kept = 0;
   for (const Row& cell : cells) {
@@ -106,13 +107,28 @@ void combine(Table<Row>& cells, std::size_t ordered = 0) {
   cells.resize(kept);
 }
 
-// Adds `more` to a table that is in order, and keeps it so.
+// Adds `more` to a table that is in order, and keeps it so. The table is usually much the longer, and is only
+// read once and moved in blocks.
 template <class Row>
-void add_cells(Table<Row>& total, const Table<Row>& more) {
-  if (more.empty()) return;
-  const std::size_t ordered = total.size();
-  total.insert(total.end(), more.begin(), more.end());
-  combine(total, ordered);
+void add_cells(Table<Row>& total, Table<Row> more) {
+  combine(more);
+  std::vector<std::size_t> places;  // Of the cells with new keys, which move to the front of `more`.
+  auto place = total.begin();
+  for (const Row& cell : more) {
+    place = std::find_if(place, total.end(), [key = cell.key()](const Row& row) { return row.key() >= key; });
+    if (place != total.end() && place->key() == cell.key()) {
+      place->add(cell);
+    } else {
+      more[places.size()] = cell;
+      places.push_back(place - total.begin());
+    }
+  }
+  std::size_t end = total.size();
+  total.resize(end + places.size());
+  for (std::size_t i = places.size(); i-- > 0; end = places[i]) {
+    std::move_backward(total.data() + places[i], total.data() + end, total.data() + end + i + 1);
+    total[places[i] + i] = more[i];
+  }
 }
 
 template <class Row>

@@ -15,7 +15,7 @@ void apply_threads(std::vector<Thread>& total, std::vector<Thread> changed) {
       total.push_back(std::move(thread));
       continue;
     }
-    add_cells(found->cells, thread.cells);
+    add_cells(found->cells, std::move(thread.cells));
     thread.cells = std::move(found->cells);
     *found = std::move(thread);
   }
@@ -80,7 +80,7 @@ void apply(Process& total, Process checkpoint) {
       checkpoint.timeline.is_detailed && (total.timeline.is_detailed || total.timeline.cells.empty());
   total.timeline.coarsen(checkpoint.timeline.slice_length);
   checkpoint.timeline.coarsen(total.timeline.slice_length);
-  add_cells(total.timeline.cells, checkpoint.timeline.cells);
+  add_cells(total.timeline.cells, std::move(checkpoint.timeline.cells));
   for (std::size_t slice = 0; slice < checkpoint.timeline.samples.size(); ++slice)
     total.timeline.count_samples(slice, checkpoint.timeline.samples[slice]);
 }
