@@ -82,7 +82,7 @@ void Collector::run() {
     const bool was_asked = !flush_calls_.empty();
     const bool may_be_killed = must_checkpoint_;
     if (visit_all() || !monitored_.empty()) last_needed = now();
-    record_now(may_be_killed);
+    record_now(may_be_killed || was_asked);
     ended_.read_clocks();
     // A call that is still unread may be that of a process which has ended already.
     const bool knows_all = !control_socket_.has_unread_calls();

@@ -95,7 +95,8 @@ void HostWatch::look(const std::vector<ProcessMonitor*>& running) {
 void HostWatch::end(ProcessMonitor& monitor, profile::ProcessState state) {
   auto known = running_.extract(&monitor);
   std::unique_ptr<ProcessWatch> watch = known ? std::move(known.mapped()) : nullptr;
-  has_changed_ |= watch != nullptr;
+  // The record is written whole, so a host's ranks must not each cause that as they exit. The next look will.
+  has_changed_ |= watch != nullptr && running_.empty();
   if (state == profile::ProcessState::died &&
       (is_old_enough(&monitor) || monitor.view().header().mpi_init != 0)) {
     if (!watch) watch = std::make_unique<ProcessWatch>(monitor);
