@@ -60,8 +60,10 @@ symbols::NamesAndLoops find_names_and_loops(const std::vector<symbols::Request>&
                                             const symbols::RegisterSamples& samples,
                                             std::vector<std::string>& warnings) {
   if (symbols::can_show_loops(samples)) {
-    const std::optional<std::string> answer = run_in_child(
-        [&] { return profile::encode(symbols::resolve_with_loops(requests, samples)); }, longest_analysis_s);
+    std::vector<symbols::ModuleModels> models;
+    const std::optional<std::string> answer =
+        run_in_child([&] { return profile::encode(symbols::resolve_with_loops(requests, samples, models)); },
+                     longest_analysis_s);
     if (answer) {
       symbols::NamesAndLoops found;
       profile::decode(*answer, found);

@@ -135,7 +135,7 @@ std::optional<std::vector<Value>> guards_of(SampledStacks& stacks, FunctionModel
 std::optional<std::vector<Value>> guards_in_caller(FunctionModel& callee, const std::vector<Value>& guards,
                                                    const ModelledFrame& frame) {
   FunctionModel& caller = *frame.model;
-  const auto passed = caller.execution.arguments.find(frame.instruction());
+  const auto passed = caller.execution.arguments.find(frame.instruction);
   if (passed == caller.execution.arguments.end()) return std::nullopt;
   std::vector<Value> result;
   const auto pass = [&](Value value) { result.push_back(caller.induction.at(value, frame.point.block)); };

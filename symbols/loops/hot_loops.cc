@@ -143,9 +143,7 @@ std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::si
 }
 
 std::vector<profile::ModuleLoops> measure_hot_loops(const RegisterSamples& samples,
-                                                    std::vector<ModelRequest> requests) {
-  std::vector<ModuleModels> models;
-  for (ModelRequest& request : requests) models.push_back(std::move(request.models));
+                                                    std::vector<ModuleModels>& models) {
   SampledStacks stacks(samples, models);
   std::vector<profile::ModuleLoops> modules(models.size());
   std::vector<StringTable> files(models.size());

@@ -25,8 +25,8 @@ struct ModelRequest {
 // One for each of `modules` modules.
 std::vector<ModelRequest> request_models(const RegisterSamples& samples, std::size_t modules);
 
-// One for each request, without the module itself.
+// One for each module's models, without the module itself.
 std::vector<profile::ModuleLoops> measure_hot_loops(const RegisterSamples& samples,
-                                                    std::vector<ModelRequest> requests);
+                                                    std::vector<ModuleModels>& models);
 
 }  // namespace ov::symbols

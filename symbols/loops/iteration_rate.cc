@@ -35,8 +35,16 @@ struct Climb {
 };
 
 const Reading* find_reading(std::span<const Reading> readings, std::uint32_t sample) {
-  const std::span<const Reading> found = readings_between(readings, sample, sample + 1);
-  return found.empty() ? nullptr : found.data();
+  const auto found = std::ranges::lower_bound(readings, sample, {}, &Reading::sample);
+  return found == readings.end() || found->sample != sample ? nullptr : &*found;
+}
+
+// Those of `readings` whose samples are among those of `members`. Both are in order.
+std::vector<Reading> of_samples(std::span<const Reading> readings, std::span<const Reading> members) {
+  std::vector<Reading> result;
+  std::ranges::set_intersection(readings, members, std::back_inserter(result), {}, &Reading::sample,
+                                &Reading::sample);
+  return result;
 }
 
 // A counter that carries on from one run of the loop to the next, as that of a sparse matrix's rows does.
@@ -85,12 +93,9 @@ class RateSearch {
       if (!(is_reached = std::ranges::all_of(state.guards, is_constant))) break;
       keep(by_counter(model, loop, state));
 
-      std::vector<Reading> own;
-      for (const Reading& member : state.members) {
-        if (const Reading* reading = find_reading(readings(model, loop), member.sample))
-          own.push_back(*reading);
-      }
-      state.below.push_back({&model, loop, readings(model, loop), machine_trip_count(model, loop, own)});
+      const std::span<const Reading> all = readings(model, loop);
+      state.below.push_back(
+          {&model, loop, all, machine_trip_count(model, loop, of_samples(all, state.members))});
       is_reached = add_guards(model, model.header(loop), model.parent(loop), state);
     }
     if (is_reached && !is_in_caller_) per_call = iterations_per_call(model, state);
@@ -122,7 +127,7 @@ class RateSearch {
     std::map<std::pair<std::uint32_t, Address>, std::vector<Reading>> by_call;
     for (Reading member : state.members) {
       if (!stacks_.frame_of(member).is_called_directly || ++member.frame == frames_with_registers) continue;
-      by_call[{stacks_.frame_of(member).module, stacks_.frame_of(member).instruction()}].push_back(member);
+      by_call[{stacks_.frame_of(member).module, stacks_.frame_of(member).instruction}].push_back(member);
     }
     double time = 0, iterations = 0, variance = 0;
     for (auto& [call, members] : by_call) {
@@ -130,13 +135,8 @@ class RateSearch {
       const std::optional<std::vector<Value>> guards = guards_in_caller(model, state.guards, caller);
       if (!guards) continue;
       Climb above{members, state.below, *guards};
-      for (NestLevel& level : above.below) {
-        std::vector<Reading> own;
-        for (const Reading& member : members) {
-          if (const Reading* reading = find_reading(level.readings, member.sample)) own.push_back(*reading);
-        }
-        level.trips = machine_trip_count(*level.model, level.loop, own);
-      }
+      for (NestLevel& level : above.below)
+        level.trips = machine_trip_count(*level.model, level.loop, of_samples(level.readings, members));
       if (!add_guards(*caller.model, caller.point.block, caller.loop, above)) continue;
       const std::optional<Rate> rate = climb(*caller.model, caller.loop, std::move(above));
       if (!rate) continue;

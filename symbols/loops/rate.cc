@@ -54,11 +54,14 @@ std::vector<bool> find_uneven(std::span<const SamplePair> pairs) {
   std::vector<bool> is_uneven(pairs.size());
   for (std::size_t first = 0; first < pairs.size(); first += window) {
     const std::span<const SamplePair> near = pairs.subspan(first, std::min(window, pairs.size() - first));
-    const auto likeness = [&](const SamplePair& pair) {
-      return std::ranges::count_if(near,
-                                   [&](auto& other) { return std::abs(other.gap / pair.gap - 1) < 0.03; });
-    };
-    const double usual = std::ranges::max_element(near, {}, likeness)->gap;
+    double usual = near.front().gap;
+    std::size_t most_alike = 0;
+    for (const SamplePair& pair : near) {
+      std::size_t alike = 0;
+      for (const SamplePair& other : near) alike += std::abs(other.gap - pair.gap) < 0.03 * pair.gap ? 1 : 0;
+      if (alike > most_alike) most_alike = alike, usual = pair.gap;
+      if (most_alike == near.size()) break;
+    }
     for (std::size_t i = 0; i < near.size(); ++i) {
       const double periods = near[i].gap / usual;
       is_uneven[first + i] = std::abs(periods - std::max(1.0, std::round(periods))) > 0.1;

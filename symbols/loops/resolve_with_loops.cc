@@ -4,11 +4,13 @@
 
 namespace ov::symbols {
 
-NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples) {
-  std::vector<ModelRequest> models = request_models(samples, requests.size());
-  for (std::size_t module = 0; module < requests.size(); ++module) requests[module].models = &models[module];
+NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples,
+                                 std::vector<ModuleModels>& models) {
+  std::vector<ModelRequest> wanted = request_models(samples, requests.size());
+  for (std::size_t module = 0; module < requests.size(); ++module) requests[module].models = &wanted[module];
   NamesAndLoops result{resolve(std::move(requests))};
-  result.loops = measure_hot_loops(samples, std::move(models));
+  for (ModelRequest& request : wanted) models.push_back(std::move(request.models));
+  result.loops = measure_hot_loops(samples, models);
   for (std::size_t module = 0; module < result.loops.size(); ++module)
     result.loops[module].module = result.names[module].module;
   std::erase_if(result.loops, [](const profile::ModuleLoops& module) { return module.loops.empty(); });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/loops/hot_loop.h"
-#include "symbols/loops/register_samples.h"
+#include "symbols/loops/sampled_stacks.h"
 #include "symbols/resolve.h"
 
 namespace ov::symbols {
@@ -16,6 +16,9 @@ struct NamesAndLoops {
   }
 };
 
-NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples);
+// Fills `models`. They are the caller's, since freeing them is slow, and a process that is about to end need
+// not.
+NamesAndLoops resolve_with_loops(std::vector<Request> requests, const RegisterSamples& samples,
+                                 std::vector<ModuleModels>& models);
 
 }  // namespace ov::symbols

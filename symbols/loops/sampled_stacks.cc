@@ -6,14 +6,24 @@
 namespace ov::symbols {
 namespace {
 
+// Samples are mostly read in order, and together they outgrow the cache.
+constexpr std::uint32_t samples_fetched_ahead = 4;
+
+[[gnu::always_inline]] inline void prefetch(const RegisterSamples::Sample& sample) {
+  constexpr std::size_t words_in_line = 8;
+  for (std::size_t word = 0; word < sample.registers.size(); word += words_in_line)
+    __builtin_prefetch(&sample.registers[word]);
+  if (!sample.registers.empty()) __builtin_prefetch(&sample.registers.back());
+}
+
 // False after a tail call, whose arguments are not those that the caller passed.
 bool calls_directly(const ModelledFrame& caller, const ModelledFrame& callee) {
   const FunctionModel& model = *caller.model;
   if (caller.depth != callee.depth + 1 || model.body.at(caller.point).work != Work::call) return false;
-  if (const auto target = model.callee_addresses.find(caller.instruction());
+  if (const auto target = model.callee_addresses.find(caller.instruction);
       target != model.callee_addresses.end())
     return caller.module == callee.module && target->second == callee.model->body.start;
-  const auto symbol = model.callee_symbols.find(caller.instruction());
+  const auto symbol = model.callee_symbols.find(caller.instruction);
   return symbol == model.callee_symbols.end() || symbol->second == callee.model->symbol;
 }
 
@@ -29,8 +39,12 @@ SampledStacks::SampledStacks(const RegisterSamples& samples, std::vector<ModuleM
     for (const std::unique_ptr<FunctionModel>& model : models[frame.module]) {
       const FunctionBody::Point point = model->body.find(frame.address);
       if (point.block == none || model->body.blocks[point.block].rank == none) continue;
-      found[index] = {model.get(), frame.module, point, model->body.forest.innermost[point.block],
-                      0,           frame.caller};
+      found[index] = {.model = model.get(),
+                      .module = frame.module,
+                      .point = point,
+                      .loop = model->body.forest.innermost[point.block],
+                      .caller = frame.caller,
+                      .instruction = model->body.at(point).address};
     }
     return *found[index];
   };
@@ -56,14 +70,18 @@ SampledStacks::SampledStacks(const RegisterSamples& samples, std::vector<ModuleM
 
 // Also links the frame's caller, which may hold an argument that the frame has overwritten.
 const SampledFrame* SampledStacks::registers_of(const Reading& reading) {
-  if (std::exchange(current_sample_, reading.sample) != reading.sample) current_frames_ = 0;
+  if (std::exchange(current_sample_, reading.sample) != reading.sample) {
+    current_frames_ = 0;
+    if (reading.sample + samples_fetched_ahead < samples().size())
+      prefetch(samples()[reading.sample + samples_fetched_ahead]);
+  }
   const RegisterSamples::Sample& sample = samples()[reading.sample];
   const std::vector<ModelledFrame>& frames = path(reading.sample);
   const std::size_t wanted = std::min({frames.size(), frames_.size(), std::size_t{reading.frame} + 2});
   for (std::size_t& i = current_frames_; i < wanted && frames[i].depth == i; ++i) {
     SampledFrame& frame = frames_[i];
     frame.solver = &frames[i].model->solver;
-    frame.instruction = frames[i].instruction();
+    frame.instruction = frames[i].instruction;
     frame.known_registers = frame.sought_registers = 0;
     frame.caller = nullptr;
     frame.stack = sample.stack;

@@ -22,8 +22,7 @@ struct ModelledFrame {
   std::uint32_t depth = 0;          // 0 for the sampled frame, 1 for its caller.
   std::uint32_t caller = none;      // Into RegisterSamples::frames.
   bool is_called_directly = false;  // By the next frame of the path, which has a model too.
-
-  Address instruction() const { return model->body.at(point).address; }
+  Address instruction = 0;          // Where the one at `point` starts.
 };
 
 // One sample's view of one loop.

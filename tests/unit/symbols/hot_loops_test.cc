@@ -26,7 +26,8 @@ NamesAndLoops sample_at(Request request, std::span<const std::uint64_t> register
     }
     samples.frames.push_back({profile::none, 0, address});
   }
-  return resolve_with_loops({std::move(request)}, samples);
+  std::vector<ModuleModels> models;
+  return resolve_with_loops({std::move(request)}, samples, models);
 }
 
 struct SourceIteration {
