@@ -32,15 +32,17 @@ void add_lent_cells(TimelinePart& part, const profile::Thread& thread) {
   combine(cells, ordered);
 }
 
-// Cells whose amounts are the time in each slice that nothing accounts for, and are never all 0.
-profile::Table<TimelineCell> gaps_of(const TimelinePart& part, Metric metric) {
+// Cells whose amounts are the time in each slice that nothing accounts for, and are never all 0. With its
+// waits for a CPU, the thread took `slowdown` times its CPU time.
+profile::Table<TimelineCell> gaps_of(const TimelinePart& part, Metric metric, double slowdown) {
   Timeline gaps{part.timeline.slice_length};
   gaps.spread({0, 0, metric, std::max<Micros>(excess(part.end, part.start), 1), part.serial}, part.start,
               part.end);
   for (const TimelineCell& cell : part.timeline.cells) {
     const std::size_t at = cell.slice - gaps.cells.front().slice;
-    if (is_time(cell.metric) && at < gaps.cells.size())
-      gaps.cells[at].amount = std::max<Micros>(excess(gaps.cells[at].amount, cell.amount), 1);
+    if (!is_time(cell.metric) || at >= gaps.cells.size()) continue;
+    const double taken = static_cast<double>(cell.amount) * (is_cpu_time(cell.metric) ? slowdown : 1);
+    gaps.cells[at].amount = std::max<Micros>(excess(gaps.cells[at].amount, static_cast<Micros>(taken)), 1);
   }
   return gaps.cells;
 }
@@ -68,10 +70,14 @@ void scale_part(TimelinePart& part, std::span<const profile::Thread> threads, bo
   for (std::size_t i = 0; i < time_metrics; ++i) scale_metric(cells, static_cast<Metric>(i), placed[i]);
   for (const auto& [metric, amount] : others) scale_metric(cells, metric, amount);
 
+  const double slowdown = is_detailed ? 1 + share_of(threads[0].preempted.value_or(0), threads[0].cpu) : 1;
+  // Waits with no caller leave gaps too.
+  const bool are_gaps_kernel_time = unplaced[index(Metric::kernel)] > unplaced[index(Metric::blocked)];
   for (const Metric metric : {Metric::user, Metric::kernel}) {
     if (unplaced[index(metric)] == 0) continue;
-    const bool fills_gaps = activity.empty() || (is_detailed && metric == Metric::user);
-    profile::Table<TimelineCell> without_stack = fills_gaps ? gaps_of(part, metric) : activity;
+    const bool fills_gaps =
+        activity.empty() || (is_detailed && (metric == Metric::user || are_gaps_kernel_time));
+    profile::Table<TimelineCell> without_stack = fills_gaps ? gaps_of(part, metric, slowdown) : activity;
     for (TimelineCell& cell : without_stack) cell.metric = metric;
     scale_metric(without_stack, metric, unplaced[index(metric)]);
     add_cells(cells, without_stack);

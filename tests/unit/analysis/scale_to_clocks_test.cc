@@ -85,6 +85,29 @@ TEST(ScaleToClocks, TheTimelineGetsTheThreadsTotals) {
   EXPECT_TRUE(process.timeline.cells == expected);
 }
 
+// The thread has half of a CPU. It computes for the first half of its life, and is in the kernel for the
+// rest.
+TEST(ScaleToClocks, KernelTimeWithNoCallerIsWhereTheSamplesLeftGaps) {
+  constexpr Micros slice = 500'000;
+  Process process{
+      .identity = {.period = 5'000, .tick = 4'000},
+      .threads = {{.end = 4 * slice,
+                   .cpu = 2 * slice,
+                   .preempted = 2 * slice,
+                   .cells = {{1, {}, user, 100, slice}}}},
+      .timeline = {.slice_length = slice, .cells = {{1, 0, user, slice / 2}, {1, 1, user, slice / 2}}}};
+  process.threads[0].engine = Engine::perf;
+  process.timeline.is_detailed = true;
+  scale_to_clocks(process);
+  analysis::scale_timeline(process);
+  std::array<Micros, 2> halves{};
+  for (const TimelineCell& cell : process.timeline.cells) {
+    if (cell.metric == kernel) halves.at(cell.slice / 2) += cell.amount;
+  }
+  EXPECT_NEAR(halves[0], 0, 2);
+  EXPECT_NEAR(halves[1], slice, 2);
+}
+
 TEST(ScaleToClocks, BlockedTimeThatNoCallExplainsHasNoCaller) {
   const Cell wait{1, {}, blocked, 0, 600'000};
   EXPECT_TRUE((scaled({.end = one_second, .preempted = 100'000, .cells = {wait}}) ==
