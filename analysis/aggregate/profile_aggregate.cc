@@ -95,6 +95,16 @@ ProfileAggregate::ProfileAggregate(const CodeTable& table)
   mpi({});
 }
 
+// The newest path, or its nearest caller, that ends at the site.
+std::uint32_t ProfileAggregate::path_ending_at(std::uint32_t site) const {
+  std::uint32_t path = sums.paths.size() - 1;
+  while (path != PathSums::root && sums.paths[path].key.site != site) {
+    path = sums.paths[path].key.parent;
+    if (attributions[path].own_site == site) return accounts[path].own_path;
+  }
+  return path;
+}
+
 void ProfileAggregate::add_path(const PathKey& key) {
   const PathAttribution attribution = extend(code, attributions, key.parent, key.step, key.site);
   const std::uint32_t loop = attribution.site == none ? none : code.sites[attribution.site].loop;
@@ -110,6 +120,7 @@ void ProfileAggregate::add_path(const PathKey& key) {
     added.mpi_site = mpi({attribution.mpi_call, site.function, file, line});
   }
   sums.paths.push_back({key});
+  if (attribution.own_site != none) added.own_path = path_ending_at(attribution.own_site);
   attributions.push_back(attribution);
   accounts.push_back(added);
 }

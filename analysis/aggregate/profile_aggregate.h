@@ -18,6 +18,8 @@ class ProfileAggregate {
     std::uint32_t mpi_call = none;
     std::uint32_t region = none;
     std::uint32_t folds_into = none;  // A function: see folding.h.
+    // The path that ends in the application's innermost frame, or the root if there is none.
+    std::uint32_t own_path = PathSums::root;
   };
 
   explicit ProfileAggregate(const CodeTable& table);
@@ -72,6 +74,7 @@ class ProfileAggregate {
     return found;
   }
   void add_path(const PathKey& key);
+  std::uint32_t path_ending_at(std::uint32_t site) const;
   std::uint32_t mpi(const MpiKey& key);
   void note_unnamed(ModuleAddresses more);
   void note_unnamed(const profile::NamedFrame& frame, std::uint32_t line);

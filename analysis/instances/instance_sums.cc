@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <set>
+#include <utility>
 
 #include "analysis/aggregate/profile_aggregate.h"
 
@@ -61,17 +62,16 @@ void add_step_series(std::vector<StepSums>& steps, StepSums more, std::span<cons
   });
 }
 
-Micros work_of_busiest_thread(const ProfileAggregate& aggregate, const profile::Process& process,
-                              std::span<const std::uint32_t> paths) {
+// `is_work` is by context.
+Micros work_of_busiest_thread(const profile::Process& process, std::span<const std::uint8_t> is_work) {
   Micros most = 0;
   for (const profile::Thread& thread : process.threads) {
     // Helper threads sleep all their life.
     const bool may_block = thread.serial == 0 || thread.in_openmp;
     Micros work = 0;
     for (const profile::Cell& cell : thread.cells) {
-      const bool is_timed = may_block ? is_time(cell.metric) : is_cpu_time(cell.metric);
-      if (is_timed && cell.context != 0 && is_own_work(aggregate.attributions[paths[cell.context]]))
-        work += cell.amount;
+      if (may_block ? is_time(cell.metric) : is_cpu_time(cell.metric))
+        work += cell.amount * is_work[cell.context];
     }
     most = std::max(most, work);
   }
@@ -90,38 +90,34 @@ void InstanceSums::merge(InstanceSums other, std::span<const std::uint32_t> path
   for (StepSums& more : other.steps) add_step_series(steps, std::move(more), paths);
 }
 
-void add_instances(ProfileAggregate& aggregate, const profile::Process& process, std::uint32_t file,
+void add_instances(ProfileAggregate& aggregate, profile::Process& process, std::uint32_t file,
                    std::uint32_t workers, std::span<const std::uint32_t> paths) {
-  const auto of_process = [&](const std::vector<profile::Instance>& instances) {
+  if (process.named_regions.empty() && process.step_series.empty()) return;
+  std::vector<std::uint8_t> is_work(paths.size());
+  for (std::size_t context = 1; context < paths.size(); ++context)
+    is_work[context] = is_own_work(aggregate.attributions[paths[context]]) ? 1 : 0;
+  const auto of_process = [&](std::vector<profile::Instance>& instances) {
     std::vector<ProcessInstance> all;
-    for (const profile::Instance& instance : instances) {
-      ProcessInstance& each = all.emplace_back(ProcessInstance{file, instance, std::max(workers, 1U)});
+    all.reserve(instances.size());
+    for (profile::Instance& instance : std::exchange(instances, {})) {
+      ProcessInstance& each =
+          all.emplace_back(ProcessInstance{file, std::move(instance), std::max(workers, 1U)});
       // Short waits are sampled once a period too.
-      each.instance.largest_sample = std::max(instance.largest_sample, process.identity.period);
-      each.own_work = own_work_of(each, [&](std::uint32_t context) {
-        return context != 0 && is_own_work(aggregate.attributions[paths[context]]);
-      });
+      each.instance.largest_sample = std::max(each.instance.largest_sample, process.identity.period);
+      each.own_work = own_work_of(each, [&](std::uint32_t context) { return is_work[context] != 0; });
     }
     return all;
   };
   InstanceSums& sums = aggregate.sums.instances;
-  for (const profile::NamedRegion& region : process.named_regions) {
+  for (profile::NamedRegion& region : process.named_regions) {
     const std::uint64_t time = region.nanos - region.recursive_nanos;
-    NamedRegionSums more{process.named_frames[region.named_frame].name,
-                         region,
-                         1,
-                         time,
-                         time,
-                         file,
-                         file,
-                         of_process(region.slowest)};
-    more.totals.slowest.clear();
-    add_named_region(sums.regions, std::move(more), paths);
+    const std::string& name = process.named_frames[region.named_frame].name;
+    std::vector<ProcessInstance> slowest = of_process(region.slowest);
+    add_named_region(sums.regions, {name, region, 1, time, time, file, file, std::move(slowest)}, paths);
   }
-  const Micros work = process.step_series.empty() ? 0 : work_of_busiest_thread(aggregate, process, paths);
-  for (const profile::StepSeries& series : process.step_series) {
-    StepSums more{
-        .path = series.context, .file = file, .series = series, .slowest = of_process(series.slowest)};
+  const Micros work = process.step_series.empty() ? 0 : work_of_busiest_thread(process, is_work);
+  for (profile::StepSeries& series : process.step_series) {
+    StepSums more{.path = series.context, .file = file, .slowest = of_process(series.slowest)};
     if (series.context == none) {
       more.region_site = aggregate.code.find_site(aggregate.code.find_module(process.modules[series.module]),
                                                   series.address);
@@ -130,7 +126,7 @@ void add_instances(ProfileAggregate& aggregate, const profile::Process& process,
     for (const profile::StepLengths& lengths : series.lengths) timed += lengths.count;
     if (timed == 0 || (more.path == none && more.region_site == none)) continue;
     more.most_mean_work = work / timed;
-    more.series.slowest.clear();
+    more.series = series;
     add_step_series(sums.steps, std::move(more), paths);
   }
 }

@@ -78,8 +78,8 @@ struct InstanceSums {
   void merge(InstanceSums other, std::span<const std::uint32_t> paths);
 };
 
-// `paths` leads from the process's contexts into the aggregate.
-void add_instances(ProfileAggregate& aggregate, const profile::Process& process, std::uint32_t file,
+// `paths` leads from the process's contexts into the aggregate. Takes the process's slowest instances.
+void add_instances(ProfileAggregate& aggregate, profile::Process& process, std::uint32_t file,
                    std::uint32_t workers, std::span<const std::uint32_t> paths);
 
 // Whether time under this path is a thread's own doing, and not a wait for another thread or rank.

@@ -11,15 +11,6 @@ namespace {
 
 constexpr std::size_t functions_kept_of_rank = 32;
 
-// The path that ends in the application's innermost frame, or the root if there is none.
-std::uint32_t path_of_own_frame(const ProfileAggregate& aggregate, std::uint32_t path) {
-  const std::uint32_t site = aggregate.attributions[path].own_site;
-  if (site == none) return PathSums::root;
-  while (path != PathSums::root && aggregate.sums.paths[path].key.site != site)
-    path = aggregate.sums.paths[path].key.parent;
-  return path;
-}
-
 // The process's whole run, as one round.
 profile::MpiRounds whole_run(const profile::Table<profile::MpiRounds>& rounds) {
   double work = 0, exchange = 0;
@@ -148,26 +139,40 @@ void MpiCountAdder::add_rounds(ProfileAggregate& aggregate, const profile::Proce
     if (row.context != PathSums::root) add_keyed_row(sums.rounds, rounds_, row.key(), row);
   }
 
-  tsl::robin_map<std::uint32_t, RankWork, NumberHash> functions(256);
-  profile::Table<profile::MpiRoundWork> rows(2 * process.mpi.round_work.size());
-  std::size_t count = 0;
+  // A path is in several kinds of round, so its whole work is summed first.
+  struct PathWork {
+    Micros time = 0;
+    std::uint64_t time_times_share = 0;
+  };
+  std::vector<PathWork> by_context(paths.size());
+  profile::Table<profile::MpiRoundWork> rows;
+  rows.reserve(2 * process.mpi.round_work.size());
   for (profile::MpiRoundWork row : process.mpi.round_work) {
-    row.round_context = paths[row.round_context];
-    row.start_context = paths[row.start_context];
-    row.context = path_of_own_frame(aggregate, paths[row.context]);
-    if (row.round_context == PathSums::root) continue;
-    rows[count++] = row;
-    rows[count++] = {PathSums::root, 0, row.context, row.time, row.time * run.exchange};
-    if (row.context == PathSums::root) continue;
-    const std::uint32_t function = aggregate.attributions[row.context].function;
-    RankWork& work =
-        functions.try_emplace(function, RankWork{process.identity.rank.value_or(0), function}).first.value();
+    if (paths[row.round_context] == PathSums::root) continue;
+    PathWork& work = by_context[row.context];
     work.time += row.time;
     work.time_times_share +=
         static_cast<std::uint64_t>(RankWork::whole_round * static_cast<double>(row.time_times_exchange) /
                                    mpi::round_length_in_units(row.length_class));
+    row.round_context = paths[row.round_context];
+    row.start_context = paths[row.start_context];
+    row.context = aggregate.accounts[paths[row.context]].own_path;
+    rows.push_back(row);
   }
-  add_round_work(sums, std::span(rows).first(count));
+  tsl::robin_map<std::uint32_t, RankWork, NumberHash> functions(256);
+  for (std::size_t context = 0; context < paths.size(); ++context) {
+    const auto [time, time_times_share] = by_context[context];
+    if (time == 0) continue;
+    const std::uint32_t path = aggregate.accounts[paths[context]].own_path;
+    rows.push_back({PathSums::root, 0, path, time, time * run.exchange});
+    if (path == PathSums::root) continue;
+    const std::uint32_t function = aggregate.attributions[path].function;
+    RankWork& work =
+        functions.try_emplace(function, RankWork{process.identity.rank.value_or(0), function}).first.value();
+    work.time += time;
+    work.time_times_share += time_times_share;
+  }
+  add_round_work(sums, rows);
   std::vector<RankWork> longest;
   for (const auto& [function, work] : functions) longest.push_back(work);
   std::ranges::sort(longest, [](const RankWork& a, const RankWork& b) {
