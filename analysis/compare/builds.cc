@@ -34,7 +34,7 @@ bool could_be_same(std::string_view first, std::string_view second) {
 // Whether another run of the same program could well have had no sample in it.
 bool is_barely_seen(const Model& model, const Function& function) {
   constexpr double few_samples = 5;
-  return static_cast<double>(function.figures.time) < few_samples * sample_weight(model);
+  return static_cast<double>(function.figures.time) < few_samples * sample_weight(model, &function.figures);
 }
 
 bool differ(const std::vector<std::uint32_t>& counts) {

@@ -95,9 +95,11 @@ void rate_change(const Study& study, StudyObject& object) {
     double variance = 0;
     for (const std::size_t run : {0, 1}) {
       const Model& model = study.runs[run].model;
+      const CodeFigures* const figures = study.figures(object, run);
       // Blocked time is measured by a clock.
-      const double sampled = object.runs[run].*figure * (1 - blocked_share(study.figures(object, run)));
-      variance += sampling_variance(model, sampled * variance_factor(object.runs[run].coverage_pct),
+      const double sampled = object.runs[run].*figure * (1 - blocked_share(figures));
+      variance += sampling_variance(sample_weight(model, figures),
+                                    sampled * variance_factor(object.runs[run].coverage_pct),
                                     is_mean ? rank_count(model) : 1);
     }
     return change_of(object.runs[0].*figure, object.runs[1].*figure, variance);

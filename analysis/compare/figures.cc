@@ -19,14 +19,9 @@ double rank_count(const Model& model) {
   return std::max(model.run.ranks, 1U);
 }
 
-double sample_weight(const Model& model) {
-  return model.quality.rate_hz.value_or(0) > 0 ? 1e6 / model.quality.rate_hz.value_or(1)
-                                               : static_cast<double>(model.total);
-}
-
 // Counts are taken as Poisson's. One more sample is allowed for, so that no time at all is not exact.
-double sampling_variance(const Model& model, double time, double members) {
-  const double step = sample_weight(model) / members;
+double sampling_variance(double weight, double time, double members) {
+  const double step = weight / members;
   return (time + step) * step;
 }
 

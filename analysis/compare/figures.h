@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/study.h"
+#include "analysis/metrics/sample_weight.h"
 
 namespace ov::analysis {
 
@@ -11,11 +12,8 @@ std::uint32_t job_workers(const Model& model);
 // What T is a mean over.
 double rank_count(const Model& model);
 
-// The time that one sample stands for.
-double sample_weight(const Model& model);
-
-// The variance that sampling gives a time that is a mean over `members`.
-double sampling_variance(const Model& model, double time, double members);
+// The variance that samples of this weight give a time that is a mean over `members`.
+double sampling_variance(double weight, double time, double members);
 
 // A thread's total comes from its clock, so something with nearly all the time has less sampling variance
 // than its count of samples suggests. This is the factor, for something with that coverage.

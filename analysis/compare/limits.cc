@@ -86,8 +86,8 @@ class LimitFinder {
   }
 
   // How far chance lifts the largest of `count` sampled times above their mean.
-  double chance_lift(double time, double count) const {
-    return std::sqrt(2 * std::log(std::max(count, 1.0)) * sampling_variance(last_, time, 1));
+  static double chance_lift(double weight, double time, double count) {
+    return std::sqrt(2 * std::log(std::max(count, 1.0)) * sampling_variance(weight, time, 1));
   }
 
   void add_work(std::uint32_t number) {
@@ -97,13 +97,16 @@ class LimitFinder {
     const double lost = after.time - before.time / ideal_;
     const double ranks = rank_count(last_);
     const double threads = study_.figures(function, study_.largest_run)->threads;
-    const double variance = sampling_variance(last_, after.time, ranks) +
-                            sampling_variance(first_, before.time, rank_count(first_)) / (ideal_ * ideal_);
+    const double weight = sample_weight(last_, study_.figures(function, study_.largest_run));
+    const double first_weight = sample_weight(first_, study_.figures(function, 0));
+    const double variance =
+        sampling_variance(weight, after.time, ranks) +
+        sampling_variance(first_weight, before.time, rank_count(first_)) / (ideal_ * ideal_);
     const bool is_serial =
         threads <= ranks && last_.run.workers / ranks > first_.run.workers / rank_count(first_);
-    const bool is_surely_serial =
-        is_serial && after.time >= threshold::samples_of_serial_work * sample_weight(last_);
-    if (!is_surely_serial && lost <= 2 * std::sqrt(variance) + chance_lift(after.time, threads / ranks))
+    const bool is_surely_serial = is_serial && after.time >= threshold::samples_of_serial_work * weight;
+    if (!is_surely_serial &&
+        lost <= 2 * std::sqrt(variance) + chance_lift(weight, after.time, threads / ranks))
       return;
 
     const bool is_repeated = study_.scaling == Scaling::strong && threads >= last_.run.workers &&
@@ -122,7 +125,8 @@ class LimitFinder {
     const double excess = loss_in(function, [](const CodeFigures& each, const Model&) {
       return static_cast<double>(each.max_inclusive) - each.scaling_time;
     });
-    if (excess <= 2 * chance_lift(figures.scaling_time, rank_count(last_))) return;
+    if (excess <= 2 * chance_lift(sample_weight(last_, &figures), figures.scaling_time, rank_count(last_)))
+      return;
     const double lost = std::min(excess, mpi_wait_ + mpi_sleep_);
     if (!add({.kind = Kind::imbalance, .lost = lost, .function = number})) return;
     mpi_sleep_ -= std::max(0.0, lost - mpi_wait_);
@@ -140,9 +144,10 @@ class LimitFinder {
   }
 
   void add_mpi_calls(double share) {
+    const double weight = heaviest_sample_weight(last_);
     for (const MpiCall& call : last_.mpi.calls) {
       const double lost = share * call_loss(call);
-      if (lost <= 2 * std::sqrt(sampling_variance(last_, call.ranks.mean, rank_count(last_)))) continue;
+      if (lost <= 2 * std::sqrt(sampling_variance(weight, call.ranks.mean, rank_count(last_)))) continue;
       add({.kind = Kind::mpi_call,
            .lost = lost,
            .call = static_cast<std::uint32_t>(&call - last_.mpi.calls.data()),

@@ -119,7 +119,8 @@ RunTiming timing_of(const Model& model) {
       if (work <= timing.work) continue;
       timing.work = work;
       // The thread's total comes from its clock, and samples only divide it between work and waiting.
-      timing.work_variance = on_cpu * sample_weight(model) * (1 - percent(on_cpu, cpu) / 100);
+      timing.work_variance = on_cpu * sample_weight(model, thread.activity.time, thread.samples) *
+                             (1 - percent(on_cpu, cpu) / 100);
     }
   }
   timing.work = std::max(timing.work,

@@ -20,8 +20,9 @@ std::vector<TimeScale> time_scales(const Study& study, std::size_t run) {
   for (const StudyObject& function : study.functions) {
     const InRun& here = function.runs[run];
     if (here.time <= 0) continue;
-    const auto thread_time = static_cast<double>(study.figures(function, run)->time);
-    const double variance = sample_weight(model) * variance_factor(here.coverage_pct);
+    const CodeFigures* const figures = study.figures(function, run);
+    const auto thread_time = static_cast<double>(figures->time);
+    const double variance = sample_weight(model, figures) * variance_factor(here.coverage_pct);
     scales[here.index] = function.rebalanced
                              ? TimeScale{here.slowest / thread_time, variance}
                              : TimeScale{here.time / thread_time, variance / rank_count(model)};
@@ -58,7 +59,8 @@ class UnitedTree {
       paired.self[side] += time / divisor;
       if (frame.kind != FrameKind::blocked) paired.variance += time * scale.variance / (divisor * divisor);
     }
-    least_variance_ += sampling_variance(own.model, 0, rank_count(own.model)) / (divisor * divisor);
+    least_variance_ +=
+        sampling_variance(sample_weight(own.model), 0, rank_count(own.model)) / (divisor * divisor);
   }
 
   std::vector<PairedNode> in_order() {

@@ -57,10 +57,6 @@ double sequential_share(const Model& model) {
   return windows == 0 ? 1 : percent(model.run.window, windows) / 100;
 }
 
-Micros sample_period(const Model& model) {
-  return model.quality.rate_hz ? static_cast<Micros>(1e6 / *model.quality.rate_hz) : 0;
-}
-
 bool is_exchange(const MpiCall& call) {
   return call.name.starts_with("MPI_") && !call.name.starts_with("MPI_Init") && call.name != "MPI_Finalize";
 }

@@ -56,9 +56,6 @@ double wait_beyond_contention(double wait, double cpu_wait, double share_with_cp
 // Launches that run at the same time can't each save their share of the job's time. This scales their sum.
 double sequential_share(const Model& model);
 
-// The time that one sample stands for.
-Micros sample_period(const Model& model);
-
 // Whether it is a named call between MPI_Init and MPI_Finalize.
 bool is_exchange(const MpiCall& call);
 

@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/findings/kinds.h"
+#include "analysis/metrics/sample_weight.h"
 
 namespace ov::analysis {
 namespace {
@@ -22,7 +23,8 @@ double time_beyond_mean(const Model& model, const LaunchTime& launch) {
   // A rank's own time is its window less a sampled time, whose error is that of the smaller of the two parts.
   const double mean = launch.mean_own_time;
   const double smaller_part = std::min(mean, static_cast<double>(launch.window) - mean);
-  const double by_chance = chance_excess(smaller_part, sample_period(model), launch.processes.count);
+  const double by_chance =
+      chance_excess(smaller_part, static_cast<Micros>(heaviest_sample_weight(model)), launch.processes.count);
   return busiest - mean > by_chance ? busiest - mean : 0;
 }
 
@@ -83,7 +85,7 @@ void MpiWait::find(const Model& model, Proposals& proposals) {
     sum += wait;
     if (wait > largest) largest = wait, found.launch = i;
   }
-  if (sum <= chance_excess(sum, sample_period(model), 2)) return;
+  if (sum <= chance_excess(sum, static_cast<Micros>(heaviest_sample_weight(model)), 2)) return;
   found.ranks_left_out = std::ranges::any_of(
       model.worlds, [](const World& world) { return world.ranks > 0 && world.ranks < world.size; });
   // Some communication always remains, and how much is not known.

@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/process_aggregator.h"
 #include "analysis/findings/kinds.h"
+#include "analysis/metrics/sample_weight.h"
 
 namespace ov::analysis {
 namespace {
@@ -70,7 +71,7 @@ void RegionImbalance::find(const Model& model, Proposals& proposals) {
   const auto region = std::ranges::max_element(model.openmp.regions, {}, &Region::waiting);
   if (region == model.openmp.regions.end() || region->max_team < 2) return;
   const double with_cpu = cpu_share(model);
-  const Micros period = sample_period(model);
+  const auto period = static_cast<Micros>(heaviest_sample_weight(model));
   const double saving = saving_of(model, [&](const ProcessTime& process) {
     const auto waiting = static_cast<double>(process.region_waiting);
     if (process.size < 2 || waiting <= chance_excess(waiting, period, 1)) return 0.0;
@@ -86,7 +87,7 @@ void RegionImbalance::find(const Model& model, Proposals& proposals) {
 }
 
 void ThreadImbalance::find(const Model& model, Proposals& proposals) {
-  const Micros period = sample_period(model);
+  const auto period = static_cast<Micros>(heaviest_sample_weight(model));
   const auto cost = [&](const ProcessTime& process) {
     return process.in_regions > 0 ? 0 : work_beyond_mean(model, process, period);
   };

@@ -14,6 +14,7 @@
 #include "analysis/metrics/mpi/counts.h"
 #include "analysis/metrics/mpi/crowded_rounds.h"
 #include "analysis/metrics/mpi/thresholds.h"
+#include "analysis/metrics/sample_weight.h"
 
 namespace ov::analysis {
 namespace {
@@ -177,11 +178,9 @@ Delays find_delays(const Model& model, const Inputs& in, std::uint64_t waiting_n
   RoundSet whole_runs = std::move(by_site[0]);
   by_site.erase(by_site.begin());
   whole_runs = with_length_of_runs(std::move(whole_runs), by_site);
-  double period = 1;
+  double period = std::max(1.0, heaviest_sample_weight(model));
   for (const ProcessSums* process : in.processes)
     period = std::max(period, static_cast<double>(process->identity.period));
-  // The timer engine can be slower than was asked for.
-  if (model.quality.rate_hz.value_or(0) > 0) period = std::max(period, 1e6 / *model.quality.rate_hz);
 
   const std::size_t ranks = whole_runs.rounds.count;
   auto left_ns = static_cast<double>(waiting_nanos);

@@ -60,6 +60,18 @@ TEST(BeforeAndAfter, TheLargestChangeComesFirstAndSmallOnesAreWithinTheError) {
   EXPECT_THAT(report::study_verdict(study), HasSubstr("fixed changed most"));
 }
 
+TEST(BeforeAndAfter, AFunctionThatRunsLateHasTheErrorOfItsOwnFewSamples) {
+  const auto with_fallen_rate = [](double late_seconds) {
+    StudyRun run = ranks_run(1, {{"main;early", 50}, {"main;late", late_seconds}});
+    std::ranges::find(run.model.functions, "late", &Function::name)->figures.samples /= 8;
+    return run;
+  };
+  const Study study = compare({with_fallen_rate(4), with_fallen_rate(4.8)}, Scaling::strong);
+  const Change late = object_named(study, "late").change.value_or(Change{});
+  EXPECT_TRUE(late.within_error());
+  EXPECT_NEAR(late.error.value_or(0), 2.58 * std::sqrt((100 + 120) * 0.92) * 40'000, 20'000);
+}
+
 TEST(Matching, LoopsFollowTheirFunctionWhenLinesAboveItAreAdded) {
   // Loop N starts at line 10 * N, so the first loop moves to where the second was.
   const Study study = compare({ranks_run(1, {{"main;solve:5#1", 3}, {"main;solve:5#2", 1}}),
