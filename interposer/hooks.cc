@@ -25,6 +25,29 @@ long succeed() {
 
 thread_local volatile bool is_looking_up;  // dlsym is declared never to call back.
 
+#if defined(__x86_64__)
+constexpr const char *first_version = "GLIBC_2.2.5", *version_of_aligned_alloc = "GLIBC_2.16";
+#else
+constexpr const char *first_version = "GLIBC_2.17", *version_of_aligned_alloc = first_version;
+#endif
+
+std::atomic<bool> has_libc_allocator;  // Known once malloc has been looked up.
+
+bool is_allocation(Hook hook) {
+  return hook == Hook::of_malloc || hook == Hook::of_calloc || hook == Hook::of_aligned_alloc ||
+         hook == Hook::of_posix_memalign;
+}
+
+// The functions of libc_malloc_debug.so have no default version, so dlsym passes over them. Its `free` would
+// then be given blocks that it had never handed out.
+void* find_allocation(Hook hook) {
+  if (dlsym(RTLD_NEXT, "malloc") != dlvsym(RTLD_NEXT, "__libc_malloc", first_version))
+    return dlsym(RTLD_NEXT, name_of(hook));
+  has_libc_allocator = true;
+  return dlvsym(RTLD_NEXT, name_of(hook),
+                hook == Hook::of_aligned_alloc ? version_of_aligned_alloc : first_version);
+}
+
 }  // namespace
 
 std::atomic<void*> next_functions[static_cast<int>(Hook::count)];
@@ -46,11 +69,11 @@ void* find_next(Hook hook) {
   is_looking_up = true;
   const int saved = errno;
   const char* const name = hook_names[static_cast<int>(hook)];
-  void* function = dlsym(RTLD_NEXT, name);
+  void* function = is_allocation(hook) ? find_allocation(hook) : dlsym(RTLD_NEXT, name);
 #if defined(__x86_64__)
   // Some versions of dlsym give the obsolete condition variables of glibc 2.2.
   const bool has_versions = hook == Hook::of_pthread_cond_wait || hook == Hook::of_pthread_cond_timedwait;
-  if (has_versions && function == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+  if (has_versions && function == dlvsym(RTLD_NEXT, name, first_version)) {
     function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
   }
 #endif
@@ -74,6 +97,15 @@ void find_all_next() {
   next(Hook::of_malloc), next(Hook::of_calloc);
   for (int hook = 0; hook < static_cast<int>(Hook::count); ++hook) next(static_cast<Hook>(hook));
   io::libc_object = object_at(next(Hook::of__IO_file_write));
+}
+
+void find_all_next_before_constructors() {
+  if (io::libc_object.name != nullptr) return;
+  next(Hook::of_malloc);
+  // Another allocator may not work until its own constructor has run.
+  if (!has_libc_allocator) return;
+  find_all_next();
+  dlerror();
 }
 
 }  // namespace ov::interposer

@@ -122,6 +122,8 @@ const char* name_of(Hook hook);
 void* find_next(Hook hook);
 // After this no wrapper calls the loader, which is not safe everywhere that they are called from.
 void find_all_next();
+// A lookup frees the text that dlerror has returned, which a library's constructor may be about to print.
+void find_all_next_before_constructors();
 
 // libc's way to report the result of a system call.
 long with_errno(long result);

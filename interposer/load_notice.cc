@@ -15,6 +15,7 @@
 namespace ov::interposer {
 
 OV_WRAP(void, __gmon_start__, void) {
+  find_all_next_before_constructors();
   if (const LoadedObject object = object_at(__builtin_return_address(0)); object.name != nullptr) {
     ++sampler::code_changes;
     mpi::notice_object(object);

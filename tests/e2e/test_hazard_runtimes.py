@@ -111,6 +111,37 @@ def test_address_sanitizer_starts_under_a_plain_preload(ov, build):
     assert ms_in(ov.stacks(experiment), "first_work") == about(100)
 
 
+MISSING_LIBRARY = "libabsent.so: cannot open shared object file: No such file or directory\n"
+
+
+@pytest.fixture
+def noisy_library(build):
+    return build("hazard_allocation.c", flags="-shared -DLIBRARY")
+
+
+def test_a_constructor_prints_the_loaders_error(ov, build, noisy_library):
+    program = build("hazard_allocation.c", flags=["-Wl,--no-as-needed", noisy_library])
+    assert ov.collect([program, noisy_library]).stdout == MISSING_LIBRARY
+
+
+def test_glibcs_checking_allocator(ov, build, noisy_library):
+    if "libc_malloc_debug" not in subprocess.check_output([harness.need("ldconfig"), "-p"], text=True):
+        harness.lacking("libc_malloc_debug.so")
+    environment = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": 3}
+    run = ov.collect([build("hazard_allocation.c"), noisy_library], env=environment)
+    assert (run.stdout, run.stderr) == (MISSING_LIBRARY, "")
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "leak"])
+def test_a_sanitizer_finds_the_leaks_that_it_finds_bare(ov, build, noisy_library, sanitizer):
+    command = ["setarch", "-R", build("hazard_allocation.c", flags=f"-fsanitize={sanitizer}"), noisy_library]
+    assert "65536 byte(s) leaked in 1 allocation" in ov.collect(command, check=False).stderr
+    suppressions = ov.dir / "suppressions"
+    suppressions.write_text("leak:forgets\n")
+    environment = {"LSAN_OPTIONS": f"suppressions={suppressions}:print_suppressions=0"}
+    assert ov.collect(command, env=environment).stderr == ""
+
+
 def test_under_gdb(ov, build, engine):
     environment, experiment = preloading(ov, engine=engine, rate=1000)
     settings = assignments(environment, "-ex=set environment ")
