@@ -16,32 +16,22 @@ inline constexpr std::uint64_t least_watched_block = 16 << 10;
 struct Allocation {
   std::uint64_t start, size;
   const void* function;
-  // These two tell most callers apart without unwinding.
+  // These two, and the words above the frame, tell most callers apart without unwinding.
   const void *return_address, *frame;
 };
 
 // Keeps a loop of large allocations cheap. A part of Touches.
 class ReuseFilter {
  public:
-  // False if this caller has lately had a block of this size at `boundary`, or if too many have been due.
-  bool is_due(const Allocation& block, std::uint64_t boundary, Nanos (*clock)()) {
-    const std::uint64_t caller = reinterpret_cast<std::uint64_t>(block.return_address) +
-                                 (reinterpret_cast<std::uint64_t>(block.frame) << 16);
-    const std::uint64_t key = mix(mix(caller) + (boundary >> 21) + (block.size << 27));
-    std::uint32_t& seen = seen_[key % std::size(seen_)];
-    if (seen == key >> 32) return false;
-    const Nanos time = clock();
-    if (paid_until_ > time + longest_burst * mean_interval) return false;
-    paid_until_ = std::max(paid_until_, time) + mean_interval;
-    seen = key >> 32;
-    return true;
-  }
+  // False if the last block logged at `boundary` had this caller and size, or if too many have been due.
+  bool is_due(const Allocation& block, std::uint64_t boundary, Nanos (*clock)());
 
   static constexpr Nanos mean_interval = 400'000;  // A hundred times what logging a block takes.
   static constexpr std::uint64_t longest_burst = 256;
 
  private:
-  std::uint32_t seen_[128];
+  std::uint32_t latest_[128];  // By boundary.
+  std::uint32_t seen_[128];    // By boundary, size and direct caller.
   Nanos paid_until_;
 };
 
