@@ -28,6 +28,7 @@ target_compile_options(plugin PRIVATE -g)
 target_link_options(plugin PRIVATE LINKER:--build-id=none)
 
 add_library(empty_handler MODULE programs/empty_handler.c)
+target_link_libraries(empty_handler PRIVATE ${CMAKE_DL_LIBS})
 
 add_custom_target(benchmarks DEPENDS empty_handler full_node spawns generate-experiment simulate-long-run calls mpi_calls empty_mpi named_regions pauses regions threads
   page_faults wander plugin ovcollect ovcollect_preload ovcollect-agent ovcollect-collector ovcollect-report ovcollect-merge)

@@ -25,7 +25,7 @@ def shares(bench: Bench, rate: int, seconds: float, rounds: int) -> Shares:
     """Ours and each peer's, less the bare run's. We and hpcrun also sample on the kernel's tick."""
     tools = ["ovcollect", *(peer for peer in bench.peers if peer != "gperftools")]
     tools += ["hpcrun's default"] if "hpcrun" in tools and rate == RATE else []
-    tools += ["timer"] if rate == RATE else []
+    tools += ["timer", "empty handler"] if rate == RATE else []
     found = {method: {tool: Figure([]) for tool in ["none", *tools]} for method in METHODS}
 
     def trial(tool: str) -> float:
@@ -40,7 +40,8 @@ def shares(bench: Bench, rate: int, seconds: float, rounds: int) -> Shares:
 
 
 def peers_in(figures: dict[str, Figure], factor: float = 1) -> dict[str, Figure]:
-    return {tool: figure * factor for tool, figure in figures.items() if tool not in ("ovcollect", "timer")}
+    ours = ("ovcollect", "timer", "empty handler")
+    return {tool: figure * factor for tool, figure in figures.items() if tool not in ours}
 
 
 def least(peers: dict[str, Figure], divisor: int = 1) -> float | None:
@@ -55,6 +56,7 @@ def node(bench: Bench) -> Iterator[list[str]]:
     yield row(what, counted["ovcollect"], "%", least(peers_in(counted)), peers_in(counted))
     yield row("… of which in the collector", found["processes"]["ovcollect"], "%")
     yield row("… from every gap, whatever caused it", lost["ovcollect"], "%", peers=peers_in(lost))
+    yield row("… counted, for the same signals to a handler that does nothing", counted["empty handler"], "%")
     yield row("… counted, with `--engine timer`", counted["timer"], "%")
     lost, scale = shares(bench, HIGH_RATE, 1, 3)["lost"], RATE / HIGH_RATE
     what = f"… from every gap at {HIGH_RATE:,} Hz, and scaled"

@@ -1,8 +1,10 @@
-// Preloaded, takes RATE samples a second as the perf engine does, and does nothing with them. No profiler
-// that unwinds in a signal handler can pause a thread for less.
+// Preloaded, takes RATE samples a second in each thread as the perf engine does, and does nothing with them.
+// No profiler that unwinds in a signal handler can pause a thread for less.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -20,7 +22,28 @@ __attribute__((constructor)) static void start(void) {
                                   .sample_period = 1000000000 / atoi(getenv("RATE")),
                                   .exclude_kernel = 1};
   const int file = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-  if (file < 0 || fcntl(file, F_SETOWN, getpid()) || fcntl(file, F_SETSIG, SIGURG) ||
+  const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
+  if (file < 0 || fcntl(file, F_SETOWN_EX, &owner) || fcntl(file, F_SETSIG, SIGURG) ||
       fcntl(file, F_SETFL, O_ASYNC))
     _exit(1);
+}
+
+struct Task {
+  void* (*function)(void*);
+  void* argument;
+};
+
+static void* run_sampled(void* allocated) {
+  const struct Task task = *(struct Task*)allocated;
+  free(allocated);
+  start();
+  return task.function(task.argument);
+}
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
+                   void* argument) {
+  __typeof__(&pthread_create) const next = dlsym(RTLD_NEXT, "pthread_create");
+  struct Task* const task = malloc(sizeof *task);
+  *task = (struct Task){function, argument};
+  return next(thread, attributes, run_sampled, task);
 }
