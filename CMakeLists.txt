@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ovcollect VERSION 0.1.0 LANGUAGES C CXX
+project(ovcollect VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "A sampling profiler for MPI+OpenMP programs")
 
 option(OVCOLLECT_TESTS "Build the unit tests" OFF)

@@ -10,7 +10,7 @@ class Ovcollect(CMakePackage):
     license("MIT")
 
     # There is no release to download: `spack dev-build` builds the checkout that it is run in.
-    version("0.1.0")
+    version("0.2.0")
 
     variant("mpi", default=True, description="Build the example and the distributed merge")
 
