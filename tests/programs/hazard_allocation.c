@@ -18,6 +18,8 @@ __attribute__((constructor)) static void reports_missing_library(void) {
   if (dlopen("libabsent.so", RTLD_NOW) == NULL) puts(dlerror());
 }
 #else
+#include "busy.h"
+
 static void* volatile block;
 
 __attribute__((noipa)) void forgets(void) {
@@ -35,6 +37,7 @@ int main(int argc, char** argv) {
     free(block = aligned_alloc(64, size));
   }
   forgets();
+  use_cpu(50);
   char* (*const scratch_of_thread)(void) = dlsym(dlopen(argv[argc - 1], RTLD_NOW), "scratch_of_thread");
   return *scratch_of_thread();
 }
