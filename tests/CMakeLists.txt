@@ -16,6 +16,8 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${suite}_test)
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+# The longest suite starts first, so that no core is left idle at the end.
+set_tests_properties(symbols PROPERTIES COST 1000)
 
 # Linked only by scripts/fuzz, which needs clang. Here it is kept compiling.
 add_library(fuzz_readers OBJECT fuzz/readers.cc)
