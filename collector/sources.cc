@@ -21,7 +21,7 @@ Nanos choose_period(Nanos wanted, std::vector<std::string>& warnings) {
     warnings.push_back("the rate was lowered to " + std::to_string(limit) + " Hz, " +
                        (limit < job::max_perf_rate_hz ? "half of kernel.perf_event_max_sample_rate"
                                                       : "the most that ovcollect takes") +
-                       "; the times are still right");
+                       "; each sample stands for more time");
   }
   // A round period would keep step with a program's own round periods.
   return static_cast<Nanos>(static_cast<double>(std::max(wanted, shortest)) * 1.0069314718);

@@ -16,6 +16,8 @@ constexpr Nanos first_watch = 15 * millisecond;
 constexpr Nanos longest_unseen = 80 * millisecond;
 // What it takes to deliver a signal and return from it, in a virtual machine.
 constexpr Nanos signal_cost = 40'000;
+// The same on a busy host, where the thread may also be switched out and in before the next signal.
+constexpr Nanos longest_signal_cost = 250'000;
 
 Nanos excess(Nanos a, Nanos b) {
   return a > b ? a - b : 0;
@@ -183,7 +185,7 @@ void TickAccount::ask_for_tick() {
   rearm_at_ = 0;
 }
 
-Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) {
+Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call, bool may_have_faulted) {
   const Nanos passed = excess(cpu, std::exchange(cpu_at_timer_, cpu));
   const Nanos user = excess(ticked.user, ticked_.user);
   const Nanos system = excess(ticked.system, ticked_.system);
@@ -193,7 +195,8 @@ Charge TickAccount::on_timer(Nanos cpu, TickedTime ticked, bool in_system_call) 
   const Nanos skipped = std::exchange(skipping_, 0);
   if (!has_perf_) return charge_timer_sample(passed, skipped, user, system, in_system_call);
   // A tick right after a sample found the kernel delivering that sample, whose weight has this time already.
-  if (skipped == 0 && !in_system_call && cpu < cpu_at_sample_ + std::min(signal_cost, period_ / 2)) return {};
+  const Nanos delivery = may_have_faulted ? std::min(signal_cost, period_ / 2) : longest_signal_cost;
+  if (skipped == 0 && !in_system_call && cpu < cpu_at_sample_ + delivery) return {};
   if (skips_ticks()) {
     unplaced_system_ += static_cast<std::int64_t>(system);
     return {.kernel = place_watched_tick(skipped, user, system, in_system_call)};

@@ -77,8 +77,9 @@ class TickAccount {
   // Has the relaxed timer of the perf engine fire once, at the next tick, which charges nothing.
   void ask_for_tick();
 
-  // `in_system_call` says that the signal came as a system call returned.
-  Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call);
+  // `in_system_call` says that the signal came as a system call returned. `may_have_faulted` is false if the
+  // thread is known to have had no page fault since its last tick in the kernel.
+  Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call, bool may_have_faulted = true);
   Charge on_perf_sample(Nanos cpu);
 
   // As the sources close: the time since the last signal, if ticks were due in it and none came.

@@ -22,7 +22,8 @@ struct Usage {
 Usage read_usage() {
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  return {static_cast<std::uint64_t>(usage.ru_maxrss) * 1024, static_cast<std::uint64_t>(usage.ru_minflt)};
+  return {static_cast<std::uint64_t>(usage.ru_maxrss) * 1024,
+          static_cast<std::uint64_t>(usage.ru_minflt + usage.ru_majflt)};
 }
 
 // Returns by how much the peak exceeds the largest that any thread has seen.
@@ -82,6 +83,11 @@ void Touches::start(Thread& thread, bool is_new_thread, Nanos time) {
   const Usage usage = read_usage();
   thread.process->peak_bytes = thread.process->inherited_peak_bytes = usage.peak_bytes;
   faults_at_tick_ = usage.faults;
+}
+
+bool Touches::has_faulted_since_asked() {
+  const std::uint64_t faults = read_usage().faults;
+  return faults != std::exchange(faults_when_asked_, faults);
 }
 
 std::uint64_t Touches::read_peak(Thread& thread) {

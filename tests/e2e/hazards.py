@@ -68,9 +68,15 @@ def about(ms, run=None, stretches=1):
     stacks = run.stacks()
     is_timer = run.period_ms >= tolerance.TICK_MS
     missing = min(ms_in(stacks, "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
-    if getattr(run, "setup", None) == "old":
-        # No kernel time has a caller there, and at 20 kHz delivering the samples takes a tenth of the time.
-        missing += extra + min(stacks.get(("[kernel]",), 0) / 1000, 0.1 * ms)
+    no_caller = stacks.get(("[kernel]",), 0) / 1000
+    is_old = getattr(run, "setup", None) == "old"
+    if run.period_ms == tolerance.SHORTEST_PERIOD_MS:
+        # On a slow host, delivering a sample takes about as long as this period.
+        missing += min(no_caller, 0.6 * ms)
+    elif is_old:
+        # No kernel time has a caller there, and delivering the samples can take a tenth of the time.
+        missing += min(no_caller, 0.1 * ms)
+    missing += extra if is_old else 0
     return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)
 
 

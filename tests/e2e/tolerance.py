@@ -10,12 +10,13 @@ import pytest
 
 SIGMAS = 4.5
 DEFAULT_RATE = 193
+SHORTEST_PERIOD_MS = 0.05
 TICK_MS = 1000 * time.clock_getres(6)  # CLOCK_MONOTONIC_COARSE advances once a tick.
 
 
 def period_ms(rate=None, engine="perf"):
     """The time that one sample stands for. The timer engine can't sample faster than the kernel's tick."""
-    return max(1000 / (rate or DEFAULT_RATE), TICK_MS if engine == "timer" else 0.05)
+    return max(1000 / (rate or DEFAULT_RATE), TICK_MS if engine == "timer" else SHORTEST_PERIOD_MS)
 
 
 def in_stretches(ms, period, stretches=1):

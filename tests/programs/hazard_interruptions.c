@@ -184,11 +184,18 @@ static void reset_past_libc(void) {
 }
 
 // The profiler's is the process's only timer, so its id is 0.
-static void print_timer(void) {
-  work(150);
+static const char* timer_state(void) {
   struct itimerspec setting;
   const int exists = syscall(SYS_timer_gettime, 0, &setting) == 0;
-  puts(!exists ? "none" : setting.it_value.tv_sec + setting.it_value.tv_nsec > 0 ? "armed" : "off");
+  return !exists ? "none" : setting.it_value.tv_sec + setting.it_value.tv_nsec > 0 ? "armed" : "off";
+}
+
+static void print_timer(void) {
+  work(150);
+  // A period that happens to end in the kernel rightly arms the timer for a while.
+  const char* state = timer_state();
+  for (int i = 0; i < 100 && strcmp(state, "armed") == 0; ++i) use_cpu(50), state = timer_state();
+  puts(state);
 }
 
 static void computing(void) {

@@ -125,6 +125,20 @@ Stretch only_computing() {
 
 constexpr Nanos tick_lengths[] = {millisecond, 4 * millisecond, 10 * millisecond};
 
+TEST(TickAccount, ATickThatFindsASlowSampleBeingDeliveredIsNotCountedTwice) {
+  constexpr Nanos tick = 4 * millisecond, period = 100 * microsecond;
+  const auto kernel_time = [&](bool in_system_call, bool may_have_faulted) {
+    TickAccount account{};
+    account.start({tick, true, false}, period, 0, {}, 1);
+    account.start_perf(period, 0);
+    account.on_perf_sample(period);
+    return account.on_timer(period + 90 * microsecond, {0, tick}, in_system_call, may_have_faulted).kernel;
+  };
+  EXPECT_EQ(kernel_time(false, false), 0U);
+  EXPECT_EQ(kernel_time(false, true), tick);
+  EXPECT_EQ(kernel_time(true, false), tick);
+}
+
 TEST(TickAccount, AThreadThatOnlyComputesGetsAtMostOnePointTwoSignalsASample) {
   for (const Nanos tick : tick_lengths) {
     for (const bool has_perf : {true, false}) {
