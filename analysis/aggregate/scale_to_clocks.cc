@@ -82,6 +82,8 @@ Micros lost_user_time(const profile::Thread& thread, const profile::Status& stat
   const Micros unsampled = excess(thread.ticked_user.value_or(0), user);
   // On a shared CPU a thread's turns begin at ticks, so the ticks can miss all of its short system calls.
   const bool shares_cpu = share_of(thread.preempted.value_or(0), thread.cpu) >= threshold::shares_cpu;
+  // They can miss its user time as well, and the timer engine has nothing else to go by.
+  if (shares_cpu && thread.engine == Engine::timer) return gap;
   if (unsampled <= noise || (shares_cpu && unsampled < user && !has_lost_samples(status))) return 0;
   return unsampled + noise < gap ? unsampled : gap;
 }

@@ -54,6 +54,11 @@ def ms_in(stacks, *names):
     return sum(time for stack, time in stacks.items() if set(names) <= set(stack)) / 1000
 
 
+def shares_cpu(run):
+    threads = harness.threads(run.report())
+    return sum(each["preempted_s"] or 0 for each in threads) > 0.1 * sum(each["time_s"] for each in threads)
+
+
 def about(ms, run=None, stretches=1):
     """`stretches` is the number of unbroken pieces of the work. Without a run, the rate is the default.
 
@@ -73,8 +78,8 @@ def about(ms, run=None, stretches=1):
     if run.period_ms == tolerance.SHORTEST_PERIOD_MS:
         # On a slow host, delivering a sample takes about as long as this period.
         missing += min(no_caller, 0.6 * ms)
-    elif is_old:
-        # No kernel time has a caller there, and delivering the samples can take a tenth of the time.
+    elif is_old or (no_caller > 0 and shares_cpu(run)):
+        # That of delivering the samples on an old kernel, or of switches and interrupts on a shared CPU.
         missing += min(no_caller, 0.1 * ms)
     missing += extra if is_old else 0
     return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)

@@ -9,7 +9,7 @@ import os
 
 import pytest
 from harness import function, lacking, processes, threads
-from hazards import ms_in
+from hazards import ms_in, shares_cpu
 from tolerance import at_random, in_stretches
 
 
@@ -33,12 +33,12 @@ def share(stacks, accept):
 
 
 def unknown_share(run):
-    """On a shared CPU the timer engine's samples may be refused. In any other run none is."""
-    report = run.report()
-    (thread,) = threads(report)
-    is_shared = thread["preempted_s"] > 0.1 * thread["time_s"]
-    may_refuse = is_shared and report["quality"]["engine"] == "timer"
-    return share(run.stacks(), lambda stack: len(stack) == 1) if may_refuse else 0
+    """Only on a shared CPU may time have no call path. The timer engine's samples may be refused there, and
+    under perf a few percent of a thread's clock go to switches and to other programs' interrupts."""
+    if not shares_cpu(run):
+        return 0
+    unplaced = share(run.stacks(), lambda stack: len(stack) == 1)
+    return unplaced if run.report()["quality"]["engine"] == "timer" else min(unplaced, 8)
 
 
 def near(percent, points, run):

@@ -74,6 +74,10 @@ static void use_handlers(void) {
 
 static volatile sig_atomic_t is_child, dead_children;
 
+#if !__GLIBC_PREREQ(2, 34)
+#define _Fork fork
+#endif
+
 static void fork_in_handler(int signal) {
   const int saved = errno;
   const int way = handled % 3;

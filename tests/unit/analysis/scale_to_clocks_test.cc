@@ -69,6 +69,12 @@ TEST(ScaleToClocks, TheTimeOfLostSamplesIsUserTimeWithNoStack) {
                Cells{{0, {}, user, 0, 820'000}, work}));
 }
 
+TEST(ScaleToClocks, TimeThatTheTimerMissedOnASharedCpuIsUnknownAndNotTheKernels) {
+  const Cell seen{1, {}, user, 1, 4'000};
+  EXPECT_TRUE((scaled({.cpu = 24'000, .ticked_user = 4'000, .preempted = 50'000, .cells = {seen}},
+                      Engine::timer) == Cells{{0, {}, user, 0, 20'000}, seen}));
+}
+
 TEST(ScaleToClocks, ALongThreadThatWasNotSampledIsNotChargedToItsFirstFunction) {
   EXPECT_TRUE((scaled({.entry = 1, .cpu = one_second}, Engine::none) == Cells{{0, {}, user, 0, one_second}}));
 }
