@@ -53,7 +53,7 @@ Charge Thread::weigh_signal(SignalCause cause, const ucontext_t& context, Nanos 
     const TickedTime ticked = read_ticks();
     const bool in_system_call = arch::is_in_system_call(context);
     const bool is_in_doubt = !in_system_call && ticked.system > system_before;
-    charge = ticks.on_timer(cpu, ticked, in_system_call, !is_in_doubt || touches.has_faulted_since_asked());
+    charge = ticks.on_timer(cpu, ticked, in_system_call, !is_in_doubt || touches.has_faulted_often(cpu));
   }
   if (is_clock) charge.user += ticks.on_perf_sample(cpu).user;
   if (charge.user > 0) lower_rate(blocked);

@@ -78,7 +78,7 @@ class TickAccount {
   void ask_for_tick();
 
   // `in_system_call` says that the signal came as a system call returned. `may_have_faulted` is false if the
-  // thread is known to have had no page fault since its last tick in the kernel.
+  // thread is known to have had few page faults since its last tick in the kernel.
   Charge on_timer(Nanos cpu, TickedTime ticked, bool in_system_call, bool may_have_faulted = true);
   Charge on_perf_sample(Nanos cpu);
 

@@ -85,9 +85,11 @@ void Touches::start(Thread& thread, bool is_new_thread, Nanos time) {
   faults_at_tick_ = usage.faults;
 }
 
-bool Touches::has_faulted_since_asked() {
+bool Touches::has_faulted_often(Nanos cpu) {
+  constexpr Nanos between_faults_of_log = 200'000;  // Or more, even at the highest rate.
   const std::uint64_t faults = read_usage().faults;
-  return faults != std::exchange(faults_when_asked_, faults);
+  return (faults - std::exchange(faults_when_asked_, faults)) * between_faults_of_log >
+         cpu - std::exchange(cpu_when_asked_, cpu);
 }
 
 std::uint64_t Touches::read_peak(Thread& thread) {

@@ -32,8 +32,8 @@ class Touches {
   // Must run on the thread's work stack.
   void on_signal(Thread& thread, const Signal& signal, const SignalsBlocked&);
 
-  // Whether the thread has had a page fault since the last call of this.
-  bool has_faulted_since_asked();
+  // Whether the thread has had more page faults since the last call of this than filling its log explains.
+  bool has_faulted_often(Nanos cpu);
 
   // For the wrapper of madvise.
   void expect_huge_pages(Thread& thread, std::uint64_t bytes);
@@ -68,7 +68,7 @@ class Touches {
   bool was_huge_;
   std::uint32_t kernel_node_;  // Where the last tick found the thread in the kernel, or 0.
   std::uint64_t last_address_, faults_at_tick_, faults_when_asked_, unseen_bytes_;
-  Nanos last_fault_, retry_at_;
+  Nanos last_fault_, retry_at_, cpu_when_asked_;
   std::uint64_t probed_page_;
   std::uint32_t repeats_;
 };
