@@ -87,9 +87,12 @@ void add_unsampled_time(profile::Process& process) {
   if (status.merged_processes) return add_to_group(process, start, exit, unsampled);
 
   // So little is only the difference between two readings of the clocks. That of a running process can be a
-  // tick for each thread.
+  // tick for each thread. At the exit, the sources are closed between the two, which is slow on a busy host.
   const bool is_running = status.state == profile::ProcessState::running;
-  if (unsampled < std::max(threshold::least_unsampled_row, is_running ? cpu_time_of(process) / 50 : 0))
+  constexpr Micros longest_stop = 20'000;
+  const Micros between_readings = cpu_time_of(process) / 50;
+  if (unsampled < std::max(threshold::least_unsampled_row,
+                           is_running ? between_readings : std::min(between_readings, longest_stop)))
     exit += std::exchange(unsampled, 0);
   if (is_running) exit = 0;
   start_earlier(process, start);

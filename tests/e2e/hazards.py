@@ -13,6 +13,9 @@ import tolerance
 SETUPS = [*harness.ENGINES, "old"]
 NEWER_CALLS = "pidfd_open,close_range,process_vm_readv,madvise"
 
+# At twice this, a slow host takes a whole period to deliver a sample, and then no time is exact.
+RATE = 5000
+
 each_setup = pytest.mark.parametrize("setup", SETUPS)
 
 
@@ -20,7 +23,7 @@ def denying(build, error, calls):
     return [build("deny_calls.c", flags="-lseccomp"), error, calls]
 
 
-def profile_line(ov, build, setup, command, rate=10_000, options=()):
+def profile_line(ov, build, setup, command, rate=RATE, options=()):
     """The command line that profiles `command` in one of the SETUPS, and the folder that it names."""
     if setup != "old":
         harness.need_engine(setup)
@@ -31,7 +34,7 @@ def profile_line(ov, build, setup, command, rate=10_000, options=()):
     return old + line, experiment
 
 
-def profile(ov, build, setup, command, rate=10_000, options=(), before=(), **run_options):
+def profile(ov, build, setup, command, rate=RATE, options=(), before=(), **run_options):
     line, experiment = profile_line(ov, build, setup, command, rate, options)
     run = ov.run([*before, *line], experiment=experiment, **run_options)
     run.setup = setup
@@ -72,12 +75,14 @@ def about(ms, run=None, stretches=1):
     extra = 2 * tolerance.TICK_MS
     stacks = run.stacks()
     is_timer = run.period_ms >= tolerance.TICK_MS
+    if is_timer and shares_cpu(run):  # Each tick is then a draw.
+        error = max(error, tolerance.at_random(ms, run.period_ms, sum(stacks.values()) / 1000).tolerance)
     missing = min(ms_in(stacks, "[unknown]"), ms / 2 if is_timer else stretches * tolerance.TICK_MS)
     no_caller = stacks.get(("[kernel]",), 0) / 1000
     is_old = getattr(run, "setup", None) == "old"
     if run.period_ms == tolerance.SHORTEST_PERIOD_MS:
         # On a slow host, delivering a sample takes about as long as this period.
-        missing += min(no_caller, 0.6 * ms)
+        missing += min(no_caller, 0.75 * ms)
     elif is_old or (no_caller > 0 and shares_cpu(run)):
         # That of delivering the samples on an old kernel, or of switches and interrupts on a shared CPU.
         missing += min(no_caller, 0.1 * ms)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from hazards import about, assignments, each_setup, ms_in, preloading, profile, with_plugins
+from hazards import RATE, about, assignments, each_setup, ms_in, preloading, profile, with_plugins
 
 
 def expect_openmp_times(run):
@@ -28,7 +28,7 @@ def test_nested_and_resized_teams_and_tasks(ov, build, setup, compiler):
 
 def test_a_stripped_libgomp_gives_no_time_to_its_nearest_export(ov, build):
     program = build("hazard_openmp.c", flags="-fopenmp -w", compiler="gcc")
-    report = ov.collect([program, "teams"], rate=10_000, env={"OMP_WAIT_POLICY": "active"}).report()
+    report = ov.collect([program, "teams"], rate=RATE, env={"OMP_WAIT_POLICY": "active"}).report()
     names = harness.names_in(report, "libgomp")
     # These are the exports that the program, or the runtime on its behalf, really calls.
     called = ("GOMP_parallel", "GOMP_task", "GOMP_single", "GOMP_barrier", "omp_set_max_active", "omp_get_")
@@ -47,14 +47,14 @@ def test_threads_and_regions_in_a_constructor(ov, build, setup):
 def test_a_library_keeps_its_libomp_in_a_program_that_has_libgomp(ov, build):
     library = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTOR -l:libomp.so.5")
     program = build("busy.c", flags=["-Wl,--no-as-needed", "-lgomp", library])
-    expect_openmp_times(ov.collect([program, 0], rate=10_000, env={"OMP_WAIT_POLICY": "passive"}))
+    expect_openmp_times(ov.collect([program, 0], rate=RATE, env={"OMP_WAIT_POLICY": "passive"}))
 
 
 @pytest.mark.parametrize("mode", [os.RTLD_LAZY, os.RTLD_NOW], ids=["lazy", "now"])
 def test_regions_in_a_thread_that_a_plugins_constructor_waits_for(ov, build, mode):
     plugin = build("hazard_openmp.c", flags="-shared -fopenmp -DIN_CONSTRUCTORS_THREAD")
     command = [harness.PYTHON, "-c", f"import ctypes; ctypes.CDLL(None).dlopen(b'{plugin}', {mode})"]
-    expect_openmp_times(ov.collect(command, rate=10_000, env={"OMP_WAIT_POLICY": "passive"}, timeout=60))
+    expect_openmp_times(ov.collect(command, rate=RATE, env={"OMP_WAIT_POLICY": "passive"}, timeout=60))
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

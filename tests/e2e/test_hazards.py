@@ -1,4 +1,4 @@
-"""Programs of the kinds that preloaded samplers have broken, at 10 kHz. Each checks its own behaviour, bare
+"""Programs of the kinds that preloaded samplers have broken, at 5 kHz. Each checks its own behaviour, bare
 and under each engine, and spends a known time in functions that the profile must then show."""
 
 import errno
