@@ -41,9 +41,12 @@ bool is_allocation(Hook hook) {
 // The functions of libc_malloc_debug.so have no default version, so dlsym passes over them. Its `free` would
 // then be given blocks that it had never handed out.
 void* find_allocation(Hook hook) {
-  if (dlsym(RTLD_NEXT, "malloc") != dlvsym(RTLD_NEXT, "__libc_malloc", first_version))
-    return dlsym(RTLD_NEXT, name_of(hook));
+  void* const function = dlsym(RTLD_NEXT, name_of(hook));
+  void* const malloc_of_libc = dlvsym(RTLD_NEXT, "__libc_malloc", first_version);
+  if (dlsym(RTLD_NEXT, "malloc") != malloc_of_libc) return function;
   has_libc_allocator = true;
+  // A library may replace just this function.
+  if (object_at(function).low != object_at(malloc_of_libc).low) return function;
   return dlvsym(RTLD_NEXT, name_of(hook),
                 hook == Hook::of_aligned_alloc ? version_of_aligned_alloc : first_version);
 }

@@ -132,6 +132,18 @@ def test_glibcs_checking_allocator(ov, build, noisy_library):
     assert (run.stdout, run.stderr) == (MISSING_LIBRARY, "")
 
 
+def test_a_library_that_replaces_one_allocation_function(ov, build, noisy_library):
+    source = ov.dir / "aligned.c"
+    source.write_text(
+        "#include <malloc.h>\n#include <unistd.h>\n"
+        'void* aligned_alloc(size_t to, size_t size) { write(1, "own\\n", 4); return memalign(to, size); }'
+    )
+    environment = {"LD_PRELOAD": build(source, flags="-shared -w")}
+    command = [build("hazard_allocation.c"), noisy_library]
+    assert ov.collect(command, env=environment).stdout == ov.run(command, env=environment).stdout
+    assert "own" in ov.run(command, env=environment).stdout
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "leak"])
 def test_a_sanitizer_finds_the_leaks_that_it_finds_bare(ov, build, noisy_library, sanitizer):
     command = ["setarch", "-R", build("hazard_allocation.c", flags=f"-fsanitize={sanitizer}"), noisy_library]
