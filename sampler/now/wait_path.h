@@ -13,6 +13,8 @@ std::uint32_t learn_wait_path(Thread& thread, const Caller& caller, std::uint64_
 template <class MayUnwind>
 [[gnu::always_inline]] inline std::uint32_t wait_path(Thread& thread, const Caller& caller,
                                                       MayUnwind may_unwind) {
+  if (thread.walk.python.is_key_too_slow()) [[unlikely]]
+    return 0;
   const bool is_first = thread.waits.sites == nullptr;
   if (is_first && (!may_unwind() || !map_wait_sites(thread))) [[unlikely]]
     return 0;

@@ -147,9 +147,22 @@ std::uint64_t Stack::hash_frames(Thread& thread) {
   for (const PythonFrame& frame : space->for_calls.read(source, interpreter, thread.process->segment)) {
     key = hash_word(key, std::uint64_t{frame.named.record} << 32 | frame.named.position);
   }
+  charge(space->for_calls.cost());
   std::atomic_signal_fence(std::memory_order_seq_cst);
   space->is_reading_for_call = false;
   return key;
+}
+
+void Stack::charge(Nanos cost) {
+  constexpr Nanos slow_read = 30'000;
+  if (cost >= slow_read) paid_until_ = std::max(paid_until_.load(), now()) + 100 * cost;
+}
+
+bool Stack::is_in_debt() {
+  constexpr Nanos most_credit = 1'000'000'000;
+  const Nanos time = now(), paid_until = paid_until_;
+  if (paid_until <= time) paid_until_ = 0;
+  return paid_until > time + most_credit;
 }
 
 }  // namespace ov::sampler::python

@@ -27,6 +27,11 @@ class Stack {
     return process.python.is_ready() ? hash_frames(thread) : 0;
   }
 
+  // True while call_path_key has taken over 1% of the time, after a first 10 ms. A deep stack of a thread
+  // without the GIL takes a system call a frame, and a thread that waits for the GIL would hold up the
+  // others.
+  bool is_key_too_slow() { return paid_until_.load(std::memory_order_relaxed) != 0 && is_in_debt(); }
+
   void prefetch() const;
 
  private:
@@ -37,10 +42,13 @@ class Stack {
   Workspace* workspace();
   std::uint64_t own_state(Interpreter& interpreter, bool may_search);
   std::uint64_t hash_frames(Thread& thread);
+  void charge(Nanos cost);
+  bool is_in_debt();
 
   std::atomic<Workspace*> workspace_;
   std::atomic<std::uint64_t> checked_state_;
   std::atomic<std::uint64_t> region_state_;
+  std::atomic<Nanos> paid_until_;  // 0 if no slow read is still being paid for.
 };
 
 }  // namespace ov::sampler::python
