@@ -100,8 +100,10 @@ def test_lines_get_their_time(shapes):
 def test_python_functions_are_rows_of_the_table(shapes):
     report = shapes.run.report()
     assert report["warnings"] == []
-    spin = report["functions"][0]
-    assert (spin["name"], spin["file"]) == ("spin", str(shapes.script))
+    # two_lines does a fixed amount of work, which takes longer than spin where page faults are slow.
+    assert "spin" in [function["name"] for function in report["functions"][:2]]
+    spin = harness.function(report, "spin")
+    assert spin["file"] == str(shapes.script)
     assert spin["categories_pct"]["Python"] > 90
     assert harness.function(report, "burn_natively")["categories_pct"]["Python"] == 0
 
