@@ -27,9 +27,8 @@ class Stack {
     return process.python.is_ready() ? hash_frames(thread) : 0;
   }
 
-  // True while call_path_key has taken over 1% of the time, after a first 10 ms. A deep stack of a thread
-  // without the GIL takes a system call a frame, and a thread that waits for the GIL would hold up the
-  // others.
+  // Whether call_path_key has used up its budget: 10 ms, and then 1% of the time. Without the GIL, a deep
+  // stack takes one system call for each frame. Doing that at every wait for the GIL holds up other threads.
   bool is_key_too_slow() { return paid_until_.load(std::memory_order_relaxed) != 0 && is_in_debt(); }
 
   void prefetch() const;

@@ -84,7 +84,7 @@ def about(ms, run=None, stretches=1):
         # On a slow host, delivering a sample takes about as long as this period.
         missing += min(no_caller, 0.75 * ms)
     elif is_old or (no_caller > 0 and shares_cpu(run)):
-        # That of delivering the samples on an old kernel, or of switches and interrupts on a shared CPU.
+        # Delivering samples has no caller on an old kernel. Nor do switches and interrupts on a shared CPU.
         missing += min(no_caller, 0.1 * ms)
     missing += extra if is_old else 0
     return pytest.approx(ms + (extra - missing) / 2, abs=error + (extra + missing) / 2)
